@@ -1,0 +1,1 @@
+"""Estimators, quantifiers, protocols and measures. Nothing here reads or writes a file."""

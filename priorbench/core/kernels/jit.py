@@ -1,0 +1,113 @@
+"""How every kernel is compiled and cached."""
+
+import ast
+import contextlib
+import hashlib
+import inspect
+import pickle
+import uuid
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
+from numpy.typing import ArrayLike, DTypeLike
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough to vectorise sums. Without nnan and ninf, so that checks for NaN and infinity are not optimised away.
+_REORDERING = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Function], Function]:
+    """`numba.njit` without the GIL, with NumPy's division rules and a disk cache that notices edits to helpers."""
+
+    def compile_lazily(function: Function) -> Function:
+        dispatcher = numba.njit(
+            nogil=True,
+            error_model="numpy",
+            fastmath=set(_REORDERING) if fastmath else False,
+            inline="always" if inline else "never",
+        )(function)
+        if dispatcher is not function:  # NUMBA_DISABLE_JIT hands the function back
+            with contextlib.suppress(RuntimeError, OSError):  # no writable folder: compile in every process
+                dispatcher._cache = _SourceKeyedCache(function)
+        return dispatcher
+
+    return compile_lazily
+
+
+def as_input(array: ArrayLike, dtype: DTypeLike) -> np.ndarray:
+    """A C-ordered, read-only view (a copy only if needed), so that a kernel compiles once for every kind of array."""
+    view = np.require(array, dtype=dtype, requirements=["C", "A", "E"]).view()
+    view.flags.writeable = False
+    return view
+
+
+@cache
+def _imported_neighbours(path: Path) -> frozenset[Path]:
+    names: set[str] = set()
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom | ast.Import):
+            dotted = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
+            names.update(name.rpartition(".")[2] for name in dotted)
+    return frozenset(file for name in names if (file := path.parent / f"{name}.py").is_file())
+
+
+@cache
+def _source_digest(path: Path) -> str:
+    """Hash of a kernel's file and of every file beside it that it imports, directly or not."""
+    sources = {path}
+    while new := {found for source in sources for found in _imported_neighbours(source)} - sources:
+        sources |= new
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sorted(sources))).hexdigest()
+
+
+class _CodeFiles:
+    """One file per compiled signature, named after all that it depends on.
+
+    Numba's own index numbers its files in order of arrival, which lets two processes swap each other's code.
+    """
+
+    def __init__(self, folder: Path, stem: str, digest: str) -> None:
+        self.folder, self.stem, self.digest = folder, stem, digest
+
+    def _path(self, key: object) -> Path:
+        name = hashlib.sha256(repr((key, self.digest, numba.__version__, np.__version__)).encode()).hexdigest()
+        return self.folder / f"{self.stem}.{name[:24]}.nbc"
+
+    def load(self, key: object) -> Any:
+        try:
+            stored = self._path(key).read_bytes()
+        except OSError:
+            return None
+        checksum, code = stored[:32], stored[32:]
+        return pickle.loads(code) if hashlib.sha256(code).digest() == checksum else None
+
+    def save(self, key: object, data: object) -> None:
+        code = dumps(data)
+        partial = self.folder / f"{uuid.uuid4().hex}.tmp"
+        try:
+            partial.write_bytes(hashlib.sha256(code).digest() + code)
+            partial.replace(self._path(key))
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def flush(self) -> None:
+        for path in self.folder.glob(f"{self.stem}.*.nbc"):
+            path.unlink(missing_ok=True)
+
+
+class _SourceKeyedCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        digest = _source_digest(Path(inspect.getfile(function)))
+        self._cache_file = _CodeFiles(Path(self.cache_path), self._impl.filename_base, digest)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs a later compilation, not this call
+            super().save_overload(sig, data)

@@ -1,0 +1,9 @@
+"""The two faults that the command line reports without a traceback."""
+
+
+class InputError(ValueError):
+    """A wrong call or unusable input. The message names the cause and the remedy; the exit status is 2."""
+
+
+class DatasetUnavailable(RuntimeError):
+    """A dataset that cannot be had now. The message says how to get it; the rest of a run goes on."""
