@@ -1,0 +1,326 @@
+"""Prevalence protocols: seeded recipes that draw bags of rows from a labelled pool."""
+
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import islice
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priorbench.core.kernels.bags import fill_bags
+from priorbench.core.pools import bag_prevalences, bags_from_quapy, encode_labels, shift_training
+
+__all__ = ["APP", "NPP", "UPP", "Dirichlet", "TweakOne", "bag_prevalences", "bags_from_quapy", "shift_training"]
+
+MAX_BAGS = 1_000_000
+MAX_BAG_SIZE = 1_000_000
+MAX_ROWS_AT_ONCE = 250_000_000  # 2 GB of row numbers
+FEW_ROWS = 10
+
+_BLOCK = 1024  # class counts are drawn for this many bags at a time; changing it changes every seed's bags
+_CHUNK_ROWS = 2_000_000
+_MAX_DRAWS_PER_BAG = 1000
+_SLACK = 1e-9  # 0.15 * 20 must count as 3
+
+
+def _check_integer(name: str, value: Any, low: int, high: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
+        raise ValueError(f"{name} must be a whole number {allowed}, got {value!r}")
+
+
+def _check_share(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1, got {value!r}")
+
+
+@dataclass(frozen=True)
+class Protocol(ABC):
+    """What all protocols share. A subclass says how many rows of each class every bag gets."""
+
+    bag_size: int
+    _: KW_ONLY
+    replace: bool = True
+    min_prevalence: float = 0.0
+    max_prevalence: float = 1.0
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        _check_integer("bag_size", self.bag_size, 1, MAX_BAG_SIZE)
+        _check_integer("random_state", self.random_state, 0)
+        _check_share("min_prevalence", self.min_prevalence)
+        _check_share("max_prevalence", self.max_prevalence)
+        if self.min_prevalence > self.max_prevalence:
+            raise ValueError(f"min_prevalence {self.min_prevalence} is above max_prevalence {self.max_prevalence}")
+        if not isinstance(self.replace, bool | np.bool_):
+            raise ValueError(f"replace must be true or false, got {self.replace!r}")
+
+    @abstractmethod
+    def count(self, n_classes: int) -> int:
+        """The number of bags. Raises ValueError if the protocol cannot serve that many classes."""
+
+    @abstractmethod
+    def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Blocks of shape (bags, classes) whose rows sum to `bag_size`."""
+
+    def chunks(self, labels: ArrayLike) -> Iterator[np.ndarray]:
+        """The bags as arrays (n, bag_size) of row numbers in the pool, at most 16 MB at a time."""
+        return self._chunks(*encode_labels(labels))
+
+    def bags(self, labels: ArrayLike) -> np.ndarray:
+        """All bags as one array (n_bags, bag_size) of row numbers in the pool."""
+        classes, codes = encode_labels(labels)
+        n_bags = self.count(len(classes))
+        if n_bags * int(self.bag_size) > MAX_ROWS_AT_ONCE:
+            raise ValueError(
+                f"{n_bags:,} bags of {self.bag_size:,} are more than the {MAX_ROWS_AT_ONCE:,} rows that bags() "
+                "returns at once; iterate over chunks() instead"
+            )
+        bags, filled = np.empty((n_bags, self.bag_size), np.intp), 0
+        for chunk in self._chunks(classes, codes):
+            bags[filled : filled + len(chunk)] = chunk
+            filled += len(chunk)
+        return bags
+
+    def _chunks(self, classes: np.ndarray, codes: np.ndarray) -> Iterator[np.ndarray]:
+        # Not a generator itself, so that a refusal comes at the call.
+        self.count(len(classes))
+        sizes = np.bincount(codes)
+        count_seed, row_seed = np.random.SeedSequence(int(self.random_state)).spawn(2)
+        if not self.replace:
+            self._check_supply(classes, sizes, np.random.default_rng(count_seed))
+        elif (scarce := np.flatnonzero(sizes < FEW_ROWS)).size:
+            listed = ", ".join(f"{classes.tolist()[k]!r} ({sizes[k]})" for k in scarce[:10])
+            warnings.warn(
+                f"bags are drawn from very few distinct rows of class {listed}{', ...' * (len(scarce) > 10)}, so "
+                "their errors say little about new data; use a larger pool or drop the rare classes",
+                stacklevel=3,
+            )
+        blocks = self._class_counts(sizes, np.random.default_rng(count_seed))
+        return self._draw_rows(blocks, codes, np.random.default_rng(row_seed))
+
+    def _check_supply(self, classes: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> None:
+        if self.bag_size > sizes.sum():
+            raise ValueError(
+                f"a bag of {self.bag_size} without replacement needs more than the pool's {sizes.sum()} rows; "
+                "lower bag_size or set replace=True"
+            )
+        needed = np.max([block.max(axis=0) for block in self._class_counts(sizes, rng)], axis=0)
+        if needed[k := np.argmax(needed - sizes)] > sizes[k]:
+            raise ValueError(
+                f"without replacement a bag needs {needed[k]} rows of class {classes.tolist()[k]!r}, but the pool "
+                f"has {sizes[k]}; lower bag_size or max_prevalence, or set replace=True"
+            )
+
+    def _draw_rows(
+        self, blocks: Iterator[np.ndarray], codes: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
+        rows = np.argsort(codes, kind="stable")
+        starts = np.concatenate([[0], np.cumsum(np.bincount(codes))])
+        step = max(1, _CHUNK_ROWS // int(self.bag_size))
+        for block in blocks:
+            for start in range(0, len(block), step):
+                counts = np.ascontiguousarray(block[start : start + step], np.intp)
+                bags = np.empty((len(counts), self.bag_size), np.intp)
+                fill_bags(counts, rows, starts, rng.random(bags.shape), bool(self.replace), bags)
+                yield bags
+
+    def _limits(self, n_classes: int, total: int, unit: str) -> tuple[int, int]:
+        """The fewest and the most of `total` units that a class may get."""
+        _check_integer("the number of classes", n_classes, 2)
+        low = math.ceil(self.min_prevalence * int(total) - _SLACK)
+        high = math.floor(self.max_prevalence * int(total) + _SLACK)
+        if not int(n_classes) * low <= total <= int(n_classes) * high:
+            raise ValueError(
+                f"{total} {unit} cannot be shared among {n_classes} classes with every prevalence from "
+                f"{self.min_prevalence} to {self.max_prevalence}; widen min_prevalence and max_prevalence"
+            )
+        return low, high
+
+    def _round(self, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Round each row's counts up or down at random, keeping their sum and favouring no class."""
+        edges = np.floor(np.cumsum(wanted, axis=1).round(6) + rng.random((len(wanted), 1))).astype(np.intp)
+        edges[:, -1] = self.bag_size
+        return np.diff(np.minimum(edges, self.bag_size), axis=1, prepend=0)
+
+
+@dataclass(frozen=True)
+class APP(Protocol):
+    """Artificial prevalence protocol: `repeats` bags at every point of a grid on the simplex."""
+
+    n_prevalences: int = 21
+    repeats: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_integer("n_prevalences", self.n_prevalences, 2, MAX_BAGS)
+        _check_integer("repeats", self.repeats, 1, MAX_BAGS)
+
+    def count(self, n_classes: int) -> int:
+        steps = int(self.n_prevalences) - 1
+        low, high = self._limits(n_classes, steps, "grid steps")
+        n_classes = int(n_classes)
+        spare, width = steps - n_classes * low, high - low + 1
+        # Inclusion and exclusion over the classes that exceed the upper limit.
+        points = sum(
+            (-1) ** over * math.comb(n_classes, over) * math.comb(spare - over * width + n_classes - 1, n_classes - 1)
+            for over in range(min(n_classes, spare // width) + 1)
+        )
+        if (n_bags := points * int(self.repeats)) > MAX_BAGS:
+            size = f"{n_bags:,}" if n_bags < 10**30 else f"about 1e{math.log10(n_bags):.0f}"
+            raise ValueError(
+                f"APP with {self.n_prevalences} points and {self.repeats} repeats on {n_classes} classes makes {size} "
+                f"bags, above the limit of {MAX_BAGS:,}; use UPP, which samples the same simplex, or a coarser grid"
+            )
+        return n_bags
+
+    def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        steps = int(self.n_prevalences) - 1
+        grid = _compositions(steps, len(class_sizes), *self._limits(len(class_sizes), steps, "grid steps"))
+        points = (point for point in grid for _ in range(self.repeats))
+        while block := list(islice(points, _BLOCK)):
+            yield self._round(np.array(block, np.int64) * self.bag_size / steps, rng)
+
+
+def _compositions(total: int, parts: int, low: int, high: int) -> Iterator[tuple[int, ...]]:
+    """Every way to write `total` as `parts` integers from `low` to `high`, in lexicographic order."""
+    point, kept, rest = [0] * parts, 0, total
+    while True:
+        for k in range(kept, parts):
+            point[k] = max(low, rest - high * (parts - 1 - k))
+            rest -= point[k]
+        yield tuple(point)
+        for kept in range(parts - 1, 0, -1):
+            rest += point[kept]
+            if point[kept - 1] < high and rest > low * (parts - kept):
+                point[kept - 1] += 1
+                rest -= 1
+                break
+        else:
+            return
+
+
+@dataclass(frozen=True)
+class _Sampled(Protocol):
+    """A protocol whose bags are independent draws."""
+
+    n_bags: int = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_integer("n_bags", self.n_bags, 1, MAX_BAGS)
+
+    def count(self, n_classes: int) -> int:
+        self._limits(n_classes, self.bag_size, "rows")
+        return int(self.n_bags)
+
+    def _within_limits(self, draw: Callable[[], np.ndarray], n_classes: int) -> Iterator[np.ndarray]:
+        """Call `draw` for blocks of counts until `n_bags` rows have kept the limits."""
+        low, high = self._limits(n_classes, self.bag_size, "rows")
+        pending: list[np.ndarray] = []
+        accepted = drawn = 0
+        while accepted < self.n_bags:
+            if drawn > _MAX_DRAWS_PER_BAG * (accepted + 100):
+                raise ValueError(
+                    f"fewer than 1 in {_MAX_DRAWS_PER_BAG} draws of {self} keep the limits on {n_classes} classes; "
+                    "widen min_prevalence and max_prevalence"
+                )
+            block = draw()
+            drawn += len(block)
+            pending.append(block[((block >= low) & (block <= high)).all(axis=1)][: self.n_bags - accepted])
+            accepted += len(pending[-1])
+            if accepted == self.n_bags or sum(map(len, pending)) >= _BLOCK:
+                yield np.concatenate(pending)
+                pending = []
+
+
+@dataclass(frozen=True)
+class UPP(_Sampled):
+    """Uniform prevalence protocol: prevalences uniform on the simplex, or on the part of it within the limits."""
+
+    def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        n_classes = len(class_sizes)
+        low, high = self._limits(n_classes, self.bag_size, "rows")
+        # Each limit alone leaves a simplex. Sampling the smaller one wastes the fewest draws.
+        corner = min(low, high, key=lambda limit: abs(self.bag_size - n_classes * limit))
+        spare = self.bag_size - n_classes * corner
+        return self._within_limits(
+            lambda: self._round(corner + spare * rng.dirichlet(np.ones(n_classes), _BLOCK), rng), n_classes
+        )
+
+
+@dataclass(frozen=True)
+class NPP(_Sampled):
+    """Natural prevalence protocol: rows drawn without regard to class."""
+
+    def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        def draw() -> np.ndarray:
+            if self.replace:
+                return rng.multinomial(self.bag_size, class_sizes / class_sizes.sum(), _BLOCK)
+            return rng.multivariate_hypergeometric(class_sizes, self.bag_size, _BLOCK)
+
+        return self._within_limits(draw, len(class_sizes))
+
+
+@dataclass(frozen=True)
+class Dirichlet(_Sampled):
+    """Prevalences from a Dirichlet distribution. `alpha` is one number, or one for each class."""
+
+    alpha: float | Sequence[float] = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        alpha = np.asarray(self.alpha)
+        if (
+            alpha.dtype.kind not in "iuf"
+            or alpha.ndim > 1
+            or not alpha.size
+            or not np.all((alpha > 0) & (alpha < 1e300))
+        ):
+            raise ValueError(f"alpha must be a positive number, or one for each class, got {self.alpha!r}")
+        object.__setattr__(self, "alpha", tuple(alpha.astype(float).tolist()) if alpha.ndim else float(alpha))
+
+    def count(self, n_classes: int) -> int:
+        if isinstance(self.alpha, tuple) and len(self.alpha) != n_classes:
+            raise ValueError(f"alpha has {len(self.alpha)} values for {n_classes} classes; give one, or one for each")
+        return super().count(n_classes)
+
+    def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        alpha = np.broadcast_to(self.alpha, len(class_sizes))
+        return self._within_limits(lambda: self._round(self.bag_size * rng.dirichlet(alpha, _BLOCK), rng), len(alpha))
+
+
+@dataclass(frozen=True)
+class TweakOne(_Sampled):
+    """One class gets the share `rho` and the others split the rest. `tweaked_class` counts the sorted classes from 0."""
+
+    rho: float = 0.9
+    tweaked_class: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_share("rho", self.rho)
+        _check_integer("tweaked_class (a position among the sorted classes)", self.tweaked_class, 0)
+
+    def count(self, n_classes: int) -> int:
+        n_bags = super().count(n_classes)
+        _check_integer("tweaked_class (a position among the sorted classes)", self.tweaked_class, 0, n_classes - 1)
+        shares = self._shares(n_classes)
+        if shares.min() < self.min_prevalence - _SLACK or shares.max() > self.max_prevalence + _SLACK:
+            raise ValueError(
+                f"rho={self.rho} on {n_classes} classes gives prevalences from {shares.min():.4g} to "
+                f"{shares.max():.4g}; change rho, or widen min_prevalence and max_prevalence"
+            )
+        return n_bags
+
+    def _shares(self, n_classes: int) -> np.ndarray:
+        return np.where(np.arange(n_classes) == self.tweaked_class, self.rho, (1 - self.rho) / (n_classes - 1))
+
+    def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        wanted = np.tile(self.bag_size * self._shares(len(class_sizes)), (_BLOCK, 1))
+        return self._within_limits(lambda: self._round(wanted, rng), len(class_sizes))
