@@ -297,7 +297,7 @@ class Dirichlet(_Sampled):
 
 @dataclass(frozen=True)
 class TweakOne(_Sampled):
-    """One class gets the share `rho` and the others split the rest. `tweaked_class` counts the sorted classes from 0."""
+    """The class at position `tweaked_class` among the sorted classes gets `rho`, and the others split the rest."""
 
     rho: float = 0.9
     tweaked_class: int = 0
