@@ -1,0 +1,75 @@
+"""What turns a source's table into the catalogue's task, and the published before-the-split preparation."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn import datasets as sklearn_datasets
+
+from priorbench.datasets.dataset import Dataset
+from priorbench.datasets.preprocessing import dense_tfidf
+from priorbench.errors import InputError
+
+
+def bundled(loader: str) -> Dataset:
+    bunch = getattr(sklearn_datasets, loader)()
+    return Dataset(
+        loader,
+        np.ascontiguousarray(bunch.data, dtype=np.float64),
+        bunch.target.astype(np.int64),
+        tuple(map(str, bunch.target_names)),
+        tuple(map(str, bunch.feature_names)),
+        source="scikit-learn",
+    )
+
+
+def digits_parity() -> Dataset:
+    digits = bundled("load_digits")
+    return replace(digits, y=digits.y % 2, classes=("even", "odd"), sha256="")
+
+
+def synthetic_300() -> Dataset:
+    X, y = sklearn_datasets.make_classification(
+        500, 300, n_informative=20, n_redundant=10, n_clusters_per_class=1, flip_y=0.05, random_state=42
+    )
+    return Dataset("synthetic-300", np.ascontiguousarray(X), y.astype(np.int64), ("0", "1"), source="generated")
+
+
+def normal_against_the_rest(dataset: Dataset) -> Dataset:
+    if "1" not in dataset.classes:
+        raise InputError("this copy has no class 1 (normal), so it is not the arrhythmia data.")
+    y = (dataset.y == dataset.classes.index("1")).astype(np.int64)
+    note = "class 1 is 'normal'; all other classes are joined as 'arrhythmia'"
+    return replace(dataset, y=y, classes=("arrhythmia", "normal"), notes=(*dataset.notes, note))
+
+
+def tumour_as_class_one(dataset: Dataset) -> Dataset:
+    """Copies of the colon data spell their labels differently; in all of them the tumours are the larger class."""
+    if len(dataset.classes) != 2:
+        raise InputError(f"this copy has {len(dataset.classes)} classes, so it is not the colon data.")
+    y = (dataset.y == np.bincount(dataset.y).argmax()).astype(np.int64)
+    return replace(dataset, y=y, classes=("normal", "tumour"))
+
+
+def thousand_words(dataset: Dataset) -> Dataset:
+    return replace(dataset, dense_vocabulary=1000)
+
+
+def vocabulary_from_all_rows(dataset: Dataset) -> Dataset:
+    assert dataset.dense_vocabulary is not None
+    words = dense_tfidf(dataset.dense_vocabulary)
+    return replace(
+        dataset,
+        X=words.fit_transform(dataset.X[dataset.text_column]),
+        feature_names=tuple(words.get_feature_names_out()),
+        text_column=None,
+        dense_vocabulary=None,
+        notes=(*dataset.notes, "as published, the TF-IDF vocabulary was fitted on all rows, before the split"),
+    )
+
+
+def medians_from_all_rows(dataset: Dataset) -> Dataset:
+    return replace(
+        dataset,
+        X=np.where(np.isnan(dataset.X), np.nanmedian(dataset.X, axis=0), dataset.X),
+        notes=(*dataset.notes, "as published, missing values were filled with medians of all rows, before the split"),
+    )

@@ -1,0 +1,84 @@
+"""The steps from a dataset's rows to a numeric matrix, to be fitted on training rows only."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+from priorbench.datasets.dataset import Dataset, column_roles
+
+MAX_DENSE_LEVELS = 1000
+
+
+def make_preprocessor(dataset: Dataset, *, scale: bool = True) -> Pipeline | ColumnTransformer:
+    """An unfitted transformer for rows of `dataset.X`: median imputation, one-hot, TF-IDF and scaling, as needed."""
+    X = dataset.X
+    if isinstance(X, pd.DataFrame):
+        return _for_frame(dataset, scale)
+    is_sparse = sparse.issparse(X)
+    steps = _numeric_steps(X.data if is_sparse else X, scale and not dataset.is_posteriors, centre=not is_sparse)
+    names = "one-to-one" if dataset.feature_names is None else partial(_fixed_names, np.array(dataset.feature_names))
+    return make_pipeline(*steps, FunctionTransformer(feature_names_out=names))
+
+
+def dense_tfidf(vocabulary: int) -> Pipeline:
+    return make_pipeline(
+        TfidfVectorizer(max_features=vocabulary, stop_words="english"),
+        FunctionTransformer(_to_dense, feature_names_out=_same_names),
+    )
+
+
+def _numeric_steps(values: np.ndarray, scale: bool, *, centre: bool = True) -> list[Any]:
+    # The sum finds a NaN without a mask as large as the data. An empty column stays, so that every split has one width.
+    steps = [SimpleImputer(strategy="median", keep_empty_features=True)] if np.isnan(values.sum()) else []
+    return [*steps, StandardScaler(with_mean=centre)] if scale else steps
+
+
+def _for_frame(dataset: Dataset, scale: bool) -> ColumnTransformer:
+    frame = dataset.X
+    numeric, categorical = column_roles(frame)
+    sparse_text = dataset.text_column is not None and dataset.dense_vocabulary is None
+    is_sparse = sparse_text or sum(len(frame[name].cat.categories) for name in categorical) > MAX_DENSE_LEVELS
+    parts: list[tuple[str, Any, Any]] = []
+    if numeric:
+        steps = _numeric_steps(frame[numeric].to_numpy(), scale)
+        parts.append(("number", make_pipeline(*steps) if steps else "passthrough", numeric))
+    if categorical:
+        parts.append(("category", OneHotEncoder(handle_unknown="ignore", sparse_output=is_sparse), categorical))
+    if dataset.dense_vocabulary is not None:
+        words = dense_tfidf(dataset.dense_vocabulary)
+        parts.append(("word", make_pipeline(words, StandardScaler()) if scale else words, dataset.text_column))
+    elif sparse_text:
+        parts.append(("word", TfidfVectorizer(), dataset.text_column))
+    # A word can also be a column's name, so mixed tables prefix their features.
+    transformer = ColumnTransformer(
+        parts, sparse_threshold=1.0, verbose_feature_names_out=len(parts) > 1 and sparse_text
+    )
+    return (
+        make_pipeline(transformer, FunctionTransformer(_to_csr, feature_names_out=_same_names))
+        if is_sparse
+        else transformer
+    )
+
+
+def _to_dense(X: Any) -> np.ndarray:
+    return X.toarray()
+
+
+def _to_csr(X: Any) -> sparse.csr_matrix:
+    return sparse.csr_matrix(X)
+
+
+def _same_names(_transformer: Any, names: Any) -> Any:
+    return names
+
+
+def _fixed_names(names: np.ndarray, _transformer: Any, _input_names: Any) -> np.ndarray:
+    return names

@@ -1,0 +1,52 @@
+"""Generated data whose true weights are known."""
+
+import numpy as np
+from scipy.special import expit
+
+from priorbench.datasets import limits
+from priorbench.datasets.dataset import Dataset
+from priorbench.errors import InputError
+
+_BLOCK_CELLS = 2**18
+
+
+def sparse_truth(
+    rows: int, features: int, informative: int, *, correlation: float = 0.0, seed: int, name: str
+) -> Dataset:
+    """Unit-variance Gaussian features and logistic labels from `informative` weights of size 0.5 to 1.5.
+
+    Features j and k have the correlation `correlation ** abs(j - k)`. With no informative feature the labels are noise.
+    """
+    if rows < 2 or features < 1 or not 0 <= informative <= features:
+        raise InputError(
+            f"{name}: needs rows ≥ 2, features ≥ 1 and 0 ≤ informative ≤ features; "
+            f"got {rows}, {features} and {informative}."
+        )
+    if not -1 < correlation < 1:
+        raise InputError(f"{name}: correlation must lie strictly between -1 and 1; got {correlation}.")
+    limits.check_dense_size(rows, features)
+    rng = np.random.default_rng(seed)
+    support = rng.choice(features, informative, replace=False)
+    coef = np.zeros(features)
+    coef[support] = rng.uniform(0.5, 1.5, informative) * rng.choice([-1.0, 1.0], informative)
+    X = rng.standard_normal((rows, features))
+    if correlation:
+        _correlate_neighbours(X, correlation)
+    # Summed column by column, because a BLAS product rounds differently for different thread counts.
+    logits = sum((coef[j] * X[:, j] for j in support), np.zeros(rows))
+    y = (rng.random(rows) < expit(logits)).astype(np.int64)
+    if y.min() == y.max():
+        raise InputError(f"{name}: all {rows} rows drew the same class. Use more rows.")
+    return Dataset(name, X, y, ("0", "1"), true_coef=coef, source="generated")
+
+
+def _correlate_neighbours(X: np.ndarray, correlation: float) -> None:
+    """Turn white noise into an AR(1) process along each row, in place."""
+    from scipy.signal import lfilter  # takes a second to import
+
+    innovation = np.sqrt(1 - correlation**2)
+    X[:, 0] /= innovation
+    step = max(1, _BLOCK_CELLS // X.shape[1])
+    for start in range(0, len(X), step):
+        block = X[start : start + step]
+        block[:] = lfilter([innovation], [1.0, -correlation], block, axis=1)
