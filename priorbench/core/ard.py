@@ -13,15 +13,12 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from priorbench.core.ard_matrix import FeatureScaleWarning, prepare
 from priorbench.core.ard_solver import Settings, fit_posteriors
 
 __all__ = ["ARDClassifier", "FeatureScaleWarning"]
 
 _SUPPORT_DEVIATIONS = 2.0
-
-
-class FeatureScaleWarning(UserWarning):
-    """Features are far from the unit scale that ARDClassifier's prior and step size assume."""
 
 
 class ARDClassifier(ClassifierMixin, BaseEstimator):
@@ -100,7 +97,7 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the posterior to a dense or sparse `X` and labels `y`."""
         self._validate_params()
-        X, y = validate_data(self, X, y, accept_sparse="csr")
+        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False)  # prepare() checks that
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
@@ -115,7 +112,7 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
             verbose=bool(self.verbose),
         )
         binary = len(classes) == 2
-        fits = fit_posteriors(X, labels, [1] if binary else range(len(classes)), settings, self.random_state)
+        fits = fit_posteriors(prepare(X), labels, [1] if binary else range(len(classes)), settings, self.random_state)
 
         rows = 0 if binary else slice(None)
         mean, variance = np.array([fit.mean for fit in fits]), np.array([fit.variance for fit in fits])

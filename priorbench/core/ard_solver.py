@@ -1,12 +1,23 @@
-"""The optimisation loop of ARDClassifier."""
+"""Drives ARDClassifier's compiled loop: the random stream, the threads and the stopping rule."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit
+from sklearn.utils import check_random_state
+
+from priorbench.core.ard_matrix import Matrix
+from priorbench.core.kernels import ard_steps, ard_team
+from priorbench.core.kernels.ard_pass import FEATURES, INTERCEPT
+from priorbench.core.kernels.normals import NormalStream
+from priorbench.core.kernels.simd import LANES, aligned_zeros, padded
+from priorbench.core.kernels.threads import for_each_range, thread_count
 
 WINDOW = 50
+
+_NOISE_PER_CALL = 1 << 17  # stays in cache between being drawn and being used
+_COST_PER_CALL = 1 << 29  # a fraction of a second, after which Ctrl-C is seen
 
 
 class Settings(NamedTuple):
@@ -29,44 +40,133 @@ class Posterior(NamedTuple):
     converged: bool
 
 
+class _Noise:
+    """Standard normal numbers for a `random_state`."""
+
+    def __init__(self, random_state: Any) -> None:
+        if random_state is None:
+            random_state = check_random_state(None).randint(2**32, size=4, dtype=np.uint32)
+        elif isinstance(random_state, np.random.Generator):
+            random_state = random_state.integers(2**32, size=4, dtype=np.uint32)
+        is_shared = isinstance(random_state, np.random.RandomState)
+        self._source = random_state if is_shared else np.random.RandomState(random_state)
+        is_twister = not is_shared or self._source.get_state(legacy=False)["bit_generator"] == "MT19937"
+        self._stream = NormalStream(self._source.get_state()) if is_twister else None
+        self._is_shared = is_shared
+
+    def fill(self, out: np.ndarray) -> None:
+        if self._stream:
+            self._stream.fill(out)
+        else:
+            out[:] = self._source.standard_normal(len(out))
+
+    def hand_back(self) -> None:
+        """Leave the caller's RandomState as if it had drawn the numbers itself."""
+        if self._stream and self._is_shared:
+            self._source.set_state(self._stream.state())
+
+
+class _Fit:
+    """The optimisation of one class against the rest."""
+
+    def __init__(self, matrix: Matrix, is_positive: np.ndarray, start: np.ndarray, settings: Settings) -> None:
+        self.matrix, self.settings = matrix, settings
+        self.is_stopping = self.converged = self.is_finished = False
+        self.estimates: list[float] = []  # the first belongs to no step
+        self.weight_lanes = slice(INTERCEPT, INTERCEPT + len(start))
+
+        width, n_parts = FEATURES + padded(len(start) - 1), len(matrix.bounds) - 1
+        signs = np.zeros(matrix.bounds[-1], np.float32)
+        signs[: len(is_positive)] = 2.0 * is_positive - 1.0
+        block = aligned_zeros(ard_steps.STATE_ROWS + 2 + n_parts, width)
+        state, weights, gradients = block[: ard_steps.STATE_ROWS], block[-n_parts - 2 : -n_parts], block[-n_parts:]
+        state[ard_steps.MEAN, self.weight_lanes] = 0.01 * start
+        state[ard_steps.LOG_VARIANCE] = -2.3
+        state[ard_steps.PRECISION] = settings.alpha_init
+        state[ard_steps.PRECISION, INTERCEPT] = ard_steps.INTERCEPT_PRECISION
+        state[ard_steps.IS_WEIGHT, self.weight_lanes] = 1.0
+        state[ard_steps.OFFSET, FEATURES : self.weight_lanes.stop] = matrix.offsets
+        self.work = ard_steps.Workspace(signs, state, weights, gradients, np.zeros(n_parts))
+
+    def advance(self, steps: ard_steps.Steps, count: int, n_threads: int) -> None:
+        """Take `count` steps or, if it is time to stop, estimate the last step's ELBO."""
+        if self.is_stopping:
+            steps, count, self.is_finished = steps._replace(update=False), 1, True
+        matrix, elbo, n_parts = self.matrix, np.zeros(count), len(self.matrix.bounds) - 1
+        board, n_threads = ard_team.new_board(n_parts), min(n_threads, n_parts)
+
+        def join(_start: int, _stop: int) -> None:
+            ard_steps.advance(matrix.dense, matrix.sparse, matrix.bounds, self.work, steps, elbo, board, n_threads)
+
+        for_each_range(join, n_threads, 1)
+        self.estimates += elbo.tolist()
+
+    def review(self, n_steps: int) -> None:
+        """Decide whether to stop after `n_steps` steps."""
+        if self.settings.tol > 0 and n_steps % WINDOW == 0 and n_steps > 2 * WINDOW:
+            self.converged = has_levelled_off(self.estimates, self.settings.tol)
+        self.is_stopping = self.converged or n_steps == self.settings.max_iter
+
+    def posterior(self) -> Posterior:
+        state, elbo = self.work.state[:, self.weight_lanes], np.array(self.estimates[1:])
+        if not (np.isfinite(state).all() and np.isfinite(elbo).all()):
+            raise ValueError(
+                f"ARDClassifier diverged with learning_rate={self.settings.learning_rate}. "
+                "Lower it, and standardise the features."
+            )
+        mean, log_variance, precision = state[[ard_steps.MEAN, ard_steps.LOG_VARIANCE, ard_steps.PRECISION]].astype(
+            float
+        )
+        return Posterior(mean, np.exp(log_variance), precision, elbo, self.converged)
+
+
+def has_levelled_off(elbo: Sequence[float], tol: float) -> bool:
+    """Whether the last window's mean beats the one before by less than `tol` of its size for each step."""
+    before, latest = sum(elbo[-2 * WINDOW : -WINDOW]) / WINDOW, sum(elbo[-WINDOW:]) / WINDOW
+    return latest - before < tol * WINDOW * abs(latest)
+
+
 def fit_posteriors(
-    X: Any, labels: np.ndarray, positives: Sequence[int], settings: Settings, seed: Any
+    matrix: Matrix, labels: np.ndarray, positives: Sequence[int], settings: Settings, random_state: Any
 ) -> list[Posterior]:
-    X = X.astype(np.float64)
-    legacy = not isinstance(seed, np.random.RandomState | np.random.Generator)
-    return [_fit(X, labels == k, settings, np.random.RandomState(seed) if legacy else seed) for k in positives]
+    """Fit each label in `positives` against the rest. All use the same draws, which are made once."""
+    n_weights = len(matrix.offsets) + 1
+    half = settings.n_draws * n_weights  # an iteration's draws for the ELBO, which precede those for its gradient
+    most_steps = max(1, min(WINDOW, _NOISE_PER_CALL // (2 * half), _COST_PER_CALL // (settings.n_draws * matrix.cost)))
+    buffer = np.zeros(INTERCEPT + most_steps * 2 * half + LANES, np.float32)
+    draws, noise = buffer[INTERCEPT:], _Noise(random_state)
+
+    noise.fill(draws[:n_weights])
+    running = fits = [_Fit(matrix, labels == positive, draws[:n_weights], settings) for positive in positives]
+    step = 0
+    while running:
+        if all(fit.is_stopping for fit in running):
+            count = 0
+            noise.fill(draws[:half])
+        else:
+            count = min(most_steps, WINDOW - step % WINDOW, settings.max_iter - step)
+            noise.fill(draws[0 if step else half : count * 2 * half])
+        steps = ard_steps.Steps(step, True, buffer, settings.n_draws, n_weights, settings.learning_rate, settings.ridge)
+        n_threads = thread_count()
+        if matrix.fits_in_cache and len(running) >= n_threads:
+            for_each_range(partial(_advance_alone, running, steps, count), len(running), 1)
+        else:
+            for fit in running:
+                fit.advance(steps, count, n_threads)
+        step += count
+        running = [fit for fit in running if not fit.is_finished]
+        for fit in running:
+            fit.review(step)
+        if settings.verbose and running and step % WINDOW == 0:
+            print(f"Step {step}: ELBO {sum(np.mean(fit.estimates[1:][-WINDOW:]) for fit in fits):.4f}", flush=True)
+    noise.hand_back()
+
+    posteriors = [fit.posterior() for fit in fits]
+    if settings.verbose:
+        outcome = "Converged" if all(fit.converged for fit in fits) else "Stopped"
+        print(f"{outcome} after {step} steps: ELBO {sum(fit.elbo[-WINDOW:].mean() for fit in posteriors):.4f}")
+    return posteriors
 
 
-def _fit(X: Any, y: np.ndarray, settings: Settings, rng: Any) -> Posterior:
-    size = X.shape[1] + 1
-    mean, log_variance = parameters = np.array([0.01 * rng.standard_normal(size), np.full(size, -2.3)])
-    alpha = np.r_[1e-6, np.full(size - 1, settings.alpha_init)]
-    first, second = np.zeros((2, 2, size))
-    elbo, converged = [], False
-    for t in range(settings.max_iter):
-        noise = rng.standard_normal((settings.n_draws, size)) * np.exp(log_variance / 2)
-        w = mean + noise
-        residual = y[:, None] - expit(X @ w[:, 1:].T + w[:, 0])
-        g = np.column_stack([residual.sum(axis=0), (X.T @ residual).T])
-        ascent = np.array(
-            [
-                g.mean(0) - (alpha + 2 * settings.ridge) * mean,
-                ((g * noise).mean(0) - alpha * np.exp(log_variance) + 1) / 2,
-            ]
-        )
-        first, second = 0.9 * first + 0.1 * ascent, 0.999 * second + 0.001 * ascent**2
-        parameters += (
-            settings.learning_rate * first / (1 - 0.9 ** (t + 1)) / (np.sqrt(second / (1 - 0.999 ** (t + 1))) + 1e-8)
-        )
-        np.maximum(log_variance, -10, out=log_variance)
-        moment = mean**2 + np.exp(log_variance)
-        if t % 10 == 0:
-            alpha[1:] = np.clip(1 / (moment[1:] + 1e-10), 1e-10, 1e10)
-        w = mean + rng.standard_normal((settings.n_draws, size)) * np.exp(log_variance / 2)
-        fit = log_expit((2.0 * y[:, None] - 1) * (X @ w[:, 1:].T + w[:, 0])).sum() / settings.n_draws
-        elbo.append(fit - (alpha * moment - np.log(alpha) - log_variance - 1).sum() / 2 - settings.ridge * mean @ mean)
-        if settings.tol and (t + 1) % WINDOW == 0 and t >= WINDOW:
-            before, now = np.reshape(elbo[-2 * WINDOW :], (2, WINDOW)).mean(axis=1)
-            if converged := now - before < settings.tol * WINDOW * abs(now):
-                break
-    return Posterior(mean, np.exp(log_variance), alpha, np.array(elbo), converged)
+def _advance_alone(fits: list[_Fit], steps: ard_steps.Steps, count: int, index: int, _stop: int) -> None:
+    fits[index].advance(steps, count, 1)
