@@ -1,40 +1,159 @@
+"""Find a copy of a dataset: in the data folder, in the cache, or by download."""
+
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from priorbench.datasets import newsgroups
-from priorbench.datasets.catalogue import *
-from priorbench.datasets.dataset import file_sha256
-from priorbench.datasets.files import read_file
-from priorbench.errors import *
+
+import platformdirs
+
+from priorbench.datasets import newsgroups, sources
+from priorbench.datasets.cache import Cache, Cached
+from priorbench.datasets.catalogue import CATALOGUE, CAVEATS, BuiltIn, Entry, Newsgroups, OpenML
+from priorbench.datasets.dataset import Dataset, file_sha256
+from priorbench.datasets.download import DownloadError
+from priorbench.datasets.files import faults_of, read_file
+from priorbench.datasets.wording import suggestion
+from priorbench.errors import DatasetUnavailable, InputError
+
+Folder = str | os.PathLike[str] | None
 
 
 class Store:
-    def __init__(self, data_dir=None, offline=None, cache_dir=None):
-        d = data_dir or os.environ.get("PRIORBENCH_DATA")
-        self.data_dir = Path(d) if d else None
+    """Arguments left None come from PRIORBENCH_DATA, PRIORBENCH_OFFLINE and PRIORBENCH_CACHE."""
 
-    def availability(self, name):
-        if name not in CATALOGUE:
-            raise InputError(f"unknown dataset {name!r}")
-        e = CATALOGUE[name]
-        if isinstance(e.origin, BuiltIn):
-            return "built in"
-        return "data folder" if self.data_dir and (self.data_dir / e.file).exists() else "unavailable"
+    def __init__(self, data_dir: Folder = None, offline: bool | None = None, cache_dir: Folder = None) -> None:
+        data_dir = data_dir or os.environ.get("PRIORBENCH_DATA")
+        self.data_dir = Path(data_dir).expanduser().absolute() if data_dir else None
+        if self.data_dir and not self.data_dir.is_dir():
+            raise InputError(f"the data folder {data_dir} does not exist. Correct --data-dir or PRIORBENCH_DATA.")
+        if offline is None:
+            offline = os.environ.get("PRIORBENCH_OFFLINE", "").strip().lower() not in ("", "0", "false", "no", "off")
+        self.offline = offline
+        cache_dir = cache_dir or os.environ.get("PRIORBENCH_CACHE") or platformdirs.user_cache_dir("priorbench")
+        self.cache_dir = Path(cache_dir).expanduser().absolute()
+        self._cache = Cache(self.cache_dir)
 
-    def load(self, name, *, documented=False):
-        if self.availability(name) == "unavailable":
-            raise DatasetUnavailable(f"{name} is not in the data folder")
-        e = CATALOGUE[name]
-        if isinstance(e.origin, BuiltIn):
-            d = e.origin.make()
+    def load(self, name: str, *, documented: bool = False) -> Dataset:
+        """A dataset of the catalogue. `documented` fits its preparation on all rows, as the published experiment did."""
+        entry = _entry(name)
+        dataset = entry.origin.make() if isinstance(entry.origin, BuiltIn) else self._read(entry)
+        caveats = [CAVEATS.get(dataset.sha256, "")]
+        if entry.shape not in (None, dataset.X.shape):
+            found, expected = (" × ".join(map(str, shape or ())) for shape in (dataset.X.shape, entry.shape))
+            caveats.append(f"This copy of {name} has {found} values, where the published dataset has {expected}.")
+        try:
+            for prepare in (entry.prepare, entry.prepare_as_documented if documented else None):
+                dataset = prepare(dataset) if prepare else dataset
+        except InputError as error:
+            raise DatasetUnavailable(f"{name} ({dataset.source}): {error} Replace or remove it.") from None
+        return replace(dataset, name=name, citation=entry.citation, caveat=" ".join(filter(None, caveats)))
+
+    def load_openml(self, id: int, *, target: str | None = None, text_column: str | None = None) -> Dataset:
+        """Any OpenML dataset, as it is published there, by default with its default target."""
+        if not str(id).isdecimal() or int(id) < 1:
+            raise InputError(f"an OpenML id is a positive whole number, such as 6; got {id!r}.")
+        origin = OpenML(int(id))
+        known = next((entry for entry in CATALOGUE.values() if entry.origin == origin), None)
+        entry = Entry(f"openml-{int(id)}", "", known.citation if known else "", origin, known.file if known else "")
+        if path := self._in_data_folder(entry):
+            dataset = _read_data_file(path, target, text_column)
         else:
-            p = self.data_dir / e.file
-            d = (
-                newsgroups.as_dataset(newsgroups.read_archive(p), e.origin.groups, file_sha256(p))
-                if isinstance(e.origin, Newsgroups)
-                else read_file(p)
-            )
-            d = replace(d, source=f"data folder: {e.file}")
-        d = e.prepare(d) if e.prepare else d
-        d = e.prepare_as_documented(d) if documented and e.prepare_as_documented else d
-        return replace(d, name=name, citation=e.citation, caveat=CAVEATS.get(d.sha256, ""))
+            dataset = _read_cached(self._cached(entry), target, text_column)
+        return replace(dataset, name=entry.name, citation=entry.citation or dataset.citation)
+
+    def fetch(self, name: str) -> str:
+        """Make sure that `name` can be loaded offline, and say where its copy is."""
+        entry = _entry(name)
+        if isinstance(entry.origin, BuiltIn):
+            return "built in"
+        return self._read(entry).source
+
+    def availability(self, name: str) -> str:
+        """One of: built in, data folder, cache, download, unavailable. It reads no data and uses no network."""
+        entry = _entry(name)
+        if isinstance(entry.origin, BuiltIn):
+            return "built in"
+        if self._in_data_folder(entry):
+            return "data folder"
+        if self._cache.has(sources.cache_file(entry)):
+            return "cache"
+        if isinstance(entry.origin, Newsgroups) and newsgroups.scikit_learn_cache():
+            return "cache"
+        return "unavailable" if self.offline else "download"
+
+    def _in_data_folder(self, entry: Entry) -> Path | None:
+        if self.data_dir is None:
+            return None
+        names = [entry.file]
+        if isinstance(entry.origin, OpenML):
+            names += [f"{entry.name}.{suffix}" for suffix in ("arff", "csv", "csv.gz")]
+        return next((path for name in names if name and (path := self.data_dir / name).is_file()), None)
+
+    def _read(self, entry: Entry) -> Dataset:
+        try:
+            if isinstance(entry.origin, Newsgroups):
+                return self._read_newsgroups(entry, entry.origin.groups)
+            path = self._in_data_folder(entry)
+            dataset = _read_data_file(path) if path else _read_cached(self._cached(entry))
+        except InputError as error:
+            raise DatasetUnavailable(
+                f"the copy of {entry.name} is unusable: {error} Replace it, or remove it to have it downloaded."
+            ) from None
+        # The catalogue vouches for the target, so the remarks that question it would mislead.
+        doubts = ("no target was named", "unordered classes")
+        return replace(dataset, notes=tuple(note for note in dataset.notes if not any(d in note for d in doubts)))
+
+    def _read_newsgroups(self, entry: Entry, groups: tuple[str, ...]) -> Dataset:
+        if path := self._in_data_folder(entry):
+            with faults_of(path):
+                dataset = newsgroups.as_dataset(newsgroups.read_archive(path), groups, file_sha256(path))
+            return replace(dataset, source=f"data folder: {path.name}")
+        theirs = None if self._cache.get(sources.cache_file(entry)) else newsgroups.scikit_learn_cache()
+        if theirs and (posts := newsgroups.read_scikit_learn_cache()):
+            return replace(newsgroups.as_dataset(posts, groups, file_sha256(theirs)), source="cache: scikit-learn")
+        cached = self._cached(entry)
+        dataset = newsgroups.as_dataset(newsgroups.read_posts(cached.path), groups, cached.sha256)
+        return replace(dataset, source=f"cache: {cached.about['origin']}")
+
+    def _cached(self, entry: Entry) -> Cached:
+        file = sources.cache_file(entry)
+        if cached := self._cache.get(file):
+            return cached
+        if self.offline:
+            state = "its cached copy is damaged" if self._cache.has(file) else "it is not in the cache"
+            reason = f"{state}, and downloads are off (--offline or PRIORBENCH_OFFLINE)"
+        else:
+            try:
+                return self._cache.fill(file, partial(sources.produce, entry))
+            except DownloadError as error:
+                reason = f"the download failed: {error}"
+            except OSError as error:
+                reason = f"the cache cannot be written ({error}); PRIORBENCH_CACHE moves it"
+        command = f"Run `priorbench fetch {entry.name}`" if entry.name in CATALOGUE else "Run this once"
+        raise DatasetUnavailable(
+            f"{entry.name} is unavailable: {reason}. {command} with a network connection, "
+            f"or put {entry.file or file} in a folder and name it with --data-dir or PRIORBENCH_DATA."
+        )
+
+
+def _entry(name: str) -> Entry:
+    if name not in CATALOGUE:
+        raise InputError(
+            f"unknown dataset {name!r}.{suggestion(name, CATALOGUE)} `priorbench list datasets` shows them all."
+        )
+    return CATALOGUE[name]
+
+
+def _read_data_file(path: Path, target: str | None = None, text_column: str | None = None) -> Dataset:
+    return replace(read_file(path, target=target, text_column=text_column), source=f"data folder: {path.name}")
+
+
+def _read_cached(cached: Cached, target: str | None = None, text_column: str | None = None) -> Dataset:
+    about = cached.about
+    target = target or about.get("target")
+    if "target" in about and (not target or ("," in target and target == about["target"])):
+        raise InputError(f"{about['origin']} has no single default target ({target or 'none'}). Set target.")
+    ignored = [column for column in about.get("ignore", ()) if column not in (target, text_column)]
+    dataset = read_file(cached.path, target=target, text_column=text_column, drop=ignored)
+    return replace(dataset, source=f"cache: {about['origin']}", citation=about.get("citation", ""))

@@ -1,0 +1,148 @@
+"""From a target column to class codes, and the merging of spellings that categories share with it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from priorbench.datasets.options import fold
+from priorbench.datasets.wording import count, listing, quoted
+from priorbench.errors import InputError
+
+NO_VALUE = frozenset({"", "?", "nan", "#n/a", "<na>", "\\n"})
+_NO_VALUE_OR_A_NAME = frozenset({"na", "n/a", "n.a.", "none", "null", ".", "-", "--", "–", "—"})
+_NUMBER = re.compile(r"[+-]?(\d{1,40}([.,]\d{0,40})?|[.,]\d{1,40})(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
+_MANY_CLASSES = 20
+
+
+class Labels(NamedTuple):
+    codes: np.ndarray  # -1 for a row without a label
+    classes: tuple[str, ...]
+    notes: list[str]
+
+
+def canonical_number(text: str) -> str | None:
+    """One spelling for 1, +1, 1.0 and 1,0; None for a word."""
+    text = text.replace("−", "-")
+    if not _NUMBER.fullmatch(text):
+        return None
+    digits = format(Decimal(text.replace(",", ".")), "f")
+    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return "0" if digits == "-0" else digits
+
+
+def spellings(values: object) -> tuple[np.ndarray, list[str]]:
+    """Each row's index into the distinct values as text, where a missing value is the empty text."""
+    codes, distinct = pd.factorize(values if isinstance(values, np.ndarray) else np.asarray(values, dtype=object))
+    return np.where(codes < 0, len(distinct), codes), [*map(_as_text, distinct), ""]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, float | np.floating):
+        return canonical_number(str(value)) or str(value)
+    return str(value)
+
+
+def merge_spellings(
+    rows: np.ndarray, texts: list[str], absent: set[str], *, exact: bool
+) -> tuple[np.ndarray, tuple[str, ...], list[list[str]]]:
+    """Codes (-1 for `absent`), their names in order, and the groups of spellings that differ only in form.
+
+    Such a group becomes one value, named by its commonest spelling, unless `exact`.
+    """
+    sizes = np.bincount(rows, minlength=len(texts))
+    used = [texts[i] for i in np.argsort(-sizes, kind="stable") if sizes[i] and texts[i] not in absent]
+    numbers = {text: canonical_number(text.strip()) for text in used}
+    all_numbers = all(numbers.values())
+    groups = defaultdict(list)
+    for text in numbers:
+        groups[numbers[text] if all_numbers else fold(text)].append(text)
+    name_of = {
+        text: text.strip() if exact else str(key) if all_numbers else " ".join(group[0].split())
+        for key, group in groups.items()
+        for text in group
+    }
+    if all_numbers:
+        names = sorted(set(name_of.values()), key=lambda name: (Decimal(canonical_number(name) or 0), name))
+    else:
+        names = sorted(set(name_of.values()), key=lambda name: (fold(name), name))
+    code_of = {name: code for code, name in enumerate(names)}
+    codes = np.array([code_of[name_of[text]] if text in name_of else -1 for text in texts], dtype=np.int64)
+    return codes[rows], tuple(names), [group for group in groups.values() if len(group) > 1]
+
+
+def describe_merges(column: str, groups: list[list[str]], exact: bool) -> list[str]:
+    if not groups:
+        return []
+    found = listing(" = ".join(map(repr, group)) for group in groups)
+    if exact:
+        return [f"{column!r} has values that look alike, kept apart unless only outer spaces differ: {found}"]
+    return [f'{column!r}: spellings read as one value: {found}; categorical = ["{column}"] keeps them apart']
+
+
+def encode_labels(
+    values: object, column: str, where: Callable[[int], str], *, missing: tuple[str, ...] | None, declared: bool
+) -> Labels:
+    """`declared` says that the user or the file's format calls the values categories, to be taken as written."""
+    rows, texts = spellings(values)
+    absent, doubtful = _absent_labels(texts, missing, declared)
+    codes, classes, merged = merge_spellings(rows, texts, absent, exact=declared)
+    notes = describe_merges(column, merged, declared)
+    if doubtful:
+        notes.append(
+            f"{column!r}: {quoted(doubtful)} is read as a class; "
+            f'set missing = ["{doubtful[0].strip()}"] if it means that the row has no label'
+        )
+    unlabelled = np.flatnonzero(codes < 0)
+    if len(unlabelled):
+        words = dict.fromkeys(repr(texts[i]) if texts[i].strip() else "empty" for i in rows[unlabelled])
+        notes.append(
+            f"dropped {count(len(unlabelled), 'row')} without a label ({listing(words)}): "
+            f"{listing((where(row) for row in unlabelled), 5)}"
+        )
+    if len(classes) < 2:
+        found = f"a single class, {classes[0]!r}" if classes else "no labels"
+        raise InputError(f"the target {column!r} has {found}; at least two classes are needed. Is it the right column?")
+    if not declared:
+        notes += _check_is_classes(column, classes, np.bincount(codes[codes >= 0]))
+    return Labels(codes, classes, notes)
+
+
+def _absent_labels(texts: list[str], missing: tuple[str, ...] | None, declared: bool) -> tuple[set[str], list[str]]:
+    """The spellings that mean "no label", and those that might but are kept as classes."""
+    if missing is not None or declared:
+        return {text for text in texts if text.strip() in ("", *(missing or ()))}, []
+    absent = {text for text in texts if fold(text) in NO_VALUE}
+    doubtful = [text for text in texts if fold(text) in _NO_VALUE_OR_A_NAME]
+    others = set(texts) - absent - set(doubtful)
+    if len(others) > 1 and all(canonical_number(text.strip()) for text in others):
+        return absent | set(doubtful), []
+    return absent, doubtful
+
+
+def _check_is_classes(column: str, classes: tuple[str, ...], sizes: np.ndarray) -> list[str]:
+    rows, distinct = int(sizes.sum()), len(classes)
+    numbers = [number for name in classes if (number := canonical_number(name))]
+    fractional = any("." in number for number in numbers)
+    mostly_numbers = len(numbers) > distinct / 2
+    many = distinct > _MANY_CLASSES
+    mostly_unique = distinct > rows / 2 and (distinct > 5 or fractional)
+    if mostly_unique or (many and mostly_numbers and (fractional or np.median(sizes) <= 2)):
+        kind = "is continuous or an identifier" if mostly_numbers else "looks like an identifier or free text"
+        raise InputError(
+            f"the target {column!r} {kind}: {distinct:,} different values in {count(rows, 'row')}, such as "
+            f"{quoted(classes[:3])}. Classes are needed: name another target, or bin the values. "
+            f'If they are classes, set categorical = ["{column}"].'
+        )
+    if mostly_numbers and len(numbers) < distinct:
+        words = [name for name in classes if not canonical_number(name)]
+        return [f"{column!r}: among numeric classes, {quoted(words)} is read as a class too; see the key missing"]
+    if mostly_numbers and (many or fractional):
+        return [f"{column!r}: its {distinct} different numbers are read as unordered classes"]
+    return []
