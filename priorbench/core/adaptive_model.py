@@ -1,0 +1,174 @@
+"""Fits the two parts for each class and joins them into one posterior, in the design's units."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from threadpoolctl import ThreadpoolController
+
+from priorbench.core.adaptive_dense import fit_dense
+from priorbench.core.adaptive_design import Design
+from priorbench.core.adaptive_gaussian import Route, choose_route
+from priorbench.core.adaptive_pooling import mix_classes, pool_parts
+from priorbench.core.adaptive_problem import Problem
+from priorbench.core.adaptive_sparse import fit_sparse
+from priorbench.core.kernels.threads import for_each_range
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """Each weight's posterior: Gaussian components along the first axis, and a spike at 0 with the remaining mass."""
+
+    masses: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        return (self.masses * self.means).sum(axis=0)
+
+    @property
+    def variance(self) -> np.ndarray:
+        mean, spike = self.mean, np.maximum(1.0 - self.masses.sum(axis=0), 0.0)
+        return (self.masses * (self.variances + (self.means - mean) ** 2)).sum(axis=0) + spike * mean**2
+
+    def interval(self, level: float) -> np.ndarray:
+        """Equal tails, widened if need be to hold the mean. The bounds are along the last axis."""
+        tail, mirrored = (1.0 - level) / 2, replace(self, means=-self.means)
+        lower, upper = self._quantile(tail), 0.0 - mirrored._quantile(tail)
+        return np.stack([np.minimum(lower, self.mean), np.maximum(upper, self.mean)], axis=-1)
+
+    def _quantile(self, tail: float) -> np.ndarray:
+        deviations, spike = np.sqrt(self.variances), 1.0 - self.masses.sum(axis=0)
+        own = self.means + ndtri(tail) * deviations
+        if len(own) == 1 and not spike.any():
+            return own[0]
+        low, high = np.minimum(own.min(axis=0), 0.0), np.maximum(own.max(axis=0), 0.0)
+        for _ in range(45):
+            middle = 0.5 * (low + high)
+            below = (self.masses * ndtr((middle - self.means) / deviations)).sum(axis=0) + spike * (middle >= 0) < tail
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return np.where((low <= 0.0) & (high >= 0.0), 0.0, high)
+
+
+@dataclass(frozen=True)
+class Model:
+    """With z a row's standardised features, its logits have the mean `marginals.mean` · z + `intercept` and the
+    variance `spread` · z² + `intercept_variance`. Arrays have a row for each class, or one row for two classes."""
+
+    marginals: Marginals
+    intercept: np.ndarray
+    spread: np.ndarray
+    intercept_variance: float
+    inclusion: np.ndarray
+    dense_share: np.ndarray
+    elbos: list[np.ndarray]
+    converged: bool
+
+
+def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter: int, tol: float) -> Model:
+    """`labels` run from 0, and each has rows. `weights` are positive."""
+    n_classes = labels.max() + 1
+    if design.n_columns == 0:
+        return _intercept_only(np.bincount(labels, weights))
+    positives = range(n_classes) if n_classes > 2 else [1]
+    fits: dict[int, tuple[Model, np.ndarray, np.ndarray]] = {}
+
+    def fit_classes(start: int, stop: int) -> None:
+        for k in positives[start:stop]:
+            fits[k] = _fit_class(Problem(design, np.where(labels == k, 1.0, -1.0), weights, max_iter, tol), new_route())
+
+    with _ONE_BLAS_THREAD.held():
+        new_route = choose_route(design)
+        for_each_range(fit_classes, len(positives), 1)
+        if n_classes == 2:
+            return fits[1][0]
+        models, logits, variances = zip(*(fits[k] for k in positives), strict=True)
+        return _join_classes(models, mix_classes(np.array(logits), np.mean(variances, axis=0), labels, weights))
+
+
+def _fit_class(problem: Problem, route: Route) -> tuple[Model, np.ndarray, np.ndarray]:
+    """One class's model, and the means and variances of its leave-one-out logits."""
+    dense, _ = fit_dense(problem, route)
+    sparse = fit_sparse(problem, dense)
+    pool = pool_parts(problem, sparse, dense)
+
+    def pooled(of_sparse: np.ndarray | float, of_dense: np.ndarray | float) -> np.ndarray:
+        return pool.shares[0] * of_sparse + pool.shares[1] * of_dense
+
+    offset = (1.0 - pool.gain) * problem.base_logit + pool.shift
+    marginals = Marginals(
+        masses=np.array([pool.shares[0] * sparse.inclusion, np.full_like(dense.mean, pool.shares[1])])[:, None],
+        means=pool.gain * np.array([sparse.slab_mean, dense.mean])[:, None],
+        # Predicting badly is no reason to be surer of a weight, so a small gain narrows nothing.
+        variances=max(pool.gain, 1.0) ** 2 * np.array([sparse.slab_variance, dense.variance])[:, None],
+    )
+    intercept = pool.gain * np.average(pooled(sparse.logits, dense.logits), weights=problem.weights) + offset
+    model = Model(
+        marginals=marginals,
+        intercept=np.array([intercept]),
+        spread=pooled(sparse.spread, dense.spread),
+        intercept_variance=float(pooled(sparse.intercept_variance, dense.intercept_variance)),
+        inclusion=sparse.inclusion[None],
+        dense_share=pool.shares[1:],
+        elbos=[sparse.elbo],
+        converged=sparse.converged and dense.converged,
+    )
+    loo_logits = pool.gain * pooled(sparse.loo_logits, dense.loo_logits) + offset
+    return model, loo_logits, pooled(sparse.loo_variances, dense.loo_variances)
+
+
+def _join_classes(models: tuple[Model, ...], mixing: np.ndarray) -> Model:
+    matrix, shifts = mixing[:, :-1], mixing[:, -1]
+    means = matrix @ np.vstack([model.marginals.mean for model in models])
+    variances = matrix**2 @ np.vstack([model.marginals.variance for model in models])
+    return Model(
+        marginals=Marginals(np.ones((1, 1, 1)), means[None], variances[None]),
+        intercept=matrix @ np.concatenate([model.intercept for model in models]) + shifts,
+        spread=np.mean([model.spread for model in models], axis=0),
+        intercept_variance=float(np.mean([model.intercept_variance for model in models])),
+        inclusion=np.vstack([model.inclusion for model in models]),
+        dense_share=np.concatenate([model.dense_share for model in models]),
+        elbos=[model.elbos[0] for model in models],
+        converged=all(model.converged for model in models),
+    )
+
+
+def _intercept_only(totals: np.ndarray) -> Model:
+    intercept = np.log(totals) if len(totals) > 2 else np.diff(np.log(totals))
+    nothing = np.zeros((1, len(intercept), 0))
+    elbo = np.array([totals @ np.log(totals / totals.sum())])
+    marginals, shares = Marginals(nothing, nothing, nothing), np.zeros_like(intercept)
+    return Model(marginals, intercept, np.zeros(0), 0.0, nothing[0], shares, [elbo] * len(intercept), True)
+
+
+class _BlasLimit:
+    """One BLAS thread while any fit runs, because the thread count changes BLAS's rounding.
+
+    The limit belongs to the whole process, so the first fit to start sets it and the last to end lifts it.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.holders, self.limits = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self.lock:
+            if self.holders == 0:
+                self.limits.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self.holders += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.holders -= 1
+                if self.holders == 0:
+                    self.limits.close()
+
+
+_controller = cache(ThreadpoolController)  # finding the libraries takes longer than a small fit
+_ONE_BLAS_THREAD = _BlasLimit()
