@@ -40,8 +40,8 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
     max_iter : int, default=1000
         Most steps to take.
     tol : float, default=1e-4
-        Stop once the ELBO, averaged over a window of steps, gains less than this fraction of its size per step.
-        0 runs all `max_iter` steps.
+        Stop once the ELBO's mean over a window of steps gains less than `100 * tol` of its size, beyond what its noise
+        explains. 0 runs all `max_iter` steps.
     verbose : int, default=0
         If positive, print the ELBO as the fit goes.
     random_state : int, RandomState, Generator or None, default=None

@@ -15,8 +15,8 @@ from priorbench.core.kernels.simd import LANES, aligned_zeros, padded
 _CACHED_VALUES = 1 << 21  # up to here, the speed of aligned rows is worth a padded copy
 _PART_VALUES = 1 << 16
 _MOST_PARTS, _FEWEST_PART_ROWS = 64, 32
-_SMALLEST_WORTH_COMPRESSING = 1 << 18
-_SPARSE_ENTRY_COST = 8  # in dense values
+_SMALLEST_WORTH_COMPRESSING = 1 << 19
+_SPARSE_ENTRY_COST = 16  # in dense values
 
 _LARGE_SCALE, _SMALL_SCALE = 10.0, 1e-3
 _LARGEST_GRADIENT = 1e17  # Adam squares it, and float32 ends at 3e38
@@ -68,8 +68,9 @@ def _from_array(X: np.ndarray) -> Matrix:
     # Standardised word counts and one-hot codes are sparse but for an offset.
     n_unusual = int(unusual.sum())
     if X.size > _SMALLEST_WORTH_COMPRESSING and (n_unusual + n_rows) * _SPARSE_ENTRY_COST < X.size:
-        del flat
-        return _compressed(X, usual, n_unusual)
+        source = flat[: n_rows * stride].reshape(n_rows, stride) if is_small else X
+        del flat  # a large copy makes room first
+        return _compressed(source, usual, n_unusual)
 
     n_blocks, tail_start = padded(n_rows) // LANES, padded(n_rows)
     n_parts = _part_count(min(n_rows * stride // _PART_VALUES, n_rows // _FEWEST_PART_ROWS))
@@ -110,7 +111,7 @@ def _sparse_matrix(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, 
     rows = SparseRows(as_input(values, np.float32), as_input(columns, np.uint32), as_input(starts, np.uint64))
     cost = _SPARSE_ENTRY_COST * (n_entries + n_rows)
     # Each part has a gradient of its own to clear and add, so it must hold several entries for each column.
-    n_parts = _part_count(min(cost // _PART_VALUES, n_entries // (4 * len(offsets))))
+    n_parts = _part_count(min(cost // (2 * _PART_VALUES), n_entries // (4 * len(offsets))))
     cuts = LANES * np.searchsorted(starts[::LANES], np.arange(n_parts) * n_entries // n_parts)
     return Matrix(None, rows, offsets, np.unique(np.append(cuts, padded(n_rows))), cost)
 

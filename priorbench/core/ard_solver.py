@@ -8,13 +8,12 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from priorbench.core.ard_matrix import Matrix
+from priorbench.core.ard_stopping import CHECK_INTERVAL, has_levelled_off
 from priorbench.core.kernels import ard_steps, ard_team
 from priorbench.core.kernels.ard_pass import FEATURES, INTERCEPT
 from priorbench.core.kernels.normals import NormalStream
 from priorbench.core.kernels.simd import LANES, aligned_zeros, padded
 from priorbench.core.kernels.threads import for_each_range, thread_count
-
-WINDOW = 50
 
 _NOISE_PER_CALL = 1 << 17  # stays in cache between being drawn and being used
 _COST_PER_CALL = 1 << 29  # a fraction of a second, after which Ctrl-C is seen
@@ -103,8 +102,8 @@ class _Fit:
 
     def review(self, n_steps: int) -> None:
         """Decide whether to stop after `n_steps` steps."""
-        if self.settings.tol > 0 and n_steps % WINDOW == 0 and n_steps > 2 * WINDOW:
-            self.converged = has_levelled_off(self.estimates, self.settings.tol)
+        if self.settings.tol > 0 and n_steps % CHECK_INTERVAL == 0:
+            self.converged = has_levelled_off(self.estimates, self.settings.tol, self.settings.learning_rate)
         self.is_stopping = self.converged or n_steps == self.settings.max_iter
 
     def posterior(self) -> Posterior:
@@ -120,19 +119,13 @@ class _Fit:
         return Posterior(mean, np.exp(log_variance), precision, elbo, self.converged)
 
 
-def has_levelled_off(elbo: Sequence[float], tol: float) -> bool:
-    """Whether the last window's mean beats the one before by less than `tol` of its size for each step."""
-    before, latest = sum(elbo[-2 * WINDOW : -WINDOW]) / WINDOW, sum(elbo[-WINDOW:]) / WINDOW
-    return latest - before < tol * WINDOW * abs(latest)
-
-
 def fit_posteriors(
     matrix: Matrix, labels: np.ndarray, positives: Sequence[int], settings: Settings, random_state: Any
 ) -> list[Posterior]:
     """Fit each label in `positives` against the rest. All use the same draws, which are made once."""
     n_weights = len(matrix.offsets) + 1
     half = settings.n_draws * n_weights  # an iteration's draws for the ELBO, which precede those for its gradient
-    most_steps = max(1, min(WINDOW, _NOISE_PER_CALL // (2 * half), _COST_PER_CALL // (settings.n_draws * matrix.cost)))
+    most_steps = max(1, min(CHECK_INTERVAL, _NOISE_PER_CALL // (2 * half), _COST_PER_CALL // (settings.n_draws * matrix.cost)))
     buffer = np.zeros(INTERCEPT + most_steps * 2 * half + LANES, np.float32)
     draws, noise = buffer[INTERCEPT:], _Noise(random_state)
 
@@ -144,7 +137,7 @@ def fit_posteriors(
             count = 0
             noise.fill(draws[:half])
         else:
-            count = min(most_steps, WINDOW - step % WINDOW, settings.max_iter - step)
+            count = min(most_steps, CHECK_INTERVAL - step % CHECK_INTERVAL, settings.max_iter - step)
             noise.fill(draws[0 if step else half : count * 2 * half])
         steps = ard_steps.Steps(step, True, buffer, settings.n_draws, n_weights, settings.learning_rate, settings.ridge)
         n_threads = thread_count()
@@ -157,14 +150,14 @@ def fit_posteriors(
         running = [fit for fit in running if not fit.is_finished]
         for fit in running:
             fit.review(step)
-        if settings.verbose and running and step % WINDOW == 0:
-            print(f"Step {step}: ELBO {sum(np.mean(fit.estimates[1:][-WINDOW:]) for fit in fits):.4f}", flush=True)
+        if settings.verbose and running and step % CHECK_INTERVAL == 0:
+            print(f"Step {step}: ELBO {sum(np.mean(fit.estimates[1:][-CHECK_INTERVAL:]) for fit in fits):.4f}", flush=True)
     noise.hand_back()
 
     posteriors = [fit.posterior() for fit in fits]
     if settings.verbose:
         outcome = "Converged" if all(fit.converged for fit in fits) else "Stopped"
-        print(f"{outcome} after {step} steps: ELBO {sum(fit.elbo[-WINDOW:].mean() for fit in posteriors):.4f}")
+        print(f"{outcome} after {step} steps: ELBO {sum(fit.elbo[-CHECK_INTERVAL:].mean() for fit in posteriors):.4f}")
     return posteriors
 
 

@@ -164,7 +164,7 @@ def _sum(values: np.ndarray) -> float:
 
 
 def streaming_read(X: np.ndarray) -> float:
-    """Sum a C-ordered float32 matrix on the kernels' threads: the time that reading it once takes, and so a step's floor."""
+    """Sum a C-ordered float32 matrix on the kernels' threads. One such read is the floor for a step's time."""
     if X.dtype != np.float32 or not X.flags.c_contiguous:
         raise ValueError("streaming_read needs a C-ordered float32 array; converting one would be timed as reading.")
     values = as_input(X.reshape(-1), np.float32)
