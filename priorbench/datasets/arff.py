@@ -52,6 +52,7 @@ def read_arff(file: TextFile, options: Options, name: str) -> Dataset:
         raise InputError("there are no rows of data after @data.")
     if first[1].startswith("{"):
         return _read_sparse(chain([first], lines), attributes, options, name, file.notes)
+    file.check_dense_size(",")
     width = len(attributes)
     cells, positions = gather(_dense_rows(chain([first], lines), width), width)
     table = Table([attribute.name for attribute in attributes], [], positions, "line", file.notes)
@@ -181,7 +182,7 @@ def _sparse_entries(line: str, number: int, width: int) -> dict[int, str]:
         if len(entries) == len(pairs) and max(entries, default=0) < width:
             return entries
     raise InputError(
-        f"line {number} is not a sparse row such as {{0 1.5, 3 yes}}, with distinct indices below {width}: {line[:60]!r}."
+        f"line {number} is not a sparse row such as {{0 1.5, 3 yes}}, with distinct indices below {width}."
     )
 
 

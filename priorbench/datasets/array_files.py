@@ -115,4 +115,6 @@ def read_svmlight(file: TextFile, options: Options, name: str) -> Dataset:
         raise InputError(
             f"the file is not svmlight, with lines such as '1 3:0.5 7:2' and ascending indices: {error}"
         ) from None
+    if not len(y):
+        raise InputError("there are no rows of data.")
     return dataset_from_matrix(X, y, name, declared=bool(options.categorical))

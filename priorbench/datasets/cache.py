@@ -41,7 +41,7 @@ class Cache:
             return None
 
     def fill(self, file: str, produce: Callable[[Path], dict[str, Any]]) -> Cached:
-        """Have `produce` write the file in a scratch folder and describe it, unless another process gets there first."""
+        """Have `produce` write the file in a scratch folder and describe it, unless another process has done so."""
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.folder / f"{file}.lock", timeout=2 * download.TOTAL_SECONDS):

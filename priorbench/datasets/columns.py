@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from priorbench.datasets import numbers
-from priorbench.datasets.labels import NO_VALUE, canonical_number, describe_merges, merge_spellings, spellings
-from priorbench.datasets.options import Options, fold
+from priorbench.datasets.labels import (
+    NO_VALUE,
+    canonical_number,
+    describe_merges,
+    marked_missing,
+    merge_spellings,
+    spellings,
+)
+from priorbench.datasets.options import Options
 from priorbench.datasets.wording import count, listing, quoted
 from priorbench.errors import InputError
 
 # Floats, text still to be understood, declared categories, or dates as a datetime64 array.
-Column = np.ndarray | pa.Array | pd.Categorical
+Column: TypeAlias = np.ndarray | pa.Array | pd.Categorical
 
 _NO_CATEGORY = NO_VALUE | {"na", "n/a", "n.a.", "null"}
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|identifier)|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](Id|ID)")
@@ -26,7 +34,17 @@ _DATE = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
     rf"|\d\d?\.?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?$"
 )
+_QUANTITY = re.compile(r"[+-]?\d[\d.,]* ?[^\d]{1,8}")
+_DATES = "dates; convert them to numbers to use them"
 _ROWS_TO_JUDGE_UNIQUENESS = 10
+
+
+class _NotAFeature(Exception):
+    """The column is left out; the message is the reason."""
+
+
+def _are_quantities(levels: list[str]) -> bool:
+    return len(levels) > 4 and all(map(_QUANTITY.fullmatch, levels))
 
 
 @dataclass
@@ -37,24 +55,24 @@ class ColumnReader:
     where: Callable[[int], str]
     dot_is_usual: bool
     notes: list[str] = field(default_factory=list)
-    _left_out: dict[str, list[str]] = field(default_factory=dict)
 
     def read(self, columns: dict[str, Column], categorical: set[str]) -> dict[str, np.ndarray | pd.Categorical]:
         parsed = self._parse_numbers({name: column for name, column in columns.items() if name not in categorical})
         features = {}
+        left_out: dict[str, list[str]] = {}
         for position, (name, column) in enumerate(columns.items()):
-            feature: np.ndarray | pd.Categorical | None
-            if name in parsed:
-                feature = self._numeric(name, parsed[name], is_first=position == 0)
-            elif name in categorical:
-                feature = self._categories(name, column, exact=True)
-            elif isinstance(column, np.ndarray):
-                feature = self._leave_out(name, "dates; convert them to numbers to use them")
-            else:
-                feature = self._words(name, column)
-            if feature is not None:
-                features[name] = feature
-        self.notes += [f"dropped {quoted(names)}: {reason}" for reason, names in self._left_out.items()]
+            try:
+                if name in parsed:
+                    features[name] = self._numeric(name, parsed[name], is_first=position == 0)
+                elif name in categorical:
+                    features[name] = self._categories(name, column, exact=True)
+                elif isinstance(column, np.ndarray):
+                    raise _NotAFeature(_DATES)
+                else:
+                    features[name] = self._words(name, column)
+            except _NotAFeature as reason:
+                left_out.setdefault(str(reason), []).append(name)
+        self.notes += [f"dropped {quoted(names)}: {reason}" for reason, names in left_out.items()]
         return features
 
     def _parse_numbers(self, columns: dict[str, Column]) -> dict[str, np.ndarray]:
@@ -92,8 +110,8 @@ class ColumnReader:
         found = (numbers.as_number_column(name, cells, self.options, self.where) for name, cells in texts.items())
         return [column for column in found if column is not None]
 
-    def _numeric(self, name: str, values: np.ndarray, *, is_first: bool) -> np.ndarray | None:
-        codes = [float(number) for word in self.options.missing or () if (number := canonical_number(word))]
+    def _numeric(self, name: str, values: np.ndarray, *, is_first: bool) -> np.ndarray:
+        codes = [float(number) for word in self.options.missing if (number := canonical_number(word))]
         if codes:
             values = np.where(np.isin(values, codes), np.nan, values)
         if np.isinf(values).any():
@@ -102,19 +120,25 @@ class ColumnReader:
                 "Replace it with a number, or leave the cell empty."
             )
         if np.isnan(values).all():
-            return self._leave_out(name, "empty")
-        counts_rows = len(values) >= _ROWS_TO_JUDGE_UNIQUENESS and values[0] in (0, 1) and (np.diff(values) == 1).all()
-        if counts_rows and is_first:
-            return self._leave_out(name, "an identifier (it numbers the rows)")
+            raise _NotAFeature("empty")
+        steps = np.diff(values)  # mostly 1 in a row counter, more where rows were removed
+        counts_rows = (
+            len(values) >= _ROWS_TO_JUDGE_UNIQUENESS
+            and (steps >= 1).all()
+            and np.median(steps) == 1
+            and values[0] % 1 == 0
+        )
+        if counts_rows and is_first and values[0] in (0, 1, 2):
+            raise _NotAFeature("an identifier (it numbers the rows)")
         if (_ID_NAME.fullmatch(name) or name == "(unnamed 1)") and (np.nan_to_num(values) % 1 == 0).all():
             if len(np.unique(values)) >= 0.9 * len(values):
-                return self._leave_out(name, "an identifier (nearly every row has its own value)")
+                raise _NotAFeature("an identifier (nearly every row has its own value)")
             self.notes.append(f'{name!r} may be an identifier, but is used as a number; drop = ["{name}"] removes it')
         elif counts_rows:
             self.notes.append(f'{name!r} numbers the rows, but is used as a feature; drop = ["{name}"] removes it')
         return values
 
-    def _words(self, name: str, column: pa.Array | pd.Categorical) -> np.ndarray | pd.Categorical | None:
+    def _words(self, name: str, column: pa.Array | pd.Categorical) -> np.ndarray | pd.Categorical:
         declared, notes_before = isinstance(column, pd.Categorical), len(self.notes)
         categories = self._categories(name, column, exact=declared)
         levels = list(categories.categories)
@@ -124,7 +148,9 @@ class ColumnReader:
         reason = self._reason_against(name, levels, int(categories.notna().sum()))
         if reason:
             del self.notes[notes_before:]
-            return self._leave_out(name, reason)
+            raise _NotAFeature(reason)
+        if not declared and _are_quantities(levels):
+            self.notes.append(f"{name!r} is read as categories; to use it as numbers, remove the unit in {levels[0]!r}")
         numeric_levels = [level for level in levels if canonical_number(level)]
         if numeric_levels and not declared:
             self.notes.append(
@@ -136,28 +162,24 @@ class ColumnReader:
         if not levels:
             return "empty"
         if numbers.mask(pc.match_substring_regex(pa.array(levels), _DATE)).mean() >= 0.9:
-            return "dates; convert them to numbers to use them"
+            return _DATES
         if len(levels) < 0.5 * filled_rows or (
             filled_rows < _ROWS_TO_JUDGE_UNIQUENESS and not _ID_NAME.fullmatch(name)
         ):
             return ""
         if np.mean([level.count(" ") for level in levels]) >= 3:
             return f'free text; set text_column = "{name}" to use its words'
+        if _are_quantities(levels):
+            return f"numbers with a unit, such as {levels[0]!r}; remove the unit to use them"
         if len(levels) >= 0.9 * filled_rows:
             return "an identifier (nearly every row has its own value); the key categorical or text_column keeps it"
         return ""
 
     def _categories(self, name: str, column: Column, *, exact: bool) -> pd.Categorical:
         rows, texts = spellings(column)
-        if self.options.missing is None and not exact:
-            absent = {text for text in texts if fold(text) in _NO_CATEGORY}
-        else:
-            absent = {text for text in texts if text.strip() in ("", *(self.options.missing or ()))}
+        absent = marked_missing(texts, self.options.missing, frozenset() if exact else _NO_CATEGORY)
         codes, levels, merged = merge_spellings(rows, texts, absent, exact=exact)
         self.notes += describe_merges(name, merged, exact)
         if words := sorted(text for text in absent if text.strip()):
             self.notes.append(f"{name!r}: {quoted(words)} is read as missing, which is a category of its own")
         return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
-
-    def _leave_out(self, name: str, reason: str) -> None:
-        self._left_out.setdefault(reason, []).append(name)

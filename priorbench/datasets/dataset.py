@@ -42,7 +42,8 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that a result can depend on: X, y, the classes and the columns' roles."""
-        roles = [self.X.shape, self.classes, self.is_posteriors, self.text_column, self.dense_vocabulary]
+        text_position = None if self.text_column is None else list(self.X.columns).index(self.text_column)
+        roles = [self.X.shape, self.classes, self.is_posteriors, text_position, self.dense_vocabulary]
         digest = hashlib.sha256(json.dumps(roles).encode())
         digest.update(_buffer(self.y, "<i8"))
         if sparse.issparse(self.X):

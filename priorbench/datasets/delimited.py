@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 
-from priorbench.datasets.grid import SAMPLE_ROWS, Row, is_blank, table_from_rows
+from priorbench.datasets.grid import SAMPLE_ROWS, Row, has_name, is_blank, table_from_rows
 from priorbench.datasets.options import Options
 from priorbench.datasets.table import Table
 from priorbench.datasets.text import TextFile
@@ -22,7 +22,8 @@ def read_delimited(file: TextFile, options: Options) -> Table:
     with _long_cells():
         head = list(islice(file.lines(), SAMPLE_ROWS))
         hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
-        delimiter = options.delimiter or (hint[1] if hint else _detect_delimiter(head))
+        delimiter = options.delimiter or (hint[1] if hint else _detect_delimiter(head, options.target))
+        file.check_dense_size(delimiter)
         rows = _rows(file.lines(), delimiter)
         table = table_from_rows(islice(rows, 1 if hint else 0, None), options, "line", pad=False)
     if len(table.names) == 1:
@@ -48,49 +49,44 @@ def _long_cells() -> Iterator[None]:
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
-    # Strict reading would refuse `"a" ,b`. A quote that never closes shows instead by swallowing this last line.
-    end = "\x1e\x04"
+    # Strict reading would refuse `"a" ,b`, so only rows of several lines get it, where a stray quote hides data.
+    consumed: list[str] = []
 
-    def lines_then_end() -> Iterator[str]:
-        yield from lines
-        yield end
+    def remembered() -> Iterator[str]:
+        for line in chain(lines, ["\n"]):  # the extra line draws a quote left open in the last row into the check
+            consumed.append(line)
+            yield line
 
-    reader = csv.reader(lines_then_end(), delimiter=delimiter, skipinitialspace=True)
     number = 1
-    for cells in reader:
-        if cells == [end]:
-            return
-        if reader.line_num > number:
-            _check_quotes(cells, number, delimiter, closed=not cells[-1].endswith(end))
+    for cells in csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True):
+        if len(consumed) > 1 and _has_stray_quote(consumed, delimiter, len(cells)):
+            raise InputError(
+                f'a quote (") that opens in line {number} is not closed there, and swallows the rows below. '
+                'Close it, or put the whole cell in quotes and double the quotes inside ("").'
+            )
         yield number, cells
-        number = reader.line_num + 1
+        number += len(consumed)
+        consumed.clear()
 
 
-def _check_quotes(cells: list[str], number: int, delimiter: str, *, closed: bool) -> None:
-    """Refuse a cell of several lines whose lines are whole rows: two stray quotes would hide the rows between them."""
-    swallowed = any(
-        len(inner := cell.split("\n")[1:-1]) >= (1 if delimiter == "\t" else 3)
-        and all(line.count(delimiter) == len(cells) - 1 > 0 for line in inner)
-        for cell in cells
-    )
-    if swallowed or not closed:
-        raise InputError(
-            f'a quote (") that opens in line {number} is not closed there, and swallows the rows below. '
-            'Close it, or put the whole cell in quotes and double the quotes inside ("").'
-        )
+def _has_stray_quote(lines: list[str], delimiter: str, width: int) -> bool:
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return delimiter == "\t" and all(line.count("\t") == width - 1 > 0 for line in lines)
 
 
-def _detect_delimiter(head: list[str]) -> str:
-    """The one that splits most rows into the same number of cells, more than one."""
+def _detect_delimiter(head: list[str], target: str | None) -> str:
+    """The one that splits most rows into the same number of cells, preferring one that makes the target a cell."""
 
-    def agreement(delimiter: str) -> float:
+    def merit(delimiter: str) -> tuple[bool, float]:
         lines = [line.strip() for line in head] if delimiter == " " else head
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        widths = Counter(len(cells) for cells in rows if not is_blank(cells))
-        return max((times for width, times in widths.items() if width > 1), default=0) / max(1, widths.total())
+        rows = [cells for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if not is_blank(cells)]
+        widths = Counter(map(len, rows))
+        agreement = max((times for width, times in widths.items() if width > 1), default=0) / max(1, len(rows))
+        return target is not None and any(len(cells) > 1 and has_name(cells, target) for cells in rows[:20]), agreement
 
-    scores = {delimiter: agreement(delimiter) for delimiter in _DELIMITERS}
-    best = max(scores.values())
-    if best < 0.3 and agreement(" ") > 0.8:
-        return " "
-    return next(delimiter for delimiter, score in scores.items() if score >= 0.9 * best)
+    merits = {delimiter: merit(delimiter) for delimiter in _DELIMITERS}
+    best = max(merits, key=merits.__getitem__)
+    return " " if merits[best] < (False, 0.3) and merit(" ")[1] > 0.8 else best

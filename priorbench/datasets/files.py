@@ -58,7 +58,7 @@ def read_file(
             text_column,
             as_strings(drop),
             as_strings(categorical),
-            None if missing is None else as_strings(missing),
+            as_strings(() if missing is None else missing),
             "\t" if delimiter in ("\\t", "tab") else delimiter,
             decimal,
             encoding,
@@ -156,9 +156,11 @@ def _read_parquet(path: Path) -> Table:
         limits.check_dense_size(about.num_rows, about.num_columns)
         limits.check_decompressed_size(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
         frame = file.read().to_pandas()
-    index = [name for name in frame.index.names if name is not None]
-    table = table_from_frame(frame)
+        for column in (file.schema_arrow.pandas_metadata or {}).get("columns", ()):
+            # Parquet itself remembers only categories of strings.
+            if column["pandas_type"] == "categorical" and column["name"] in frame.columns:
+                frame[column["name"]] = frame[column["name"]].astype("category")
+    named_index = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    table = table_from_frame(frame.reset_index(named_index) if named_index else frame)
     table.positions += 1
-    if index:
-        table.notes.append(f"the stored index ({', '.join(map(str, index))}) is not used as a column")
     return table

@@ -83,16 +83,27 @@ def _first_row_of_table(sample: list[Row], options: Options) -> int:
         or (fills[position] > max(1, usual_fill / 2) and len(cells) >= usual_length - 1)
         or (usual_fill == 2 and len(cells) == 2 and not cells[0].strip())
     )
+    if start + 2 < len(sample) and fills[start] < fills[start + 1]:
+        above, below = (looks_numeric(pa.array(cells)).any() for _, cells in sample[start + 1 : start + 3])
+        if (
+            below
+            and not above
+            and _is_header(sample[start + 1][1], [cells for _, cells in sample[start + 2 :]], options)
+        ):
+            start += 1  # a title of several cells, such as "Exported, 3 May"
     if options.target is not None:
-        target = fold_name(options.target)
         for position, (_, cells) in enumerate(sample[:20]):
-            if fills[position] > 1 and (position >= start or len(cells) >= usual_length) and _names(cells, target):
+            if (
+                fills[position] > 1
+                and (position >= start or len(cells) >= usual_length)
+                and has_name(cells, options.target)
+            ):
                 return position if position < start or _are_titles(sample[start:position]) else start
     return start
 
 
-def _names(cells: list[str], folded_name: str) -> bool:
-    return any(fold_name(cell) == folded_name for cell in cells)
+def has_name(cells: list[str], name: str) -> bool:
+    return fold_name(name) in map(fold_name, cells)
 
 
 def _are_titles(rows: list[Row]) -> bool:
@@ -118,7 +129,7 @@ def _is_header(first: list[str], below: list[list[str]], options: Options) -> bo
     if (word & numeric_column).any():
         return True
     new_words = [j for j in np.flatnonzero(word) if fold(first[j]) not in {fold(cells[j]) for cells in below}]
-    if options.target is not None and _names([first[j] for j in new_words], fold_name(options.target)):
+    if options.target is not None and has_name([first[j] for j in new_words], options.target):
         return True
     if not numeric_column.any():
         return len(new_words) > len(first) / 2
@@ -143,7 +154,7 @@ def _data_rows(
     previous: Row | None = None
     least = _used_width(header) if header else width
     for number, cells in rows:
-        if cells[0] == (header or [None])[0] and cells[:least] == header[:least]:
+        if header and cells[0] == header[0] and cells[:least] == header[:least]:
             skipped.setdefault("a repeat of the header", []).append(number)
             continue
         if len(cells) != width and (
@@ -196,4 +207,5 @@ def gather(rows: Iterable[Row], width: int) -> tuple[pa.Array, np.ndarray]:
             limits.check_dense_size(len(positions), width)
             blocks.append(pa.array(block, pa.large_string()))
             block = []
+    limits.check_dense_size(len(positions), width)
     return pa.concat_arrays([*blocks, pa.array(block, pa.large_string())]), np.array(positions)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,12 @@ def _as_text(value: object) -> str:
         return value.decode(errors="backslashreplace")
     if isinstance(value, float | np.floating):
         return canonical_number(str(value)) or str(value)
-    return str(value)
+    return normalize("NFC", str(value))
+
+
+def marked_missing(texts: list[str], missing: tuple[str, ...], usual: frozenset[str]) -> set[str]:
+    words = {"", *map(fold, missing), *usual}
+    return {text for text in texts if fold(text) in words}
 
 
 def merge_spellings(
@@ -87,7 +93,7 @@ def describe_merges(column: str, groups: list[list[str]], exact: bool) -> list[s
 
 
 def encode_labels(
-    values: object, column: str, where: Callable[[int], str], *, missing: tuple[str, ...] | None, declared: bool
+    values: object, column: str, where: Callable[[int], str], *, missing: tuple[str, ...], declared: bool
 ) -> Labels:
     """`declared` says that the user or the file's format calls the values categories, to be taken as written."""
     rows, texts = spellings(values)
@@ -104,7 +110,7 @@ def encode_labels(
         words = dict.fromkeys(repr(texts[i]) if texts[i].strip() else "empty" for i in rows[unlabelled])
         notes.append(
             f"dropped {count(len(unlabelled), 'row')} without a label ({listing(words)}): "
-            f"{listing((where(row) for row in unlabelled), 5)}"
+            f"{listing((where(int(row)) for row in unlabelled), 5)}"
         )
     if len(classes) < 2:
         found = f"a single class, {classes[0]!r}" if classes else "no labels"
@@ -114,12 +120,12 @@ def encode_labels(
     return Labels(codes, classes, notes)
 
 
-def _absent_labels(texts: list[str], missing: tuple[str, ...] | None, declared: bool) -> tuple[set[str], list[str]]:
+def _absent_labels(texts: list[str], missing: tuple[str, ...], declared: bool) -> tuple[set[str], list[str]]:
     """The spellings that mean "no label", and those that might but are kept as classes."""
-    if missing is not None or declared:
-        return {text for text in texts if text.strip() in ("", *(missing or ()))}, []
-    absent = {text for text in texts if fold(text) in NO_VALUE}
-    doubtful = [text for text in texts if fold(text) in _NO_VALUE_OR_A_NAME]
+    absent = marked_missing(texts, missing, frozenset() if declared else NO_VALUE)
+    if declared:
+        return absent, []
+    doubtful = [text for text in texts if fold(text) in _NO_VALUE_OR_A_NAME and text not in absent]
     others = set(texts) - absent - set(doubtful)
     if len(others) > 1 and all(canonical_number(text.strip()) for text in others):
         return absent | set(doubtful), []

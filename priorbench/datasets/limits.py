@@ -37,7 +37,7 @@ def check_dense_size(rows: int, columns: int) -> None:
 def check_sparse_width(columns: int) -> None:
     if columns > MAX_SPARSE_FEATURES:
         raise InputError(
-            f"{columns:,} sparse features exceed the limit of {MAX_SPARSE_FEATURES:,}. Number the features without gaps."
+            f"{columns:,} sparse features exceed the limit of {MAX_SPARSE_FEATURES:,}. Number them without gaps."
         )
 
 

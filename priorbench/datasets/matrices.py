@@ -58,7 +58,7 @@ def dataset_from_matrix(
     name: str,
     *,
     feature_names: tuple[str, ...] | None = None,
-    missing: tuple[str, ...] | None = None,
+    missing: tuple[str, ...] = (),
     declared: bool = False,
     notes: Sequence[str] = (),
 ) -> Dataset:
@@ -83,7 +83,7 @@ def dataset_from_posteriors(posteriors: Any, y: Any, name: str) -> Dataset:
             f"row {bad[0]} of the posteriors is not a distribution: it sums to {sums[bad[0]]:.4g}, and its least value "
             f"is {posteriors[bad[0]].min():.4g}. Give one probability for each class; for logits, apply softmax."
         )
-    labels = encode_labels(label_vector(y, rows), "labels", "row {}".format, missing=None, declared=True)
+    labels = encode_labels(label_vector(y, rows), "labels", "row {}".format, missing=(), declared=True)
     labelled = labels.codes >= 0
     codes, classes, notes = labels.codes[labelled], labels.classes, labels.notes
     numbers = tuple(str(k) for k in range(width))
@@ -102,4 +102,8 @@ def dataset_from_posteriors(posteriors: Any, y: Any, name: str) -> Dataset:
             f"the posteriors have {count(width, 'column')}, but the labels are {quoted(classes)}. "
             f"Use the column numbers 0 to {width - 1} as labels."
         )
-    return Dataset(name, posteriors[labelled], codes, classes, is_posteriors=True, notes=tuple(notes))
+    posteriors = posteriors[labelled]
+    accuracy = (posteriors.argmax(axis=1) == codes).mean()
+    if accuracy < 1 / width:
+        notes.append(f"the top column is the label in only {accuracy:.1%} of rows; check the order of the columns")
+    return Dataset(name, posteriors, codes, classes, is_posteriors=True, notes=tuple(notes))

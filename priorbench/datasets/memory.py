@@ -34,7 +34,7 @@ def from_memory(X: Any, y: Any, *, name: str, text_column: str | None = None, is
 
 def _as_array(X: Any) -> np.ndarray:
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(np.float64).filled(np.nan)
+        return np.ma.filled(X.astype(np.float64), np.nan)
     if isinstance(X, list | tuple) and X and isinstance(X[0], str):
         return np.array(X, dtype=object)  # a string array would pad every document to the longest
     try:

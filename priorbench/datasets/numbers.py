@@ -14,6 +14,7 @@ from priorbench.errors import InputError
 _MISSING = ("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", ".", "-", "--", "–", "—")
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _UNIT = r"[%$€£¥]"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，＋－", "0123456789.,+-")
 
 
 def _number_pattern(decimal: str, group: str) -> str:
@@ -22,6 +23,7 @@ def _number_pattern(decimal: str, group: str) -> str:
 
 
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_WHOLE_OR_THOUSANDS = r"^[+-]?(\d+|[1-9]\d{0,2}[.,]\d{3})$"
 _GROUP_MARK = {".": ",", ",": "."}
 
 
@@ -34,6 +36,7 @@ class NumberColumn(NamedTuple):
     has_marks: bool
     missing_words: Counter[str]
     unit: str = ""
+    reading: tuple[str, np.ndarray] | None = None  # a mark and the values under it, if already known
 
 
 def mask(values: pa.Array) -> np.ndarray:
@@ -41,9 +44,8 @@ def mask(values: pa.Array) -> np.ndarray:
 
 
 def is_missing_number(cells: pa.Array, options: Options) -> pa.Array:
-    if options.missing is not None:
-        return pc.is_in(cells, pa.array(["", *options.missing], cells.type))
-    return pc.is_in(pc.utf8_lower(cells), pa.array(_MISSING, cells.type))
+    words = pa.array([*_MISSING, *(word.strip().lower() for word in options.missing)], cells.type)
+    return pc.is_in(pc.utf8_lower(cells), words)
 
 
 def looks_numeric(cells: pa.Array) -> np.ndarray:
@@ -64,6 +66,8 @@ def as_number_column(name: str, cells: pa.Array, options: Options, where: Callab
     missing = is_missing_number(cells, options)
     words = Counter(word for word in cells.filter(missing).to_pylist() if word)
     cells = pc.if_else(missing, None, cells)
+    if simple := _simple_column(name, cells, words, options):
+        return simple
     present = mask(cells.is_valid())
     bare = _without_decoration(cells)
     fits = {mark: mask(pc.match_substring_regex(bare, pattern)) for mark, pattern in _PATTERNS.items()}
@@ -76,7 +80,7 @@ def as_number_column(name: str, cells: pa.Array, options: Options, where: Callab
         others = f" (and {len(stray) - 1:,} more)" if len(stray) > 1 else ""
         raise InputError(
             f"column {name!r} holds numbers, but {where(stray[0])} has {value!r}{others}. Correct it; or set "
-            f'missing = ["{value}"] if it means a missing value, or categorical = ["{name}"] for a column of categories.'
+            f'missing = ["{value}"] if it means a missing value, or categorical = ["{name}"] for categories.'
         )
     allowed = (options.decimal,) if options.decimal else (".", ",")
     marks = tuple(mark for mark in allowed if (fits[mark] == present).all())
@@ -91,14 +95,31 @@ def as_number_column(name: str, cells: pa.Array, options: Options, where: Callab
     return NumberColumn(name, bare, marks, has_marks, words, _common_unit(name, cells, where))
 
 
+def _simple_column(name: str, cells: pa.Array, words: Counter[str], options: Options) -> NumberColumn | None:
+    """The usual case, without most of the patterns: nothing but digits and at most one kind of mark."""
+    values = plain_floats(pc.replace_substring(cells, ",", "."))
+    if values is None:
+        return None
+    found = [mark for mark in ".," if pc.any(pc.match_substring(cells, mark)).as_py()]
+    if not found:
+        marks = (options.decimal,) if options.decimal else (".", ",")
+        return NumberColumn(name, cells, marks, False, words, reading=(marks[0], values))
+    if len(found) > 1 or options.decimal not in (None, *found):
+        return None
+    may_be_thousands = not options.decimal and pc.all(pc.match_substring_regex(cells, _WHOLE_OR_THOUSANDS)).as_py()
+    marks = (".", ",") if may_be_thousands else (found[0],)
+    return NumberColumn(name, cells, marks, True, words, reading=(found[0], values))
+
+
 def _is_numbers_and_one_word(cells: pa.Array, numeric: np.ndarray, stray: np.ndarray) -> bool:
     """Measurements among which one or two placeholders, such as "not measured", are the majority."""
     return len(cells.take(stray).unique()) <= 2 and len(cells.filter(numeric).unique()) >= 5
 
 
 def _without_decoration(cells: pa.Array) -> pa.Array:
-    if not mask(pc.match_substring_regex(cells, rf"{_UNIT}|[−–(']|-$")).any():
+    if not mask(pc.match_substring_regex(cells, rf"{_UNIT}|[−–('！-～]|-$")).any():
         return cells
+    cells = pa.array([cell and cell.translate(_FULL_WIDTH) for cell in cells.to_pylist()], cells.type)
     for pattern, replacement in (
         ("^'", ""),  # a spreadsheet's mark for a number kept as text
         ("[−–]", "-"),
@@ -126,6 +147,8 @@ def _common_unit(name: str, cells: pa.Array, where: Callable[[int], str]) -> str
 
 
 def to_floats(column: NumberColumn, mark: str) -> np.ndarray:
+    if column.reading and column.reading[0] == mark:
+        return column.reading[1]
     digits = pc.replace_substring_regex(column.cells, rf"^\+|[{_GROUP_MARK[mark]}'’]|{_SPACE}", "")
     return pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()).to_numpy(zero_copy_only=False)
 

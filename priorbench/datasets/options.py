@@ -14,7 +14,7 @@ class Options:
     text_column: str | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
-    missing: tuple[str, ...] | None = None
+    missing: tuple[str, ...] = ()
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None

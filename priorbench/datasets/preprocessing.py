@@ -12,6 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
+from priorbench.datasets import limits
 from priorbench.datasets.dataset import Dataset, column_roles
 
 MAX_DENSE_LEVELS = 1000
@@ -45,7 +46,8 @@ def _for_frame(dataset: Dataset, scale: bool) -> ColumnTransformer:
     frame = dataset.X
     numeric, categorical = column_roles(frame)
     sparse_text = dataset.text_column is not None and dataset.dense_vocabulary is None
-    is_sparse = sparse_text or sum(len(frame[name].cat.categories) for name in categorical) > MAX_DENSE_LEVELS
+    levels = [f"{name}_{level}" for name in categorical for level in frame[name].cat.categories]
+    is_sparse = sparse_text or len(levels) > min(MAX_DENSE_LEVELS, limits.MAX_DENSE_CELLS / len(frame))
     parts: list[tuple[str, Any, Any]] = []
     if numeric:
         steps = _numeric_steps(frame[numeric].to_numpy(), scale)
@@ -57,15 +59,11 @@ def _for_frame(dataset: Dataset, scale: bool) -> ColumnTransformer:
         parts.append(("word", make_pipeline(words, StandardScaler()) if scale else words, dataset.text_column))
     elif sparse_text:
         parts.append(("word", TfidfVectorizer(), dataset.text_column))
-    # A word can also be a column's name, so mixed tables prefix their features.
-    transformer = ColumnTransformer(
-        parts, sparse_threshold=1.0, verbose_feature_names_out=len(parts) > 1 and sparse_text
-    )
-    return (
-        make_pipeline(transformer, FunctionTransformer(_to_csr, feature_names_out=_same_names))
-        if is_sparse
-        else transformer
-    )
+    names_may_clash = (sparse_text and len(parts) > 1) or not set(numeric).isdisjoint(levels)
+    transformer = ColumnTransformer(parts, sparse_threshold=1.0, verbose_feature_names_out=names_may_clash)
+    if is_sparse:
+        return make_pipeline(transformer, FunctionTransformer(_to_csr, feature_names_out=_same_names))
+    return transformer
 
 
 def _to_dense(X: Any) -> np.ndarray:

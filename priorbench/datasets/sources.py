@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import tempfile
 import zlib
 from pathlib import Path
 from typing import Any
@@ -29,13 +30,14 @@ def produce(entry: Entry, path: Path) -> dict[str, Any]:
         origin = entry.origin
         with_retries(lambda: _from_commit(origin, path))
         return {"origin": "/".join(origin.urls[0].split("/")[3:5])}
-    posts = bounded_into(path.parent, "20 Newsgroups", lambda: newsgroups.fetch_with_scikit_learn(path.parent))
+    home = Path(tempfile.mkdtemp(dir=path.parent))  # its own, since a download that was given up may still be writing
+    posts = bounded_into(home, "20 Newsgroups", lambda: newsgroups.fetch_with_scikit_learn(home))
     newsgroups.write_posts(posts, path)
     return {"origin": "20 Newsgroups, through scikit-learn"}
 
 
 def _from_openml(origin: OpenML, path: Path) -> dict[str, Any]:
-    """The client gives the description. The file is fetched here, where it has progress, a time-out and a size limit."""
+    """The client gives the description. The file is fetched here, with progress, a time-out and a size limit."""
     try:
         import openml
     except OSError as error:  # importing it creates folders

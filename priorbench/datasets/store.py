@@ -35,7 +35,7 @@ class Store:
         self._cache = Cache(self.cache_dir)
 
     def load(self, name: str, *, documented: bool = False) -> Dataset:
-        """A dataset of the catalogue. `documented` fits its preparation on all rows, as the published experiment did."""
+        """A dataset of the catalogue. `documented` fits its preparation on all rows, as was published."""
         entry = _entry(name)
         dataset = entry.origin.make() if isinstance(entry.origin, BuiltIn) else self._read(entry)
         caveats = [CAVEATS.get(dataset.sha256, "")]
@@ -56,7 +56,7 @@ class Store:
         origin = OpenML(int(id))
         known = next((entry for entry in CATALOGUE.values() if entry.origin == origin), None)
         entry = Entry(f"openml-{int(id)}", "", known.citation if known else "", origin, known.file if known else "")
-        if path := self._in_data_folder(entry):
+        if path := self._in_data_folder(entry) or (known and self._in_data_folder(known)):
             dataset = _read_data_file(path, target, text_column)
         else:
             dataset = _read_cached(self._cached(entry), target, text_column)

@@ -35,6 +35,7 @@ class TextFile:
         if is_gzip(path):
             limits.check_gzip_size(path)
         self._path = path
+        self._length = 0
         self.notes: list[str] = []
         self._encoding = self._detect() if encoding is None else encoding
         try:
@@ -49,6 +50,21 @@ class TextFile:
             for line in stream:
                 yield line.lstrip("\ufeff\x1a")
 
+    def check_dense_size(self, delimiter: str) -> None:
+        """Count the cells before any is stored. Each takes a character, so a short text needs no count."""
+        if self._length <= limits.MAX_DENSE_CELLS:
+            return
+        rows = delimiters = 0
+        for block in self._blocks(self._encoding):
+            rows += block.count("\n")
+            delimiters += block.count(delimiter)
+        limits.check_dense_size(max(1, rows), round(delimiters / max(1, rows)) + 1)
+
+    def _blocks(self, encoding: str) -> Iterator[str]:
+        with io.TextIOWrapper(open_bytes(self._path), encoding) as stream:
+            while block := stream.read(2**20):
+                yield block
+
     def _detect(self) -> str:
         with open_bytes(self._path) as stream:
             head = stream.read(4096)
@@ -59,19 +75,19 @@ class TextFile:
         if max(even_zeros, odd_zeros) > len(head) / 8 and min(even_zeros, odd_zeros) < len(head) / 64:
             return "utf-16-le" if odd_zeros > even_zeros else "utf-16-be"
         if 0 in head:
-            raise InputError("the file is binary, not text. Give it the extension of its format, or save it as CSV.")
+            raise InputError(
+                "the file holds NUL bytes, so it is not text. Give it the extension of its format, or save it as CSV."
+            )
         if not self._first_problem("utf-8"):
             return "utf-8"
         self.notes.append("the file is not UTF-8, so it is read as Windows-1252; set encoding if letters look wrong")
         return "cp1252"
 
     def _first_problem(self, encoding: str) -> str:
-        with io.TextIOWrapper(open_bytes(self._path), encoding) as stream:
-            try:
-                while stream.read(2**20):
-                    pass
-            except UnicodeDecodeError as error:
-                return f"{error.reason} in {error.object[max(0, error.start - 15) : error.end + 15]!r}"
-            except UnicodeError as error:
-                return str(error)
+        try:
+            self._length = sum(map(len, self._blocks(encoding)))
+        except UnicodeDecodeError as error:
+            return f"{error.reason} in {error.object[max(0, error.start - 15) : error.end + 15]!r}"
+        except UnicodeError as error:  # UTF-16 without its mark
+            return str(error)
         return ""

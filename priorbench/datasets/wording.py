@@ -21,5 +21,5 @@ def quoted(items: Iterable[object], limit: int = 8) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
-    nearest = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.5)
+    nearest = get_close_matches(name.lower(), by_lower_case, n=1)
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from priorbench.datasets import limits
-from priorbench.datasets.grid import Row, filled, table_from_rows
-from priorbench.datasets.options import Options, fold, fold_name
+from priorbench.datasets.grid import Row, filled, has_name, table_from_rows
+from priorbench.datasets.options import Options, fold
 from priorbench.datasets.table import Table
 from priorbench.datasets.wording import quoted
 from priorbench.errors import InputError
@@ -24,22 +24,24 @@ def read_workbook(path: Path, options: Options) -> Table:
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheet = _choose_sheet(book.worksheets, options)
-        table = table_from_rows(_rows(sheet), options, "row", pad=True)
+        table = table_from_rows(_rows(sheet, options.decimal or "."), options, "row", pad=True)
     if len(book.worksheets) > 1:
         table.notes.insert(0, f"read the sheet {sheet.title!r}, of {quoted(book.sheetnames)}")
     return table
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, decimal: str = ".") -> Iterator[Row]:
     sheet.reset_dimensions()  # some writers state a wrong size, and the rows beyond it would be lost
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield number, [_as_text(value) for value in values]
+        yield number, [_as_text(value, decimal) for value in values]
 
 
-def _as_text(value: object) -> str:
-    text = "" if value is None else str(value)
+def _as_text(value: object, decimal: str) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    text = str(value).replace(".", decimal)
     # Beside text cells with decimal commas, a true 1.234 could be taken for thousands; 1.2340 cannot.
-    return f"{text}0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
+    return f"{text}0" if text[-4:-3] == decimal and "e" not in text else text
 
 
 def _choose_sheet(sheets: list[Any], options: Options) -> Any:
@@ -52,8 +54,8 @@ def _choose_sheet(sheets: list[Any], options: Options) -> Any:
     heads = [(sheet, [cells for _, cells in islice(_rows(sheet), 50) if filled(cells) > 1]) for sheet in sheets]
     tables = [(sheet, head) for sheet, head in heads if len(head) > 1 and sheet.sheet_state == "visible"]
     if options.target is not None:
-        target = fold_name(options.target)
-        tables = [(s, head) for s, head in tables if any(fold_name(c) == target for row in head for c in row)] or tables
+        target = options.target
+        tables = [(sheet, head) for sheet, head in tables if any(has_name(cells, target) for cells in head)] or tables
     if len(tables) > 1:
         found = [sheet.title for sheet, _ in tables]
         raise InputError(f'several sheets hold a table: {quoted(found, 30)}. Choose one, as in sheet = "{found[0]}".')
