@@ -1,0 +1,22 @@
+"""Records and the run folder: what suites write and reports read."""
+
+from priorbench.results.folder import RunFolder, write_atomically
+from priorbench.results.manifest import DatasetInfo, Manifest, MethodInfo, Section, TaskEntry
+from priorbench.results.record import FORMAT_VERSION, Record, Status
+from priorbench.results.view import Outcome, Results, load_results
+
+__all__ = [
+    "FORMAT_VERSION",
+    "DatasetInfo",
+    "Manifest",
+    "MethodInfo",
+    "Outcome",
+    "Record",
+    "Results",
+    "RunFolder",
+    "Section",
+    "Status",
+    "TaskEntry",
+    "load_results",
+    "write_atomically",
+]

@@ -1,0 +1,65 @@
+"""What a run was asked to do. Only the tasks listed here reach a table."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, StringConstraints
+
+from priorbench.results.record import FORMAT_VERSION, Status
+
+
+class DatasetInfo(BaseModel):
+    name: str
+    rows: int = 0
+    features: int = 0
+    classes: list[str] = []
+    source: str = ""
+    sha256: str = ""
+    citation: str = ""
+    caveat: str = ""
+    notes: list[str] = []
+    informative: int | None = None  # set when the true weights are known, and each split is a fresh draw
+
+
+class MethodInfo(BaseModel):
+    name: str
+    description: str = ""
+    base: str = ""  # the catalogue name or import path
+    classifier: str = ""  # set when it is not the suite's own
+
+
+class TaskEntry(BaseModel):
+    """A task with a `key` has a record. One without was settled while planning, as `status` and `reason` say."""
+
+    dataset: str
+    method: str
+    split: int = 0
+    key: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]*$")] = ""
+    status: Status = Status.MISSING
+    reason: str = "not run yet: repeat the command to finish the run"
+
+
+class Section(BaseModel):
+    """One suite file's part of a run."""
+
+    name: str
+    suite: str
+    title: str
+    kind: Literal["classification", "quantification", "speed"]
+    layout: str
+    settings: dict[str, Any] = {}
+    datasets: list[DatasetInfo] = []
+    methods: list[MethodInfo] = []
+    tasks: list[TaskEntry] = []
+
+    def dataset(self, name: str) -> DatasetInfo:
+        return next(info for info in self.datasets if info.name == name)
+
+
+class Manifest(BaseModel):
+    generator: Literal["priorbench"] = "priorbench"
+    format_version: int = FORMAT_VERSION
+    command: str = ""
+    started: str = ""
+    environment: dict[str, str] = {}
+    sections: list[Section] = []
+    outputs: list[str] = []  # the tables, figures and reports that we wrote, and may therefore replace

@@ -1,0 +1,95 @@
+"""One task's outcome, stored as a zip of NumPy arrays and one JSON document. Nothing is pickled."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from priorbench.errors import InputError
+
+FORMAT_VERSION = 1
+_DOCUMENT = "record.json"
+
+
+class Status(StrEnum):
+    OK = "ok"
+    NOT_APPLICABLE = "not applicable"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    CRASHED = "crashed"
+    UNAVAILABLE = "unavailable"
+    MISSING = "missing"
+
+    @property
+    def is_fault(self) -> bool:
+        return self not in (Status.OK, Status.NOT_APPLICABLE)
+
+
+class DamagedRecord(Exception):
+    """A record file that cannot be read whole."""
+
+
+class Record(BaseModel):
+    format_version: int = FORMAT_VERSION
+    key: str = ""
+    dataset: str = ""
+    method: str = ""
+    split: int = 0
+    data_source: str = ""
+    data_sha256: str = ""
+    status: Status = Status.OK
+    reason: str = ""
+    warnings: list[str] = []
+    values: dict[str, dict[str, float]] = {}  # protocol -> metric -> value
+    details: dict[str, Any] = {}
+    compile_seconds: float = 0.0
+    versions: dict[str, str] = {}
+
+
+def require_known_format(document: Mapping[str, Any], path: Path) -> None:
+    version = document["format_version"]
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, which is newer than this priorbench reads ({FORMAT_VERSION}). "
+            "Upgrade priorbench, or choose another folder."
+        )
+
+
+def encode_record(record: Record, arrays: Mapping[str, np.ndarray]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_DOCUMENT, json.dumps(record.model_dump(), indent=1))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def read_record(path: Path) -> Record:
+    """The record at `path`, after a check of every member's CRC."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            document = json.loads(archive.read(_DOCUMENT))
+            require_known_format(document, path)
+            if (member := archive.testzip()) is not None:
+                raise ValueError(f"wrong checksum in {member}")
+        record = Record.model_validate(document)
+    except (InputError, FileNotFoundError):
+        raise
+    except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, RuntimeError, OSError) as bad:
+        raise DamagedRecord(f"record {path.name} is damaged ({str(bad).partition(chr(10))[0]})") from bad
+    if record.key != path.stem:
+        raise DamagedRecord(f"record {path.name} is damaged (it belongs to another task)")
+    return record
+
+
+def read_arrays(path: Path, names: Sequence[str] = ()) -> dict[str, np.ndarray]:
+    with np.load(path, allow_pickle=False) as archive:
+        return {name: archive[name] for name in names or archive.files if name in archive and name != _DOCUMENT}
