@@ -1,0 +1,1 @@
+"""Suite files become tasks, and tasks become records."""

@@ -1,0 +1,82 @@
+"""ARDClassifier beside the published package, logistic regression, and the memory bus."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from priorbench.core.ard import ARDClassifier
+from priorbench.core.kernels.ard_pass import streaming_read
+from priorbench.datasets import sparse_truth
+from priorbench.suites.speed.measuring import (
+    Check,
+    Row,
+    compared,
+    each_thread_count,
+    import_peer,
+    largest_difference,
+    peak_bytes,
+)
+from priorbench.suites.splitting import Split
+from priorbench.suites.tasks import Batch
+from priorbench.suites.timing import interleaved_medians
+
+_DOCUMENTED: dict[str, Any] = {"learning_rate": 0.02, "max_iter": 200, "tol": 0, "random_state": 42}
+_LARGE = (50_000, 1000)
+
+
+def _training_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    assert batch.data is not None
+    split = Split(batch.data, batch.setting)
+    return split.X_train, split.y_train
+
+
+def against_published(batch: Batch) -> Iterator[Row]:
+    package, peer = import_peer("ard_classifier", "ard-classifier")
+    X, y = _training_rows(batch)
+    fits = [partial(model(**_DOCUMENTED).fit, X, y) for model in (ARDClassifier, package.ARDClassifier)]
+    for threads in each_thread_count():
+        ours, theirs = (fit().coef_ for fit in fits)
+        yield compared(threads, interleaved_medians(fits, 3), peer, largest_difference(ours, theirs, 1e-3, "a weight"))
+
+
+def against_logistic_regression(batch: Batch) -> Iterator[Row]:
+    X, y = _training_rows(batch)
+    fits = [partial(model.fit, X, y) for model in (ARDClassifier(**_DOCUMENTED), LogisticRegression(max_iter=1000))]
+    for threads in each_thread_count():
+        ours, theirs = (fit().predict(X) for fit in fits)
+        # The models differ, so this shows only that both learnt the same rows.
+        check = Check(float(np.mean(ours != theirs)), 0.2, "the share of training labels")
+        yield compared(threads, interleaved_medians(fits), "LogisticRegression", check, shown_as="cost")
+
+
+def step_against_memory(batch: Batch) -> Iterator[Row]:
+    data = sparse_truth(*_LARGE, 20, seed=batch.setting.seed, name="large")
+    single = data.X.astype(np.float32)
+
+    def fit(steps: int, X: np.ndarray = single) -> None:
+        ARDClassifier(**_DOCUMENTED | {"max_iter": steps}).fit(X, data.y)
+
+    def read(times: int) -> None:
+        for _ in range(times):
+            streaming_read(single)
+
+    for threads in each_thread_count():
+        fit(2, data.X)
+        check = largest_difference(
+            streaming_read(single) / single.size, single.mean(dtype=float), 1e-6, "the mean entry"
+        )
+        # The difference of two fits leaves out what a fit does once.
+        long, short, reads = interleaved_medians([partial(fit, 60), partial(fit, 10), partial(read, 50)], 10)
+        yield compared(
+            threads,
+            [(long - short) / 50, reads / 50],
+            "one read of the matrix",
+            check,
+            shown_as="cost",
+            note="Its peer's memory is one float32 copy of X; ours is the peak of a fit on float64 input.",
+            ours_bytes=peak_bytes(partial(fit, 2, data.X)),
+            peer_bytes=single.nbytes,
+        )
