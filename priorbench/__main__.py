@@ -1,0 +1,3 @@
+from priorbench.cli import main
+
+main()

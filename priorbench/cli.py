@@ -1,0 +1,204 @@
+"""Argument parsing and printing. Everything heavy is imported inside a command, so that --help is instant."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import priorbench
+from priorbench.errors import DatasetUnavailable, InputError
+
+if TYPE_CHECKING:
+    from priorbench.results import Results
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+DataDir = Annotated[Path | None, typer.Option(metavar="DIR", help="Folder of dataset files. Also PRIORBENCH_DATA.")]
+Offline = Annotated[bool, typer.Option("--offline", help="Never download. Also PRIORBENCH_OFFLINE=1.")]
+Jobs = Annotated[int, typer.Option(metavar="N", help="Local worker processes.")]
+
+
+class Topic(StrEnum):
+    SUITES = "suites"
+    DATASETS = "datasets"
+    METHODS = "methods"
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"\d+ of \d+ tasks gave no result")  # the tables say so
+            yield
+    except (InputError, DatasetUnavailable) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        typer.echo(f"Error: {error}. Finished tasks are kept: mend that and repeat the command.", err=True)
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Finished tasks are kept: repeat the command to resume.", err=True)
+        raise typer.Exit(130) from None
+
+
+def _show(results: "Results") -> None:
+    from priorbench.reports.terminal import print_report
+
+    print_report(results)
+    raise typer.Exit(1 if results.failures else 0)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"priorbench {priorbench.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Benchmarks for ARD logistic regression and prevalence quantifiers.
+
+    Exit status: 0 when everything ran, 1 when a task failed or a dataset was unavailable, 2 for a wrong call.
+    """
+
+
+@app.command()
+def run(
+    suites: Annotated[
+        list[str] | None, typer.Argument(metavar="[SUITE or FILE.toml]...", help="Default: quick.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/SUITE.")] = None,
+    data_dir: DataDir = None,
+    offline: Offline = False,
+    jobs: Jobs = 1,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, tcp://HOST:PORT.")] = None,
+    data: Annotated[Path | None, typer.Option(metavar="FILE", help="Your data, in place of the suite's.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels in --data. Default: last.")] = None,
+    text_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="Free text in --data, for TF-IDF.")] = None,
+    datasets: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these datasets.")] = None,
+    methods: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these methods.")] = None,
+    splits: Annotated[int | None, typer.Option(metavar="N", help="Train and test splits of each dataset.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="The seed that all others derive from.")] = None,
+    min_class_size: Annotated[int | None, typer.Option(metavar="N", help="Drop classes with fewer rows.")] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Time limit for each task.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Redo tasks that the folder already has.")] = False,
+) -> None:
+    """Run suites, print their tables and write a run folder. The same command resumes a broken run."""
+    options = {name: value for name, value in locals().items() if name != "suites"} | {"offline": offline or None}
+    with _plain_errors():
+        _show(priorbench.run(*suites or [], **options))
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Draw a run's tables and figures again from its records."""
+    with _plain_errors():
+        from priorbench.reports import redraw
+
+        _show(redraw(folder, lambda message: typer.echo(message, err=True)))
+
+
+@app.command("list")
+def list_(
+    topic: Annotated[Topic | None, typer.Argument(help="Default: all three.")] = None,
+    data_dir: DataDir = None,
+    offline: Offline = False,
+) -> None:
+    """Show the suites, datasets and methods, and which datasets are at hand."""
+    with _plain_errors():
+        from priorbench.datasets import CATALOGUE, Store
+        from priorbench.reports.table import Table
+        from priorbench.reports.terminal import print_tables
+        from priorbench.suites import catalogue, files
+
+        store = Store(data_dir, offline or None)
+        datasets = [[name, store.availability(name), entry.description] for name, entry in CATALOGUE.items()]
+        methods = [
+            [name, kind, entry.description]
+            for kind, known in catalogue.BY_KIND.items()
+            for name, entry in known.items()
+        ]
+        tables = [
+            Table(
+                "suites",
+                "Suites",
+                ["suite", "content"],
+                [list(item) for item in files.built_in_suites().items()],
+                text_columns=2,
+            ),
+            Table("datasets", "Datasets", ["dataset", "where", "description"], datasets, text_columns=3),
+            Table("methods", "Methods", ["method", "kind", "description"], methods, text_columns=3),
+        ]
+        print_tables([table for table in tables if topic in (None, table.name)])
+
+
+@app.command()
+def fetch(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Datasets or suites. Default: all.")
+    ] = None,
+    data_dir: DataDir = None,
+    offline: Offline = False,
+) -> None:
+    """Fill the cache ahead of an offline run."""
+    with _plain_errors():
+        from priorbench.datasets import Store
+        from priorbench.suites.fetching import fetch_all
+
+        complete = True
+        for name, outcome in fetch_all(names or [], Store(data_dir, offline or None)):
+            complete &= isinstance(outcome, str)
+            typer.echo(f"{name}: {outcome}", err=not isinstance(outcome, str))
+        raise typer.Exit(0 if complete else 1)
+
+
+@app.command()
+def compare(
+    before: Annotated[Path, typer.Argument(metavar="DIR_A")], after: Annotated[Path, typer.Argument(metavar="DIR_B")]
+) -> None:
+    """List what changed between two runs beyond noise, and how their environments differ."""
+    with _plain_errors():
+        from priorbench.reports.comparison import compare_runs
+        from priorbench.reports.terminal import print_tables
+
+        print_tables(compare_runs(priorbench.load_results(before), priorbench.load_results(after)))
+
+
+@app.command()
+def readme(
+    source: Annotated[Path | None, typer.Option("--from", metavar="DIR", help="Use this run, and run nothing.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Change nothing; exit 1 if a figure is out of date.")] = False,
+    root: Annotated[Path, typer.Option(metavar="DIR", help="The folder with README.md and docs/.")] = Path(),
+    data_dir: DataDir = None,
+    offline: Offline = False,
+    jobs: Jobs = 1,
+) -> None:
+    """Regenerate the tables and figures in README.md and docs/."""
+    with _plain_errors():
+        from priorbench.regeneration import check_readme, regenerate_readme
+
+        options = {"data_dir": data_dir, "offline": offline or None, "jobs": jobs}
+        if not check:
+            changed = regenerate_readme(root, source, **options)
+            typer.echo("\n".join(f"wrote {path}" for path in changed) or "Everything was up to date.")
+        elif problems := check_readme(root, source, **options):
+            typer.echo("\n".join([*problems, "Run `priorbench readme` to regenerate."]), err=True)
+            raise typer.Exit(1)
+        else:
+            typer.echo("The figures are up to date.")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")  # a legacy console must not lose a run's tables to one sign
+    app(prog_name="priorbench")

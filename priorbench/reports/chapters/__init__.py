@@ -1,0 +1,17 @@
+"""What a report says about each kind of suite."""
+
+from collections.abc import Callable
+
+from priorbench.reports.chapters import classifiers, documented, quantifiers, speed, synthetic
+from priorbench.reports.chapters.chapter import Chapter
+from priorbench.reports.scores import Scores
+
+WRITERS: dict[str, Callable[[Scores, Chapter], None]] = {
+    "classification": classifiers.write,
+    "documented": documented.write,
+    "recovery": synthetic.write_recovery,
+    "scaling": synthetic.write_scaling,
+    "quantification": quantifiers.write,
+    "label-shift": quantifiers.write_label_shift,
+    "speed": speed.write,
+}

@@ -1,0 +1,112 @@
+"""Assembles a run's report: a chapter for each suite, then failures, credits and the environment."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from priorbench.reports.chapters import WRITERS, Chapter
+from priorbench.reports.scores import Scores
+from priorbench.reports.table import Table
+from priorbench.reports.text import counted
+from priorbench.results import Outcome, Results
+
+_MAX_NAMES = 6
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    chapters: list[Chapter]
+    command: str
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for chapter in self.chapters for table in chapter.tables]
+
+
+def compose(results: Results) -> Report:
+    chapters = []
+    for section in results.manifest.sections:
+        caveats = tuple(f"{info.name}: {info.caveat}" for info in section.datasets if info.caveat)
+        chapter = Chapter(section.name, section.title, caveats)
+        WRITERS[section.layout](Scores(results, section), chapter)
+        chapter.findings += caveats
+        chapters.append(chapter)
+    closing = Chapter("about-this-run", "About this run")
+    if failures := results.failures:
+        closing.findings.append(
+            f"{len(failures)} of {counted(len(results.outcomes), 'task')} gave no result, so the findings above "
+            "leave those methods or datasets out. The table of failures says why."
+        )
+    unfinished = [(one, f"{one.record.status.value}: {one.record.reason}") for one in results.outcomes if not one.ok]
+    warned = [(one, warning) for one in results.outcomes for warning in one.record.warnings]
+    closing.add(_grouped("failures", "Failures, and tasks that did not apply", unfinished))
+    closing.add(_grouped("warnings", "Warnings", warned))
+    closing.add(_credits(results))
+    closing.add(_settings(results))
+    closing.add(_environment(results))
+    suites = ", ".join(dict.fromkeys(section.suite for section in results.manifest.sections))
+    return Report(f"priorbench: {suites}", [*chapters, closing], results.manifest.command)
+
+
+def _grouped(name: str, title: str, messages: list[tuple[Outcome, str]]) -> Table:
+    """A row for each message and dataset, however many methods and splits gave it."""
+    methods: dict[tuple[str, str, str], Counter[str]] = {}
+    for outcome, message in messages:
+        methods.setdefault((outcome.section.suite, outcome.dataset, message), Counter())[outcome.method] += 1
+    rows = [
+        [
+            f"{suite}: {dataset}",
+            ", ".join(tasks) if len(tasks) <= _MAX_NAMES else f"{len(tasks)} methods",
+            message,
+            str(tasks.total()),
+        ]
+        for (suite, dataset, message), tasks in methods.items()
+    ]
+    return Table(
+        name,
+        title,
+        ["dataset", "methods", "message", "tasks"],
+        rows,
+        text_columns=3,
+        leading=name == "failures" or len(rows) <= 10,
+    )
+
+
+def _credits(results: Results) -> Table:
+    rows = dict.fromkeys(
+        (
+            info.name,
+            " ".join(f"{part.rstrip('.')}." for part in (info.citation, *info.notes, info.caveat) if part),
+            f"{info.source}, SHA-256 {info.sha256[:12]}" if info.sha256 else info.source,
+            f"{info.rows:,} × {info.features:,}",
+            str(len(info.classes)),
+        )
+        for section in results.manifest.sections
+        for info in section.datasets
+        if info.source
+    )
+    columns = ["dataset", "credit and notes", "copy used", "size", "classes"]
+    return Table("data", "Data and credits", columns, [list(row) for row in rows], text_columns=3, leading=False)
+
+
+def _in_words(setting: object) -> str:
+    if isinstance(setting, dict):
+        return ", ".join(f"{key} {_in_words(value)}" for key, value in setting.items() if value not in ([], {}))
+    return f"({'; '.join(map(_in_words, setting))})" if isinstance(setting, list) else str(setting)
+
+
+def _settings(results: Results) -> Table:
+    rows = [
+        [
+            section.name,
+            _in_words(section.settings),
+            "; ".join(f"{one.name}: {one.description}" for one in section.methods),
+        ]
+        for section in results.manifest.sections
+    ]
+    return Table("settings", "Settings", ["suite", "settings", "methods"], rows, text_columns=3, leading=False)
+
+
+def _environment(results: Results) -> Table:
+    rows = [["started", results.manifest.started], *map(list, results.manifest.environment.items())]
+    return Table("environment", "Environment", ["item", "value"], rows, text_columns=2, leading=False)

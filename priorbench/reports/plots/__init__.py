@@ -1,0 +1,35 @@
+"""Plots of a run's records. Each takes a Results and returns a Figure; none touches pyplot or rcParams."""
+
+from priorbench.reports.plots.canvas import NothingToPlot, plot_panels
+from priorbench.reports.plots.overview import (
+    plot_critical_difference,
+    plot_error_against_time,
+    plot_interval_coverage,
+    plot_scalability_comparison,
+    plot_speed_ups,
+)
+from priorbench.reports.plots.prevalences import plot_bias, plot_diagonal, plot_error_by_shift, plot_reliability
+from priorbench.reports.plots.weights import (
+    plot_coefficient_intervals,
+    plot_elbo,
+    plot_feature_importance_demo,
+    plot_sparsity_comparison,
+)
+
+__all__ = [
+    "NothingToPlot",
+    "plot_bias",
+    "plot_coefficient_intervals",
+    "plot_critical_difference",
+    "plot_diagonal",
+    "plot_elbo",
+    "plot_error_against_time",
+    "plot_error_by_shift",
+    "plot_feature_importance_demo",
+    "plot_interval_coverage",
+    "plot_panels",
+    "plot_reliability",
+    "plot_scalability_comparison",
+    "plot_sparsity_comparison",
+    "plot_speed_ups",
+]

@@ -1,0 +1,133 @@
+"""Plots of one fit's weights, from the first split of a two-class dataset."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from priorbench.reports.plots.canvas import NothingToPlot, axes_for, candidates, finished
+from priorbench.reports.plots.style import BLACK, GREY, styles
+from priorbench.reports.text import for_plot
+from priorbench.results import Results
+
+Fit = tuple[str, dict[str, np.ndarray]]
+
+_READABLE_FEATURES = 100
+_SHOWN_INTERVALS = 30
+
+
+def _fits(
+    results: Results, suite: str | None, dataset: str | None, array: str, *wanted: Sequence[str]
+) -> tuple[str, list[Fit]]:
+    """A dataset, and on it the first method of each `wanted` list that stored `array`."""
+    for scores in candidates(results, suite, "classification", prefer=("recovery",)):
+        infos = [info for info in scores.section.datasets if dataset in (None, info.name)]
+        for info in sorted(infos, key=lambda one: abs(one.features - _READABLE_FEATURES)):
+            fits = []
+            for methods in wanted:
+                stored = (
+                    (method, one.arrays()) for method in methods for one in scores.finished(info.name, method)[:1]
+                )
+                fits += [fit for fit in stored if array in fit[1]][:1]
+            if len(fits) == len(wanted):
+                return for_plot(info.name), fits
+    needs = " and ".join(" or ".join(methods) for methods in wanted)
+    raise NothingToPlot(
+        f"This plot needs {needs} on {dataset or 'a two-class dataset'}. Run `recovery` or `documented`."
+    )
+
+
+def _mark_truth(ax: Axes, x: np.ndarray, y: np.ndarray, label: str) -> None:
+    ax.plot(x, y, linestyle="", marker="x", color=BLACK, markersize=5, label=label, zorder=4)
+
+
+def plot_feature_importance_demo(
+    results: Results,
+    dataset: str | None = None,
+    *,
+    method: str = "ard",
+    suite: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Each feature's importance, with the published selection threshold and the features that the model selects."""
+    title, [(_, fit)] = _fits(results, suite, dataset, "importance", [method])
+    importance, support, ax = fit["importance"], fit["support"], axes_for(ax, (8.5, 3.6))
+    features, colour = np.arange(len(importance)), styles(results)[method]["color"]
+    width = float(np.clip(250 / len(features), 0.4, 6))
+    for chosen, shade, label in ((~support, GREY, "not selected"), (support, colour, "selected")):
+        ax.vlines(
+            features[chosen], 0, importance[chosen], color=shade, linewidth=width, label=f"{label} ({chosen.sum()})"
+        )
+    ax.axhline(
+        np.percentile(importance, 80),
+        color=BLACK,
+        linestyle="--",
+        linewidth=1,
+        label="80th percentile\n(published threshold)",
+    )
+    if "true_coef" in fit:
+        relevant = fit["true_coef"] != 0
+        _mark_truth(ax, features[relevant], importance[relevant], "truly relevant")
+    ax.set_ylim(bottom=0)
+    return finished(ax, f"{for_plot(method)} on {title}", "feature", "importance (1/α)")
+
+
+def plot_sparsity_comparison(results: Results, dataset: str | None = None, *, suite: str | None = None) -> Figure:
+    """ARD's coefficients above L1's."""
+    title, fits = _fits(results, suite, dataset, "coef", ["ard", "adaptive-ard"], ["l1", "l1-cv"])
+    figure = Figure(figsize=(8.5, 5.2), layout="constrained")
+    for ax, (method, fit) in zip(figure.subplots(2, 1, sharex=True, sharey=True), fits, strict=True):
+        coef, style = fit["coef"], styles(results, linestyle="", markersize=3)[method]
+        ax.vlines(np.arange(len(coef)), 0, coef, color=style["color"], linewidth=1)
+        ax.plot(np.flatnonzero(coef), coef[coef != 0], label=method, **style)
+        ax.axhline(0, color=GREY, linewidth=0.8)
+        if "true_coef" in fit:
+            _mark_truth(ax, np.flatnonzero(fit["true_coef"]), fit["true_coef"][fit["true_coef"] != 0], "true weight")
+        counts = f"{np.count_nonzero(coef)} of {len(coef)} non-zero, {fit['support'].sum()} selected"
+        finished(ax, f"{method} on {title}: {counts}", "feature", "coefficient")
+    return figure
+
+
+def plot_coefficient_intervals(
+    results: Results,
+    dataset: str | None = None,
+    *,
+    method: str | None = None,
+    suite: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """The thirty largest coefficients with their 95% intervals."""
+    title, [(method, fit)] = _fits(results, suite, dataset, "interval", [method] if method else ["adaptive-ard", "ard"])
+    largest = np.argsort(-np.abs(fit["coef"]), kind="stable")[:_SHOWN_INTERVALS]
+    shown, ax = largest[np.argsort(-fit["coef"][largest], kind="stable")], axes_for(ax, (8.5, 3.8))
+    places, style = np.arange(len(shown)), styles(results, linestyle="")[method]
+    ax.vlines(places, *fit["interval"][shown].T, color=style["color"], label="95% interval")
+    ax.plot(places, fit["coef"][shown], label="posterior mean", **style)
+    if "true_coef" in fit:
+        _mark_truth(ax, places, fit["true_coef"][shown], "true weight")
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    ax.set_xticks(places, shown.astype(str), rotation=90, fontsize=8)
+    return finished(ax, f"{for_plot(method)} on {title}", "feature", "coefficient")
+
+
+def plot_elbo(
+    results: Results,
+    dataset: str | None = None,
+    *,
+    method: str | None = None,
+    suite: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """The ELBO at each iteration of one fit. Two models' bounds share no scale, so each has its own plot."""
+    title, [(method, fit)] = _fits(results, suite, dataset, "elbo", [method] if method else ["ard", "adaptive-ard"])
+    elbo, ax = fit["elbo"], axes_for(ax, (7.2, 3.4))
+    ax.plot(
+        np.arange(1, len(elbo) + 1),
+        elbo,
+        markevery=max(1, len(elbo) // 20),
+        linewidth=1,
+        markersize=4,
+        **styles(results)[method],
+    )
+    return finished(ax, f"{for_plot(method)} on {title}", "iteration", "ELBO")
