@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -143,7 +143,7 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities at the posterior mean, of shape (n_rows, n_classes)."""
         logits = self.decision_function(X)
-        return _probabilities(np.column_stack([-logits, logits]) if logits.ndim == 1 else logits)
+        return expit(np.column_stack([-logits, logits])) if logits.ndim == 1 else _probabilities(logits)
 
     def predict_with_uncertainty(self, X: Any, n_samples: int = 100) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation of the probability over `n_samples` draws of the weights.
@@ -152,7 +152,8 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
         """
         X = self._validated(X).astype(np.float64, copy=False)
         check_scalar(n_samples, "n_samples", Integral, min_val=2)
-        rng = np.random.default_rng(self.random_state)
+        seed = self.random_state
+        rng = seed if isinstance(seed, np.random.Generator) else check_random_state(seed)
         spread, intercept_spread = np.sqrt(self.coef_sigma2_), np.sqrt(self.intercept_sigma2_)
         mean, squares = np.zeros((2, X.shape[0], *self.coef_.shape[:-1]))
         for count in range(1, n_samples + 1):  # Welford's update: memory does not grow with n_samples

@@ -125,7 +125,9 @@ def fit_posteriors(
     """Fit each label in `positives` against the rest. All use the same draws, which are made once."""
     n_weights = len(matrix.offsets) + 1
     half = settings.n_draws * n_weights  # an iteration's draws for the ELBO, which precede those for its gradient
-    most_steps = max(1, min(CHECK_INTERVAL, _NOISE_PER_CALL // (2 * half), _COST_PER_CALL // (settings.n_draws * matrix.cost)))
+    most_steps = max(
+        1, min(CHECK_INTERVAL, _NOISE_PER_CALL // (2 * half), _COST_PER_CALL // (settings.n_draws * matrix.cost))
+    )
     buffer = np.zeros(INTERCEPT + most_steps * 2 * half + LANES, np.float32)
     draws, noise = buffer[INTERCEPT:], _Noise(random_state)
 
@@ -151,7 +153,9 @@ def fit_posteriors(
         for fit in running:
             fit.review(step)
         if settings.verbose and running and step % CHECK_INTERVAL == 0:
-            print(f"Step {step}: ELBO {sum(np.mean(fit.estimates[1:][-CHECK_INTERVAL:]) for fit in fits):.4f}", flush=True)
+            print(
+                f"Step {step}: ELBO {sum(np.mean(fit.estimates[1:][-CHECK_INTERVAL:]) for fit in fits):.4f}", flush=True
+            )
     noise.hand_back()
 
     posteriors = [fit.posterior() for fit in fits]

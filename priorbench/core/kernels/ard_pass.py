@@ -29,8 +29,9 @@ INTERCEPT, FEATURES = LANES - 1, LANES
 FOR_GRADIENT, FOR_ELBO = 0, 1
 
 _SATURATED = 40.0  # a sigmoid is 0 or 1 from here on; going further would only make slow, subnormal numbers
-_READ_STREAMS = 8
-_READ_PIECE = 1 << 21
+# Several distant streams keep more cache lines in flight than one does.
+_PREFETCH_STREAMS, _READ_STREAMS = 8, 16
+_READ_PIECE = 3_000_000
 
 
 class DenseRows(NamedTuple):
@@ -68,6 +69,12 @@ def _log_likelihoods(signs: Vector, logits: Vector) -> Vector:
 
 
 @kernel()
+def _staggered(count: int, stride: int) -> int:
+    """Where in a block the `count`-th vector is, when the block is read as interleaved streams."""
+    return count % _PREFETCH_STREAMS * (LANES // _PREFETCH_STREAMS * stride) + count // _PREFETCH_STREAMS * LANES
+
+
+@kernel()
 def dense_pass(
     rows: DenseRows, start: int, stop: int, signs: np.ndarray, weights: np.ndarray, gradient: np.ndarray
 ) -> float:
@@ -78,16 +85,16 @@ def dense_pass(
     for block in range(start, stop, LANES):
         first = (block - origin) * stride
         # Memory is kept busy throughout by asking for the next block, half in each of the two loops below.
-        ahead = first + LANES * stride
+        ahead, asked = first + LANES * stride, 0
         logits = elbo_logits = splat(0.0)
         for group in range(LANES // 4):
             at = first + 4 * group * stride
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0.0)
             for j in range(0, stride, LANES):
                 if rows.exceeds_cache:
-                    prefetch(X, ahead)
-                    prefetch(X, ahead + LANES // 2 * stride)
-                    ahead += LANES
+                    prefetch(X, ahead + _staggered(asked, stride))
+                    prefetch(X, ahead + _staggered(asked + 1, stride))
+                    asked += 2
                 u, v = load(weights, FEATURES + j), load(weights, width + FEATURES + j)
                 x0, x1 = load(X, at + j), load(X, at + stride + j)
                 x2, x3 = load(X, at + 2 * stride + j), load(X, at + 3 * stride + j)
@@ -107,9 +114,9 @@ def dense_pass(
             r2, r3 = splat(gradient[4 * group + 2]), splat(gradient[4 * group + 3])
             for j in range(0, stride, LANES):
                 if rows.exceeds_cache:
-                    prefetch(X, ahead)
-                    prefetch(X, ahead + LANES // 2 * stride)
-                    ahead += LANES
+                    prefetch(X, ahead + _staggered(asked, stride))
+                    prefetch(X, ahead + _staggered(asked + 1, stride))
+                    asked += 2
                 four = fma(load(X, at + stride + j), r1, load(X, at + j) * r0)
                 four = fma(load(X, at + 3 * stride + j), r3, fma(load(X, at + 2 * stride + j), r2, four))
                 store(gradient, FEATURES + j, load(gradient, FEATURES + j) + four)
@@ -150,7 +157,6 @@ def sparse_pass(
 
 @kernel()
 def _sum(values: np.ndarray) -> float:
-    # Several distant streams keep more cache lines in flight than one does.
     length = len(values) // (_READ_STREAMS * LANES) * LANES
     even = odd = splat(0.0)
     for i in range(0, length, LANES):

@@ -7,7 +7,7 @@ threads call at once. Plain threads have neither fault, compile faster and leave
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -70,8 +70,14 @@ def for_each_range(work: Callable[[int, int], object], total: int, step: int) ->
             abandoned.set()
             raise
 
-    helpers = [_pool().submit(drain) for _ in range(min(thread_count(), -(-total // step)) - 1)]
+    helpers: list[Future[None]] = []
     try:
+        try:
+            for _ in range(min(thread_count(), -(-total // step)) - 1):
+                helpers.append(_pool().submit(drain))
+        except RuntimeError as error:  # pools close when the main thread ends; a thread that outlives it works alone
+            if "shutdown" not in str(error):
+                raise
         drain()
     finally:
         for helper in helpers:
