@@ -1,0 +1,237 @@
+"""ACC, PACC and BBSE: counts adjusted by the classifier's confusion on validation data."""
+
+import warnings
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, Quantifier, SoftQuantifier, aggregative
+from priorbench.core.quantifiers.correcting import CorrectingQuantifier, corrected_labels
+from priorbench.core.quantifiers.counting import class_shares, mean_posteriors
+from priorbench.core.quantifiers.inputs import Pool, check_choice, name_classes, whole_bag
+from priorbench.core.quantifiers.linear_system import NORMS, SOLVERS, LinearSystem, normalise
+from priorbench.errors import InputError
+
+
+class _Adjusted(Quantifier):
+    solver: str
+    norm: str | None
+
+    @abstractmethod
+    def _confusion(self, validation: Any, labels: np.ndarray) -> np.ndarray:
+        """Entry (i, j) is how much of the validation rows of class j was predicted as class i."""
+
+    @abstractmethod
+    def _observe(self, state: Any, bags: np.ndarray) -> np.ndarray:
+        """The unadjusted estimates."""
+
+    def _check_init_parameters(self) -> None:
+        super()._check_init_parameters()
+        self._check_settings()
+
+    def _check_settings(self) -> None:
+        check_choice("solver", self.solver, SOLVERS)
+        check_choice("norm", self.norm, NORMS)
+
+    def _warn_of_gaps(self, system: LinearSystem, confusion: np.ndarray, labels: np.ndarray) -> None:
+        faults = []
+        if system.singular:
+            faults.append("the confusion matrix is singular, so different prevalences explain a bag equally well")
+            if unpredicted := self._classes[~confusion.any(axis=1)].tolist():
+                faults.append(f"no validation row was predicted as {name_classes(unpredicted)}")
+        if absent := self._absent_classes(labels):
+            faults.append(f"the validation data has no row of {name_classes(absent)}")
+        if faults:
+            message = f"{type(self).__name__}: {'; '.join(faults)}; use more validation rows or a better classifier"
+            warnings.warn(message, RuntimeWarning, stacklevel=6)
+
+
+class _Crisp(_Adjusted, CrispQuantifier):
+    def _confusion(self, validation: Decisions, labels: np.ndarray) -> np.ndarray:
+        n = len(self._classes)
+        return np.bincount(validation.top.astype(np.int64) * n + labels, minlength=n * n).reshape(n, n).astype(float)
+
+    def _observe(self, state: Decisions, bags: np.ndarray) -> np.ndarray:
+        return class_shares(state.top, bags, len(self._classes))
+
+
+class _Soft(_Adjusted, SoftQuantifier):
+    def _confusion(self, validation: Pool, labels: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(labels, column, len(self._classes)) for column in validation.posteriors.T])
+
+    def _observe(self, state: Pool, bags: np.ndarray) -> np.ndarray:
+        return mean_posteriors(state.posteriors, bags)
+
+
+class _AdjustedCount(_Adjusted):
+    method: str
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("method", self.method, ("inversion", "invariant-ratio"))
+
+    def _fit_correction(self, validation: Any, labels: np.ndarray) -> None:
+        confusion = self._confusion(validation, labels)
+        n_classes = len(confusion)
+        sizes = np.bincount(labels, minlength=n_classes)
+        self.Pte_cond_estim_ = np.where(sizes > 0, confusion / np.maximum(sizes, 1), np.eye(n_classes))
+        rates = self.Pte_cond_estim_.copy()
+        self._last_equation_is_sum = self.method == "invariant-ratio"
+        if self._last_equation_is_sum:
+            rates[-1] = 1.0
+        self._system = LinearSystem(rates, np.full(n_classes, 1 / n_classes), on_simplex=True)
+        self._warn_of_gaps(self._system, confusion, labels)
+
+    def _estimate(self, state: Any, bags: np.ndarray) -> np.ndarray:
+        self._check_settings()
+        observed = self._observe(state, bags)
+        if self.solver == "exact-cc" and self._system.singular:
+            return normalise(observed, self.norm)
+        if self._last_equation_is_sum:
+            observed[:, -1] = 1.0
+        solve = self._system.least_squares if self.solver == "minimize" else self._system.solve
+        return normalise(solve(observed), self.norm)
+
+
+class ACC(_AdjustedCount, _Crisp):
+    """Adjusted classify and count (Forman 2008)."""
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = 5,
+        solver: str = "minimize",
+        method: str = "inversion",
+        norm: str | None = "clip",
+        n_jobs: int | None = None,
+        *,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(classifier, fit_classifier)
+        self.val_split = val_split
+        self.solver = solver
+        self.method = method
+        self.norm = norm
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @classmethod
+    def newInvariantRatioEstimation(
+        cls, classifier: Any = None, fit_classifier: bool = True, val_split: Any = 5, n_jobs: int | None = None
+    ) -> Self:
+        """The invariant ratio estimator of Vaz, Izbicki and Stern."""
+        return cls(classifier, fit_classifier, val_split, method="invariant-ratio", norm="mapsimplex", n_jobs=n_jobs)
+
+
+class PACC(_AdjustedCount, _Soft):
+    """Probabilistic adjusted classify and count (Bella et al. 2010)."""
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = 5,
+        solver: str = "minimize",
+        method: str = "inversion",
+        norm: str | None = "clip",
+        n_jobs: int | None = None,
+        *,
+        calib: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(classifier, fit_classifier)
+        self.val_split = val_split
+        self.solver = solver
+        self.method = method
+        self.norm = norm
+        self.n_jobs = n_jobs
+        self.calib = calib
+        self.random_state = random_state
+
+
+class _BBSE(_Adjusted, CorrectingQuantifier, aggregative.ImportanceWeightQuantifier):
+    """Solves for weight × source prior, not for the weights: rare classes then leave the system well scaled."""
+
+    def _fit_correction(self, validation: Any, labels: np.ndarray) -> None:
+        confusion = self._confusion(validation, labels)
+        self.train_prevalence_ = np.bincount(labels, minlength=len(confusion)) / len(labels)
+        rates = self._per_source(confusion / confusion.sum(), absent=0.0)
+        self._system = LinearSystem(rates, self.train_prevalence_, on_simplex=False)
+        self._warn_of_gaps(self._system, confusion, labels)
+
+    def _per_source(self, values: np.ndarray, absent: float) -> np.ndarray:
+        source = self.train_prevalence_
+        return np.divide(values, source, out=np.full_like(values, absent), where=source > 0)
+
+    def _reweighted_prior(self, state: Any, bags: np.ndarray) -> np.ndarray:
+        self._check_settings()
+        if self.solver == "exact-cc" and self._system.singular:
+            return np.tile(self.train_prevalence_, (len(bags), 1))
+        solve = self._system.least_squares if self.solver == "minimize" else self._system.solve
+        return np.maximum(solve(self._observe(state, bags)), 0.0)
+
+    def _estimate(self, state: Any, bags: np.ndarray) -> np.ndarray:
+        return normalise(self._reweighted_prior(state, bags), self.norm)
+
+    def _estimate_and_label(self, state: Any, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        pool = state.pool if isinstance(state, Decisions) else state
+        if pool is None:
+            raise InputError("return_labels needs posteriors to correct; pass those in place of predicted labels")
+        priors = self._reweighted_prior(state, bags)
+        return normalise(priors, self.norm), corrected_labels(pool, bags, self._per_source(priors, absent=1.0))
+
+    def _weights_from_predictions(self, classif_predictions: Any) -> np.ndarray:
+        """The hook behind QuaPy's `get_importance_weights` and `quantify_and_weigh`."""
+        _, size, state, _ = self.prepare(classif_predictions)
+        return self._per_source(self._reweighted_prior(state, whole_bag(size))[0], absent=1.0)
+
+    def _prevalence_from_weights(self, weights: np.ndarray) -> np.ndarray:
+        return normalise((weights * self.train_prevalence_)[None], self.norm)[0]
+
+
+class BBSEhard(_BBSE, _Crisp):
+    """Black box shift estimation from predicted labels (Lipton, Wang and Smola 2018)."""
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = 5,
+        solver: str = "minimize",
+        norm: str | None = "clip",
+        n_jobs: int | None = None,
+        *,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(classifier, fit_classifier)
+        self.val_split = val_split
+        self.solver = solver
+        self.norm = norm
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+
+class BBSEsoft(_BBSE, _Soft):
+    """Black box shift estimation from posteriors (Lipton, Wang and Smola 2018)."""
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = 5,
+        solver: str = "minimize",
+        norm: str | None = "clip",
+        n_jobs: int | None = None,
+        *,
+        calib: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(classifier, fit_classifier)
+        self.val_split = val_split
+        self.solver = solver
+        self.norm = norm
+        self.n_jobs = n_jobs
+        self.calib = calib
+        self.random_state = random_state

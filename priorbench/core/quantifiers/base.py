@@ -1,0 +1,290 @@
+"""What all quantifiers share: the classifier, validation data, calibration and the batched interface."""
+
+import warnings
+from abc import abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import NotFittedError
+
+from priorbench.core.calibration import CALIBRATIONS, Calibration, CalibrationError, fit_calibration
+from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS, check_val_split, fit_and_predict, is_pair
+from priorbench.core.quantifiers.inputs import (
+    Pool,
+    as_labels,
+    check_bags,
+    check_choice,
+    check_flag,
+    check_posteriors,
+    class_columns,
+    name_classes,
+    whole_bag,
+)
+from priorbench.core.quapy_import import import_quapy
+from priorbench.errors import InputError
+
+quapy = import_quapy()
+
+from quapy.method import aggregative  # noqa: E402 (the first import of QuaPy must be the guarded one)
+
+
+class Prepared(NamedTuple):
+    """A pool after the work that does not depend on the bags."""
+
+    posteriors: Any  # as they were given
+    size: int
+    state: Any  # what the quantifier's `_prepare` returned
+    fit: object  # identifies the fit that `state` belongs to
+
+
+class Quantifier(aggregative.AggregativeQuantifier):
+    """Subclasses store their arguments untouched, and implement `_fit_correction`, `_prepare` and `_estimate`.
+
+    `_fit_correction` must rebind attributes, never change them in place, so that a shallow copy can be refitted.
+    """
+
+    # QuaPy's base class aliases `classifier` to `classifier_`. Here the first is the argument, the second the fitted one.
+    classifier: Any = None
+    # For subclasses that do not take these arguments.
+    val_split: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+
+    def __init__(self, classifier: Any = None, fit_classifier: bool = True) -> None:
+        self.classifier = classifier
+        self.fit_classifier = fit_classifier
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Fit the classifier, unless `fit_classifier` is False, and then the correction."""
+        return self.aggregation_fit(*self.classifier_fit_predict(X, y))
+
+    def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray | None]:
+        """The first half of `fit`. Returns the validation predictions and labels, or None twice."""
+        self._check_init_parameters()
+        y = as_labels(y, "training")
+        split, method = self._validation_split(), self._classifier_method()
+        if self.fit_classifier:
+            if split is None and self._needs_validation():
+                raise self._no_validation_error()
+            n_jobs = quapy.environ["N_JOBS"] if self.n_jobs is None else self.n_jobs
+            fitted, *validation = fit_and_predict(self._unfitted(), method, X, y, split, self.random_state, n_jobs)
+        else:
+            fitted = self._prefitted()
+            X_held, y_held = split if is_pair(split) else (X, y)
+            validation = [getattr(fitted, method)(X_held), as_labels(y_held, "validation")]
+        self._adopt(fitted, y, "training")
+        return validation[0], validation[1]
+
+    def aggregation_fit(self, classif_predictions: Any, labels: ArrayLike | None) -> Self:
+        """The second half of `fit`: learn the correction from validation predictions and their labels."""
+        self._check_init_parameters()
+        if "classifier_" not in vars(self):
+            if self.fit_classifier or labels is None:
+                raise NotFittedError(f"this {type(self).__name__} has no fitted classifier yet; call fit")
+            self._adopt(self._prefitted(), labels, "validation")
+        vars(self).pop("_fit", None)  # a fit that fails must not leave half of the previous one in use
+        if classif_predictions is None or labels is None:
+            if self._needs_validation():
+                raise self._no_validation_error()
+            predictions = labels = columns = None
+        else:
+            predictions, labels = np.array(classif_predictions), np.array(labels)
+            columns = class_columns(labels, self.classes_, "validation")
+            if predictions.shape[:1] != labels.shape:
+                raise InputError(
+                    f"there are {len(labels)} validation labels for predictions of shape {predictions.shape}"
+                )
+        self._fit_validation(predictions, columns)
+        self.validation_posteriors_, self.validation_labels_ = predictions, labels
+        self._fit = object()
+        return self
+
+    def classify(self, X: Any) -> np.ndarray:
+        """The classifier's output, uncalibrated, as `aggregate` takes it."""
+        if "classifier_" not in vars(self):
+            raise self._not_fitted_error()
+        return getattr(self.classifier_, self._classifier_method())(X)
+
+    def aggregate(self, classif_predictions: ArrayLike) -> np.ndarray:
+        """One bag's prevalences, in the order of `classes_`."""
+        prepared = self.prepare(classif_predictions)
+        return self._estimate(prepared.state, whole_bag(prepared.size))[0]
+
+    def prepare(self, posteriors: ArrayLike | Prepared) -> Prepared:
+        """Do the once-per-pool work. The batched methods take the result in place of the posteriors."""
+        self._require_fit()
+        if isinstance(posteriors, Prepared):
+            if posteriors.fit is self._fit:
+                return posteriors
+            posteriors = posteriors.posteriors
+        size, checked = self._read(posteriors)
+        return Prepared(posteriors, size, self._prepare(checked), self._fit)
+
+    def aggregate_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike) -> np.ndarray:
+        """Prevalences (n_bags, n_classes) of `bags`, an integer array (n_bags, bag_size) of rows of `posteriors`."""
+        return self._estimate(*self._state_and_bags(posteriors, bags))
+
+    @property
+    def classes_(self) -> np.ndarray:
+        if "classifier_" in vars(self):
+            return self._classes
+        if self.fit_classifier:
+            raise self._not_fitted_error()
+        return np.asarray(self._prefitted().classes_)
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn; `classifier__C` and the like also reach the default classifier."""
+        if params.get("classifier", self.classifier) is None and any(key.startswith("classifier__") for key in params):
+            params["classifier"] = clone(quapy.environ["DEFAULT_CLS"])
+        return super().set_params(**params)
+
+    def __sklearn_clone__(self) -> Self:
+        shared = {"val_split"} if self.fit_classifier else {"val_split", "classifier"}
+        params = self.get_params(deep=False).items()
+        return type(self)(**{name: value if name in shared else clone(value, safe=False) for name, value in params})
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fit" in vars(self)
+
+    def _check_init_parameters(self) -> None:
+        check_flag("fit_classifier", self.fit_classifier)
+        check_val_split(self.val_split, self.fit_classifier)
+
+    def _needs_validation(self) -> bool:
+        return True
+
+    def _validation_split(self) -> Any:
+        return self.val_split
+
+    @abstractmethod
+    def _fit_validation(self, predictions: np.ndarray | None, labels: np.ndarray | None) -> None:
+        """Check the validation predictions and pass them to `_fit_correction`."""
+
+    def _fit_correction(self, validation: Any, labels: Any) -> None:
+        """Learn from the checked validation predictions and their labels' columns; both None if there are none."""
+
+    @abstractmethod
+    def _read(self, predictions: Any) -> tuple[int, Any]:
+        """The number of rows, and the checked predictions."""
+
+    def _prepare(self, pool: Any) -> Any:
+        return pool
+
+    @abstractmethod
+    def _estimate(self, state: Any, bags: np.ndarray) -> np.ndarray:
+        """Prevalences from the result of `_prepare` and checked bags."""
+
+    def _state_and_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike) -> tuple[Any, np.ndarray]:
+        prepared = self.prepare(posteriors)
+        return prepared.state, check_bags(bags, prepared.size)
+
+    def _unfitted(self) -> Any:
+        classifier = quapy.environ["DEFAULT_CLS"] if self.classifier is None else self.classifier
+        if isinstance(classifier, type) or not hasattr(classifier, "fit"):
+            raise InputError(f"classifier must be an estimator such as LogisticRegression(), not {classifier!r:.80}")
+        if hasattr(classifier, self._classifier_method()):
+            return classifier
+        name = type(classifier).__name__
+        warnings.warn(f"{name} has no predict_proba, so it is wrapped in CalibratedClassifierCV", stacklevel=4)
+        return CalibratedClassifierCV(classifier, cv=DEFAULT_FOLDS)
+
+    def _prefitted(self) -> Any:
+        if not hasattr(self.classifier, "classes_"):
+            raise NotFittedError("fit_classifier=False needs a fitted classifier, one that has classes_; fit it first")
+        if not hasattr(self.classifier, self._classifier_method()):
+            raise InputError(
+                f"{type(self.classifier).__name__} has no {self._classifier_method()}; wrap it in "
+                "CalibratedClassifierCV, or set fit_classifier=True"
+            )
+        return self.classifier
+
+    def _adopt(self, fitted: Any, y: ArrayLike, role: str) -> None:
+        classes = np.array(fitted.classes_)
+        counts = np.bincount(class_columns(y, classes, role), minlength=len(classes))
+        vars(self).pop("_fit", None)
+        self.classifier_, self._classes, self._label_prevalence = fitted, classes, counts / counts.sum()
+
+    def _absent_classes(self, labels: np.ndarray) -> list:
+        return self._classes[np.bincount(labels, minlength=len(self._classes)) == 0].tolist()
+
+    def _require_fit(self) -> None:
+        if "_fit" not in self.__dict__:
+            raise self._not_fitted_error()
+
+    def _not_fitted_error(self) -> NotFittedError:
+        return NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit")
+
+    def _no_validation_error(self) -> InputError:
+        return InputError(
+            f"with these settings {type(self).__name__} needs validation predictions, but there are none; set "
+            "val_split to a number of folds, a fraction or a pair (X, y), not None"
+        )
+
+
+class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
+    """Works on posteriors. `_fit_correction` and `_prepare` get a `Pool` of them, calibrated if `calib` is set."""
+
+    calib: str | None = None
+    on_calib_error: str = "raise"
+
+    def calibrate(self, posteriors: ArrayLike) -> np.ndarray:
+        """The posteriors as the quantifier uses them: unchanged without `calib`."""
+        self._require_fit()
+        return np.array(self._read(posteriors)[1].posteriors)
+
+    def _check_init_parameters(self) -> None:
+        super()._check_init_parameters()
+        check_choice("calib", self.calib, (None, *CALIBRATIONS))
+        check_choice("on_calib_error", self.on_calib_error, ("raise", "backup"))
+
+    def _fit_validation(self, predictions: np.ndarray | None, labels: np.ndarray | None) -> None:
+        self.calibration_: Calibration | None = None
+        if predictions is None or labels is None:
+            self._fit_correction(None, None)
+            return
+        if self.calib is not None:
+            try:
+                self.calibration_ = self._fit_calibration(self.calib, self._read(predictions)[1], labels)
+            except CalibrationError as error:
+                if self.on_calib_error == "raise":
+                    raise
+                warnings.warn(f"using uncalibrated posteriors, because {error}", RuntimeWarning, stacklevel=4)
+        self._fit_correction(self._read(predictions)[1], labels)
+
+    def _fit_calibration(self, method: str, validation: Pool, labels: np.ndarray) -> Calibration:
+        if method != "ts" and (absent := self._absent_classes(labels)):
+            raise CalibrationError(
+                f"calib={method!r} would rule out {name_classes(absent)}, of which the validation data has no row; "
+                "add such rows or use calib='ts'"
+            )
+        return fit_calibration(method, validation.posteriors, labels)
+
+    def _read(self, predictions: Any) -> tuple[int, Pool]:
+        pool = check_posteriors(predictions, len(self._classes))
+        if self.calibration_ is not None:
+            pool = check_posteriors(self.calibration_(pool.posteriors), len(self._classes))
+        return len(pool.top), pool
+
+
+class Decisions(NamedTuple):
+    """Predicted classes as column numbers, and the posteriors behind them if those were given."""
+
+    top: np.ndarray
+    pool: Pool | None
+
+
+class CrispQuantifier(Quantifier, aggregative.AggregativeCrispQuantifier):
+    """Works on predicted labels, or on the top classes of posteriors. Its hooks get `Decisions`."""
+
+    def _fit_validation(self, predictions: np.ndarray | None, labels: np.ndarray | None) -> None:
+        self._fit_correction(None if predictions is None else self._read(predictions)[1], labels)
+
+    def _read(self, predictions: Any) -> tuple[int, Decisions]:
+        if np.ndim(predictions) == 1:
+            top = class_columns(predictions, self._classes, "predicted").astype(np.uint32)
+            return len(top), Decisions(top, None)
+        pool = check_posteriors(predictions, len(self._classes))
+        return len(pool.top), Decisions(pool.top, pool)

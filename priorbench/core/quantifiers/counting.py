@@ -1,0 +1,87 @@
+"""CC and PCC: the share of each predicted class, and the mean posterior."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priorbench.core.kernels.pool import checked_mean, count_classes, sum_rows
+from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, SoftQuantifier
+from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
+from priorbench.core.quantifiers.inputs import Pool, as_matrix, bad_row_error, range_length
+
+
+def class_shares(top: np.ndarray, bags: np.ndarray, n_classes: int) -> np.ndarray:
+    """The share of each bag's rows that were predicted as each class."""
+    counts = np.zeros((len(bags), n_classes), np.int64)
+
+    def count(start: int, stop: int) -> None:
+        count_classes(top, bags[start:stop], counts[start:stop])
+
+    for_each_range(count, len(bags), range_length(2 * bags.shape[1]))
+    return counts / bags.shape[1]
+
+
+def mean_posteriors(posteriors: np.ndarray, bags: np.ndarray) -> np.ndarray:
+    """Each bag's mean row, normalised."""
+    sums = np.zeros((len(bags), posteriors.shape[1]))
+
+    def add(start: int, stop: int) -> None:
+        sum_rows(posteriors, bags[start:stop], sums[start:stop])
+
+    for_each_range(add, len(bags), range_length(bags.shape[1] * (1 + posteriors.shape[1] // 2)))
+    return sums / sums.sum(axis=1, keepdims=True)
+
+
+class CC(CrispQuantifier):
+    """Classify and count."""
+
+    def aggregate(self, classif_predictions: ArrayLike) -> np.ndarray:
+        """One bag's prevalences, from predicted labels or from posteriors."""
+        self._require_fit()
+        size, decisions = self._read(classif_predictions)
+        return np.bincount(decisions.top, minlength=len(self._classes)) / size
+
+    def _needs_validation(self) -> bool:
+        return False
+
+    def _estimate(self, state: Decisions, bags: np.ndarray) -> np.ndarray:
+        return class_shares(state.top, bags, len(self._classes))
+
+
+class PCC(SoftQuantifier):
+    """Probabilistic classify and count: the mean posterior."""
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = None,
+        *,
+        calib: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(classifier, fit_classifier)
+        self.val_split = val_split
+        self.calib = calib
+        self.random_state = random_state
+
+    def aggregate(self, classif_posteriors: ArrayLike) -> np.ndarray:
+        """One bag's prevalences, in the order of `classes_`."""
+        self._require_fit()
+        if self.calibration_ is not None:
+            return super().aggregate(classif_posteriors)
+        posteriors, mean = as_matrix(classif_posteriors, len(self._classes)), np.zeros(len(self._classes))
+        if (row := checked_mean(posteriors, mean)) >= 0:
+            raise bad_row_error(posteriors, row)
+        return mean
+
+    def _needs_validation(self) -> bool:
+        return self.calib is not None
+
+    def _validation_split(self) -> Any:
+        return DEFAULT_FOLDS if self.val_split is None and self._needs_validation() else self.val_split
+
+    def _estimate(self, state: Pool, bags: np.ndarray) -> np.ndarray:
+        return mean_posteriors(state.posteriors, bags)

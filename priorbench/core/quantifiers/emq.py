@@ -1,0 +1,128 @@
+"""EMQ: expectation maximisation of the class prior (Saerens, Latinne and Decaestecker 2002)."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from priorbench.core.kernels.emq import MIN_PASSES, run_passes
+from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.kernels.tiles import empty_tiles
+from priorbench.core.quantifiers.base import SoftQuantifier
+from priorbench.core.quantifiers.correcting import CorrectingQuantifier, corrected_labels
+from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
+from priorbench.core.quantifiers.inputs import Pool, check_flag, is_number, range_length, whole_bag
+from priorbench.errors import InputError
+
+_EPSILON = 1e-4
+_MAX_PASSES = 1000
+_VALUES_PER_CALL = 1 << 29  # a kernel call ends after reading about this many, so that Ctrl-C is heard
+
+
+class EMQ(CorrectingQuantifier, SoftQuantifier):
+    """Alternates between correcting every row to the current prior and taking their mean as the next.
+
+    With `exact_train_prev=False` the source prior is the mean validation posterior, not the labels' prevalence.
+    """
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = None,
+        exact_train_prev: bool = True,
+        calib: str | None = None,
+        on_calib_error: str = "raise",
+        n_jobs: int | None = None,
+        *,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(classifier, fit_classifier)
+        self.val_split = val_split
+        self.exact_train_prev = exact_train_prev
+        self.calib = calib
+        self.on_calib_error = on_calib_error
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @classmethod
+    def EMQ_BCTS(
+        cls,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = 5,
+        on_calib_error: str = "raise",
+        n_jobs: int | None = None,
+    ) -> Self:
+        """EMQ after bias-corrected temperature scaling, as Alexandari, Kundaje and Shrikumar (2020) recommend."""
+        return cls(classifier, fit_classifier, val_split, False, "bcts", on_calib_error, n_jobs)
+
+    def aggregate(self, classif_posteriors: ArrayLike, epsilon: float = _EPSILON) -> np.ndarray:
+        """One bag's prevalences. EM stops when their mean absolute change is below `epsilon`."""
+        return self._one_bag(classif_posteriors, epsilon)[0]
+
+    def predict_proba(self, instances: Any, epsilon: float = _EPSILON) -> np.ndarray:
+        """The bag's posteriors as the last pass corrected them."""
+        _, pool, weights = self._one_bag(self.classify(instances), epsilon)
+        corrected = pool.posteriors * weights
+        return corrected / corrected.sum(axis=1, keepdims=True)
+
+    def _check_init_parameters(self) -> None:
+        super()._check_init_parameters()
+        check_flag("exact_train_prev", self.exact_train_prev)
+
+    def _needs_validation(self) -> bool:
+        return self.calib is not None or not self.exact_train_prev
+
+    def _validation_split(self) -> Any:
+        return DEFAULT_FOLDS if self.val_split is None and self._needs_validation() else self.val_split
+
+    def _fit_correction(self, validation: Pool, labels: np.ndarray) -> None:
+        if self.exact_train_prev:
+            self.train_prevalence_ = self._label_prevalence
+        else:
+            mean = validation.posteriors.mean(axis=0)
+            self.train_prevalence_ = mean / mean.sum()
+
+    def _one_bag(self, posteriors: ArrayLike, epsilon: float) -> tuple[np.ndarray, Pool, np.ndarray]:
+        if not (is_number(epsilon) and 0 < epsilon < np.inf):
+            raise InputError(f"epsilon must be a positive number, not {epsilon!r}")
+        _, size, pool, _ = self.prepare(posteriors)
+        priors, weights = maximise_priors(pool.posteriors, whole_bag(size), self.train_prevalence_, float(epsilon))
+        return priors[0], pool, weights[0]
+
+    def _estimate(self, state: Pool, bags: np.ndarray) -> np.ndarray:
+        return maximise_priors(state.posteriors, bags, self.train_prevalence_)[0]
+
+    def _estimate_and_label(self, state: Pool, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        priors, weights = maximise_priors(state.posteriors, bags, self.train_prevalence_)
+        return priors, corrected_labels(state, bags, weights)
+
+
+def maximise_priors(
+    posteriors: np.ndarray, bags: np.ndarray, source: np.ndarray, epsilon: float = _EPSILON
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each bag's prior and the class weights of its last pass, for checked posteriors and bags."""
+    if source.min() < np.finfo(np.float64).tiny:
+        source = (source + epsilon) / (source + epsilon).sum()
+    (n_bags, size), n_classes = bags.shape, len(source)
+    priors, weights = np.empty((2, n_bags, n_classes))
+    priors[:] = source
+    converged = np.zeros(n_bags, np.bool_)
+    work = size * (n_classes + 8)
+    passes_per_call = max(MIN_PASSES, _VALUES_PER_CALL // work)
+
+    def run(start: int, stop: int) -> None:
+        tiles = empty_tiles(len(posteriors), size, n_classes)
+        results = priors[start:stop], weights[start:stop], converged[start:stop]
+        for first in range(0, _MAX_PASSES, passes_per_call):
+            last = min(first + passes_per_call, _MAX_PASSES)
+            run_passes(posteriors, bags[start:stop], source, epsilon, first, last, *results, tiles)
+
+    for_each_range(run, n_bags, range_length(work))
+    if unfinished := n_bags - np.count_nonzero(converged):
+        message = f"EMQ reached the maximum of {_MAX_PASSES} iterations in {unfinished} of {n_bags} bags"
+        warnings.warn(f"{message}; the classes may be hard to tell apart", ConvergenceWarning, stacklevel=4)
+    return priors, weights

@@ -1,0 +1,87 @@
+"""Fits a classifier and predicts rows that it was not fitted on, in each way that `val_split` can ask for."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils.parallel import Parallel, delayed
+
+from priorbench.core.quantifiers.inputs import as_labels, is_number, name_classes
+from priorbench.errors import InputError
+
+DEFAULT_FOLDS = 5
+
+
+def is_pair(val_split: Any) -> bool:
+    return isinstance(val_split, tuple | list) and len(val_split) == 2
+
+
+def check_val_split(val_split: Any, fit_classifier: bool) -> None:
+    if val_split is None or is_pair(val_split):
+        return
+    if not is_number(val_split) or not (val_split > 1 if isinstance(val_split, Integral) else 0 < val_split < 1):
+        raise InputError(
+            "val_split must be a number of folds (2 or more), a fraction between 0 and 1, a pair (X, y) or None, "
+            f"not {val_split!r:.80}"
+        )
+    if not fit_classifier and val_split != DEFAULT_FOLDS:
+        raise InputError(
+            f"val_split={val_split} would refit the classifier, but fit_classifier is False; pass held-out rows to "
+            "fit, or as val_split=(X, y)"
+        )
+
+
+def fit_and_predict(
+    classifier: Any, method: str, X: Any, y: np.ndarray, val_split: Any, random_state: Any, n_jobs: int | None
+) -> tuple[Any, Any, np.ndarray | None]:
+    """A fitted copy of `classifier`, its `method`'s output on the validation rows, and those rows' labels."""
+    if val_split is None:
+        return _fitted_copy(classifier, X, y), None, None
+    if is_pair(val_split):
+        fitted = _fitted_copy(classifier, X, y)
+        return fitted, getattr(fitted, method)(val_split[0]), as_labels(val_split[1], "validation")
+    X, y = indexable(X, y)
+    if isinstance(val_split, Integral):
+        _require_rows(y, int(val_split), f"{val_split}-fold validation")
+        folds = list(StratifiedKFold(val_split).split(X, y))
+        parts = Parallel(n_jobs)(delayed(_predict_part)(classifier, method, X, y, *fold) for fold in folds)
+        original_order = np.concatenate([held for _, held in folds]).argsort()
+        return _fitted_copy(classifier, X, y), np.concatenate(parts)[original_order], y
+    _require_rows(y, 2, "a validation fraction")
+    if random_state is None or isinstance(random_state, np.random.Generator):  # never NumPy's global state
+        random_state = int(np.random.default_rng(random_state).integers(2**32))
+    kept, held = train_test_split(np.arange(len(y)), train_size=1.0 - val_split, stratify=y, random_state=random_state)
+    if lost := np.setdiff1d(y, y[kept]).tolist():
+        raise InputError(f"val_split={val_split} leaves no training row of {name_classes(lost)}; lower it")
+    fitted = _fitted_copy(classifier, _take(classifier, X, kept, kept), y[kept])
+    return fitted, getattr(fitted, method)(_take(classifier, X, held, kept)), y[held]
+
+
+def _fitted_copy(classifier: Any, X: Any, y: np.ndarray) -> Any:
+    copy = clone(classifier, safe=False)
+    copy.fit(X, y)
+    return copy
+
+
+def _take(classifier: Any, X: Any, rows: np.ndarray, training_rows: np.ndarray) -> Any:
+    part = _safe_indexing(X, rows)
+    pairwise = isinstance(classifier, BaseEstimator) and get_tags(classifier).input_tags.pairwise
+    return _safe_indexing(part, training_rows, axis=1) if pairwise else part
+
+
+def _predict_part(classifier: Any, method: str, X: Any, y: np.ndarray, kept: np.ndarray, held: np.ndarray) -> Any:
+    # Not cross_val_predict: it renumbers the labels, which breaks a class_weight that names them.
+    fitted = _fitted_copy(classifier, _take(classifier, X, kept, kept), y[kept])
+    return getattr(fitted, method)(_take(classifier, X, held, kept))
+
+
+def _require_rows(y: np.ndarray, needed: int, purpose: str) -> None:
+    classes, counts = np.unique(y, return_counts=True)
+    if rare := classes[counts < needed].tolist():
+        raise InputError(
+            f"{purpose} needs {needed} training rows of each class, but there are fewer of {name_classes(rare)} "
+            f"(as few as {counts.min()}); drop or merge rare classes (min_class_size in a suite file), or change val_split"
+        )

@@ -1,0 +1,85 @@
+"""KDEy-ML: the most likely mixture of the classes' posterior densities (Moreo, González and del Coz 2025)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from priorbench.core.quantifiers.base import SoftQuantifier
+from priorbench.core.quantifiers.density import class_log_densities
+from priorbench.core.quantifiers.inputs import Pool, check_choice, is_number, name_classes
+from priorbench.core.quantifiers.mixture import maximise_mixture, scaled_likelihoods
+from priorbench.errors import InputError
+
+_EPSILON = 1e-12
+_BANDWIDTH_RULES = ("scott", "silverman")
+
+
+class KDEyML(SoftQuantifier):
+    """Fits a kernel density to each class's validation posteriors, and finds the mixture under which a bag is likeliest.
+
+    The `aitchison` and `ilr` kernels measure distance between log-ratios, after moving the posteriors towards the
+    uniform distribution by `shrinkage`.
+    """
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = 5,
+        bandwidth: Any = 0.1,
+        kernel: str = "gaussian",
+        shrinkage: float = 0.0,
+        random_state: Any = None,
+        *,
+        calib: str | None = None,
+    ) -> None:
+        super().__init__(classifier, fit_classifier)
+        self.val_split = val_split
+        self.bandwidth = bandwidth
+        self.kernel = kernel
+        self.shrinkage = shrinkage
+        self.random_state = random_state
+        self.calib = calib
+
+    def _check_init_parameters(self) -> None:
+        super()._check_init_parameters()
+        is_rule = isinstance(self.bandwidth, str) and self.bandwidth in _BANDWIDTH_RULES
+        if not (is_rule or (is_number(self.bandwidth) and 1e-100 < self.bandwidth < 1e100)):
+            raise InputError(f"bandwidth must be a positive number, 'scott' or 'silverman', not {self.bandwidth!r}")
+        check_choice("kernel", self.kernel, ("gaussian", "aitchison", "ilr"))
+        if not (is_number(self.shrinkage) and 0 <= self.shrinkage < 1):
+            raise InputError(f"shrinkage must be at least 0 and below 1, not {self.shrinkage!r}")
+        if self.shrinkage and self.kernel == "gaussian":
+            raise InputError("shrinkage applies only to kernel='aitchison' or 'ilr'; set it to 0 or change the kernel")
+
+    def _fit_correction(self, validation: Pool, labels: np.ndarray) -> None:
+        if absent := self._absent_classes(labels):
+            raise InputError(f"KDEyML needs validation rows of every class, but has none of {name_classes(absent)}")
+        sizes = np.bincount(labels)
+        self._log_ratio_shrinkage = None if self.kernel == "gaussian" else float(self.shrinkage)
+        # ILR coordinates are the centred log-ratios turned into one dimension fewer: the distances are the same.
+        self._dimension = len(sizes) - (self.kernel == "ilr")
+        if isinstance(self.bandwidth, str):
+            effective = sizes * ((self._dimension + 2) / 4 if self.bandwidth == "silverman" else 1.0)
+            self._bandwidths = effective ** (-1 / (self._dimension + 4))
+        else:
+            self._bandwidths = np.full(len(sizes), (1.0 - self.shrinkage) * float(self.bandwidth))
+        self._centres, self._centre_labels = self._coordinates(validation.posteriors), labels
+
+    def _coordinates(self, posteriors: np.ndarray) -> np.ndarray:
+        if (shrinkage := self._log_ratio_shrinkage) is None:
+            return posteriors
+        logs = np.log((1.0 - shrinkage) * posteriors + shrinkage / posteriors.shape[1] + _EPSILON)
+        return logs - logs.mean(axis=1, keepdims=True)
+
+    def _prepare(self, pool: Pool) -> np.ndarray:
+        points = self._coordinates(pool.posteriors)
+        logs = class_log_densities(points, self._centres, self._centre_labels, self._bandwidths, self._dimension)
+        # QuaPy adds 1e-12 to the mixture's density, except with many classes, where all densities may be smaller.
+        if len(self._classes) < (30 if self._log_ratio_shrinkage is None else 20):
+            logs = np.logaddexp(logs, math.log(_EPSILON))
+        return scaled_likelihoods(logs)
+
+    def _estimate(self, state: np.ndarray, bags: np.ndarray) -> np.ndarray:
+        return maximise_mixture(state, bags)

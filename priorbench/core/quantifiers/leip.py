@@ -1,0 +1,219 @@
+"""LEIP: label shift estimation with incremental prior update (Zhang, Batista and Kanhere 2025)."""
+
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priorbench.core.kernels.leip import FLOOR, finish_order, interpolate, label_bags, label_rows, split_bags
+from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.quantifiers.base import Prepared, SoftQuantifier
+from priorbench.core.quantifiers.correcting import CorrectingQuantifier
+from priorbench.core.quantifiers.held_out import is_pair
+from priorbench.core.quantifiers.inputs import Pool, check_choice, is_number, range_length
+from priorbench.errors import InputError
+
+
+class _RankedPool(NamedTuple):
+    pool: Pool
+    order: np.ndarray
+    rank: np.ndarray
+
+
+class _Threshold(NamedTuple):
+    """A fixed `tau`; or, if `below` is not negative, a place between two of a bag's sorted confidences."""
+
+    tau: float
+    below: int = -1
+    fraction: float = 0.0
+
+
+class LEIP(CorrectingQuantifier, SoftQuantifier):
+    """Counts the confident rows, relabels the others one by one under the running prior, then corrects and counts all.
+
+    `tau` fixes the confidence threshold. Otherwise each bag keeps as confident the fraction of its rows that is the
+    smallest per-class recall or precision (`threshold_mode`) on validation data. Counts start at `count_smoothing`.
+    """
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        fit_classifier: bool = True,
+        val_split: Any = 5,
+        tau: float | None = None,
+        threshold_mode: str = "recall",
+        count_smoothing: float = 0.0,
+        *,
+        calib: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(classifier, fit_classifier)
+        self.val_split = val_split
+        self.tau = tau
+        self.threshold_mode = threshold_mode
+        self.count_smoothing = count_smoothing
+        self.calib = calib
+        self.random_state = random_state
+
+    def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray | None]:
+        self._check_init_parameters()
+        splits = self.val_split is not None and (self.fit_classifier or is_pair(self.val_split))
+        if splits and not self._needs_validation():
+            warnings.warn(
+                f"a fixed tau={self.tau} was set, so val_split will be ignored for the threshold; pass val_split=None "
+                "unless you need intervals",
+                stacklevel=3,
+            )
+        return super().classifier_fit_predict(X, y)
+
+    def aggregate(self, classif_posteriors: ArrayLike) -> np.ndarray:
+        """One bag's prevalences. Sets `tau_` and `intermediate_prior_`."""
+        return self._one_bag(classif_posteriors)[0]
+
+    def predict_proba(self, instances: Any) -> np.ndarray:
+        """The bag's posteriors, corrected with its final intermediate prior."""
+        _, pool, prior = self._one_bag(self.classify(instances))
+        corrected = pool.posteriors * (_floored(prior) / self._source)
+        return corrected / corrected.sum(axis=1, keepdims=True)
+
+    def locked_out(self, posteriors: ArrayLike | Prepared, bags: ArrayLike) -> np.ndarray:
+        """(n_bags, n_classes): whether the class's count is zero in the bag's final intermediate prior."""
+        return self._run(*self._state_and_bags(posteriors, bags))[1] == 0
+
+    def _check_init_parameters(self) -> None:
+        super()._check_init_parameters()
+        self._check_settings()
+        if self.tau is None and self.val_split is None:
+            raise InputError(
+                "LEIP needs validation data to choose its threshold: set val_split to a number of folds, a fraction or "
+                "a pair (X, y), or give a fixed tau"
+            )
+
+    def _check_settings(self) -> None:
+        if self.tau is not None and not (is_number(self.tau) and 0 <= self.tau <= 1):
+            raise InputError(f"tau must be None or a number from 0 to 1, not {self.tau!r}")
+        if not (is_number(self.count_smoothing) and 0 <= self.count_smoothing < 1e100):
+            raise InputError(f"count_smoothing must be a finite number, 0 or more, not {self.count_smoothing!r}")
+        check_choice("threshold_mode", self.threshold_mode, ("recall", "precision"))
+
+    def _needs_validation(self) -> bool:
+        return self.tau is None or self.calib is not None
+
+    def _fit_correction(self, validation: Pool, labels: np.ndarray) -> None:
+        self.train_prevalence_ = self._label_prevalence
+        self._source = np.maximum(_floored(self.train_prevalence_), FLOOR)
+        self.retain_fraction_ = None
+        if self.tau is None:
+            n_classes = len(self._classes)
+            hits = np.bincount(labels[validation.top == labels], minlength=n_classes)
+            totals = np.bincount(labels if self.threshold_mode == "recall" else validation.top, minlength=n_classes)
+            self.retain_fraction_ = float((hits[totals > 0] / totals[totals > 0]).min())
+
+    def _threshold(self, bag_size: int) -> _Threshold:
+        self._check_settings()  # tau and count_smoothing take effect without a refit, as in QuaPy
+        if self.tau is not None:
+            return _Threshold(float(self.tau))
+        if self.retain_fraction_ is None:
+            raise InputError("this LEIP was fitted with a fixed tau; fit it again to use tau=None")
+        if not 0 < self.retain_fraction_ < 1:
+            return _Threshold(math.inf if self.retain_fraction_ <= 0 else -math.inf)
+        place = (bag_size - 1) * (1.0 - self.retain_fraction_)
+        return _Threshold(math.nan, int(place), place - int(place))
+
+    def _prepare(self, pool: Pool) -> _RankedPool:
+        order = _by_confidence(pool, np.arange(len(pool.top)))
+        rank = np.empty_like(order)
+        rank[order] = np.arange(len(order), dtype=order.dtype)
+        return _RankedPool(pool, order, rank)
+
+    def _estimate(self, state: _RankedPool, bags: np.ndarray) -> np.ndarray:
+        return self._run(state, bags)[0]
+
+    def _estimate_and_label(self, state: _RankedPool, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        labels = np.empty(bags.shape, np.uint32)
+        return self._run(state, bags, labels)[0], labels.view(np.int32)
+
+    def _run(
+        self, ranked: _RankedPool, bags: np.ndarray, labels: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each bag's prevalences, and the counts behind its final intermediate prior."""
+        (posteriors, top, confidence, rivalry), order, rank = ranked
+        (n_bags, size), n_classes = bags.shape, len(self._classes)
+        threshold, bits = self._threshold(size), (len(order) - 1).bit_length()
+        counts, tallies = np.empty((n_bags, n_classes)), np.zeros((n_bags, n_classes), np.int64)
+
+        def run(start: int, stop: int) -> None:
+            some = bags[start:stop]
+            confident = np.zeros((len(some), n_classes), np.int64)
+            doubtful = np.empty(some.shape, np.uint32), np.empty(len(some), np.int64)
+            sorting = np.empty(size, np.uint32), np.empty(256, np.uint32)
+            split_bags(top, confidence, order, rank, bits, some, *threshold, confident, *doubtful, *sorting)
+            counts[start:stop] = confident + float(self.count_smoothing)
+            final = np.empty(some.shape, np.uint32) if labels is None else labels[start:stop]
+            results = counts[start:stop], tallies[start:stop], final
+            priors = self.train_prevalence_, self._source
+            label_bags(posteriors, top, rivalry, some, *doubtful, *priors, *results, *np.empty((2, n_classes)))
+
+        for_each_range(run, n_bags, range_length(size * (8 + n_classes // 8)))
+        return tallies / size, counts
+
+    def _one_bag(self, given: ArrayLike) -> tuple[np.ndarray, Pool, np.ndarray]:
+        """Unlike a pool, a single bag needs only its doubtful rows sorted, and may be too large for one kernel call."""
+        self._require_fit()
+        size, pool = self._read(given)
+        n_classes = len(self._classes)
+        tau, below, fraction = self._threshold(size)
+        if below >= 0:
+            parted = np.partition(pool.confidence, below)
+            tau = interpolate(parted[below], parted[min(below + 1, size - 1) :].min(), fraction)
+        doubtful = _by_confidence(pool, (pool.confidence < tau).nonzero()[0])
+
+        def label(rows: np.ndarray, counts: np.ndarray, incremental: bool) -> np.ndarray:
+            labels, scratch = np.empty_like(rows), np.empty((2, n_classes))
+            label_rows(
+                pool.posteriors, pool.top, pool.rivalry, rows, self._source, counts, incremental, labels, *scratch
+            )
+            return labels
+
+        step = range_length(4 + n_classes // 8)
+        confident = -np.bincount(pool.top[doubtful], minlength=n_classes)
+        for start in range(0, size, step):
+            confident += np.bincount(pool.top[start : start + step], minlength=n_classes)
+        counts = confident + float(self.count_smoothing)
+        if len(doubtful) == size:  # no confident row: the first is corrected with the source prior itself
+            first = pool.posteriors[doubtful[0]] * (_floored(self.train_prevalence_) / self._source)
+            counts[(first / max(first.sum(), FLOOR)).argmax()] += 1.0
+            doubtful = doubtful[1:]
+        for start in range(0, len(doubtful), step):
+            label(doubtful[start : start + step], counts, True)
+        tallies: list[np.ndarray] = []
+
+        def tally(start: int, stop: int) -> None:
+            labels = label(np.arange(start, stop, dtype=np.uint32), counts, False)
+            tallies.append(np.bincount(labels, minlength=n_classes))
+
+        for_each_range(tally, size, step)
+        prior = counts / counts.sum()
+        self.tau_, self.intermediate_prior_ = tau, prior
+        return sum(tallies[1:], tallies[0]) / size, pool, prior
+
+
+def _floored(prior: np.ndarray) -> np.ndarray:
+    prior = np.maximum(prior, FLOOR)
+    return prior / prior.sum()
+
+
+def _by_confidence(pool: Pool, rows: np.ndarray) -> np.ndarray:
+    """`rows` from most to least confident, in an order that depends on their values alone."""
+    # Sorting integers that hold the rounded confidence above the row number is several times faster than argsort.
+    row_bits = len(pool.top).bit_length()
+    keys = (pool.confidence[rows] * -(2.0 ** (61 - row_bits))).astype(np.int64)
+    keys <<= row_bits
+    keys |= rows
+    keys.sort()
+    order = (keys & ((1 << row_bits) - 1)).astype(np.uint32)
+    keys >>= row_bits
+    finish_order(pool.posteriors, pool.confidence, keys, order, np.empty_like(order))
+    return order

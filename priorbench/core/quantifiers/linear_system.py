@@ -1,0 +1,64 @@
+"""Solves `rates @ prevalence = observed` for many bags, and maps the solutions to the simplex."""
+
+import numpy as np
+from scipy.special import softmax
+
+from priorbench.core.kernels.quadratic import minimise_each, multiply_each, quadratic_scratch
+from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.quantifiers.inputs import range_length
+
+SOLVERS = ("minimize", "exact-raise", "exact-cc")
+NORMS = ("clip", "mapsimplex", "condsoftmax", None)
+_RIDGE = 1e-12  # picks, among the equally good solutions of a singular system, the one nearest to the start
+
+
+class LinearSystem:
+    """One matrix, and what can be worked out from it before any bag is seen."""
+
+    def __init__(self, rates: np.ndarray, start: np.ndarray, on_simplex: bool) -> None:
+        self.start, self.on_simplex = start, on_simplex
+        self.transposed = np.array(rates.T, order="C")
+        self.hessian = _multiply(self.transposed, self.transposed) + _RIDGE * np.eye(len(rates))
+        self.singular = bool(np.linalg.matrix_rank(rates, rtol=1e-10) < len(rates))
+        self.inverse = None if self.singular else np.ascontiguousarray(np.linalg.inv(rates))
+
+    def solve(self, observed: np.ndarray) -> np.ndarray:
+        if self.inverse is None:
+            raise np.linalg.LinAlgError("the confusion matrix is singular; use solver='minimize' or 'exact-cc'")
+        return _multiply(self.inverse, observed)
+
+    def least_squares(self, observed: np.ndarray) -> np.ndarray:
+        """The non-negative solutions of least squared error; they sum to 1 if `on_simplex`."""
+        solutions = np.empty_like(observed)
+        solutions[:] = self.start
+
+        def solve(start: int, stop: int) -> None:
+            linears = _multiply(self.transposed, observed[start:stop]) + _RIDGE * self.start
+            scratch = quadratic_scratch(len(self.start))
+            minimise_each(self.hessian, linears, self.on_simplex, solutions[start:stop], *scratch)
+
+        for_each_range(solve, len(observed), range_length(1000 + len(self.start) ** 3 // 4))
+        return solutions
+
+
+def _multiply(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    products = np.empty((len(vectors), len(matrix)))
+    multiply_each(np.array(matrix) if not matrix.flags.writeable else matrix, np.array(vectors), products)
+    return products
+
+
+def normalise(estimates: np.ndarray, norm: str | None) -> np.ndarray:
+    """Each row mapped to the simplex, in one of the ways in NORMS."""
+    if norm is None:
+        return estimates
+    if norm == "clip":
+        clipped = np.minimum(np.maximum(estimates, 0.0), 1.0)
+        clipped[~clipped.any(axis=1)] = 1.0
+        return clipped / clipped.sum(axis=1, keepdims=True)
+    if norm == "mapsimplex":
+        falling = np.sort(estimates, axis=1)[:, ::-1]
+        shifts = (falling.cumsum(axis=1) - 1.0) / np.arange(1, estimates.shape[1] + 1)
+        return np.maximum(estimates - shifts.max(axis=1, keepdims=True), 0.0)
+    # A zero that rounding left just below 0 must not send a valid estimate through the softmax.
+    valid = (estimates >= -1e-12).all(axis=1) & np.isclose(estimates.sum(axis=1), 1.0)
+    return np.where(valid[:, None], np.maximum(estimates, 0.0), softmax(estimates, axis=1))
