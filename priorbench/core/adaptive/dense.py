@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
-from priorbench.core.adaptive_gaussian import Route
-from priorbench.core.adaptive_problem import Part, Problem, moderation
+from priorbench.core.adaptive.gaussian import Route
+from priorbench.core.adaptive.problem import Part, Problem, moderation
 
 # The prior deviation of a logit starts at the first, and has an exponential hyperprior with the second as its mean.
 # Without a hyperprior it would grow for ever on separable data.

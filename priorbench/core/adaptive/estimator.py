@@ -1,4 +1,4 @@
-"""Bayesian logistic regression that learns its own prior: sparse, dense or in between."""
+"""The scikit-learn face of the adaptive model: validation, units and predictions."""
 
 import warnings
 from numbers import Integral, Real
@@ -15,11 +15,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from priorbench.core.adaptive_design import Design
-from priorbench.core.adaptive_model import fit_model
-from priorbench.core.adaptive_problem import moderation
-
-__all__ = ["AdaptiveARDClassifier"]
+from priorbench.core.adaptive.design import Design
+from priorbench.core.adaptive.model import fit_model
+from priorbench.core.adaptive.problem import moderation
 
 _BATCH_ENTRIES = 1 << 20
 _FAR_FROM_ZERO = 100.0  # standard deviations

@@ -10,12 +10,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from threadpoolctl import ThreadpoolController
 
-from priorbench.core.adaptive_dense import fit_dense
-from priorbench.core.adaptive_design import Design
-from priorbench.core.adaptive_gaussian import Route, choose_route
-from priorbench.core.adaptive_pooling import mix_classes, pool_parts
-from priorbench.core.adaptive_problem import Problem
-from priorbench.core.adaptive_sparse import fit_sparse
+from priorbench.core.adaptive.dense import fit_dense
+from priorbench.core.adaptive.design import Design
+from priorbench.core.adaptive.gaussian import Route, choose_route
+from priorbench.core.adaptive.pooling import mix_classes, pool_parts
+from priorbench.core.adaptive.problem import Problem
+from priorbench.core.adaptive.sparse import fit_sparse
 from priorbench.core.kernels.threads import for_each_range
 
 

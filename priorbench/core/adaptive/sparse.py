@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorbench.core.adaptive_design import Design
-from priorbench.core.adaptive_gaussian import inverse_root
-from priorbench.core.adaptive_problem import Part, Problem
+from priorbench.core.adaptive.design import Design
+from priorbench.core.adaptive.gaussian import inverse_root
+from priorbench.core.adaptive.problem import Part, Problem
 from priorbench.core.kernels.adaptive_sweep import (
     INCLUSION,
     MEAN,

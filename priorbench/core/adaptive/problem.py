@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from priorbench.core.adaptive_design import Design
+from priorbench.core.adaptive.design import Design
 
 PROBIT_FACTOR = np.pi / 8
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from priorbench.core.adaptive_problem import PROBIT_FACTOR, Part, Problem, moderation
+from priorbench.core.adaptive.problem import PROBIT_FACTOR, Part, Problem, moderation
 
 # Gaussian priors, by their precisions: about half of each part, no shift, and classes that are left unmixed.
 _PART_PRECISION = 4.0

@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
-from priorbench.core.adaptive_design import Design
+from priorbench.core.adaptive.design import Design
 
 # An exact step may take this many operations, and this many more for each stored value.
 _FREE_OPERATIONS = 1e8
