@@ -42,11 +42,14 @@ def _compiles_to(emit: Callable[..., Any], result: types.Type, *arguments: Any) 
     """In kernels, a call with these argument types becomes the instructions of `emit(builder, *values)`."""
 
     def register(function: Function) -> Function:
-        @infer_global(function)
         class Typing(AbstractTemplate):
+            key = staticmethod(function)
+
             def generic(self, given: tuple, keywords: dict) -> Any:
                 fits = len(given) == len(arguments) and all(map(isinstance, given, arguments))
                 return result(*map(types.unliteral, given)) if fits else None
+
+        infer_global(function, types.Function(Typing))
 
         @lower_builtin(function, *arguments)
         def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: tuple) -> Any:
