@@ -10,6 +10,7 @@ from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, Quantif
 from priorbench.core.quantifiers.correcting import CorrectingQuantifier, corrected_labels
 from priorbench.core.quantifiers.counting import class_shares, mean_posteriors
 from priorbench.core.quantifiers.inputs import Pool, check_choice, name_classes, whole_bag
+from priorbench.core.quantifiers.intervals import IntervalMixin
 from priorbench.core.quantifiers.linear_system import NORMS, SOLVERS, LinearSystem, normalise
 from priorbench.errors import InputError
 
@@ -125,7 +126,7 @@ class ACC(_AdjustedCount, _Crisp):
         return cls(classifier, fit_classifier, val_split, method="invariant-ratio", norm="mapsimplex", n_jobs=n_jobs)
 
 
-class PACC(_AdjustedCount, _Soft):
+class PACC(_AdjustedCount, _Soft, IntervalMixin):
     """Probabilistic adjusted classify and count (Bella et al. 2010)."""
 
     def __init__(

@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from priorbench.core.kernels.emq import MIN_PASSES, run_passes
 from priorbench.core.kernels.threads import for_each_range
 from priorbench.core.kernels.tiles import empty_tiles
-from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.correcting import CorrectingQuantifier, corrected_labels
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
 from priorbench.core.quantifiers.inputs import Pool, check_flag, is_number, range_length, whole_bag
+from priorbench.core.quantifiers.intervals import IntervalMixin
 from priorbench.errors import InputError
 
 _EPSILON = 1e-4
@@ -21,7 +21,7 @@ _MAX_PASSES = 1000
 _VALUES_PER_CALL = 1 << 29  # a kernel call ends after reading about this many, so that Ctrl-C is heard
 
 
-class EMQ(CorrectingQuantifier, SoftQuantifier):
+class EMQ(CorrectingQuantifier, IntervalMixin):
     """Alternates between correcting every row to the current prior and taking their mean as the next.
 
     With `exact_train_prev=False` the source prior is the mean validation posterior, not the labels' prevalence.

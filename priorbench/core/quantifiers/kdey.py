@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.density import class_log_densities
 from priorbench.core.quantifiers.inputs import Pool, check_choice, is_number, name_classes
+from priorbench.core.quantifiers.intervals import IntervalMixin
 from priorbench.core.quantifiers.mixture import maximise_mixture, scaled_likelihoods
 from priorbench.errors import InputError
 
@@ -15,7 +15,7 @@ _EPSILON = 1e-12
 _BANDWIDTH_RULES = ("scott", "silverman")
 
 
-class KDEyML(SoftQuantifier):
+class KDEyML(IntervalMixin):
     """Fits a kernel density to each class's validation posteriors, and finds the mixture under which a bag is likeliest.
 
     The `aitchison` and `ilr` kernels measure distance between log-ratios, after moving the posteriors towards the

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from priorbench.core.kernels.leip import FLOOR, finish_order, interpolate, label_bags, label_rows, split_bags
 from priorbench.core.kernels.threads import for_each_range
-from priorbench.core.quantifiers.base import Prepared, SoftQuantifier
+from priorbench.core.quantifiers.base import Prepared
 from priorbench.core.quantifiers.correcting import CorrectingQuantifier
 from priorbench.core.quantifiers.held_out import is_pair
 from priorbench.core.quantifiers.inputs import Pool, check_choice, is_number, range_length
+from priorbench.core.quantifiers.intervals import IntervalMixin
 from priorbench.errors import InputError
 
 
@@ -30,7 +31,7 @@ class _Threshold(NamedTuple):
     fraction: float = 0.0
 
 
-class LEIP(CorrectingQuantifier, SoftQuantifier):
+class LEIP(CorrectingQuantifier, IntervalMixin):
     """Counts the confident rows, relabels the others one by one under the running prior, then corrects and counts all.
 
     `tau` fixes the confidence threshold. Otherwise each bag keeps as confident the fraction of its rows that is the
