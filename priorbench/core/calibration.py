@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 _FORMS = {"ts": (False, False), "bcts": (False, True), "nbvs": (True, False), "vs": (True, True)}
 CALIBRATIONS = tuple(_FORMS)
 _MAX_ITERATIONS = 2000
+_SMALLEST = float(np.finfo(np.float64).smallest_subnormal)
 
 
 class CalibrationError(ValueError, RuntimeError):
@@ -34,9 +35,12 @@ class Calibration:
 
 
 def centred_logs(posteriors: np.ndarray, zero: float) -> np.ndarray:
-    """Each row's logarithms less their mean, with `zero` in the place of exact zeros."""
+    """Each row's logarithms less their mean, with `zero`, or half the row's least value if lower, for exact zeros."""
     posteriors = np.ascontiguousarray(posteriors, dtype=np.float64)
-    logs = np.log(np.where(posteriors > 0, posteriors, zero))
+    if not posteriors.all():
+        least = np.where(posteriors > 0, posteriors, 1.0).min(axis=1, keepdims=True)
+        posteriors = np.where(posteriors > 0, posteriors, np.clip(least / 2, _SMALLEST, zero))
+    logs = np.log(posteriors)
     logs -= logs.mean(axis=1, keepdims=True)
     return logs
 
@@ -46,7 +50,7 @@ def zero_stand_in(posteriors: np.ndarray) -> float:
 
     With a fixed tiny floor, the few rows that give zero to their true class would decide the whole fit.
     """
-    return max(float(posteriors[posteriors > 0].min()) / 2, float(np.finfo(np.float64).smallest_subnormal))
+    return max(float(posteriors[posteriors > 0].min()) / 2, _SMALLEST)
 
 
 def fit_calibration(method: str, posteriors: np.ndarray, labels: np.ndarray) -> Calibration:

@@ -102,7 +102,7 @@ def _precedes(posteriors: np.ndarray, confidence: np.ndarray, first: int, second
 def finish_order(
     posteriors: np.ndarray, confidence: np.ndarray, coarse: np.ndarray, rows: np.ndarray, spare: np.ndarray
 ) -> None:
-    """Merge-sort each run of equal `coarse` keys: by falling confidence, then by falling values from the first class."""
+    """Merge-sort each run of equal `coarse` keys: by falling confidence, then by falling values."""
     start = 0
     while start < len(rows):
         stop = start + 1

@@ -19,7 +19,9 @@ from priorbench.core.quantifiers.inputs import (
     check_choice,
     check_flag,
     check_posteriors,
+    check_present,
     class_columns,
+    holds_labels,
     name_classes,
     whole_bag,
 )
@@ -46,7 +48,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
     `_fit_correction` must rebind attributes, never change them in place, so that a shallow copy can be refitted.
     """
 
-    # QuaPy's base class aliases `classifier` to `classifier_`. Here the first is the argument, the second the fitted one.
+    # QuaPy's base class aliases `classifier` to `classifier_`. Here they are the argument and its fitted copy.
     classifier: Any = None
     # For subclasses that do not take these arguments.
     val_split: Any = None
@@ -64,7 +66,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
     def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray | None]:
         """The first half of `fit`. Returns the validation predictions and labels, or None twice."""
         self._check_init_parameters()
-        y = as_labels(y, "training")
+        y = check_present(y, "training")
         split, method = self._validation_split(), self._classifier_method()
         if self.fit_classifier:
             if split is None and self._needs_validation():
@@ -91,7 +93,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
                 raise self._no_validation_error()
             predictions = labels = columns = None
         else:
-            predictions, labels = np.array(classif_predictions), np.array(labels)
+            predictions, labels = np.array(classif_predictions), np.array(check_present(labels, "validation"))
             columns = class_columns(labels, self.classes_, "validation")
             if predictions.shape[:1] != labels.shape:
                 raise InputError(
@@ -283,7 +285,7 @@ class CrispQuantifier(Quantifier, aggregative.AggregativeCrispQuantifier):
         self._fit_correction(None if predictions is None else self._read(predictions)[1], labels)
 
     def _read(self, predictions: Any) -> tuple[int, Decisions]:
-        if np.ndim(predictions) == 1:
+        if holds_labels(predictions):
             top = class_columns(predictions, self._classes, "predicted").astype(np.uint32)
             return len(top), Decisions(top, None)
         pool = check_posteriors(predictions, len(self._classes))

@@ -38,6 +38,13 @@ def fit_and_predict(
     classifier: Any, method: str, X: Any, y: np.ndarray, val_split: Any, random_state: Any, n_jobs: int | None
 ) -> tuple[Any, Any, np.ndarray | None]:
     """A fitted copy of `classifier`, its `method`'s output on the validation rows, and those rows' labels."""
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    if n_rows != len(y):
+        raise InputError(f"there are {len(y)} training labels for {n_rows} rows; pass one label for each row")
+    if (y == y[0]).all():
+        raise InputError(
+            f"the training labels hold only {name_classes(y[:1].tolist())}; at least two classes are needed"
+        )
     if val_split is None:
         return _fitted_copy(classifier, X, y), None, None
     if is_pair(val_split):
@@ -53,7 +60,12 @@ def fit_and_predict(
     _require_rows(y, 2, "a validation fraction")
     if random_state is None or isinstance(random_state, np.random.Generator):  # never NumPy's global state
         random_state = int(np.random.default_rng(random_state).integers(2**32))
-    kept, held = train_test_split(np.arange(len(y)), train_size=1.0 - val_split, stratify=y, random_state=random_state)
+    n_kept, n_classes = int((1.0 - val_split) * len(y)), len(np.unique(y))
+    if min(n_kept, len(y) - n_kept) < n_classes:
+        raise InputError(
+            f"val_split={val_split} leaves one side too few rows for {n_classes} classes; move it towards 0.5"
+        )
+    kept, held = train_test_split(np.arange(len(y)), train_size=n_kept, stratify=y, random_state=random_state)
     if lost := np.setdiff1d(y, y[kept]).tolist():
         raise InputError(f"val_split={val_split} leaves no training row of {name_classes(lost)}; lower it")
     fitted = _fitted_copy(classifier, _take(classifier, X, kept, kept), y[kept])
@@ -83,5 +95,6 @@ def _require_rows(y: np.ndarray, needed: int, purpose: str) -> None:
     if rare := classes[counts < needed].tolist():
         raise InputError(
             f"{purpose} needs {needed} training rows of each class, but there are fewer of {name_classes(rare)} "
-            f"(as few as {counts.min()}); drop or merge rare classes (min_class_size in a suite file), or change val_split"
+            f"(as few as {counts.min()}); drop or merge rare classes (min_class_size in a suite file), or change "
+            "val_split"
         )

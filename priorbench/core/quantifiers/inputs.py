@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from priorbench.core.kernels.jit import as_input
@@ -109,6 +110,23 @@ def as_labels(labels: ArrayLike, role: str) -> np.ndarray:
     if array.ndim != 1 or len(array) == 0:
         raise InputError(f"the {role} labels must be a non-empty, one-dimensional array, not of shape {array.shape}")
     return array
+
+
+def check_present(labels: ArrayLike, role: str) -> np.ndarray:
+    array = as_labels(labels, role)
+    # NumPy turns a NaN in a list of strings into the string "nan".
+    missing = pd.isna(np.array(labels, dtype=object) if array.dtype.kind in "US" else array)
+    if missing.any():
+        raise InputError(f"{role} label {missing.argmax()} is missing; drop the rows that have no label")
+    return array
+
+
+def holds_labels(predictions: ArrayLike) -> bool:
+    """Whether these are predicted labels, not posteriors."""
+    try:
+        return np.ndim(predictions) == 1
+    except ValueError:  # ragged rows, which the check of posteriors reports
+        return False
 
 
 def class_columns(labels: ArrayLike, classes: np.ndarray, role: str) -> np.ndarray:

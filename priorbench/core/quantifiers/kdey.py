@@ -16,7 +16,7 @@ _BANDWIDTH_RULES = ("scott", "silverman")
 
 
 class KDEyML(IntervalMixin):
-    """Fits a kernel density to each class's validation posteriors, and finds the mixture under which a bag is likeliest.
+    """Fits a kernel density to each class's validation posteriors, and finds the mixture that makes a bag likeliest.
 
     The `aitchison` and `ilr` kernels measure distance between log-ratios, after moving the posteriors towards the
     uniform distribution by `shrinkage`.
