@@ -1,18 +1,21 @@
 """From rows' class likelihoods to a bag's prevalence, averaged over three priors on the shift."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from priorbench.core.kernels.auto_posterior import find_peaks
+from priorbench.core.auto.blas import one_blas_thread
+from priorbench.core.kernels.auto_posterior import TILE, find_peaks
 from priorbench.core.kernels.jit import as_input
+from priorbench.core.kernels.simd import aligned_zeros
 from priorbench.core.kernels.threads import for_each_range
 
 # Any prevalence; a few classes dominate; little has changed since training.
 _PRIOR_ODDS = np.array([0.6, 0.3, 0.1])
 _SPARSE_ALPHA = 0.1
 _UNCHANGED_ROWS_PER_CLASS = 10
-_SMALLEST_LIKELIHOOD = 1e-100
-_WORK_PER_CALL = 5_000_000  # rows times classes squared
+_WORK_PER_CALL = 10_000_000  # rows times classes squared
 
 
 def _log_gamma_integral(shape: np.ndarray) -> np.ndarray:
@@ -20,8 +23,36 @@ def _log_gamma_integral(shape: np.ndarray) -> np.ndarray:
     return gammaln(shape) + shape - shape * np.log(shape)
 
 
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+class _Mixture(NamedTuple):
+    """The class counts' means and variances (bags, priors, classes), and the priors' weights (bags, priors)."""
+
+    counts: np.ndarray
+    variances: np.ndarray
+    weights: np.ndarray
+
+    def average(self, values: np.ndarray) -> np.ndarray:
+        return (self.weights[..., None] * values).sum(axis=1)
+
+    def median_counts(self) -> np.ndarray:
+        """Medians minimise absolute error, and unlike means they give a class that may be absent next to nothing."""
+        mean = self.average(self.counts)
+        variance = self.average(self.variances + (self.counts - mean[:, None]) ** 2) + 1e-12
+        shape = mean**2 / variance
+        median = mean * (1 - 1 / np.maximum(9 * shape, 1)) ** 3  # of a Gamma, by Wilson and Hilferty
+        # The rows that this frees go to the doubtful ones among the classes that are surely present.
+        claims = variance * np.minimum(shape, 10)
+        return median + (mean - median).sum(axis=1, keepdims=True) * claims / claims.sum(axis=1, keepdims=True)
+
+
 class PrevalencePosterior:
-    """The posterior of the class shares among a bag's own rows, given likelihoods learnt from `class_sizes` rows."""
+    """The posterior of the class shares among a bag's own rows, given likelihoods learnt from `class_sizes` rows.
+
+    Likelihoods must lie from 1e-100 to 1.
+    """
 
     def __init__(self, class_sizes: np.ndarray, train_prevalence: np.ndarray) -> None:
         n_classes = len(class_sizes)
@@ -29,44 +60,45 @@ class PrevalencePosterior:
         unchanged = np.maximum(_UNCHANGED_ROWS_PER_CLASS * n_classes * train_prevalence, _SPARSE_ALPHA)
         self.alphas = np.array([np.ones(n_classes), np.full(n_classes, _SPARSE_ALPHA), unchanged])
 
-    def mean(self, likelihoods: np.ndarray, bags: np.ndarray) -> np.ndarray:
-        counts, weights = self._by_prior(likelihoods, bags)
-        return np.einsum("bp,bpk->bk", weights, counts) / bags.shape[1]
+    def estimate(self, likelihoods: np.ndarray, bags: np.ndarray) -> np.ndarray:
+        return _shares(self._mixture(likelihoods, bags).median_counts())
 
-    def mean_and_deviation(
+    def estimate_and_variance(
         self, likelihoods: np.ndarray, bags: np.ndarray, repeats: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`repeats` has the shape of `bags` and says how often each row is in its bag."""
-        counts, weights = self._by_prior(likelihoods, bags)
-        mean = np.einsum("bp,bpk->bk", weights, counts)
-        variance = np.einsum("bp,bpk->bk", weights, (counts - mean[:, None]) ** 2)
-        for b, prior in np.argwhere(weights > 1e-3):
-            rows = np.maximum(likelihoods[bags[b]], _SMALLEST_LIKELIHOOD)
-            variance[b] += weights[b, prior] * self._count_variance(rows, repeats[b], counts[b, prior], prior)
-        return mean / bags.shape[1], np.sqrt(variance) / bags.shape[1]
+        """Estimates and their expected squared errors. `repeats` says how often each row of `bags` is in its bag."""
+        mixture = self._mixture(likelihoods, bags)
+        counts, _, weights = mixture
+        median = mixture.median_counts()
+        variance = mixture.average((counts - median[:, None]) ** 2)
+        with one_blas_thread():
+            for b, prior in np.argwhere(weights > 1e-3):
+                rows = likelihoods[bags[b]]
+                variance[b] += weights[b, prior] * self._count_variance(rows, repeats[b], counts[b, prior], prior)
+        return _shares(median), variance / bags.shape[1] ** 2
 
     def _discount(self, bag_size: int) -> float:
         """Rows that are worth one row of evidence: no bag can tell more than the validation rows behind it."""
         return 1 + bag_size * float(np.mean(1 / self.class_sizes)) / len(self.class_sizes)
 
-    def _by_prior(self, likelihoods: np.ndarray, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Expected class counts (bags, priors, classes) and the priors' posterior weights (bags, priors)."""
+    def _mixture(self, likelihoods: np.ndarray, bags: np.ndarray) -> _Mixture:
         (n_bags, bag_size), (n_priors, n_classes) = bags.shape, self.alphas.shape
         discount = self._discount(bag_size)
         pseudo_counts = self.alphas * discount
-        rows, bags = as_input(np.maximum(likelihoods, _SMALLEST_LIKELIHOOD), np.float64), as_input(bags, np.intp)
-        counts, pivots = np.empty((2, n_bags, n_priors, n_classes))
+        rows, bags = as_input(likelihoods, np.float64), as_input(bags, np.uint64)
+        counts, variances, pivots = np.empty((3, n_bags, n_priors, n_classes))
         heights = np.empty((n_bags, n_priors))
-        for_each_range(
-            lambda a, b: find_peaks(rows, bags[a:b], pseudo_counts, counts[a:b], heights[a:b], pivots[a:b]),
-            n_bags,
-            max(1, _WORK_PER_CALL // (bag_size * (n_classes + 8) ** 2)),
-        )
+
+        def find(start: int, stop: int) -> None:
+            results = (array[start:stop] for array in (counts, variances, heights, pivots))
+            find_peaks(rows, bags[start:stop], pseudo_counts, aligned_zeros(-(-n_classes // 4) * 4, TILE), *results)
+
+        for_each_range(find, n_bags, max(1, _WORK_PER_CALL // (bag_size * (n_classes + 8) ** 2)))
         # The curvature is that of unnormalised shares, whose scale integrates to a Gamma function of its own.
         scale = _log_gamma_integral(bag_size / discount + self.alphas.sum(axis=1))
         normaliser = gammaln(self.alphas.sum(axis=1)) - gammaln(self.alphas).sum(axis=1)
         evidence = heights / discount + _log_gamma_integral(pivots / discount).sum(axis=2) - scale + normaliser
-        return counts, softmax(evidence + np.log(_PRIOR_ODDS), axis=1)
+        return _Mixture(counts, variances * discount, softmax(evidence + np.log(_PRIOR_ODDS), axis=1))
 
     def _count_variance(self, rows: np.ndarray, repeats: np.ndarray, counts: np.ndarray, prior: int) -> np.ndarray:
         soft = rows * (counts + self.alphas[prior] * self._discount(len(rows)))

@@ -1,4 +1,4 @@
-"""AutoQuantifier: likelihoods blended on validation data, then the posterior mean of a bag's prevalence."""
+"""AutoQuantifier: likelihoods blended on validation data, then the posterior median of a bag's prevalence."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ class AutoQuantifier(IntervalMixin):
         self._posterior = PrevalencePosterior(self._blend.class_sizes, source)
         self.weights_ = self._blend.weights
         used = sorted((name for name, weight in self.weights_.items() if weight), key=lambda name: -self.weights_[name])
-        self.choice_ = " + ".join(f"{self.weights_[name]:.2f} {name}" for name in used) or "the prior alone"
+        self.choice_ = " + ".join(f"{self.weights_[name]:.2g} {name}" for name in used) or "the prior alone"
 
     def _generator(self) -> np.random.Generator:
         if isinstance(self.random_state, np.random.Generator):
@@ -49,10 +49,9 @@ class AutoQuantifier(IntervalMixin):
         return self._blend.likelihoods(pool.posteriors)
 
     def _estimate(self, state: np.ndarray, bags: np.ndarray) -> np.ndarray:
-        return self._posterior.mean(state, bags)
+        return self._posterior.estimate(state, bags)
 
     def _estimates_and_variances(
         self, state: np.ndarray, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        means, deviations = self._posterior.mean_and_deviation(state, bags, repeats)
-        return means, deviations**2
+        return self._posterior.estimate_and_variance(state, bags, repeats)

@@ -4,10 +4,15 @@ import numpy as np
 
 from priorbench.core.kernels.fast_math import exp
 from priorbench.core.kernels.jit import as_input, kernel
-from priorbench.core.kernels.simd import LANES, aligned_zeros, fma, load, padded, splat, store
+from priorbench.core.kernels.simd import LANES, Vector, aligned_zeros, fma, load, padded, splat, store
 from priorbench.core.kernels.threads import for_each_range
 
 _WORK_PER_CALL = 4_000_000  # vector operations
+
+
+@kernel(inline=True)
+def _add_bump(total: Vector, square: Vector, masks: np.ndarray, own_lane: int) -> Vector:
+    return fma(exp(square * -0.5), load(masks, LANES - min(max(own_lane, -1), LANES)), total)
 
 
 @kernel()
@@ -23,14 +28,25 @@ def _sum_bumps(
     n_dims = centres.shape[1]
     for group in range(first, stop):
         for k in range(len(starts) - 1):
-            total = splat(0.0)
-            for centre in range(starts[k], starts[k + 1]):
-                square = splat(0.0)
-                for dim in range(n_dims):
-                    gap = load(groups, (group * n_dims + dim) * LANES) - centres[centre, dim]
-                    square = fma(gap, gap, square)
-                own_lane = min(max(centre - group * LANES, -1), LANES)
-                total = fma(exp(square * -0.5), load(masks, LANES - own_lane), total)
+            total, last = splat(0.0), starts[k + 1] - 1
+            # Four centres at a time share each load, and hide each other's latency.
+            for centre in range(starts[k], last + 1, 4):
+                b, c, d = min(centre + 1, last), min(centre + 2, last), min(centre + 3, last)
+                to_a = to_b = to_c = to_d = splat(0.0)
+                for dim in range(np.uint64(n_dims)):
+                    point = load(groups, (group * n_dims + np.int64(dim)) * LANES)
+                    gap_a, gap_b = point - centres[centre, dim], point - centres[b, dim]
+                    gap_c, gap_d = point - centres[c, dim], point - centres[d, dim]
+                    to_a, to_b = fma(gap_a, gap_a, to_a), fma(gap_b, gap_b, to_b)
+                    to_c, to_d = fma(gap_c, gap_c, to_c), fma(gap_d, gap_d, to_d)
+                lane = centre - group * LANES
+                total = _add_bump(total, to_a, masks, lane)
+                if centre + 1 <= last:
+                    total = _add_bump(total, to_b, masks, lane + 1)
+                if centre + 2 <= last:
+                    total = _add_bump(total, to_c, masks, lane + 2)
+                if centre + 3 <= last:
+                    total = _add_bump(total, to_d, masks, lane + 3)
             store(sums, (group * sums.shape[1] + k) * LANES, total)
 
 

@@ -9,7 +9,9 @@ import math
 import numpy as np
 
 from priorbench.core.kernels.jit import kernel
+from priorbench.core.kernels.simd import LANES, fma, load, splat, total
 
+TILE = 512  # rows whose class probabilities are held at once
 _EM_STEPS = 3
 _MAX_NEWTON_STEPS = 200
 _TOLERANCE = 1e-9  # on the Newton decrement, in nats
@@ -26,16 +28,52 @@ def _mix(bag: np.ndarray, q: np.ndarray, density: np.ndarray) -> None:
 
 
 @kernel(fastmath=True)
-def _assign(bag: np.ndarray, q: np.ndarray, density: np.ndarray, soft: np.ndarray, counts: np.ndarray) -> None:
-    """Each row's class probabilities under q, and their sums. Inverts `density` in place."""
-    for i in range(bag.shape[1]):
-        density[i] = 1.0 / density[i]
+def _assign(
+    bag: np.ndarray, first: int, q: np.ndarray, density: np.ndarray, soft: np.ndarray, counts: np.ndarray
+) -> None:
+    """The class probabilities under q of a tile's rows, which are added to `counts`. Inverts their `density`."""
+    inverse = density[first : first + TILE]
+    for i in range(len(inverse)):
+        inverse[i] = 1.0 / inverse[i]
     for k in range(bag.shape[0]):
-        share, total = q[k], 0.0
-        for i in range(bag.shape[1]):
-            soft[k, i] = share * bag[k, i] * density[i]
-            total += soft[k, i]
-        counts[k] = total
+        share, likelihoods, count = q[k], bag[k, first : first + TILE], 0.0
+        for i in range(len(inverse)):
+            probability = share * likelihoods[i] * inverse[i]
+            soft[k, i] = probability + 1e-15  # products of smaller ones would be subnormal, which is slow
+            count += probability
+        for i in range(len(inverse), -(-len(inverse) // LANES) * LANES):
+            soft[k, i] = 0.0
+        counts[k] += count
+
+
+@kernel()
+def _add_overlap(soft: np.ndarray, n_rows: int, overlap: np.ndarray) -> None:
+    """Add soft @ soft.T to the lower triangle, in blocks of two by four. Both have a multiple of four classes."""
+    for k in range(0, len(overlap), 2):
+        for j in range(0, k + 2, 4):
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0.0)
+            for i in range(0, n_rows, LANES):
+                a, b, at = load(soft, k * TILE + i), load(soft, (k + 1) * TILE + i), j * TILE + i
+                c0, c1 = load(soft, at), load(soft, at + TILE)
+                c2, c3 = load(soft, at + 2 * TILE), load(soft, at + 3 * TILE)
+                a0, a1, a2, a3 = fma(a, c0, a0), fma(a, c1, a1), fma(a, c2, a2), fma(a, c3, a3)
+                b0, b1, b2, b3 = fma(b, c0, b0), fma(b, c1, b1), fma(b, c2, b2), fma(b, c3, b3)
+            sums = total(a0), total(a1), total(a2), total(a3), total(b0), total(b1), total(b2), total(b3)
+            for place in range(4):
+                overlap[k, j + place] += sums[place]
+                overlap[k + 1, j + place] += sums[4 + place]
+
+
+@kernel()
+def _tally(
+    bag: np.ndarray, q: np.ndarray, density: np.ndarray, soft: np.ndarray, counts: np.ndarray, overlap: np.ndarray
+) -> None:
+    """Sums over the rows of their class probabilities and, unless `overlap` is empty, of their outer products."""
+    counts.fill(0.0)
+    overlap.fill(0.0)
+    for first in range(0, bag.shape[1], TILE):
+        _assign(bag, first, q, density, soft, counts)
+        _add_overlap(soft, min(TILE, bag.shape[1] - first), overlap)
 
 
 @kernel()
@@ -51,16 +89,27 @@ def _objective(density: np.ndarray, q: np.ndarray, pseudo: np.ndarray) -> float:
 
 
 @kernel(fastmath=True)
-def _factorise(soft: np.ndarray, diagonal: np.ndarray, factor: np.ndarray) -> None:
-    """The lower Cholesky factor of soft @ soft.T + diag(diagonal)."""
-    for k in range(soft.shape[0]):
+def _factorise(factor: np.ndarray, diagonal: np.ndarray) -> None:
+    """Replace a positive semi-definite matrix by the lower Cholesky factor of its sum with diag(diagonal)."""
+    for k in range(len(diagonal)):
         for j in range(k + 1):
-            entry = 0.0
-            for i in range(soft.shape[1]):
-                entry += soft[k, i] * soft[j, i]
+            entry = factor[k, j]
             for i in range(j):
                 entry -= factor[k, i] * factor[j, i]
             factor[k, j] = entry / factor[j, j] if j < k else math.sqrt(max(entry, 0.0) + diagonal[k])
+
+
+@kernel(fastmath=True)
+def _inverse_entry(factor: np.ndarray, k: int, column: np.ndarray) -> float:
+    """Entry (k, k) of the inverse of factor @ factor.T. `column` is scratch, of one number for each class."""
+    square = 0.0
+    for j in range(k, len(column)):
+        entry, row, known = 1.0 if j == k else 0.0, factor[j, k:j], column[k:j]
+        for i in range(j - k):
+            entry -= row[i] * known[i]
+        column[j] = entry / factor[j, j]
+        square += column[j] ** 2
+    return square
 
 
 @kernel()
@@ -89,12 +138,12 @@ def _advance(
         if step[k] * length < -0.99:
             length = -0.99 / step[k]
     while True:
-        total = 0.0
+        mass = 0.0
         for k in range(len(q)):
             q[k] = start[k] * (1.0 + length * step[k])
-            total += q[k]
+            mass += q[k]
         for k in range(len(q)):
-            q[k] /= total
+            q[k] /= mass
         _mix(bag, q, density)
         moved = _objective(density, q, pseudo)
         if moved >= value - 1e-12 * abs(value) or not length > 1e-9:
@@ -107,45 +156,51 @@ def find_peaks(
     likelihoods: np.ndarray,
     bags: np.ndarray,
     pseudo_counts: np.ndarray,
+    soft: np.ndarray,
     counts: np.ndarray,
+    variances: np.ndarray,
     heights: np.ndarray,
     pivots: np.ndarray,
 ) -> None:
-    """For each bag and each row of `pseudo_counts`: the expected class counts at the peak, the objective there, and
-    the squared Cholesky pivots of its curvature. Likelihoods must lie from 1e-100 to 1.
+    """For each bag and each row of `pseudo_counts`: the class counts' means and variances at the peak, the objective
+    there, and the squared Cholesky pivots of its curvature.
+
+    Likelihoods must lie from 1e-100 to 1. `soft` is float32 zeros (classes rounded up to fours, TILE).
     """
     n_classes, size = likelihoods.shape[1], bags.shape[1]
-    bag, soft, density = np.empty((n_classes, size)), np.empty((n_classes, size)), np.empty(size)
+    bag, density = np.empty((n_classes, size)), np.empty(size)
     q, step, diagonal = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
-    factor = np.empty((n_classes, n_classes))
+    factor, no_factor = np.empty((len(soft), len(soft))), np.empty((0, 0))
     for b in range(len(bags)):
         for i in range(size):
             row = bags[b, i]
             for k in range(n_classes):
                 bag[k, i] = likelihoods[row, k]
-        for k in range(n_classes):
-            q[k] = 1.0 / n_classes
+        q.fill(1.0 / n_classes)
         for prior in range(len(pseudo_counts)):
-            pseudo, found, total = pseudo_counts[prior], counts[b, prior], float(size)
+            pseudo, found, mass = pseudo_counts[prior], counts[b, prior], float(size)
             for k in range(n_classes):
-                total += pseudo[k]
+                mass += pseudo[k]
             _mix(bag, q, density)
             for _ in range(_EM_STEPS):
-                _assign(bag, q, density, soft, found)
+                _tally(bag, q, density, soft, found, no_factor)
                 for k in range(n_classes):
-                    q[k] = (found[k] + pseudo[k]) / total
+                    q[k] = (found[k] + pseudo[k]) / mass
                 _mix(bag, q, density)
             value = _objective(density, q, pseudo)
             for _ in range(_MAX_NEWTON_STEPS):
-                _assign(bag, q, density, soft, found)
+                _tally(bag, q, density, soft, found, factor)
                 for k in range(n_classes):
-                    step[k] = found[k] + pseudo[k] - total * q[k]
+                    step[k] = found[k] + pseudo[k] - mass * q[k]
                     # The extra curvature, which vanishes at the peak, keeps a falling share from overshooting zero.
                     diagonal[k] = pseudo[k] + max(0.0, -step[k])
-                _factorise(soft, diagonal, factor)
+                _factorise(factor, diagonal)
                 if _solve(factor, step) < _TOLERANCE:
                     break
                 value = _advance(bag, pseudo, step, value, q, density)
             heights[b, prior] = value
             for k in range(n_classes):
                 pivots[b, prior, k] = factor[k, k] ** 2
+                # The doubt about the rows' classes given q, plus that which comes through q, reduces to this.
+                weight = found[k] + diagonal[k]
+                variances[b, prior, k] = max(0.0, weight * (weight * _inverse_entry(factor, k, step) - 1.0))
