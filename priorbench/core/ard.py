@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from priorbench.core.ard_matrix import FeatureScaleWarning, prepare
 from priorbench.core.ard_solver import Settings, fit_posteriors
+from priorbench.errors import InputError
 
 __all__ = ["ARDClassifier", "FeatureScaleWarning"]
 
@@ -36,7 +37,7 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
     n_mc_samples : int, default=1
         Draws of the weights for each gradient and each ELBO estimate.
     learning_rate : float, default=0.01
-        Adam's step size.
+        Adam's step size. With more than two classes the first 450 steps are longer.
     max_iter : int, default=1000
         Most steps to take.
     tol : float, default=1e-4
@@ -101,7 +102,7 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
-            raise ValueError(f"y holds only one class ({classes[0]}); ARDClassifier needs rows of at least two.")
+            raise InputError(f"y holds only one class ({classes[0]}); ARDClassifier needs rows of at least two.")
         settings = Settings(
             alpha_init=float(self.alpha_init),
             ridge=float(self.lambda_init),
@@ -111,10 +112,9 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
             tol=float(self.tol),
             verbose=bool(self.verbose),
         )
-        binary = len(classes) == 2
-        fits = fit_posteriors(prepare(X), labels, [1] if binary else range(len(classes)), settings, self.random_state)
+        fits = fit_posteriors(prepare(X), labels, settings, self.random_state)
 
-        rows = 0 if binary else slice(None)
+        rows = 0 if len(classes) == 2 else slice(None)
         mean, variance = np.array([fit.mean for fit in fits]), np.array([fit.variance for fit in fits])
         self.classes_ = classes
         self.intercept_, self.coef_ = mean[rows, 0], mean[rows, 1:]

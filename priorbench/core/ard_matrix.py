@@ -8,15 +8,17 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite
 
 from priorbench.core.kernels.ard_columns import list_unusual, survey_columns
-from priorbench.core.kernels.ard_pass import DenseRows, SparseRows
+from priorbench.core.kernels.ard_pass import TILE_ROWS, DenseRows, SparseRows
 from priorbench.core.kernels.jit import as_input
 from priorbench.core.kernels.simd import LANES, aligned_zeros, padded
+from priorbench.errors import InputError
 
 _CACHED_VALUES = 1 << 21  # up to here, the speed of aligned rows is worth a padded copy
+_WIDEST_TILE = 128  # a tile is read twice, the second time from the first-level cache
 _PART_VALUES = 1 << 16
 _MOST_PARTS, _FEWEST_PART_ROWS = 64, 32
 _SMALLEST_WORTH_COMPRESSING = 1 << 19
-_SPARSE_ENTRY_COST = 16  # in dense values
+_SPARSE_ENTRY_COST = _ROW_COST = 16  # in dense values
 
 _LARGE_SCALE, _SMALL_SCALE = 10.0, 1e-3
 _LARGEST_GRADIENT = 1e17  # Adam squares it, and float32 ends at 3e38
@@ -52,17 +54,17 @@ def prepare(X: Any) -> Matrix:
 def _from_array(X: np.ndarray) -> Matrix:
     n_rows, n_features = X.shape
     is_small = padded(n_rows) * padded(n_features) <= _CACHED_VALUES
-    stride = padded(n_features) if is_small else n_features
-    if not is_small and X.dtype == np.float32 and X.flags.c_contiguous:
+    is_narrow = n_features <= _WIDEST_TILE
+    stride = padded(n_features) if is_small and not is_narrow else n_features
+    if not (is_small or is_narrow) and X.dtype == np.float32 and X.flags.c_contiguous:
         flat = X.reshape(-1)
     else:
-        flat = aligned_zeros(padded(n_rows) * stride + LANES)
+        flat = aligned_zeros((n_rows + -n_rows % (TILE_ROWS if is_narrow else LANES)) * stride + LANES)
         flat[: n_rows * stride].reshape(n_rows, stride)[:, :n_features] = X
-    flat = as_input(flat, np.float32)
 
     usual, squares = np.zeros((2, n_features), np.float32)
     unusual = np.zeros(n_features, np.int32)
-    survey_columns(flat[: n_rows * stride].reshape(n_rows, stride), usual, unusual, squares)
+    survey_columns(as_input(flat[: n_rows * stride].reshape(n_rows, stride), np.float32), usual, unusual, squares)
     _check_scale(X, squares, unusual)
 
     # Standardised word counts and one-hot codes are sparse but for an offset.
@@ -71,7 +73,10 @@ def _from_array(X: np.ndarray) -> Matrix:
         source = flat[: n_rows * stride].reshape(n_rows, stride) if is_small else X
         del flat  # a large copy makes room first
         return _compressed(source, usual, n_unusual)
+    if is_narrow:
+        return _tiled(flat, n_rows, n_features)
 
+    flat = as_input(flat, np.float32)
     n_blocks, tail_start = padded(n_rows) // LANES, padded(n_rows)
     n_parts = _part_count(min(n_rows * stride // _PART_VALUES, n_rows // _FEWEST_PART_ROWS))
     bounds = np.arange(n_parts + 1) * n_blocks // n_parts * LANES
@@ -81,8 +86,22 @@ def _from_array(X: np.ndarray) -> Matrix:
     tail = flat[tail_start * stride :]
     if (missing := (padded(n_rows) - tail_start) * stride + LANES - len(tail)) > 0:
         tail = as_input(np.pad(tail, (0, missing)), np.float32)
-    rows = DenseRows(flat, tail, tail_start, stride, exceeds_cache=not is_small)
+    rows = DenseRows(flat, tail, tail_start, stride, exceeds_cache=not is_small, is_tiled=False)
     return Matrix(rows, None, np.zeros(n_features, np.float32), bounds, padded(n_rows) * padded(stride))
+
+
+def _tiled(flat: np.ndarray, n_rows: int, n_features: int) -> Matrix:
+    """Transpose each tile of our own row-major copy where it lies."""
+    n_tiles = -(-n_rows // TILE_ROWS)
+    tiles = flat[: n_tiles * TILE_ROWS * n_features].reshape(n_tiles, TILE_ROWS, n_features)
+    for slab in np.array_split(tiles, 1 + tiles.size // _PART_VALUES):
+        slab[:] = slab.transpose(0, 2, 1).copy().reshape(slab.shape)
+    cost = n_tiles * TILE_ROWS * (n_features + _ROW_COST)
+    n_parts = _part_count(min(cost // _PART_VALUES, n_tiles))
+    body = as_input(flat, np.float32)
+    rows = DenseRows(body, body, 0, n_features, exceeds_cache=False, is_tiled=True)
+    bounds = np.arange(n_parts + 1) * n_tiles // n_parts * TILE_ROWS
+    return Matrix(rows, None, np.zeros(n_features, np.float32), bounds, cost)
 
 
 def _compressed(X: np.ndarray, usual: np.ndarray, n_unusual: int) -> Matrix:
@@ -101,7 +120,7 @@ def _from_csr(X: Any) -> Matrix:
     X.check_format(full_check=True)
     values = as_input(X.data, np.float32)
     squares = np.bincount(X.indices, np.square(values), n_features)
-    _check_scale(X, squares, np.bincount(X.indices[X.data != 0], minlength=n_features))
+    _check_scale(X, squares, np.bincount(X.indices[values != 0], minlength=n_features))
     return _sparse_matrix(values, X.indices, X.indptr, np.zeros(n_features, np.float32))
 
 
@@ -128,7 +147,7 @@ def _check_scale(X: Any, squares: np.ndarray, unusual: np.ndarray) -> None:
     largest = int(scales.argmax())
     if not float(scales[largest]) * n_rows < _LARGEST_GRADIENT:  # bounds the gradient, by Cauchy-Schwarz
         assert_all_finite(X, estimator_name="ARDClassifier", input_name="X")
-        raise ValueError(
+        raise InputError(
             f"Column {largest} of X is too large for ARDClassifier's float32 arithmetic. "
             "Standardise the features, for example with make_pipeline(StandardScaler(), ARDClassifier())."
         )

@@ -1,6 +1,5 @@
 """Drives ARDClassifier's compiled loop: the random stream, the threads and the stopping rule."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,9 +13,11 @@ from priorbench.core.kernels.ard_pass import FEATURES, INTERCEPT
 from priorbench.core.kernels.normals import NormalStream
 from priorbench.core.kernels.simd import LANES, aligned_zeros, padded
 from priorbench.core.kernels.threads import for_each_range, thread_count
+from priorbench.errors import InputError
 
 _NOISE_PER_CALL = 1 << 17  # stays in cache between being drawn and being used
 _COST_PER_CALL = 1 << 29  # a fraction of a second, after which Ctrl-C is seen
+_FIRST_BOOST, _LARGEST_BOOSTED_RATE = 10, 0.1
 
 
 class Settings(NamedTuple):
@@ -68,7 +69,9 @@ class _Noise:
 class _Fit:
     """The optimisation of one class against the rest."""
 
-    def __init__(self, matrix: Matrix, is_positive: np.ndarray, start: np.ndarray, settings: Settings) -> None:
+    def __init__(
+        self, matrix: Matrix, is_positive: np.ndarray, start: np.ndarray, intercept: float, settings: Settings
+    ) -> None:
         self.matrix, self.settings = matrix, settings
         self.is_stopping = self.converged = self.is_finished = False
         self.estimates: list[float] = []  # the first belongs to no step
@@ -80,12 +83,14 @@ class _Fit:
         block = aligned_zeros(ard_steps.STATE_ROWS + 2 + n_parts, width)
         state, weights, gradients = block[: ard_steps.STATE_ROWS], block[-n_parts - 2 : -n_parts], block[-n_parts:]
         state[ard_steps.MEAN, self.weight_lanes] = 0.01 * start
+        state[ard_steps.MEAN, INTERCEPT] += intercept
         state[ard_steps.LOG_VARIANCE] = -2.3
         state[ard_steps.PRECISION] = settings.alpha_init
         state[ard_steps.PRECISION, INTERCEPT] = ard_steps.INTERCEPT_PRECISION
         state[ard_steps.IS_WEIGHT, self.weight_lanes] = 1.0
         state[ard_steps.OFFSET, FEATURES : self.weight_lanes.stop] = matrix.offsets
-        self.work = ard_steps.Workspace(signs, state, weights, gradients, np.zeros(n_parts))
+        tile_sums = aligned_zeros(n_parts, LANES * (width if matrix.dense and matrix.dense.is_tiled else 1))
+        self.work = ard_steps.Workspace(signs, state, weights, gradients, np.zeros(n_parts), tile_sums)
 
     def advance(self, steps: ard_steps.Steps, count: int, n_threads: int) -> None:
         """Take `count` steps or, if it is time to stop, estimate the last step's ELBO."""
@@ -109,20 +114,22 @@ class _Fit:
     def posterior(self) -> Posterior:
         state, elbo = self.work.state[:, self.weight_lanes], np.array(self.estimates[1:])
         if not (np.isfinite(state).all() and np.isfinite(elbo).all()):
-            raise ValueError(
+            raise InputError(
                 f"ARDClassifier diverged with learning_rate={self.settings.learning_rate}. "
                 "Lower it, and standardise the features."
             )
-        mean, log_variance, precision = state[[ard_steps.MEAN, ard_steps.LOG_VARIANCE, ard_steps.PRECISION]].astype(
-            float
-        )
+        rows = [ard_steps.MEAN, ard_steps.LOG_VARIANCE, ard_steps.PRECISION]
+        mean, log_variance, precision = state[rows].astype(float)
         return Posterior(mean, np.exp(log_variance), precision, elbo, self.converged)
 
 
-def fit_posteriors(
-    matrix: Matrix, labels: np.ndarray, positives: Sequence[int], settings: Settings, random_state: Any
-) -> list[Posterior]:
-    """Fit each label in `positives` against the rest. All use the same draws, which are made once."""
+def fit_posteriors(matrix: Matrix, labels: np.ndarray, settings: Settings, random_state: Any) -> list[Posterior]:
+    """Fit label 1 against 0 or, if there are more, each against the rest. All use the same draws, made once."""
+    sizes = np.bincount(labels)
+    # Two classes follow the published path. One class among many lies far from where that path begins, and would not
+    # arrive in the default number of steps: it starts at its own log-odds, with longer steps.
+    is_binary = len(sizes) == 2
+    intercepts = {1: 0.0} if is_binary else dict(enumerate(np.log(sizes / (len(labels) - sizes))))
     n_weights = len(matrix.offsets) + 1
     half = settings.n_draws * n_weights  # an iteration's draws for the ELBO, which precede those for its gradient
     most_steps = max(
@@ -132,7 +139,7 @@ def fit_posteriors(
     draws, noise = buffer[INTERCEPT:], _Noise(random_state)
 
     noise.fill(draws[:n_weights])
-    running = fits = [_Fit(matrix, labels == positive, draws[:n_weights], settings) for positive in positives]
+    running = fits = [_Fit(matrix, labels == k, draws[:n_weights], start, settings) for k, start in intercepts.items()]
     step = 0
     while running:
         if all(fit.is_stopping for fit in running):
@@ -141,7 +148,8 @@ def fit_posteriors(
         else:
             count = min(most_steps, CHECK_INTERVAL - step % CHECK_INTERVAL, settings.max_iter - step)
             noise.fill(draws[0 if step else half : count * 2 * half])
-        steps = ard_steps.Steps(step, True, buffer, settings.n_draws, n_weights, settings.learning_rate, settings.ridge)
+        rate = settings.learning_rate if is_binary else _boosted(settings.learning_rate, step)
+        steps = ard_steps.Steps(step, True, buffer, settings.n_draws, n_weights, rate, settings.ridge)
         n_threads = thread_count()
         if matrix.fits_in_cache and len(running) >= n_threads:
             for_each_range(partial(_advance_alone, running, steps, count), len(running), 1)
@@ -163,6 +171,11 @@ def fit_posteriors(
         outcome = "Converged" if all(fit.converged for fit in fits) else "Stopped"
         print(f"{outcome} after {step} steps: ELBO {sum(fit.elbo[-CHECK_INTERVAL:].mean() for fit in posteriors):.4f}")
     return posteriors
+
+
+def _boosted(learning_rate: float, step: int) -> float:
+    """Ten times the rate, then nine times, and so on down to the rate itself. No compiled call spans a change."""
+    return max(learning_rate, min(learning_rate * (_FIRST_BOOST - step // CHECK_INTERVAL), _LARGEST_BOOSTED_RATE))
 
 
 def _advance_alone(fits: list[_Fit], steps: ard_steps.Steps, count: int, index: int, _stop: int) -> None:

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 
 
 def make_problem(n_rows, n_features, seed=0, density=1.0, n_classes=2):
@@ -16,10 +16,13 @@ def make_problem(n_rows, n_features, seed=0, density=1.0, n_classes=2):
     return X, y
 
 
-def fit_twin(X, y, rng, max_iter, alpha_init=1.0, lambda_init=1.0, n_mc_samples=1, learning_rate=0.01):
+def fit_twin(
+    X, y, rng, max_iter, alpha_init=1.0, lambda_init=1.0, n_mc_samples=1, learning_rate=0.01, among_many=False
+):
     X = np.column_stack([np.ones(len(X)), X])
     size = X.shape[1]
     mean, log_variance = parameters = np.array([0.01 * rng.randn(size), np.full(size, -2.3)])
+    mean[0] += logit(np.mean(y)) if among_many else 0
     alpha = np.r_[1e-6, np.full(size - 1, alpha_init)]
     first = second = 0
     elbo = []
@@ -30,7 +33,9 @@ def fit_twin(X, y, rng, max_iter, alpha_init=1.0, lambda_init=1.0, n_mc_samples=
         by_log_variance = ((g * noise).mean(0) - alpha * np.exp(log_variance) + 1) / 2
         slope = np.array([by_mean, by_log_variance])
         first, second = 0.9 * first + 0.1 * slope, 0.999 * second + 0.001 * slope**2
-        parameters += learning_rate * first / (1 - 0.9 ** (t + 1)) / (np.sqrt(second / (1 - 0.999 ** (t + 1))) + 1e-8)
+        rate = np.clip(learning_rate * (10 - t // 50), learning_rate, max(learning_rate, 0.1))
+        rate = rate if among_many else learning_rate
+        parameters += rate * first / (1 - 0.9 ** (t + 1)) / (np.sqrt(second / (1 - 0.999 ** (t + 1))) + 1e-8)
         np.maximum(log_variance, -10, out=log_variance)
         moment = mean**2 + np.exp(log_variance)
         if t % 10 == 0:

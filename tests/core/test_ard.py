@@ -2,6 +2,8 @@
 
 import pickle
 import tracemalloc
+import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,9 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.feature_selection import SelectFromModel
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
@@ -21,6 +25,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 from priorbench import ARDClassifier
 from priorbench.core.ard import FeatureScaleWarning
 from priorbench.core.ard_stopping import has_levelled_off
+from priorbench.datasets import Store
 from tests.core.ard_twin import assert_same_posterior, assert_same_state, fit_twin, make_problem
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -42,8 +47,8 @@ def digits():
     return scale(X), y
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_scikit_learn_checks():
+    warnings.simplefilter("ignore", UserWarning)  # their data is unscaled; a mark would lose to the module's
     check_estimator(ARDClassifier())
     check_dataframe_column_names_consistency("ARDClassifier", ARDClassifier())
 
@@ -97,18 +102,35 @@ def test_uncertainty_matches_quadrature(cancer):
         model.predict_with_uncertainty(X, n_samples=1)
 
 
-def test_more_classes_are_two_class_fits_against_the_rest(digits):
+@pytest.mark.parametrize("parameters", [{}, {"learning_rate": 0.03}, {"tol": 0, "max_iter": 520}])
+def test_each_of_several_classes_is_fitted_against_the_rest(parameters):
+    X, y = make_problem(300, 4, n_classes=4)
+    model = ARDClassifier(random_state=3, **parameters).fit(X, y)
+    for k, elbo in enumerate(model.elbo_history_):
+        twin = fit_twin(
+            X, y == k, np.random.RandomState(3), len(elbo), learning_rate=model.learning_rate, among_many=True
+        )
+        assert_same_posterior(SimpleNamespace(**{name: getattr(model, name)[k] for name in vars(twin)}), twin)
+
+
+@pytest.mark.parametrize("name", ["letter", "pendigits", "optdigits", "satellite"])
+def test_many_classes_converge_to_the_accuracy_of_one_against_the_rest(data_dir, name):
+    dataset = Store(data_dir).load(name)
+    X, y = scale(dataset.X[:12_000]), dataset.y[:12_000]
+    model = ARDClassifier(random_state=0).fit(X, y)
+    assert model.n_iter_ < 700
+    assert model.score(X, y) > OneVsRestClassifier(LogisticRegression(C=0.5)).fit(X, y).score(X, y) - 0.02
+
+
+def test_attributes_and_predictions_with_more_classes(digits):
     X, y = digits
-    model = ARDClassifier(max_iter=2000, random_state=3).fit(X, y)
+    model = ARDClassifier(random_state=3).fit(X, y)
     assert model.coef_.shape == model.coef_sigma2_.shape == model.feature_importances_.shape == (10, 64)
     assert model.score(X, y) > 0.96
-    singles = [ARDClassifier(max_iter=2000, random_state=3).fit(X, y == digit) for digit in range(10)]
-    assert len({single.n_iter_ for single in singles}) > 1
-    assert model.n_iter_ == max(single.n_iter_ for single in singles)
-    for name in ("coef_", "intercept_", "alpha_", "elbo_history_"):
-        np.testing.assert_equal(list(getattr(model, name)), [getattr(single, name) for single in singles])
-    np.testing.assert_array_equal(model.get_support(), np.any([single.get_support() for single in singles], axis=0))
-    sigmoids = np.column_stack([single.predict_proba(X)[:, 1] for single in singles])
+    lengths = [len(elbo) for elbo in model.elbo_history_]
+    assert min(lengths) < max(lengths) == model.n_iter_
+    np.testing.assert_array_equal(model.get_support(), (model.coef_**2 > 4 * model.coef_sigma2_).any(axis=0))
+    sigmoids = expit(X @ model.coef_.T + model.intercept_)
     np.testing.assert_allclose(model.predict_proba(X), sigmoids / sigmoids.sum(axis=1, keepdims=True))
     mean, deviation = model.predict_with_uncertainty(X[:5])
     assert mean.shape == deviation.shape == (5, 10)
@@ -161,6 +183,13 @@ def test_sparse_input_is_never_densified():
 def test_a_large_matrix_is_copied_at_most_once(dtype, order, copies):
     X = np.random.default_rng(0).integers(-2, 3, (10_000, 500)).astype(dtype, order=order)
     assert peak_bytes(X) < (copies + 0.1) * 4 * X.size
+
+
+def test_a_narrow_matrix_is_tiled_in_one_copy():
+    X = np.random.default_rng(0).standard_normal((50_000, 100), np.float32)
+    before = X.copy()
+    assert peak_bytes(X) < 1.2 * X.nbytes
+    np.testing.assert_array_equal(X, before)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -35,6 +35,12 @@ def tiny_thresholds(monkeypatch):
         monkeypatch.setattr(ard_matrix, name, 16)
 
 
+@pytest.fixture
+def no_tiles(monkeypatch):
+    """Narrow matrices take the paths of wide ones."""
+    monkeypatch.setattr(ard_matrix, "_WIDEST_TILE", 0)
+
+
 @kernel()
 def exp_and_log(values, exps, logs):
     for i in range(0, len(values), LANES):
@@ -79,15 +85,15 @@ def test_millions_of_normals_stay_in_step():
 
 
 @pytest.mark.interpreted
-@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
-def test_fit_equals_the_twin(convert):
-    X, y = make_problem(21, 18, density=0.6)
+@pytest.mark.parametrize(("convert", "n_features"), [(np.asarray, 18), (np.asarray, 130), (sparse.csr_array, 18)])
+def test_fit_equals_the_twin(convert, n_features):
+    X, y = make_problem(21, n_features, density=0.6)
     check_against_twin(X, y, convert=convert, max_iter=12, n_mc_samples=2, alpha_init=3.0, lambda_init=0.2)
 
 
 @given(
-    n_rows=st.integers(2, 70),
-    n_features=st.integers(1, 50),
+    n_rows=st.integers(2, 140),
+    n_features=st.integers(1, 50) | st.integers(120, 170),
     seed=st.integers(0, 1000),
     density=st.sampled_from([0.0, 0.1, 1.0]),
     convert=st.sampled_from([np.asarray, sparse.csr_array]),
@@ -102,7 +108,7 @@ def test_any_shape_equals_the_twin(n_rows, n_features, seed, density, **options)
 @pytest.mark.interpreted
 @pytest.mark.parametrize("shape", [(2, 3), (64, 5), (65, 1), (70, 17)])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_unpadded_rows_are_never_overrun(tiny_thresholds, shape, dtype):
+def test_unpadded_rows_are_never_overrun(tiny_thresholds, no_tiles, shape, dtype):
     X, y = make_problem(*shape)
     followed_by_nan = np.vstack([X, np.full((2 * LANES, shape[1]), np.nan)]).astype(dtype)
     check_against_twin(followed_by_nan[: len(X)], y, max_iter=3)
@@ -121,7 +127,10 @@ def test_standardised_sparse_columns_are_compressed(tiny_thresholds):
     [
         ((1500, 203), 1.0, np.asarray, False),
         ((9001, 301), 1.0, np.float32, False),
-        ((5, 70_000), 1.0, np.asarray, False),
+        ((12_001, 16), 1.0, np.asarray, False),
+        ((30_000, 77), 1.0, np.float32, False),
+        ((30_000, 77), 0.01, np.asarray, True),
+        ((5, 66_000), 1.0, np.asarray, False),
         ((1200, 700), 0.03, np.asarray, True),
         ((4000, 700), 0.03, np.asfortranarray, True),
         ((4000, 300), 0.1, sparse.csr_array, True),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorbench.core.kernels.fast_math import exp, log
-from priorbench.core.kernels.jit import as_input, kernel
+from priorbench.core.kernels.jit import as_input, kernel, subroutine
 from priorbench.core.kernels.simd import (
     LANES,
     Vector,
@@ -27,6 +27,7 @@ from priorbench.core.kernels.threads import for_each_range
 
 INTERCEPT, FEATURES = LANES - 1, LANES
 FOR_GRADIENT, FOR_ELBO = 0, 1
+TILE_ROWS = 4 * LANES
 
 _SATURATED = 40.0  # a sigmoid is 0 or 1 from here on; going further would only make slow, subnormal numbers
 # Several distant streams keep more cache lines in flight than one does.
@@ -39,6 +40,8 @@ class DenseRows(NamedTuple):
 
     `body` may be the caller's own array, which must not be overrun: the rows from `tail_start` on are read from
     `tail`, which has zeros after them.
+
+    With `is_tiled`, `body` is instead an array (tile, column, TILE_ROWS), for `tiled_pass`.
     """
 
     body: np.ndarray
@@ -46,6 +49,7 @@ class DenseRows(NamedTuple):
     tail_start: int
     stride: int
     exceeds_cache: bool
+    is_tiled: bool
 
 
 class SparseRows(NamedTuple):
@@ -56,25 +60,35 @@ class SparseRows(NamedTuple):
     starts: np.ndarray
 
 
-@kernel()
+@subroutine
 def _residuals(signs: Vector, logits: Vector) -> Vector:
     """y − sigmoid(logit)."""
     return signs / (1.0 + exp(at_least(at_most(signs * logits, _SATURATED), -_SATURATED)))
 
 
-@kernel()
+@subroutine
+def _hinge(signs: Vector, logits: Vector) -> Vector:
+    return at_most(signs * logits, 0.0)
+
+
+@subroutine
+def _softening(signs: Vector, logits: Vector) -> Vector:
+    """From 1 to 2, so that several can share a logarithm. A row's log-likelihood is hinge − log(softening)."""
+    return fma(signs * signs, exp(at_most(logits, 0.0 - logits)), 1.0)
+
+
+@subroutine
 def _log_likelihoods(signs: Vector, logits: Vector) -> Vector:
-    margins = signs * logits
-    return at_most(margins, 0.0) - signs * signs * log(1.0 + exp(at_most(margins, 0.0 - margins)))
+    return _hinge(signs, logits) - log(_softening(signs, logits))
 
 
-@kernel()
+@subroutine
 def _staggered(count: int, stride: int) -> int:
     """Where in a block the `count`-th vector is, when the block is read as interleaved streams."""
     return count % _PREFETCH_STREAMS * (LANES // _PREFETCH_STREAMS * stride) + count // _PREFETCH_STREAMS * LANES
 
 
-@kernel()
+@subroutine
 def dense_pass(
     rows: DenseRows, start: int, stop: int, signs: np.ndarray, weights: np.ndarray, gradient: np.ndarray
 ) -> float:
@@ -124,7 +138,52 @@ def dense_pass(
     return total(log_likelihood)
 
 
-@kernel()
+@subroutine
+def tiled_pass(
+    rows: DenseRows,
+    start: int,
+    stop: int,
+    signs: np.ndarray,
+    weights: np.ndarray,
+    gradient: np.ndarray,
+    sums: np.ndarray,
+) -> float:
+    """`dense_pass` for narrow rows, in whole tiles. A lane is a row, so nothing is added across lanes until the end.
+
+    `sums` has a vector of zeros for each column, and is left so.
+    """
+    X, n_features = rows.body, rows.stride
+    log_likelihood = intercept_gradient = splat(0.0)
+    for tile in range(start, stop, TILE_ROWS):
+        a0 = a1 = a2 = a3 = splat(weights[FOR_GRADIENT, INTERCEPT])
+        b0 = b1 = b2 = b3 = splat(weights[FOR_ELBO, INTERCEPT])
+        for j in range(n_features):
+            at = tile * n_features + j * TILE_ROWS
+            u, v = splat(weights[FOR_GRADIENT, FEATURES + j]), splat(weights[FOR_ELBO, FEATURES + j])
+            x0, x1, x2, x3 = load(X, at), load(X, at + LANES), load(X, at + 2 * LANES), load(X, at + 3 * LANES)
+            a0, a1, a2, a3 = fma(x0, u, a0), fma(x1, u, a1), fma(x2, u, a2), fma(x3, u, a3)
+            b0, b1, b2, b3 = fma(x0, v, b0), fma(x1, v, b1), fma(x2, v, b2), fma(x3, v, b3)
+
+        s0, s1 = load(signs, tile), load(signs, tile + LANES)
+        s2, s3 = load(signs, tile + 2 * LANES), load(signs, tile + 3 * LANES)
+        r0, r1, r2, r3 = _residuals(s0, a0), _residuals(s1, a1), _residuals(s2, a2), _residuals(s3, a3)
+        intercept_gradient = intercept_gradient + ((r0 + r1) + (r2 + r3))
+        hinges = (_hinge(s0, b0) + _hinge(s1, b1)) + (_hinge(s2, b2) + _hinge(s3, b3))
+        softenings = (_softening(s0, b0) * _softening(s1, b1)) * (_softening(s2, b2) * _softening(s3, b3))
+        log_likelihood = log_likelihood + (hinges - log(softenings))
+
+        for j in range(n_features):
+            at = tile * n_features + j * TILE_ROWS
+            four = fma(load(X, at + LANES), r1, fma(load(X, at), r0, load(sums, j * LANES)))
+            store(sums, j * LANES, fma(load(X, at + 3 * LANES), r3, fma(load(X, at + 2 * LANES), r2, four)))
+    for j in range(n_features):
+        gradient[FEATURES + j] = total(load(sums, j * LANES))
+        store(sums, j * LANES, splat(0.0))
+    gradient[INTERCEPT] = total(intercept_gradient)
+    return total(log_likelihood)
+
+
+@subroutine
 def sparse_pass(
     rows: SparseRows, start: int, stop: int, signs: np.ndarray, weights: np.ndarray, gradient: np.ndarray
 ) -> float:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priorbench.core.kernels import ard_team as team
-from priorbench.core.kernels.ard_pass import FOR_ELBO, FOR_GRADIENT, INTERCEPT, dense_pass, sparse_pass
+from priorbench.core.kernels.ard_pass import FOR_ELBO, FOR_GRADIENT, INTERCEPT, dense_pass, sparse_pass, tiled_pass
 from priorbench.core.kernels.fast_math import exp, log
-from priorbench.core.kernels.jit import kernel
+from priorbench.core.kernels.jit import kernel, subroutine
 from priorbench.core.kernels.simd import LANES, at_least, at_most, fma, load, splat, sqrt, store, total
 
 # Rows of the state. IS_WEIGHT is 0 in the lanes that only pad; OFFSET is what was subtracted from each column of X.
@@ -26,13 +26,14 @@ _BETA_1, _BETA_2, _ADAM_EPSILON = 0.9, 0.999, 1e-8
 
 
 class Workspace(NamedTuple):
-    """One class against the rest. `gradients` and `log_likelihoods` have an entry for each part of the rows."""
+    """One class against the rest. The last three have an entry for each part of the rows."""
 
     signs: np.ndarray
     state: np.ndarray
     weights: np.ndarray
     gradients: np.ndarray
     log_likelihoods: np.ndarray
+    tile_sums: np.ndarray
 
 
 class Steps(NamedTuple):
@@ -51,7 +52,7 @@ class Steps(NamedTuple):
     ridge: float
 
 
-@kernel()
+@subroutine
 def _spread_and_penalty(state: np.ndarray, ridge: float) -> float:
     """Store σ, and return what the ELBO subtracts from the log-likelihood."""
     width = state.shape[1]
@@ -68,7 +69,7 @@ def _spread_and_penalty(state: np.ndarray, ridge: float) -> float:
     return total(penalty)
 
 
-@kernel()
+@subroutine
 def _draw_weights(state: np.ndarray, noise: np.ndarray, at: int, weights: np.ndarray) -> None:
     width = state.shape[1]
     shift = splat(0.0)
@@ -79,7 +80,7 @@ def _draw_weights(state: np.ndarray, noise: np.ndarray, at: int, weights: np.nda
     weights[INTERCEPT] += total(shift)
 
 
-@kernel()
+@subroutine
 def _gather_slopes(state: np.ndarray, noise: np.ndarray, at: int, gradients: np.ndarray) -> None:
     """Add up the parts, always in the same order, and add this draw's g and gε to the state."""
     n_parts, width = gradients.shape
@@ -93,7 +94,7 @@ def _gather_slopes(state: np.ndarray, noise: np.ndarray, at: int, gradients: np.
         store(state, _NOISE_SLOPE * width + j, fma(slope, load(noise, at + j), load(state, _NOISE_SLOPE * width + j)))
 
 
-@kernel()
+@subroutine
 def _take_step(state: np.ndarray, step: int, n_draws: int, learning_rate: float, ridge: float) -> None:
     width = state.shape[1]
     rate = learning_rate / (1.0 - math.pow(_BETA_1, step + 1.0))
@@ -139,7 +140,7 @@ def advance(
 
     One of `dense` and `sparse` is None, and its code is not compiled. `bounds` cuts the rows into parts.
     """
-    signs, state, weights, gradients, log_likelihoods = work
+    signs, state, weights, gradients, log_likelihoods, tile_sums = work
     n_parts, n_draws = len(log_likelihoods), steps.n_draws
     rank = team.add(board, team.ARRIVALS, 1)
     number = 0
@@ -169,7 +170,11 @@ def advance(
                 for j in range(0, len(gradient), LANES):
                     store(gradient, j, splat(0.0))
                 if dense is not None:
-                    log_likelihoods[part] = dense_pass(dense, start, stop, signs, weights, gradient)
+                    if dense.is_tiled:
+                        sums = tile_sums[part]
+                        log_likelihoods[part] = tiled_pass(dense, start, stop, signs, weights, gradient, sums)
+                    else:
+                        log_likelihoods[part] = dense_pass(dense, start, stop, signs, weights, gradient)
                 if sparse is not None:
                     log_likelihoods[part] = sparse_pass(sparse, start, stop, signs, weights, gradient)
                 team.add(board, team.PARTS_DONE, 1)

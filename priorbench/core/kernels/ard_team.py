@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from priorbench.core.kernels.jit import kernel
+from priorbench.core.kernels.jit import kernel, subroutine
 from priorbench.core.kernels.simd import call, compiled_as
 
 _LINE = 8  # each counter has a cache line to itself
@@ -67,7 +67,7 @@ def claim(board: np.ndarray, part: int, number: int) -> bool:
     return read(board, index) < number and _raise_to(board, index, number) < number
 
 
-@kernel()
+@subroutine
 def preferred_part(choice: int, n_parts: int, rank: int, n_threads: int, backwards: bool) -> int:
     """A thread's own parts first, then the others' from the end that their owners reach last.
 

@@ -6,21 +6,26 @@ import hashlib
 import inspect
 import pickle
 import uuid
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from filelock import FileLock
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike, DTypeLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough to vectorise sums. Without nnan and ninf, so that checks for NaN and infinity are not optimised away.
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
+_PATIENCE_SECONDS = 60.0  # with another process that compiles the same kernel; it may have been suspended
 
 
 def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Function], Function]:
@@ -30,15 +35,22 @@ def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Functio
         dispatcher = numba.njit(
             nogil=True,
             error_model="numpy",
+            no_cfunc_wrapper=True,
             fastmath=set(_REORDERING) if fastmath else False,
             inline="always" if inline else "never",
         )(function)
         if dispatcher is not function:  # NUMBA_DISABLE_JIT hands the function back
             with contextlib.suppress(RuntimeError, OSError):  # no writable folder: compile in every process
                 dispatcher._cache = _SourceKeyedCache(function)
+                dispatcher.compile = partial(_compile_in_turn, dispatcher.compile, dispatcher._cache)
         return dispatcher
 
     return compile_lazily
+
+
+def subroutine(function: Function) -> Function:
+    """A function that only kernels call. It compiles sooner than a kernel, and is cached as a part of its callers."""
+    return register_jitable(error_model="numpy", fastmath=False, no_cfunc_wrapper=True)(function)
 
 
 def as_input(array: ArrayLike, dtype: DTypeLike) -> np.ndarray:
@@ -90,12 +102,21 @@ class _CodeFiles:
 
     def save(self, key: object, data: object) -> None:
         code = dumps(data)
-        partial = self.folder / f"{uuid.uuid4().hex}.tmp"
+        unfinished = self.folder / f"{uuid.uuid4().hex}.tmp"
         try:
-            partial.write_bytes(hashlib.sha256(code).digest() + code)
-            partial.replace(self._path(key))
+            unfinished.write_bytes(hashlib.sha256(code).digest() + code)
+            unfinished.replace(self._path(key))
         finally:
-            partial.unlink(missing_ok=True)
+            unfinished.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def turn(self, key: object) -> Iterator[None]:
+        """Keep other processes from compiling `key`. The lock only saves work, so it is done without if need be."""
+        with contextlib.ExitStack() as held:
+            if not (path := self._path(key)).exists():
+                with contextlib.suppress(OSError, NotImplementedError):  # a time-out is an OSError
+                    held.enter_context(FileLock(path.with_suffix(".lock"), timeout=_PATIENCE_SECONDS))
+            yield
 
     def flush(self) -> None:
         for path in self.folder.glob(f"{self.stem}.*.nbc"):
@@ -111,3 +132,13 @@ class _SourceKeyedCache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs a later compilation, not this call
             super().save_overload(sig, data)
+
+    def turn(self, sig: Any) -> contextlib.AbstractContextManager[None]:
+        return self._cache_file.turn(self._index_key(sig, cpu_target.target_context.codegen()))
+
+
+def _compile_in_turn(compile_or_load: Callable[[Any], Any], code: _SourceKeyedCache, sig: Any) -> Any:
+    """Of several processes that need a kernel at once, one compiles it and the others load it."""
+    # Numba's lock comes first, as it does for a callee. File locks then nest as the calls do, and cannot deadlock.
+    with global_compiler_lock, code.turn(sig):
+        return compile_or_load(sig)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from priorbench.core.kernels.fast_math import log
-from priorbench.core.kernels.jit import kernel
+from priorbench.core.kernels.jit import kernel, subroutine
 from priorbench.core.kernels.simd import LANES, aligned_zeros, at_least, load, sqrt, store
 
 _WORDS, _LAG = 624, 397
@@ -50,7 +50,7 @@ def _twisted(word: Any, following: Any, lagged: Any) -> Any:
     return lagged ^ (joined >> np.uint32(1)) ^ ((following & np.uint32(1)) * np.uint32(0x9908B0DF))
 
 
-@kernel()
+@subroutine
 def _twist(key: np.ndarray) -> None:
     for i in range(_WORDS - _LAG):
         key[i] = _twisted(key[i], key[i + 1], key[i + _LAG])
@@ -59,7 +59,7 @@ def _twist(key: np.ndarray) -> None:
     key[_WORDS - 1] = _twisted(key[_WORDS - 1], key[0], key[_LAG - 1])
 
 
-@kernel()
+@subroutine
 def _temper(key: np.ndarray, words: np.ndarray) -> None:
     for i in range(len(key)):
         word = key[i]
@@ -74,7 +74,7 @@ def _coordinate(high: Any, low: Any) -> float:
     return np.int32(high >> np.uint32(5)) * 2.0**-26 + np.int32(low >> np.uint32(6)) * 2.0**-52 - 1.0
 
 
-@kernel()
+@subroutine
 def _place_points(words: np.ndarray, count: int, points: np.ndarray, inside: np.ndarray) -> None:
     for i in range(count):
         x, y = _coordinate(words[4 * i], words[4 * i + 1]), _coordinate(words[4 * i + 2], words[4 * i + 3])
