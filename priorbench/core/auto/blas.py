@@ -1,34 +1,22 @@
 """BLAS rounds differently on more threads, and no result may depend on their number."""
 
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-_lock = threading.Lock()
-_limit = ExitStack()
-_users = 0
+_libraries = cache(ThreadpoolController)
+_locks = [threading.RLock()]
 
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
+if hasattr(os, "register_at_fork"):  # the thread that held the lock does not live on in the child
+    os.register_at_fork(after_in_child=lambda: _locks.append(threading.RLock()))
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit holds for the whole process, so among concurrent callers the first sets it and the last lifts it."""
-    global _users
-    with _lock:
-        if not _users:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-        _users += 1
-    try:
+    """Callers take turns: the limit holds for the whole process, and only the thread that set it can lift it."""
+    with _locks[-1], _libraries().limit(limits=1, user_api="blas"):
         yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()

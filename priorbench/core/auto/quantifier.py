@@ -43,7 +43,10 @@ class AutoQuantifier(IntervalMixin):
         if isinstance(self.random_state, np.random.Generator):
             return self.random_state
         # The seed only picks among validation rows, so None need not make two fits differ.
-        return np.random.default_rng(check_random_state(self.random_state or 0).randint(2**31 - 1))
+        try:
+            return np.random.default_rng(check_random_state(self.random_state or 0).randint(2**31 - 1))
+        except ValueError as error:
+            raise InputError(f"random_state must be None, a seed or a generator, not {self.random_state!r}") from error
 
     def _prepare(self, pool: Pool) -> np.ndarray:
         return self._blend.likelihoods(pool.posteriors)

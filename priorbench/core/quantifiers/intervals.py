@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,24 +14,40 @@ from priorbench.core.quantifiers.base import Prepared, SoftQuantifier
 from priorbench.core.quantifiers.inputs import as_matrix, class_columns, is_number, name_classes, whole_bag
 from priorbench.errors import InputError
 
-_BAGS_PER_REHEARSAL = 24
+_FEWEST_BAGS, _MOST_BAGS = 24, 100  # in each of two rehearsals
+_VALUES_PER_REHEARSAL = 80_000  # bags times rows times classes
 _LARGEST_REHEARSED_BAG = 20_000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
-class _Rehearsal(NamedTuple):
-    """A fitted quantifier, and prepared rows of known class that it was not fitted on."""
+class _Rehearsal:
+    """A fitted quantifier, and prepared `rows` that it was not fitted on. Class k's begin at `starts[k]`."""
 
-    quantifier: SoftQuantifier
-    state: Any
-    rows: np.ndarray  # sorted by class
-    starts: np.ndarray
+    def __init__(self, quantifier: SoftQuantifier, state: Any, rows: np.ndarray, starts: np.ndarray) -> None:
+        self.quantifier, self.state, self.rows, self.starts = quantifier, state, rows, starts
+        self.slopes = self._slopes()
 
-    def gaps(self, counts: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        """How far the estimates of bags with these class counts lie from their median."""
+    def gaps(self, shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        """How far the estimates of bags with these shares lie from their median."""
+        estimates = self._estimate(self._draw(shares, sizes, uniforms))
+        return estimates - np.median(estimates, axis=0)
+
+    def _slopes(self) -> np.ndarray:
+        """How far each estimate rises with its class's share, from an even bag to one half given over to that class."""
+        n_classes = len(self.starts) - 1
+        evenly = np.arange(max(1000, 8 * n_classes))[None] * _GOLDEN_RATIO % 1
+        shares = np.vstack([np.full(n_classes, 1 / n_classes), (np.eye(n_classes) + 1 / n_classes) / 2])
+        estimates = self._estimate(np.vstack([self._draw(one, np.full(n_classes, 1e12), evenly) for one in shares]))
+        return np.diag(estimates[1:] - estimates[0]) / np.diag(shares[1:] - shares[0])
+
+    def _draw(self, shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        counts = np.diff((shares.cumsum() * uniforms.shape[1]).round().astype(np.intp), prepend=0)
         bags = np.empty(uniforms.shape, np.uint64)
         draw_from_urns(self.rows, self.starts, counts, sizes, uniforms, bags)
-        estimates = self.quantifier._estimate(self.state, as_input(bags, np.uint64))
-        return estimates - np.median(estimates, axis=0)
+        return bags
+
+    def _estimate(self, bags: np.ndarray) -> np.ndarray:
+        return self.quantifier._estimate(self.state, as_input(bags, np.uint64))
 
 
 class IntervalMixin(SoftQuantifier):
@@ -75,8 +91,9 @@ class IntervalMixin(SoftQuantifier):
     ) -> tuple[np.ndarray, np.ndarray]:
         estimates, class_sizes = self._estimate(state, bags), self._class_sizes()
         size = min(bags.shape[1], _LARGEST_REHEARSED_BAG)
+        n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * len(class_sizes)), _FEWEST_BAGS, _MOST_BAGS))
         # Every bag gets the same draws, so that its interval does not depend on the others in the call.
-        uniforms = np.random.default_rng(0).random((2, _BAGS_PER_REHEARSAL, size))
+        uniforms = np.random.default_rng(0).random((2, n_bags, size))
         variances = np.empty(estimates.shape)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # they would be about made-up bags
@@ -89,14 +106,9 @@ class IntervalMixin(SoftQuantifier):
                 # Copies of a row share their error, as if the bag had been drawn from few rows.
                 copying = (repeats[b] - 1) @ members / (members.sum(axis=0) + 1) ** 2
                 sizes = 1 / (1 / class_sizes + copying)
-                counts = np.diff((shares.cumsum() * size).round().astype(np.intp), prepend=0)
                 rehearsals = held_out or [self._rehearsal_on_bag(state, bag, members)] * 2
-                gaps = np.concatenate([one.gaps(counts, sizes, u) for one, u in zip(rehearsals, uniforms, strict=True)])
-                # Near 0 or 1 the estimates can stray to one side only, and that side shows the true spread.
-                sides = np.square([gaps.clip(0, None), gaps.clip(None, 0)]).mean(axis=1)
-                free = np.minimum(shares, 1 - shares) ** 2 > 8 * sides.max(axis=0)
-                variances[b] = np.where(free, sides.sum(axis=0), 2 * sides.max(axis=0))
-        return estimates, variances * len(gaps) / (len(gaps) - 4)  # Student's allowance for so few bags
+                variances[b] = _error_variances(rehearsals, shares, sizes, uniforms)
+        return estimates, variances
 
     def _held_out_rehearsals(self) -> list[_Rehearsal]:
         """Two copies of this quantifier, each fitted on half of the validation rows and holding the other half."""
@@ -127,20 +139,29 @@ class IntervalMixin(SoftQuantifier):
         return _Rehearsal(self, state, bag[picked].astype(np.intp), np.arange(members.shape[1] + 1) * size)
 
 
+def _error_variances(
+    rehearsals: list[_Rehearsal], shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray
+) -> np.ndarray:
+    gaps = np.concatenate([one.gaps(shares, sizes, draws) for one, draws in zip(rehearsals, uniforms, strict=True)])
+    # Near 0 or 1 the estimates can stray to one side only, and that side shows the true spread.
+    sides = np.square([gaps.clip(0, None), gaps.clip(None, 0)]).sum(axis=1) / (len(gaps) - 4)  # Student's allowance
+    free = np.minimum(shares, 1 - shares) ** 2 > 8 * sides.max(axis=0)
+    spread = np.where(free, sides.sum(axis=0), 2 * sides.max(axis=0))
+    # An estimate that is steady because it ignores the truth tells nothing.
+    slopes = np.mean([one.slopes for one in rehearsals], axis=0).clip(0, 1)
+    return (spread + 1e-8) / (slopes**2 + 1e-12)
+
+
 def count_repeats(posteriors: np.ndarray, bags: np.ndarray, validation: np.ndarray | None) -> np.ndarray:
     """For each place in `bags`, how many copies of that instance the bag holds.
 
-    Rows with equal posteriors count as copies, unless the classifier is seen to give those values to other instances
-    too, as forests and nearest neighbours do.
+    Equal posteriors mark copies too, if the validation rows show that the classifier seldom gives two instances the
+    same ones. Trees and nearest neighbours often do.
     """
-    used, places = np.unique(bags, return_inverse=True)
-    if validation is None:  # only a row with no round value is unlikely to be shared by chance
-        shared = (posteriors[used] == posteriors[used].round(6)).any(axis=1)
-        values = _value_numbers(posteriors[used])
-    else:
-        values, seen = np.split(_value_numbers(np.concatenate([posteriors[used], validation])), [len(used)])
-        shared = np.isin(values, seen)
-    instances = np.where(shared, -1 - np.arange(len(used)), values)[places.reshape(bags.shape)]
+    instances = bags
+    if validation is not None and np.square(np.bincount(_value_numbers(validation))).sum() <= 2 * len(validation):
+        used, places = np.unique(bags, return_inverse=True)
+        instances = _value_numbers(posteriors[used])[places.reshape(bags.shape)]
     repeats = np.empty(bags.shape)
     for b, bag in enumerate(instances):
         _, which, copies = np.unique(bag, return_inverse=True, return_counts=True)
