@@ -23,7 +23,10 @@ __all__ = list(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'priorbench' has no attribute {name!r}")
-    return getattr(import_module(_MODULE_OF[name]), name)
+    try:
+        return getattr(import_module(_MODULE_OF[name]), name)
+    except AttributeError as error:  # would pass for a missing name, and hide a broken installation
+        raise ImportError(f"priorbench.{name} could not be loaded: {error}") from error
 
 
 def __dir__() -> list[str]:

@@ -16,11 +16,13 @@ from priorbench.suites.files import suggest
 
 def _modules_in(folder: Path, known: set[str]) -> list[ModuleType]:
     """The modules outside `known` that were found through `folder` itself, not in an environment below it."""
+    beside = {entry.name.removesuffix(".py") for entry in folder.iterdir()} - {"priorbench"}
     found = []
     for name in set(sys.modules) - known:
-        top, file = folder / name.partition(".")[0], getattr(sys.modules[name], "__file__", None)
-        if file and top.name != "priorbench" and (Path(file) == top.with_suffix(".py") or top in Path(file).parents):
-            found.append(sys.modules[name])
+        if (package := name.partition(".")[0]) in beside and (file := getattr(sys.modules[name], "__file__", None)):
+            top = folder / package
+            if Path(file) == top.with_suffix(".py") or top in Path(file).parents:
+                found.append(sys.modules[name])
     return found
 
 

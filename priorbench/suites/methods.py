@@ -197,6 +197,8 @@ def _construct(path: str, params: Mapping[str, Any], name: str) -> Any:
             estimator.set_params(**nested)
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
+        if inherits(estimator, "AggregativeQuantifier"):
+            estimator._check_init_parameters()
     except Exception as error:
         raise InputError(f"Method '{name}' cannot be built from its params: {error}") from error
     return estimator

@@ -1,0 +1,68 @@
+"""Run folders with given values, for testing what reports make of them."""
+
+import hashlib
+
+import numpy as np
+
+from priorbench.reports.document import compose
+from priorbench.results import (
+    DatasetInfo,
+    Manifest,
+    MethodInfo,
+    Record,
+    RunFolder,
+    Section,
+    TaskEntry,
+    load_results,
+    write_atomically,
+)
+from priorbench.results.record import encode_record
+
+
+def store(folder, tasks, *, kind="classification", layout=None, classes=("a", "b"), seed=0, environment=None):
+    """`tasks` maps (dataset, method) to one Record, or (Record, arrays), for each split."""
+    datasets, methods = (dict.fromkeys(names) for names in zip(*tasks, strict=True))
+    section = Section(
+        name="suite",
+        suite="suite",
+        title="A suite",
+        kind=kind,
+        layout=layout or kind,
+        settings={"splits": max(map(len, tasks.values())), "seed": seed, "test_size": 0.3},
+        datasets=[DatasetInfo(name=name, classes=list(classes)) for name in datasets],
+        methods=[MethodInfo(name=name, base=name, description=name) for name in methods],
+    )
+    run = RunFolder(folder)
+    for (dataset, method), splits in tasks.items():
+        for split, output in enumerate(splits):
+            record, arrays = output if isinstance(output, tuple) else (output, {})
+            key = hashlib.sha256(repr((dataset, method, split)).encode()).hexdigest()
+            write_atomically(run.record_path(key), encode_record(record.model_copy(update={"key": key}), arrays))
+            section.tasks.append(TaskEntry(dataset=dataset, method=method, split=split, key=key))
+    run.write_manifest(Manifest(sections=[section], environment=environment or {}))
+    return load_results(folder)
+
+
+def scored(values, metric="accuracy"):
+    return [Record(values={"holdout": {metric: value, "fit_seconds": 1.0}}) for value in values]
+
+
+def bagged(noise, n_classes, rng, protocol="upp"):
+    """A quantifier's output whose error grows with `noise`."""
+    true = rng.dirichlet(np.ones(n_classes), 40)
+    estimated = (1 - noise) * true + noise * rng.dirichlet(np.ones(n_classes), 40)
+    error = float(np.abs(true - estimated).mean())
+    metrics = dict.fromkeys(("mae", "mrae", "weight_mse", "median_weight_mse", "interval_width"), error)
+    metrics |= {"coverage": 1 - noise, "bag_seconds": 1e-5 / noise, "fit_seconds": 1.0}
+    arrays = {"true_0": true, "estimated_0": estimated, "train_prevalence": np.full(n_classes, 1 / n_classes)}
+    return Record(values={protocol: metrics}), arrays
+
+
+def table(results, name):
+    """Row label -> heading -> cell."""
+    found = next(one for one in compose(results).tables if one.name.partition("_")[2] == name)
+    return {row[0]: dict(zip(found.columns[1:], row[1:], strict=True)) for row in found.rows}
+
+
+def findings(results):
+    return " ".join(finding for chapter in compose(results).chapters for finding in chapter.findings)

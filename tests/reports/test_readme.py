@@ -1,0 +1,100 @@
+import re
+
+import pytest
+from typer.testing import CliRunner
+
+from priorbench.cli import app
+from tests.harness import run_suite, shortcuts
+
+README = """# Title
+Before.
+<!-- priorbench:table documented_published -->
+<!-- /priorbench -->
+<!-- priorbench:table documented_features -->
+<!-- /priorbench -->
+After.
+"""
+PAGE = """<!-- priorbench:figure documented_sparsity -->
+<!-- /priorbench -->
+<!-- priorbench:findings documented -->
+<!-- /priorbench -->
+"""
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    out = tmp_path_factory.mktemp("documented")
+    return run_suite("documented", datasets="digits-parity", methods="ard,logreg,l1", out=out).path
+
+
+@pytest.fixture
+def readme(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "README.md").write_text(README)
+    (tmp_path / "docs" / "page.md").write_text(PAGE)
+
+    def invoke(*arguments):
+        with shortcuts(figures=True):
+            return CliRunner().invoke(app, ["readme", "--root", str(tmp_path), *map(str, arguments)])
+
+    return invoke
+
+
+def edit(path, old, new):
+    text, count = re.subn(old, new, path.read_text(), count=1)
+    assert count
+    path.write_text(text)
+
+
+def test_regions_and_figures_are_written_once(readme, source, tmp_path):
+    assert readme("--from", source).exit_code == 0
+    text = (tmp_path / "README.md").read_text()
+    assert text.startswith("# Title\nBefore.\n")
+    assert text.endswith("-->\nAfter.\n")
+    assert "| digits-parity | 91.1 | 91.1 | 0.0 |" in text
+    assert "](figures/documented_sparsity.png)" in (tmp_path / "docs" / "page.md").read_text()
+    assert (tmp_path / "docs" / "figures" / "documented_sparsity.png").read_bytes().startswith(b"\x89PNG")
+    assert readme("--from", source).stdout == "Everything was up to date.\n"
+
+
+def test_check_passes_over_timings_and_catches_any_other_figure(readme, source, tmp_path):
+    readme("--from", source)
+    edit(tmp_path / "README.md", r"[\d.]+×", "77.7×")
+    assert readme("--check", "--from", source).exit_code == 0
+    edit(tmp_path / "README.md", r"\| 91\.1", "| 92.1")
+    edit(tmp_path / "docs" / "page.md", "ARD shrinks", "ARD grows")
+    before = (tmp_path / "README.md").read_text()
+    done = readme("--check", "--from", source)
+    assert done.exit_code == 1
+    assert "shown:    | digits-parity | 92.1" in done.stderr
+    assert "documented_sparsity was edited by hand" in done.stderr
+    assert (tmp_path / "README.md").read_text() == before
+
+
+@pytest.mark.parametrize("flags", [[], ["--check"]])
+def test_an_unavailable_dataset_stops_it_and_keeps_the_pages(readme, tmp_path, flags):
+    done = readme("--offline", *flags)
+    assert done.exit_code == 1
+    assert "Nothing was changed" in done.stderr
+    assert (tmp_path / "README.md").read_text() == README
+
+
+def test_an_incomplete_run_is_refused(readme, tmp_path):
+    run_suite("documented", datasets="colon", out=tmp_path / "run")
+    assert "ard on colon has no result" in readme("--from", tmp_path / "run").stderr
+    assert (tmp_path / "README.md").read_text() == README
+
+
+@pytest.mark.parametrize(
+    ("region", "message"),
+    [
+        ("<!-- priorbench:table speed_headline -->\n<!-- /priorbench -->", "which the run lacks"),
+        ("<!-- priorbench:table documented_summary -->", "without its closing mark"),
+    ],
+)
+def test_one_bad_region_changes_no_page(readme, source, tmp_path, region, message):
+    (tmp_path / "docs" / "page.md").write_text(region)
+    done = readme("--from", source)
+    assert done.exit_code == 2
+    assert message in done.stderr
+    assert (tmp_path / "README.md").read_text() == README

@@ -1,0 +1,51 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.harness import run_suite, shortcuts, values, write_suite
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+def test_own_classifier(tmp_path):
+    results = run_suite(ROOT / "examples" / "own_classifier.toml", out=tmp_path)
+    assert not results.failures
+    assert values(results, "accuracy", method="nearest-mean[temperature=5.0]").mean() > 0.9
+
+
+def test_own_quantifier(tmp_path):
+    results = run_suite(ROOT / "examples" / "own_quantifier.toml", splits=2, out=tmp_path)
+    assert not results.failures
+    assert values(results, "mae", method="sharpened").mean() < 0.01
+
+
+def test_run_everything(tmp_path, monkeypatch, capsys):
+    suite = 'kind = "classification"\ndataset = [{ name = "iris" }]\nmethod = [{ name = "logreg" }]'
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["run_everything.py", str(write_suite(tmp_path, suite))])
+    with shortcuts(), pytest.raises(SystemExit, match="0"):
+        runpy.run_path(str(ROOT / "examples" / "run_everything.py"))
+    assert "logreg" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_the_python_in_the_docs_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    with shortcuts():
+        for block in blocks(page, "python"):
+            exec(compile(block, page.name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_in_the_docs_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
