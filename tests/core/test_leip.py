@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from priorbench import LEIP
 from priorbench.core.quantifiers import inputs
 from priorbench.errors import InputError
+from priorbench.suites.speed.agreement import with_our_tie_order
 from tests.core.quantifier_twins import Sample, classified_digits, fitted, generated, leip_twin, peer, stored
 
 SETTINGS = [
@@ -99,6 +100,15 @@ def test_equals_quapy_exactly(n_classes, settings):
         assert_array_equal(ours.predict_proba(rows), theirs.predict_proba(rows))
         assert_array_equal(ours.intermediate_prior_, theirs.intermediate_prior_)
         assert ours.tau_ == theirs.tau_
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize("kind", ["forest", "neighbours"])
+def test_equals_quapy_exactly_when_it_takes_tied_rows_in_our_order(kind, settings):
+    sample = classified_digits(kind)
+    bags, theirs = sample.bags(8, 150), peer(LEIP, sample, **settings)
+    expected = [theirs.aggregate(with_our_tie_order(rows)) for rows in sample.pool[bags]]
+    assert_array_equal(fitted(LEIP, sample, **settings).aggregate_bags(sample.pool, bags), expected)
 
 
 @pytest.mark.parametrize("name", ["cifar10", "mnist"])

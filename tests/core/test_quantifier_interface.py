@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from numba.core import event
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -188,15 +189,18 @@ def test_threads_and_batches_do_not_change_a_bit(kind, monkeypatch):
 
 
 @every_kind
-def test_any_layout_and_type_of_array_gives_the_same(kind):
+def test_any_layout_and_type_of_array_gives_the_same_without_compiling(kind):
     quantifier, bags = fitted(kind, SAMPLE), SAMPLE.bags(4, 20)
     pool = SAMPLE.pool.astype(np.float32).astype(float)
     expected = quantifier.aggregate_bags(pool, bags)
     strided = np.repeat(pool, 2, axis=0)[::2]
-    for given in np.asfortranarray(pool), strided, pool.astype(np.float32), pool.tolist(), pd.DataFrame(pool):
-        assert_array_equal(quantifier.aggregate_bags(given, bags), expected)
-    for given in np.asfortranarray(bags), bags.astype(np.uint8), bags.astype(">i8"), bags.tolist():
-        assert_array_equal(quantifier.aggregate_bags(pool, given), expected)
+    read_only = np.frombuffer(pool.tobytes()).reshape(pool.shape)
+    with event.install_recorder("numba:compiler_lock") as compilations:
+        for given in np.asfortranarray(pool), strided, read_only, pool.astype(np.float32), pd.DataFrame(pool):
+            assert_array_equal(quantifier.aggregate_bags(given, bags), expected)
+        for given in np.asfortranarray(bags), bags.astype(np.uint8), bags.astype(">i8"), bags.tolist():
+            assert_array_equal(quantifier.aggregate_bags(pool.tolist(), given), expected)
+    assert not compilations.buffer
     assert pool.flags.writeable
     assert bags.flags.writeable
     assert quantifier.aggregate_bags(pool, bags[:0]).shape == (0, 3)

@@ -18,6 +18,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from priorbench.core.adaptive.design import Design
 from priorbench.core.adaptive.model import fit_model
 from priorbench.core.adaptive.problem import moderation
+from priorbench.errors import InputError
 
 _BATCH_ENTRIES = 1 << 20
 _FAR_FROM_ZERO = 100.0  # standard deviations
@@ -79,11 +80,11 @@ class AdaptiveARDClassifier(ClassifierMixin, BaseEstimator):
             classes, labels = np.unique(y, return_inverse=True)
             factors = compute_class_weight(self.class_weight, classes=classes, y=y, sample_weight=weights)
             if not np.all(np.isfinite(factors) & (factors >= 0)) or not factors.any():
-                raise ValueError(f"class_weight must be finite, at least 0 and not all 0; got {self.class_weight}.")
+                raise InputError(f"class_weight must be finite, at least 0 and not all 0; got {self.class_weight}.")
             X, y, weights = _with_weight(X, y, weights * factors[labels])
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
-            raise ValueError(
+            raise InputError(
                 f"y holds only one class ({classes[0]}) among the rows of positive weight; "
                 "AdaptiveARDClassifier needs rows of at least two."
             )
@@ -161,7 +162,7 @@ class AdaptiveARDClassifier(ClassifierMixin, BaseEstimator):
         """Lower and upper bound of each weight, of shape (n_features, 2) or (n_classes, n_features, 2)."""
         check_is_fitted(self)
         if not (isinstance(level, Real) and 0.0 < level < 1.0):
-            raise ValueError(f"level must lie strictly between 0 and 1, such as 0.95; got {level!r}.")
+            raise InputError(f"level must lie strictly between 0 and 1, such as 0.95; got {level!r}.")
         return self._by_feature(self._model.marginals.interval(float(level)) / self._scales[:, None])
 
     @property

@@ -24,11 +24,11 @@ def run_passes(
 ) -> None:
     """Advance the `priors` of the bags that have not converged. `weights` are those that gave the latest prior."""
     n_classes = len(source)
-    values, repeats, mixtures, sums, rows, slots = tiles
+    values, repeats, mixtures, sums, rows, draws = tiles
     for bag in range(len(bags)):
         if converged[bag]:
             continue
-        n_tiles = fill_tiles(posteriors, bags[bag], values, repeats, rows, slots)
+        n_tiles = fill_tiles(posteriors, bags[bag], values, repeats, rows, draws)
         prior, weight = priors[bag], weights[bag]
         for done in range(first_pass + 1, last_pass + 1):
             for k in range(n_classes):

@@ -78,6 +78,15 @@ def _emit_spread(builder: ir.IRBuilder, value: Any) -> Any:
     return _pick(builder, first, [0] * LANES)
 
 
+def _emit_gather(builder: ir.IRBuilder, data: Any, shift: Any, places: Any, at: Any) -> Any:
+    # Plain loads, since the processor's own gather is very slow on some models.
+    data, places, vector = builder.gep(data, [shift]), builder.gep(places, [at]), _VECTOR(ir.Undefined)
+    for lane in map(ir.IntType(32), range(LANES)):
+        place = builder.load(builder.gep(places, [lane]))
+        vector = builder.insert_element(vector, builder.load(builder.gep(data, [place])), lane)
+    return vector
+
+
 def _emit_add_products(builder: ir.IRBuilder, data: Any, at: Any, left: Any, right: Any) -> None:
     pointer = _pointer(builder, data, at, PARTS)
     total = builder.load(pointer, align=8)
@@ -120,6 +129,12 @@ def load(array: np.ndarray, at: int) -> np.ndarray:
 )
 def store(array: np.ndarray, at: int, value: np.ndarray) -> None:
     array[at : at + LANES] = value
+
+
+@_compiles_to(_emit_gather, _lanes, types.Array, types.Integer, types.Array, types.Integer)
+def gather(array: np.ndarray, shift: int, places: np.ndarray, at: int) -> np.ndarray:
+    """The values that lie `shift` beyond the flat positions listed in `places` from `at` on."""
+    return array.reshape(-1)[shift:][places[at : at + LANES]]
 
 
 @_compiles_to(_emit_spread, _lanes, types.Float)

@@ -11,6 +11,8 @@ from priorbench.core.kernels.jit import kernel
 from priorbench.core.kernels.pool import CLEAR_LEAD
 
 FLOOR = 1e-12
+_CLOSE = 1 / CLEAR_LEAD
+_ONE_LEADER = 1 << 32  # one sum counts the leaders in its high bits, and names a sole leader in its low bits
 _DIGIT_BITS = 8
 _BUCKETS = 1 << _DIGIT_BITS
 
@@ -72,14 +74,16 @@ def label_rows(
         row = rows[i]
         label = np.uint64(top[row])
         if not (rivalry[row] * heaviest < weights[label] and counts[label] > floored):
-            best, second = 0.0, 0.0
+            # Non-negative floats sort as their bits do, and a maximum of integers vectorises without fastmath.
+            best = np.int64(0)
             for k in range(len(counts)):
-                score = posteriors[row, k] * weights[k]
-                loser = score if score < best else best
-                second = loser if loser > second else second
-                label = np.uint64(k) if score > best else label
+                score = np.float64(posteriors[row, k] * weights[k]).view(np.int64)
                 best = score if score > best else best
-            if not (second * CLEAR_LEAD < best and counts[label] > floored):
+            close, leaders = np.int64(best).view(np.float64) * _CLOSE, 0
+            for k in range(len(counts)):
+                leaders += k + _ONE_LEADER if posteriors[row, k] * weights[k] >= close else 0
+            label = np.uint64(leaders - _ONE_LEADER)
+            if not (label < _ONE_LEADER and counts[label] > floored):
                 label = np.uint64(_label_by_definition(posteriors, row, counts, _numpy_sum(counts), source, scratch))
         labels[i] = label
         if incremental:
@@ -191,7 +195,7 @@ def split_bags(
             if reached > below + 1 if below >= 0 else confidence[order[digit << shift]] >= tau:
                 break
             digit -= 1
-        kept = 0
+        kept = np.int64(0)  # a literal 0 would compile the sort a second time
         for i in range(size):
             rows[kept] = spare[i]
             kept += np.int64(spare[i]) >= digit << shift

@@ -65,13 +65,13 @@ def run_steps(
 ) -> None:
     """Advance the `proportions` of the bags that have not converged. The first steps are cheap EM passes."""
     n_classes, size = likelihoods.shape[1], bags.shape[1]
-    values, repeats, mixtures, sums, rows, slots = tiles
+    values, repeats, mixtures, sums, rows, draws = tiles
     factor, free, target, correction = scratch
     pull, linear, proposal = vectors[0], vectors[1], vectors[2]
     for bag in range(len(bags)):
         if converged[bag]:
             continue
-        n_tiles = fill_tiles(likelihoods, bags[bag], values, repeats, rows, slots)
+        n_tiles = fill_tiles(likelihoods, bags[bag], values, repeats, rows, draws)
         q = proportions[bag]
         for step in range(first_step, last_step):
             sum_normalised(values, repeats, n_tiles, q, mixtures, sums)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorbench.core.kernels.jit import kernel
-from priorbench.core.kernels.lanes import LANES, PARTS, add_products, aligned, load, spread, store
+from priorbench.core.kernels.lanes import LANES, PARTS, add_products, aligned, gather, load, spread, store
 
 
 class Tiles(NamedTuple):
@@ -17,7 +17,7 @@ class Tiles(NamedTuple):
     mixtures: np.ndarray  # each row's weighted sum in the last pass
     sums: np.ndarray  # partial sums for each class; zero between passes
     rows: np.ndarray
-    slots: np.ndarray  # for each row of the pool, its place in `rows` plus one; zero between bags
+    draws: np.ndarray  # how often the bag holds each row of the pool; zero between bags
 
 
 def empty_tiles(pool_size: int, bag_size: int, n_classes: int) -> Tiles:
@@ -25,37 +25,32 @@ def empty_tiles(pool_size: int, bag_size: int, n_classes: int) -> Tiles:
     memory = aligned(padded * (n_classes + 2) + n_classes * PARTS)
     values, rest = memory[: padded * n_classes], memory[padded * n_classes :]
     rest[2 * padded :] = 0.0
-    rows, slots = np.empty(padded, np.uint64), np.zeros(pool_size, np.uint32)
-    return Tiles(values, rest[:padded], rest[padded : 2 * padded], rest[2 * padded :], rows, slots)
+    rows, draws = np.empty(padded + 1, np.uint64), np.zeros(pool_size, np.uint32)
+    return Tiles(values, rest[:padded], rest[padded : 2 * padded], rest[2 * padded :], rows, draws)
 
 
 @kernel()
 def fill_tiles(
-    pool: np.ndarray, bag: np.ndarray, values: np.ndarray, repeats: np.ndarray, rows: np.ndarray, slots: np.ndarray
+    pool: np.ndarray, bag: np.ndarray, values: np.ndarray, repeats: np.ndarray, rows: np.ndarray, draws: np.ndarray
 ) -> int:
     """Returns the number of tiles. The last is padded with rows that were drawn zero times."""
     n_classes = pool.shape[1]
     distinct = 0
-    for i in range(len(bag)):
+    for i in range(len(bag)):  # without a branch: whether a row is new cannot be predicted
         row = bag[i]
-        if slots[row]:
-            repeats[slots[row] - 1] += 1.0
-        else:
-            rows[distinct], repeats[distinct] = row, 1.0
-            distinct += 1
-            slots[row] = distinct
+        seen = draws[row]
+        rows[np.uint64(distinct)], draws[row] = row, seen + 1
+        distinct += int(seen == 0)
     for i in range(distinct):
-        slots[rows[i]] = 0
+        row = rows[i]
+        repeats[i], draws[row] = draws[row], 0
+        rows[i] = row * np.uint64(n_classes)  # from here on, where the row starts
     while distinct % LANES:
         rows[distinct], repeats[distinct] = rows[0], 0.0
         distinct += 1
-    for i in range(0, distinct, 4):
-        a, b, c, d = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-        start = i // LANES * LANES * n_classes + i % LANES
+    for first in range(0, distinct, LANES):
         for k in range(n_classes):
-            at = start + k * LANES
-            values[np.uint64(at)], values[np.uint64(at + 1)] = pool[a, k], pool[b, k]
-            values[np.uint64(at + 2)], values[np.uint64(at + 3)] = pool[c, k], pool[d, k]
+            store(values, first * n_classes + k * LANES, gather(pool, k, rows, first))
     return distinct // LANES
 
 

@@ -36,10 +36,14 @@ def _training_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 def against_published(batch: Batch) -> Iterator[Row]:
     package, peer = import_peer("ard_classifier", "ard-classifier")
     X, y = _training_rows(batch)
-    fits = [partial(model(**_DOCUMENTED).fit, X, y) for model in (ARDClassifier, package.ARDClassifier)]
+    ours, theirs = ARDClassifier(**_DOCUMENTED), package.ARDClassifier(**_DOCUMENTED)
+    fits = [partial(model.fit, X, y) for model in (ours, theirs)]
+    for fit in fits:  # the peer's optimiser is compiled too, by JAX
+        fit()
     for threads in each_thread_count():
-        ours, theirs = (fit().coef_ for fit in fits)
-        yield compared(threads, interleaved_medians(fits, 3), peer, largest_difference(ours, theirs, 1e-3, "a weight"))
+        seconds = interleaved_medians(fits, 2)
+        check = largest_difference(ours.coef_, theirs.coef_, 1e-3, "a weight")
+        yield compared(threads, seconds, peer, check, note="ard-classifier's JAX part is not held to one thread.")
 
 
 def against_logistic_regression(batch: Batch) -> Iterator[Row]:

@@ -33,8 +33,9 @@ _SAMPLING_NOISE = 0.02
 
 def _tenfold(work: Callable[[int], ArrayLike], size: int, of: str) -> Iterator[Row]:
     large, small = partial(work, size), partial(work, size // 10)
-    check = largest_difference(large(), small(), _SAMPLING_NOISE, of)
-    memory = {"ours_bytes": peak_bytes(large), "peer_bytes": peak_bytes(small)}
+    answers = [small()]  # also the warm-up, whose compilation must not count as memory
+    memory = {"ours_bytes": peak_bytes(lambda: answers.append(large())), "peer_bytes": peak_bytes(small)}
+    check = largest_difference(answers[1], answers[0], _SAMPLING_NOISE, f"{of}, between the two sizes")
     for threads in each_thread_count():
         seconds = interleaved_medians([large, small])
         yield compared(threads, seconds, "a tenth of the size", check, shown_as="cost", variant="", note="", **memory)
@@ -59,9 +60,8 @@ def more_rows(batch: Batch) -> Iterator[Row]:
 
         def task(rows: int) -> float:
             split = Split(read_file(Path(folder, f"{rows}.csv"), target="label"), batch.setting)
-            return run_classifier(ARDClassifier(learning_rate=0.02, max_iter=200, tol=0), split)[0].values[PROTOCOL][
-                "accuracy"
-            ]
+            record, _ = run_classifier(ARDClassifier(learning_rate=0.02, max_iter=200, tol=0), split)
+            return record.values[PROTOCOL]["accuracy"]
 
         yield from _tenfold(task, _FILE_ROWS, "accuracy")
 

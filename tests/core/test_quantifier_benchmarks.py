@@ -1,0 +1,62 @@
+"""The speed suite's quantifier benchmarks at a small size, and their checks on answers known to be wrong."""
+
+import numpy as np
+import pytest
+
+from priorbench.core import quantifiers
+from priorbench.datasets import Store
+from priorbench.suites.speed import growth, run_benchmark
+from priorbench.suites.speed import quantifiers as benchmarks
+from priorbench.suites.speed.agreement import against_quapy, worst_of
+from priorbench.suites.tasks import Batch, Setting
+from tests.core.quantifier_twins import fitted, generated, peer
+
+
+@pytest.mark.parametrize("name", quantifiers.__all__)
+def test_the_check_passes_our_estimates_and_fails_spoilt_ones(name):
+    kind, sample = getattr(quantifiers, name), generated(4)
+    bags, theirs = sample.bags(3, 200), peer(kind, sample)
+    inputs, estimates = theirs.classify(sample.pool)[bags], fitted(kind, sample).aggregate_bags(sample.pool, bags)
+    good = against_quapy(theirs, inputs, estimates)
+    assert good.difference <= good.tolerance == 1e-9
+    for last in 0.99 * estimates[-1] + 0.01 / 4, 1.001 * estimates[-1], np.full(4, np.nan):
+        check = worst_of([good, against_quapy(theirs, inputs, np.vstack([estimates[:-1], last]))])
+        assert not check.difference <= check.tolerance
+
+
+@pytest.fixture
+def batch(monkeypatch):
+    """Real work at a small size, on a clock by which every contender takes a second."""
+    for module in benchmarks, growth:
+        monkeypatch.setattr(module, "interleaved_medians", lambda calls, *_: [(call(), 1.0)[1] for call in calls])
+    monkeypatch.setattr(benchmarks, "_N_BAGS", 12)
+    monkeypatch.setattr(benchmarks, "_PEER_SECONDS_A_ROUND", 0)
+    return Batch("small", Store().load("breast-cancer"), Setting("speed", 0, 42, True, 0.3, True, 5, 0, None, ()), ())
+
+
+@pytest.mark.parametrize(
+    ("name", "peer_seconds"),
+    [("leip", 2), ("emq", 2), ("emq-mlquantify", 2), ("pacc", 2), ("kdey-ml", 2), ("one-bag", 0.1), ("comparison", 3)],
+)
+def test_benchmarks_agree_and_scale_up_only_the_peers_time_on_bags(batch, name, peer_seconds):
+    if name == "emq-mlquantify":
+        pytest.importorskip("mlquantify")
+    rows = run_benchmark(name, batch)[0].values.values()
+    assert {(row["agrees"], row["peer_seconds"]) for row in rows} == {(1, peer_seconds)}
+
+
+def test_a_benchmark_notices_a_wrong_kernel(batch, monkeypatch):
+    monkeypatch.setattr(quantifiers.EMQ, "_estimate", quantifiers.PCC._estimate)
+    with pytest.warns(UserWarning, match="answers differ"):
+        assert {row["agrees"] for row in run_benchmark("emq", batch)[0].values.values()} == {0}
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "small"),
+    [("leip-large-bag", "_BAG_ROWS", 200_000), ("more-rows", "_FILE_ROWS", 20_000), ("more-bags", "_BAGS", 500)],
+)
+def test_growth_benchmarks_run_at_both_sizes(batch, monkeypatch, name, size, small):
+    monkeypatch.setattr(growth, size, small)
+    record = run_benchmark(name, batch)[0]
+    assert record.values["threads=1"]["ours_bytes"] > record.values["threads=1"]["peer_bytes"]
+    assert record.details["threads=1"]["difference"] < 0.05
