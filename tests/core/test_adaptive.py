@@ -9,16 +9,17 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import expit
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_digits, load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from priorbench import AdaptiveARDClassifier
 from priorbench.core.kernels.threads import thread_limit
+from priorbench.datasets import sparse_truth
 from priorbench.errors import InputError
 
 
@@ -213,6 +214,34 @@ def test_many_classes_match_multinomial_regression(load):
     X, X_test, y, y_test = train_test_split(StandardScaler().fit_transform(X), y, stratify=y, random_state=0)
     baseline = log_loss(y_test, LogisticRegression(max_iter=1000).fit(X, y).predict_proba(X_test))
     assert log_loss(y_test, fit(X, y).predict_proba(X_test)) < 1.15 * baseline
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_separable_class_does_not_spoil_the_fit(seed):
+    X, y = make_blobs(1500, n_features=6, centers=5, cluster_std=[0.3, 0.3, 2, 4, 4], random_state=seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model = fit(X[:750], y[:750])
+    baseline = LogisticRegression(max_iter=2000).fit(X[:750], y[:750])
+    assert log_loss(y[750:], model.predict_proba(X[750:])) < log_loss(y[750:], baseline.predict_proba(X[750:])) + 0.05
+    assert all(history[-1] > 750 * np.log(0.5) for history in model.elbo_history_)
+
+
+def test_a_sparse_truth_is_recovered_with_honest_intervals():
+    found, covered = [], []
+    for seed in range(10):
+        data = sparse_truth(500, 200, 10, correlation=0.5, seed=seed, name="truth")
+        model, relevant = fit(data.X, data.y), data.true_coef != 0
+        low, high = model.credible_interval().T
+        found.append(f1_score(relevant, model.get_support()))
+        covered.append(((low <= data.true_coef) & (data.true_coef <= high))[relevant].mean())
+    assert np.mean(found) > 0.9
+    assert 0.9 <= np.mean(covered) < 1
+
+
+def test_next_to_nothing_is_selected_from_noise():
+    noise = [sparse_truth(200, 1000, 0, seed=seed, name="noise") for seed in range(5)]
+    assert np.mean([fit(data.X, data.y).get_support().sum() for data in noise]) <= 1
 
 
 def test_bad_input_is_refused_with_its_cause():

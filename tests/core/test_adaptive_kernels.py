@@ -8,6 +8,7 @@ from scipy import sparse, stats
 from scipy.special import expit, log_expit
 
 from priorbench.core.adaptive.design import Design
+from priorbench.core.adaptive.gaussian import FeatureSpace, MatrixFree, RowSpace, row_gram
 from priorbench.core.kernels.adaptive_sweep import INCLUSION, MEAN, VARIANCE, expected_likelihood, sweep
 
 pytestmark = pytest.mark.interpreted
@@ -51,11 +52,69 @@ def test_design_products(seed):
     np.testing.assert_allclose(design.scatter(other), centred(Z, other).T * other @ centred(Z, other), atol=1e-10)
 
 
-@given(st.sampled_from([-1.0, 1.0]), st.floats(-30, 30), st.floats(0, 1.5))
+@given(st.sampled_from([-1.0, 1.0]), st.floats(-30, 30), st.floats(0, 400))
 def test_expected_likelihood_is_the_integral(sign, mean, variance):
-    grid = np.linspace(-8, 8, 801)
-    masses, margins = stats.norm.pdf(grid) * 0.02, sign * (mean + np.sqrt(variance) * grid)
+    grid = np.linspace(-8, 8, 8001)
+    masses, margins = stats.norm.pdf(grid) * 0.002, sign * (mean + np.sqrt(variance) * grid)
     slope, curvature = np.empty((2, 1))
     value = expected_likelihood(*np.array([[sign], [2.0], [mean], [variance]]), slope, curvature)
     expected = 2 * np.array([log_expit(margins), sign * expit(-margins), expit(margins) * expit(-margins)]) @ masses
-    np.testing.assert_allclose([value, slope[0], curvature[0]], expected, atol=2e-3)
+    np.testing.assert_allclose([value, slope[0], curvature[0]], expected, atol=5e-4)
+
+
+@given(seeds, st.sampled_from([0.3, 1.0]))
+def test_a_sweep_is_the_textbook_update(seed, step):
+    rng = np.random.default_rng(seed)
+    X, curvatures = mixed_columns(rng)
+    design, slopes, share, slab = Design.of(X, curvatures), rng.standard_normal(24), 0.2, 1.5
+    posterior, logits, spreads = np.zeros((6, 6)), np.zeros(24), np.zeros(24)
+    divergence = sweep(*design.arrays, slopes, curvatures, share, slab, step, posterior, logits, spreads)
+
+    moved, expected_divergence = np.full(24, step * slopes.sum() / curvatures.sum()), 0.0
+    for j, x in enumerate(centred(design.unpacked().T, curvatures).T):
+        precision, pull = step * curvatures @ x**2, step * x @ (slopes - curvatures * moved)
+        variance = 1 / (precision + 1 / slab)
+        mean = pull * variance
+        odds = share / (1 - share) * stats.norm.pdf(0, 0, slab**0.5) / stats.norm.pdf(0, mean, variance**0.5)
+        inclusion = odds / (1 + odds)
+        expected = [inclusion, inclusion * mean, inclusion * (variance + mean**2) - (inclusion * mean) ** 2]
+        np.testing.assert_allclose(posterior[[INCLUSION, MEAN, VARIANCE], j], expected, atol=1e-9)
+        moved += inclusion * mean * x
+        expected_divergence += stats.entropy([inclusion, 1 - inclusion], [share, 1 - share])
+        expected_divergence += inclusion * 0.5 * ((variance + mean**2) / slab - 1 - np.log(variance / slab))
+    np.testing.assert_allclose(logits, moved, atol=1e-9)
+    assert divergence == pytest.approx(expected_divergence)
+    if step == 1:
+        np.testing.assert_allclose(spreads, centred(design.unpacked().T, curvatures) ** 2 @ posterior[VARIANCE])
+
+
+def gaussian_posterior(Z, precisions, pulls, variance):
+    """With the intercept as one more column, of no prior precision."""
+    Z = np.column_stack([Z, np.ones(len(Z))])
+    covariance = np.linalg.inv(Z.T * precisions @ Z + np.diag([1 / variance] * (Z.shape[1] - 1) + [0]))
+    mean = covariance @ Z.T @ pulls
+    return mean[:-1], np.diag(covariance)[:-1], Z @ mean, np.einsum("ij,jk,ik->i", Z, covariance, Z)
+
+
+@given(seeds, st.floats(0.01, 10))
+def test_the_exact_routes_give_the_gaussian_posterior(seed, variance):
+    rng = np.random.default_rng(seed)
+    X, precisions = mixed_columns(rng)
+    design, pulls = Design.of(X, precisions), rng.standard_normal(24)
+    expected = gaussian_posterior(design.unpacked().T, precisions, pulls, variance)
+    for route in (FeatureSpace(design.unpacked()), RowSpace(design, row_gram(design))):
+        solution = route.solve(precisions, pulls, variance)
+        for ours, exact in zip((*route.weights(), solution.logits, solution.logit_variances), expected, strict=True):
+            np.testing.assert_allclose(ours, exact, atol=1e-8)
+
+
+def test_the_matrix_free_route_reaches_the_mean_and_nears_the_variances():
+    rng = np.random.default_rng(0)
+    precisions, pulls = rng.uniform(0.1, 0.3, 60), rng.standard_normal(60)
+    design = Design.of(rng.standard_normal((60, 40)), precisions)
+    mean, variances, logits, _ = gaussian_posterior(design.unpacked().T, precisions, pulls, 0.1)
+    route = MatrixFree(design)
+    solution = [route.solve(precisions, pulls, 0.1) for _ in range(6)][-1]
+    np.testing.assert_allclose(route.weights()[0], mean, atol=1e-6)
+    np.testing.assert_allclose(solution.logits, logits, atol=1e-6)
+    np.testing.assert_allclose(route.weights()[1], variances, rtol=0.15)

@@ -54,8 +54,8 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, float]:
 
     mean, variances = route.weights()
     # Correlated weights cancel in a logit, so their variances are scaled to add up to what the rows were given.
-    intercept_variance = 1.0 / (weights @ precisions)
-    level = max(np.average(cavity_variances, weights=weights) - intercept_variance, 0.0)
-    spread = variances * level / variances.sum()
+    level = np.average(cavity_variances, weights=weights)
+    intercept_variance = min(1.0 / (weights @ precisions), level)
+    spread = variances * (level - intercept_variance) / variances.sum()
     part = Part(mean, variances, solution.logits, cavity_means, cavity_variances, spread, intercept_variance, converged)
     return part, variance

@@ -88,7 +88,7 @@ def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter:
         if n_classes == 2:
             return fits[1][0]
         models, logits, variances = zip(*(fits[k] for k in positives), strict=True)
-        return _join_classes(models, mix_classes(np.array(logits), np.mean(variances, axis=0), labels, weights))
+        return _join_classes(models, mix_classes(np.array(logits), np.array(variances), labels, weights))
 
 
 def _fit_class(problem: Problem, route: Route) -> tuple[Model, np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from priorbench.core.adaptive.problem import PROBIT_FACTOR, Part, Problem, moder
 # Gaussian priors, by their precisions: about half of each part, no shift, and classes that are left unmixed.
 _PART_PRECISION = 4.0
 _SHIFT_PRECISION = 4.0
-_MIXING_PRECISION = 4.0
+_MIXING_PRECISION = 20.0
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,14 @@ def mixing_loss(
 def mix_classes(logits: np.ndarray, variances: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The (K, K + 1) matrix that turns K one-against-the-rest logits, and a 1, into the logits of a softmax."""
     n_classes = len(logits)
-    inputs = np.vstack([logits, np.ones(len(labels))]) * moderation(variances)
+    # Predictions share one variance, so each class's logits are first scaled as its own variance would scale them.
+    common = moderation(variances.mean(axis=0))
+    scales = np.append(moderation(variances) @ weights / (common @ weights), 1.0)
+    inputs = np.vstack([logits, np.ones(len(labels))]) * scales[:, None] * common
     # The logits are strongly correlated; the search is several times shorter in whitened coordinates.
     curvature = (inputs * weights) @ inputs.T / (4 * n_classes) + _MIXING_PRECISION * np.eye(n_classes + 1)
     whitener = np.linalg.inv(np.linalg.cholesky(curvature))
     start = np.zeros(n_classes * (n_classes + 1))
     options = {"ftol": 1e-6, "maxcor": 20}
     point = minimize(mixing_loss, start, (inputs, labels, weights, whitener), "L-BFGS-B", True, options=options).x
-    return np.eye(n_classes, n_classes + 1) + point.reshape(n_classes, -1) @ whitener
+    return (np.eye(n_classes, n_classes + 1) + point.reshape(n_classes, -1) @ whitener) * scales

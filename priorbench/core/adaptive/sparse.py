@@ -1,6 +1,7 @@
 """The sparse part: a spike-and-slab prior of learnt share and width, fitted by coordinate ascent on the ELBO."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from priorbench.core.kernels.adaptive_sweep import (
 
 # The hyperprior, as imaginary features: in the spike, in the slab, and of weight ±1 for the slab's width.
 _SPIKE_COUNT, _SLAB_COUNT, _WIDTH_COUNT = 1.0, 0.1, 1.0
+# The slab's deviation also has an exponential tail of this mean, without which it runs away on separable data.
+_TYPICAL_WIDTH = 3.0
 _SMALLEST_STEP = 2.0**-12
 _MOST_CORRECTED = 500
 
@@ -33,6 +36,14 @@ class SparsePart(Part):
     elbo: np.ndarray
 
 
+class _Shared(NamedTuple):
+    """What all features have in common: the prior, and the intercept's posterior precision."""
+
+    share: float
+    slab: float
+    intercept_precision: float
+
+
 @dataclass(frozen=True)
 class _State:
     posterior: np.ndarray
@@ -40,87 +51,107 @@ class _State:
     spreads: np.ndarray
     slopes: np.ndarray
     curvatures: np.ndarray
-    slab: float
+    shared: _Shared
     elbo: float
+
+
+@dataclass(frozen=True)
+class _Ascent:
+    state: _State
+    history: list[float]
+    converged: bool
+
+
+def _ascend(problem: Problem, ordered: Design, mean: np.ndarray, logits: np.ndarray, spreads: np.ndarray) -> _Ascent:
+    total_weight = problem.weights.sum()
+    posterior = np.zeros((6, ordered.n_columns))
+    posterior[MEAN] = mean
+    shared = _Shared(min(0.5, np.sqrt(total_weight) / ordered.n_columns), 1.0, 1.0)
+    state = _evaluate(problem, posterior, logits, spreads, shared, -np.inf)
+    state = _advance(problem, ordered, state, shared._replace(intercept_precision=state.curvatures.sum()), 1.0)
+
+    threshold, step, history, converged = problem.tol * np.sqrt(total_weight), 1.0, [state.elbo], False
+    while len(history) < problem.max_iter and not converged and step > _SMALLEST_STEP:
+        # Everything is damped, so that a short step stays near the state.
+        shared = _Shared(*np.power(state.shared, 1.0 - step) * np.power(_best_shared(state), step))
+        trial = _advance(problem, ordered, state, shared, step)
+        gain = trial.elbo - state.elbo
+        converged = bool(abs(gain) < threshold * step)
+        if gain >= 0.0:
+            state, step = trial, min(1.25 * step, 1.0)
+            history.append(state.elbo)
+        else:  # the quadratic model overshot
+            step *= 0.5
+    return _Ascent(state, history, converged)
 
 
 def fit_sparse(problem: Problem, start: Part) -> SparsePart:
     """Start from the dense part's weights, and visit the largest of them first."""
-    design, total_weight = problem.design, problem.weights.sum()
+    design = problem.design
     # Rounded, so that features which tie keep their order whatever their units.
     order = np.argsort(-np.round(np.abs(start.mean), 9), kind="stable")
     ordered = design.take(order)
-    posterior = np.zeros((6, design.n_columns))
-    posterior[MEAN] = start.mean[order]
-    state = _evaluate(problem, posterior, start.logits, np.zeros(design.n_rows), 1.0, -np.inf)
-    share, slab, step = min(0.5, np.sqrt(total_weight) / design.n_columns), 1.0, 1.0
-    threshold = problem.tol * np.sqrt(total_weight)
+    ascent = _ascend(problem, ordered, start.mean[order], start.logits, start.loo_variances)
+    if not ascent.converged:
+        # Rows that the dense part separates have no curvature, so a sweep can land where no step recovers.
+        flat = np.full(design.n_rows, problem.base_logit)
+        from_zero = _ascend(problem, ordered, np.zeros(design.n_columns), flat, np.zeros(design.n_rows))
+        ascent = max(ascent, from_zero, key=lambda one: one.state.elbo)
 
-    history: list[float] = []
-    converged = False
-    while len(history) < problem.max_iter and not converged:
-        trial = _advance(problem, ordered, state, share, slab, step)
-        gain = trial.elbo - state.elbo
-        if gain >= 0.0:
-            converged = gain < threshold * step
-            state, step = trial, min(1.25 * step, 1.0)
-            history.append(state.elbo)
-            share, slab = _best_prior(state.posterior)
-        else:
-            # The quadratic model overshot. If even a tiny step loses, this is the maximum.
-            converged = gain > -threshold * step or step <= _SMALLEST_STEP
-            step *= 0.5
-
-    posterior = state.posterior[:, np.argsort(order)]
-    inclusion, slab_variance = posterior[INCLUSION], state.slab / (1.0 + state.slab * posterior[PRECISION])
+    state = ascent.state
+    posterior, slab = state.posterior[:, np.argsort(order)], state.shared.slab
+    inclusion, slab_variance = posterior[INCLUSION], slab / (1.0 + slab * posterior[PRECISION])
     slab_mean = posterior[PULL] * slab_variance
     slab_variance = _with_correlations(design, state, inclusion, slab_variance)
     # A row's influence on its own logit is at most doubled: beyond that the Gaussian argument fails.
     loo_variances = state.spreads / np.maximum(
         1.0 - state.spreads * state.curvatures * problem.left_out / problem.weights, 0.5
     )
-    intercept_variance = 1.0 / state.curvatures.sum()
-    level = max(np.average(loo_variances, weights=problem.weights) - intercept_variance, 0.0)
+    level = np.average(loo_variances, weights=problem.weights)
+    intercept_variance = min(1.0 / state.curvatures.sum(), level)
     return SparsePart(
         mean=posterior[MEAN],
         variance=inclusion * (slab_variance + (1.0 - inclusion) * slab_mean**2),
         logits=state.logits,
         loo_logits=state.logits - loo_variances * state.slopes * problem.left_out / problem.weights,
         loo_variances=loo_variances,
-        spread=posterior[VARIANCE] * level / posterior[VARIANCE].sum(),
+        spread=posterior[VARIANCE] * (level - intercept_variance) / posterior[VARIANCE].sum(),
         intercept_variance=intercept_variance,
-        converged=bool(converged),
+        converged=ascent.converged,
         inclusion=inclusion,
         slab_mean=slab_mean,
         slab_variance=slab_variance,
-        elbo=np.array(history),
+        elbo=np.array(ascent.history),
     )
 
 
-def _advance(problem: Problem, ordered: Design, state: _State, share: float, slab: float, step: float) -> _State:
+def _advance(problem: Problem, ordered: Design, state: _State, shared: _Shared, step: float) -> _State:
     posterior, logits = state.posterior.copy(), state.logits.copy()
-    intercept_variance = 1.0 / state.curvatures.sum()
+    share, slab, intercept_variance = shared.share, shared.slab, 1.0 / shared.intercept_precision
     spreads = np.full(len(logits), intercept_variance)
     divergence = sweep(*ordered.arrays, state.slopes, state.curvatures, share, slab, step, posterior, logits, spreads)
     entropy = 0.5 * np.log(2.0 * np.pi * np.e * intercept_variance)
     hyperprior = _SPIKE_COUNT * np.log1p(-share) + _SLAB_COUNT * np.log(share)
-    hyperprior -= 0.5 * _WIDTH_COUNT * (np.log(slab) + 1.0 / slab)
-    return _evaluate(problem, posterior, logits, spreads, slab, entropy + hyperprior - divergence)
+    hyperprior -= 0.5 * _WIDTH_COUNT * (np.log(slab) + 1.0 / slab) + np.sqrt(slab) / _TYPICAL_WIDTH
+    return _evaluate(problem, posterior, logits, spreads, shared, entropy + hyperprior - divergence)
 
 
 def _evaluate(
-    problem: Problem, posterior: np.ndarray, logits: np.ndarray, spreads: np.ndarray, slab: float, other_terms: float
+    problem: Problem, posterior: np.ndarray, logits: np.ndarray, spreads: np.ndarray, shared: _Shared, other_terms: float
 ) -> _State:
     slopes, curvatures = np.empty((2, len(logits)))
     likelihood = expected_likelihood(problem.signs, problem.weights, logits, spreads, slopes, curvatures)
-    return _State(posterior, logits, spreads, slopes, curvatures, slab, likelihood + other_terms)
+    return _State(posterior, logits, spreads, slopes, curvatures, shared, likelihood + other_terms)
 
 
-def _best_prior(posterior: np.ndarray) -> tuple[float, float]:
-    """The slab's share and variance that maximise the ELBO for this posterior."""
+def _best_shared(state: _State) -> _Shared:
+    """The values that maximise the ELBO for this posterior of the weights."""
+    posterior = state.posterior
     included, energy = posterior[INCLUSION].sum(), (posterior[MEAN] ** 2 + posterior[VARIANCE]).sum()
     share = (included + _SLAB_COUNT) / (posterior.shape[1] + _SLAB_COUNT + _SPIKE_COUNT)
-    return share, (energy + _WIDTH_COUNT) / (included + _WIDTH_COUNT)
+    cubic = [1.0 / _TYPICAL_WIDTH, included + _WIDTH_COUNT, 0.0, -energy - _WIDTH_COUNT]
+    width = np.roots(cubic).real.max()  # its one positive root
+    return _Shared(share, width**2, state.curvatures.sum())
 
 
 def _with_correlations(design: Design, state: _State, inclusion: np.ndarray, variances: np.ndarray) -> np.ndarray:
@@ -129,6 +160,6 @@ def _with_correlations(design: Design, state: _State, inclusion: np.ndarray, var
     selected = selected[np.argsort(variances[selected], kind="stable")[:_MOST_CORRECTED]]
     corrected = variances.copy()
     if len(selected):
-        hessian = design.take(selected).scatter(state.curvatures) + np.eye(len(selected)) / state.slab
+        hessian = design.take(selected).scatter(state.curvatures) + np.eye(len(selected)) / state.shared.slab
         corrected[selected] = (inverse_root(hessian) ** 2).sum(axis=0)
     return corrected

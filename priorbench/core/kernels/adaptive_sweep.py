@@ -1,5 +1,7 @@
 """Coordinate ascent for logistic regression under a spike-and-slab prior."""
 
+import math
+
 import numpy as np
 
 from priorbench.core.kernels.jit import kernel
@@ -7,8 +9,10 @@ from priorbench.core.kernels.jit import kernel
 # Rows of the array that holds the factorised posterior, one column a feature.
 PRECISION, PULL, CENTRE, MEAN, VARIANCE, INCLUSION = range(6)
 
-NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
-NODE_WEIGHTS /= NODE_WEIGHTS.sum()
+# Three normal distribution functions that add up to the sigmoid within 5e-5. Their Gaussian expectations are exact,
+# where a quadrature misses the sigmoid's bend once a logit's deviation is large, as on separable data.
+_MIXTURE_SHARES = np.array([0.25201, 0.58522, 0.16277])
+_MIXTURE_VARIANCES = np.array([0.90793, 0.57778, 0.36403]) ** -2.0
 
 
 @kernel(fastmath=True)
@@ -23,15 +27,16 @@ def expected_likelihood(
     """Σ weight · E log sigmoid(sign · logit) for Gaussian logits, with each row's first and minus second derivative."""
     total = 0.0
     for i in range(len(signs)):
-        margin, deviation = signs[i] * means[i], np.sqrt(max(variances[i], 0.0))
+        margin, variance = signs[i] * means[i], max(variances[i], 0.0)
         value, slope, curvature = 0.0, 0.0, 0.0
-        for k in range(len(NODES)):
-            point = margin + deviation * NODES[k]
-            tail = np.exp(-abs(point))
-            likelier = 1.0 / (1.0 + tail)
-            value += NODE_WEIGHTS[k] * (min(point, 0.0) + np.log(likelier))
-            slope += NODE_WEIGHTS[k] * (tail * likelier if point > 0.0 else likelier)
-            curvature += NODE_WEIGHTS[k] * tail * likelier * likelier
+        for k in range(len(_MIXTURE_SHARES)):
+            deviation = np.sqrt(variance + _MIXTURE_VARIANCES[k])
+            score = margin / deviation
+            tail = _MIXTURE_SHARES[k] * 0.5 * math.erfc(score / np.sqrt(2.0))
+            density = _MIXTURE_SHARES[k] * np.exp(-0.5 * score * score) / np.sqrt(2.0 * np.pi)
+            value += margin * tail - deviation * density
+            slope += tail
+            curvature += density / deviation
         total += weights[i] * value
         slopes[i] = weights[i] * signs[i] * slope
         curvatures[i] = weights[i] * max(curvature, 1e-12)
