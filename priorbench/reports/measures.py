@@ -14,6 +14,12 @@ class Measure:
     factor: float = 1.0
     formatter: Callable[[float], str] | None = None
 
+    @property
+    def noun(self) -> str:
+        """The title as it reads inside a sentence."""
+        title = self.title.removesuffix(" (%)")
+        return title[0].lower() + title[1:] if title[1].islower() else title
+
     def show(self, value: float, half_width: float | None = None) -> str:
         if self.formatter is not None:
             return self.formatter(value)

@@ -84,13 +84,20 @@ class Scores:
         conditions = [one for one, keep in zip(self.conditions, ran, strict=True) if keep]
         return conditions, [method for method, keep in zip(chosen, whole, strict=True) if keep], means[ran][:, whole]
 
-    def differs(self, condition: Condition, metric: str, methods: Sequence[str]) -> tuple[list[str], np.ndarray]:
-        """The methods that have every split, and which pairs of them can be told apart."""
-        whole = [method for method in methods if not np.isnan(self.mean(condition, method, metric))]
-        if self.splits < statistics.MIN_SPLITS or len(whole) < 2:
-            return [], np.zeros((0, 0), dtype=bool)
-        values = np.array([self.values(condition, method, metric) for method in whole])
-        return whole, statistics.distinguishable(values, self.overlap(condition.dataset))
+    def differs(self, condition: Condition, metric: str, methods: Sequence[str], reference: str) -> dict[str, bool]:
+        """For each method, all of which have every split, whether it can be told from `reference`."""
+        values = np.array([self.values(condition, method, metric) for method in methods])
+        found = statistics.distinguishable(values, methods.index(reference), self.overlap(condition.dataset))
+        return dict(zip(methods, found.tolist(), strict=True))
+
+    def _marks(self, condition: Condition, metric: str, methods: Sequence[str]) -> dict[str, str]:
+        sign = MEASURES[metric].sign
+        losses = {m: round(sign * mean, 12) for m in methods if not np.isnan(mean := self.mean(condition, m, metric))}
+        if not sign or self.splits < statistics.MIN_SPLITS or len(losses) < 2:
+            return {}
+        best = min(losses, key=losses.__getitem__)
+        differs = self.differs(condition, metric, list(losses), best)
+        return {m: BEST if loss == losses[best] else TIED for m, loss in losses.items() if not differs[m]}
 
     def ranking(self, metric: str, methods: Sequence[str] | None = None) -> statistics.Ranking | None:
         """A dataset counts once, however many protocols it has."""
@@ -103,15 +110,7 @@ class Scores:
         return statistics.rank_methods(by_dataset, whole)
 
     def cells(self, condition: Condition, metric: str, methods: Sequence[str]) -> list[str]:
-        measure = MEASURES[metric]
-        marks: dict[str, str] = {}
-        whole, differs = self.differs(condition, metric, methods) if measure.sign else ([], np.zeros(0))
-        if whole:
-            losses = np.array([measure.sign * self.mean(condition, method, metric) for method in whole]).round(12)
-            best = int(losses.argmin())
-            marks = {
-                m: BEST if losses[at] == losses[best] else TIED for at, m in enumerate(whole) if not differs[best, at]
-            }
+        measure, marks = MEASURES[metric], self._marks(condition, metric, methods)
         cells: list[str] = []
         for method in methods:
             values = self.values(condition, method, metric)

@@ -11,6 +11,7 @@ from scipy import stats
 LEVEL = 0.05
 MIN_SPLITS = 3
 MIN_DATASETS = 3
+MIN_DATASETS_FOR_A_LEAD = 6  # with fewer, even a lead on all of them has p above 5%
 
 
 def standard_error(values: np.ndarray, overlap: float) -> float:
@@ -41,17 +42,18 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     return adjusted
 
 
-def distinguishable(scores: np.ndarray, overlap: float) -> np.ndarray:
-    """Which pairs of rows of `scores` (methods by splits) differ.
-
-    The family is all pairs, not only those with the best method, because the data chose that one.
-    """
-    pairs = list(combinations(range(len(scores)), 2))
-    differs = np.zeros((len(scores), len(scores)), dtype=bool)
-    adjusted = holm([paired_p_value(scores[i], scores[j], overlap) for i, j in pairs])
-    for (i, j), p in zip(pairs, adjusted, strict=True):
-        differs[i, j] = differs[j, i] = p < LEVEL
+def distinguishable(scores: np.ndarray, reference: int, overlap: float) -> np.ndarray:
+    """Which rows of `scores` (methods by splits) differ from the reference row, with Holm's correction."""
+    others = np.delete(np.arange(len(scores)), reference)
+    differs = np.zeros(len(scores), dtype=bool)
+    differs[others] = holm([paired_p_value(scores[reference], scores[other], overlap) for other in others]) < LEVEL
     return differs
+
+
+def lead_p_value(leads: np.ndarray) -> float:
+    """Wilcoxon's two-sided signed-rank test of one method's lead over another, with a value for each dataset."""
+    leads = leads.round(12)
+    return float(stats.wilcoxon(leads[leads != 0]).pvalue) if leads.any() else 1.0
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,8 @@ def significant(value: float, digits: int = 3) -> str:
         return f"{value:g}"
     if abs(value) < 1e-5:
         return f"{value:.{digits - 1}e}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])  # after rounding, so that 9.999 is 10.0
+    return f"{value:,.{max(0, digits - 1 - exponent)}f}"
 
 
 def duration(seconds: float) -> str:

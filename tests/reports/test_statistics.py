@@ -43,14 +43,24 @@ def accuracies_of_equals(rng, n_methods, n_splits, rows=200):
 def test_equally_good_methods_are_called_different_about_one_time_in_twenty(n_methods, n_splits):
     rng = np.random.default_rng(0)
     studies = [accuracies_of_equals(rng, n_methods, n_splits) for _ in range(600)]
-    corrected, naive = (np.mean([statistics.distinguishable(one, r).any() for one in studies]) for r in (3 / 7, 0))
+    corrected, naive = (
+        np.mean([statistics.distinguishable(one, one.mean(axis=1).argmax(), overlap).sum() for one in studies])
+        / (n_methods - 1)
+        for overlap in (3 / 7, 0)
+    )
     assert corrected < 0.07
-    assert naive > 0.12  # what ignoring the overlap would do
+    assert naive > 2 * corrected  # what ignoring the overlap would do
+
+
+def test_a_lead_across_datasets():
+    assert statistics.lead_p_value(np.arange(1.0, 7.0)) == 2 / 2**6
+    assert statistics.lead_p_value(np.array([0.0, 0.0, 1.0, 2.0])) == 2 / 2**2
+    assert statistics.lead_p_value(np.zeros(8)) == 1
 
 
 def test_a_real_difference_is_found():
     scores = accuracies_of_equals(np.random.default_rng(1), 3, 10) + np.array([[0.3], [0], [0]])
-    assert statistics.distinguishable(scores, 3 / 7)[0].tolist() == [False, True, True]
+    assert statistics.distinguishable(scores, 0, 3 / 7).tolist() == [False, True, True]
 
 
 def test_ranks_friedman_and_the_critical_difference():

@@ -32,7 +32,7 @@ def test_a_method_that_lost_a_split_cannot_win(tmp_path):
     assert "1 of 15 tasks gave no result" in findings(results)
 
 
-@pytest.mark.parametrize(("n_datasets", "verdict"), [(3, "is not significant"), (8, "is significant")])
+@pytest.mark.parametrize(("n_datasets", "verdict"), [(5, "too few for a test across datasets"), (8, "is significant")])
 def test_a_lead_needs_enough_datasets(tmp_path, n_datasets, verdict):
     rng = np.random.default_rng(0)
     tasks = {

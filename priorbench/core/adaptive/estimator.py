@@ -106,7 +106,7 @@ class AdaptiveARDClassifier(ClassifierMixin, BaseEstimator):
         self.n_iter_ = max(map(len, model.elbos))
         if not model.converged:
             warnings.warn(
-                f"AdaptiveARDClassifier did not converge in max_iter={self.max_iter} iterations. Raise max_iter or tol.",
+                f"AdaptiveARDClassifier did not converge within max_iter={self.max_iter}. Raise max_iter or tol.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
@@ -153,9 +153,10 @@ class AdaptiveARDClassifier(ClassifierMixin, BaseEstimator):
         return self.coef_sigma2_
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Mask (or indices) of the features whose inclusion probability, for any class, is above one half."""
+        """Mask (or indices) of the features that, for some class, are probably included and then of a sure sign."""
         check_is_fitted(self)
-        mask = np.atleast_2d(self.inclusion_probability_ > 0.5).any(axis=0)
+        mask = np.zeros(self.n_features_in_, dtype=bool)
+        mask[self._features] = self._model.selected
         return np.flatnonzero(mask) if indices else mask
 
     def credible_interval(self, level: float = 0.95) -> np.ndarray:

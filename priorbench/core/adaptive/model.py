@@ -37,10 +37,16 @@ class Marginals:
         return (self.masses * (self.variances + (self.means - mean) ** 2)).sum(axis=0) + spike * mean**2
 
     def interval(self, level: float) -> np.ndarray:
-        """Equal tails, widened if need be to hold the mean. The bounds are along the last axis."""
+        """Equal tails, widened to hold the mean and the first component's own interval. Bounds are on the last axis.
+
+        Equal tails alone cut off most of the slab when a weight is probably 0, and so miss it whenever it is not.
+        """
         tail, mirrored = (1.0 - level) / 2, replace(self, means=-self.means)
         lower, upper = self._quantile(tail), 0.0 - mirrored._quantile(tail)
-        return np.stack([np.minimum(lower, self.mean), np.maximum(upper, self.mean)], axis=-1)
+        margin = -ndtri(tail) * np.sqrt(self.variances[0])
+        own = np.where(self.masses[0] > tail, [self.means[0] - margin, self.means[0] + margin], self.mean)
+        bounds = np.array([lower, upper, self.mean, *own])
+        return np.stack([bounds.min(axis=0), bounds.max(axis=0)], axis=-1)
 
     def _quantile(self, tail: float) -> np.ndarray:
         deviations, spike = np.sqrt(self.variances), 1.0 - self.masses.sum(axis=0)
@@ -65,6 +71,7 @@ class Model:
     spread: np.ndarray
     intercept_variance: float
     inclusion: np.ndarray
+    selected: np.ndarray
     dense_share: np.ndarray
     elbos: list[np.ndarray]
     converged: bool
@@ -114,6 +121,7 @@ def _fit_class(problem: Problem, route: Route) -> tuple[Model, np.ndarray, np.nd
         spread=pooled(sparse.spread, dense.spread),
         intercept_variance=float(pooled(sparse.intercept_variance, dense.intercept_variance)),
         inclusion=sparse.inclusion[None],
+        selected=sparse.selected,
         dense_share=pool.shares[1:],
         elbos=[sparse.elbo],
         converged=sparse.converged and dense.converged,
@@ -132,6 +140,7 @@ def _join_classes(models: tuple[Model, ...], mixing: np.ndarray) -> Model:
         spread=np.mean([model.spread for model in models], axis=0),
         intercept_variance=float(np.mean([model.intercept_variance for model in models])),
         inclusion=np.vstack([model.inclusion for model in models]),
+        selected=np.any([model.selected for model in models], axis=0),
         dense_share=np.concatenate([model.dense_share for model in models]),
         elbos=[model.elbos[0] for model in models],
         converged=all(model.converged for model in models),
@@ -143,7 +152,8 @@ def _intercept_only(totals: np.ndarray) -> Model:
     nothing = np.zeros((1, len(intercept), 0))
     elbo = np.array([totals @ np.log(totals / totals.sum())])
     marginals, shares = Marginals(nothing, nothing, nothing), np.zeros_like(intercept)
-    return Model(marginals, intercept, np.zeros(0), 0.0, nothing[0], shares, [elbo] * len(intercept), True)
+    elbos = [elbo] * len(intercept)
+    return Model(marginals, intercept, np.zeros(0), 0.0, nothing[0], np.zeros(0, bool), shares, elbos, True)
 
 
 class _BlasLimit:

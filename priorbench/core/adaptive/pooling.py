@@ -8,7 +8,9 @@ from scipy.special import expit, log_expit
 
 from priorbench.core.adaptive.problem import PROBIT_FACTOR, Part, Problem, moderation
 
-# Gaussian priors, by their precisions: about half of each part, no shift, and classes that are left unmixed.
+# Gaussian priors around these multipliers, no shift, and unmixed classes. They lean to the dense part because the
+# sparse part chose its features on all rows, which flatters its leave-one-out logits.
+_EXPECTED = (0.3, 0.7, 0.0)
 _PART_PRECISION = 4.0
 _SHIFT_PRECISION = 4.0
 _MIXING_PRECISION = 20.0
@@ -32,7 +34,7 @@ def pooling_loss(point: np.ndarray, problem: Problem, logits: np.ndarray, varian
     slopes = -problem.weights * problem.signs * expit(-problem.signs * scores)
     by_variance = -0.5 * PROBIT_FACTOR * factors**2 * scores * slopes
     gradient = logits @ (factors * slopes) + (variances - variance) @ by_variance / multipliers.sum()
-    offsets = point - (0.5, 0.5, 0.0)
+    offsets = point - _EXPECTED
     penalties = offsets * (_PART_PRECISION, _PART_PRECISION, _SHIFT_PRECISION)
     loss = 0.5 * offsets @ penalties - problem.weights @ log_expit(problem.signs * scores)
     return loss, np.append(gradient, factors @ slopes) + penalties
@@ -44,7 +46,7 @@ def pool_parts(problem: Problem, sparse: Part, dense: Part) -> Pool:
     bounds = [(1e-3, None), (1e-3, None), (None, None)]
     options = {"ftol": 1e-13, "gtol": 1e-7}
     point = minimize(
-        pooling_loss, [0.5, 0.5, 0.0], (problem, logits, variances), "L-BFGS-B", True, bounds=bounds, options=options
+        pooling_loss, _EXPECTED, (problem, logits, variances), "L-BFGS-B", True, bounds=bounds, options=options
     ).x
     return Pool(point[:2] / point[:2].sum(), point[:2].sum(), point[2])
 

@@ -22,6 +22,7 @@ from priorbench.core.kernels.adaptive_sweep import (
 _SPIKE_COUNT, _SLAB_COUNT, _WIDTH_COUNT = 1.0, 0.1, 1.0
 # The slab's deviation also has an exponential tail of this mean, without which it runs away on separable data.
 _TYPICAL_WIDTH = 3.0
+_SIGN_SCORE = 2.326  # 99% of a normal distribution lies below
 _SMALLEST_STEP = 2.0**-12
 _MOST_CORRECTED = 500
 
@@ -31,6 +32,7 @@ class SparsePart(Part):
     """Weight j is N(slab_mean_j, slab_variance_j) with probability inclusion_j, and otherwise 0."""
 
     inclusion: np.ndarray
+    selected: np.ndarray
     slab_mean: np.ndarray
     slab_variance: np.ndarray
     elbo: np.ndarray
@@ -102,11 +104,15 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
     posterior, slab = state.posterior[:, np.argsort(order)], state.shared.slab
     inclusion, slab_variance = posterior[INCLUSION], slab / (1.0 + slab * posterior[PRECISION])
     slab_mean = posterior[PULL] * slab_variance
-    slab_variance = _with_correlations(design, state, inclusion, slab_variance)
+    # When most features matter the prior alone includes the rest, so the data must also settle a weight's sign.
+    selected = (inclusion > 0.5) & (slab_mean**2 > _SIGN_SCORE**2 * slab_variance)
     # A row's influence on its own logit is at most doubled: beyond that the Gaussian argument fails.
     loo_variances = state.spreads / np.maximum(
         1.0 - state.spreads * state.curvatures * problem.left_out / problem.weights, 0.5
     )
+    # Each row's curvature is discounted by its own uncertainty; without that, 95% intervals hold about 92% of weights.
+    informative = state.curvatures / (1.0 + state.curvatures * problem.left_out / problem.weights * loo_variances)
+    slab_variance = _with_correlations(design, informative, slab, inclusion, slab_variance)
     level = np.average(loo_variances, weights=problem.weights)
     intercept_variance = min(1.0 / state.curvatures.sum(), level)
     return SparsePart(
@@ -119,6 +125,7 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
         intercept_variance=intercept_variance,
         converged=ascent.converged,
         inclusion=inclusion,
+        selected=selected,
         slab_mean=slab_mean,
         slab_variance=slab_variance,
         elbo=np.array(ascent.history),
@@ -137,7 +144,12 @@ def _advance(problem: Problem, ordered: Design, state: _State, shared: _Shared, 
 
 
 def _evaluate(
-    problem: Problem, posterior: np.ndarray, logits: np.ndarray, spreads: np.ndarray, shared: _Shared, other_terms: float
+    problem: Problem,
+    posterior: np.ndarray,
+    logits: np.ndarray,
+    spreads: np.ndarray,
+    shared: _Shared,
+    other_terms: float,
 ) -> _State:
     slopes, curvatures = np.empty((2, len(logits)))
     likelihood = expected_likelihood(problem.signs, problem.weights, logits, spreads, slopes, curvatures)
@@ -154,12 +166,14 @@ def _best_shared(state: _State) -> _Shared:
     return _Shared(share, width**2, state.curvatures.sum())
 
 
-def _with_correlations(design: Design, state: _State, inclusion: np.ndarray, variances: np.ndarray) -> np.ndarray:
+def _with_correlations(
+    design: Design, curvatures: np.ndarray, slab: float, inclusion: np.ndarray, variances: np.ndarray
+) -> np.ndarray:
     """A factorised posterior gives each variance as if the other weights were known. Undo that for the selected ones."""
     selected = np.flatnonzero(inclusion > 0.5)
     selected = selected[np.argsort(variances[selected], kind="stable")[:_MOST_CORRECTED]]
     corrected = variances.copy()
     if len(selected):
-        hessian = design.take(selected).scatter(state.curvatures) + np.eye(len(selected)) / state.shared.slab
+        hessian = design.take(selected).scatter(curvatures) + np.eye(len(selected)) / slab
         corrected[selected] = (inverse_root(hessian) ** 2).sum(axis=0)
     return corrected

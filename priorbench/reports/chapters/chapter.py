@@ -8,13 +8,16 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from priorbench.reports.measures import MEASURES
 from priorbench.reports.scores import Scores, describe_test
-from priorbench.reports.statistics import LEVEL, MIN_SPLITS
+from priorbench.reports.statistics import LEVEL, MIN_DATASETS_FOR_A_LEAD, MIN_SPLITS, lead_p_value
 from priorbench.reports.table import Table
-from priorbench.reports.text import counted, for_file_name
+from priorbench.reports.text import counted, for_file_name, significant
+
+ERROR_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean alone
 
 
 @cache
@@ -51,24 +54,23 @@ class Chapter:
 
 def significance(scores: Scores, metric: str, first: str, second: str, methods: Sequence[str]) -> str:
     """Whether `first`, the better on average, beats `second`: across datasets, and on each across splits."""
-    ranking = scores.ranking(metric, methods)
-    assert ranking is not None
-    across = f"{describe_test(ranking)}."
-    if ranking.p_value is not None and ranking.critical_difference is not None:
-        gap = ranking.average_ranks[second] - ranking.average_ranks[first]
-        is_significant = ranking.p_value < LEVEL and gap > ranking.critical_difference
-        across = f"Across datasets that lead is {'' if is_significant else 'not '}significant."
+    conditions, whole, means = scores.complete(metric, methods)
+    if scores.section.kind == "quantification":
+        means = np.log(means.clip(ERROR_FLOOR))
+    leads = MEASURES[metric].sign * (means[:, whole.index(second)] - means[:, whole.index(first)])
+    datasets = np.array([one.dataset for one in conditions])
+    by_dataset = np.array([leads[datasets == name].mean() for name in dict.fromkeys(datasets)])
+    across = f"It leads on {np.sum(by_dataset > 1e-12)} of {counted(len(by_dataset), 'dataset')}"
+    if len(by_dataset) < MIN_DATASETS_FOR_A_LEAD:
+        across += f", too few for a test across datasets, which needs {MIN_DATASETS_FOR_A_LEAD}."
+    else:
+        p_value = lead_p_value(by_dataset)
+        is_significant = p_value < LEVEL and np.median(by_dataset) > 0
+        across += f", which is {'' if is_significant else 'not '}significant (Wilcoxon, p = {significant(p_value, 2)})."
     if scores.splits < MIN_SPLITS:
         return f"{across} With {counted(scores.splits, 'split')}, nothing is tested within a dataset."
-    conditions = scores.complete(metric, methods)[0]
-    better = worse = 0
-    for condition in conditions:
-        whole, differs = scores.differs(condition, metric, methods)
-        if differs[whole.index(first), whole.index(second)]:
-            lead = MEASURES[metric].sign * (
-                scores.mean(condition, second, metric) - scores.mean(condition, first, metric)
-            )
-            better, worse = better + (lead > 0), worse + (lead < 0)
+    is_sure = np.array([scores.differs(one, metric, whole, first)[second] for one in conditions])
+    better, worse = np.sum(is_sure & (leads > 0)), np.sum(is_sure & (leads < 0))
     cases = counted(len(conditions), "case")
     return f"{across} Across splits it is significantly better in {better} of {cases}, and worse in {worse}."
 
@@ -76,5 +78,5 @@ def significance(scores: Scores, metric: str, first: str, second: str, methods: 
 def ranking_caption(scores: Scores, metric: str, methods: Sequence[str]) -> str:
     ranking = scores.ranking(metric, methods)
     left_out = [method for method in methods if method not in scores.complete(metric, methods)[1]]
-    test = f"Ranks are by {MEASURES[metric].title.removesuffix(' (%)')}. {describe_test(ranking)}." if ranking else ""
+    test = f"Ranks are by {MEASURES[metric].noun}. {describe_test(ranking)}." if ranking else ""
     return test + (f" Left out for lack of a value on some split: {', '.join(left_out)}." if left_out else "")

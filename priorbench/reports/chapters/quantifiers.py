@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from priorbench.reports import plots
-from priorbench.reports.chapters.chapter import Chapter, published, ranking_caption, significance
+from priorbench.reports.chapters.chapter import ERROR_FLOOR, Chapter, published, ranking_caption, significance
 from priorbench.reports.chapters.classifiers import add_ranking_plot
 from priorbench.reports.measures import MEASURES
 from priorbench.reports.scores import Condition, Scores
@@ -14,7 +14,7 @@ from priorbench.reports.table import NO_VALUE, Table
 from priorbench.reports.text import counted, duration, significant
 
 _ERRORS = ("mae", "mrae", "mse", "mkld", "mnkld", "mnae", "weight_mse")
-_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean alone
+_SAME_MAGNITUDE = 2.0
 
 
 def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
@@ -50,7 +50,7 @@ def write_label_shift(scores: Scores, chapter: Chapter) -> None:
             Table(f"weight-mse_{info.name}", f"Weight MSE on {info.name}", headings, rows, scores.caption("weight_mse"))
         )
     write(scores, chapter, "weight_mse")
-    chapter.findings += _claim_of_the_paper(scores)
+    chapter.findings += _reproduced(scores) + _claim_of_the_paper(scores)
     chapter.add(_leip_by_calibration(scores))
 
 
@@ -84,7 +84,7 @@ def _add_plots(scores: Scores, chapter: Chapter, metric: str, methods: list[str]
 
 
 def _relative(means: np.ndarray) -> np.ndarray:
-    overall = stats.gmean(means.clip(_FLOOR), axis=0)
+    overall = stats.gmean(means.clip(ERROR_FLOOR), axis=0)
     return overall / overall.min()
 
 
@@ -95,7 +95,7 @@ def _winner(scores: Scores, metric: str, methods: list[str]) -> list[str]:
     relative = _relative(means)
     first, second = np.argsort(relative, kind="stable")[:2]
     return [
-        f"{whole[first]} has the lowest {MEASURES[metric].title}: as a geometric mean, {1 / relative[second]:.2f} of "
+        f"{whole[first]} has the lowest {MEASURES[metric].noun}: as a geometric mean, {1 / relative[second]:.2f} of "
         f"that of {whole[second]}, which comes next. "
         + significance(scores, metric, whole[first], whole[second], methods)
     ]
@@ -103,7 +103,7 @@ def _winner(scores: Scores, metric: str, methods: list[str]) -> list[str]:
 
 def _ratios(scores: Scores, conditions: list[Condition], first: str, second: str, metric: str) -> np.ndarray:
     means = np.array([[scores.mean(one, method, metric) for method in (first, second)] for one in conditions]).clip(
-        _FLOOR
+        ERROR_FLOOR
     )
     return (ratios := means[:, 0] / means[:, 1])[np.isfinite(ratios)]
 
@@ -113,7 +113,7 @@ def _leip_against_emq(scores: Scores, metric: str) -> list[str]:
     if not ratios.size:
         return []
     finding = (
-        f"LEIP's {MEASURES[metric].title} is {stats.gmean(ratios):.2f} of EMQ's as a geometric mean, and the lower "
+        f"LEIP's {MEASURES[metric].noun} is {stats.gmean(ratios):.2f} of EMQ's as a geometric mean, and the lower "
         f"in {np.sum(ratios < 1)} of {counted(len(ratios), 'case')}."
     )
     shares = np.nan_to_num([scores.mean(one, "leip", "locked_out") for one in scores.conditions])
@@ -133,21 +133,21 @@ def _intervals_finding(scores: Scores) -> list[str]:
 
 def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
     conditions, whole, means = scores.complete(metric, methods)
-    ranking, title = scores.ranking(metric, methods), MEASURES[metric].title
+    ranking, title = scores.ranking(metric, methods), MEASURES[metric].noun
     rows = []
     if whole:
         relative, worst = (
             _relative(means),
-            (means.clip(_FLOOR) / means.clip(_FLOOR).min(axis=1, keepdims=True)).max(axis=0),
+            (means.clip(ERROR_FLOOR) / means.clip(ERROR_FLOOR).min(axis=1, keepdims=True)).max(axis=0),
         )
         mrae, per_bag, fit = (scores.complete(name, whole)[2] for name in ("mrae", "bag_seconds", "fit_seconds"))
         rows = [
             [
                 whole[at],
-                significant(stats.gmean(means[:, at].clip(_FLOOR))),
+                significant(stats.gmean(means[:, at].clip(ERROR_FLOOR))),
                 f"{relative[at]:.2f}",
                 f"{worst[at]:.2f}",
-                significant(stats.gmean(mrae[:, at].clip(_FLOOR))),
+                significant(stats.gmean(mrae[:, at].clip(ERROR_FLOOR))),
                 f"{ranking.average_ranks[whole[at]]:.2f}" if ranking else NO_VALUE,
                 duration(stats.gmean(per_bag[:, at])),
                 duration(fit[:, at].max()),
@@ -216,12 +216,28 @@ def _choices(scores: Scores) -> Table:
     return Table("choices", "Chosen on validation data", columns, rows, text_columns=3, leading=False)
 
 
+def _with_published(scores: Scores) -> list[tuple[str, str, float, float]]:
+    """Method, protocol, our figure and the published one."""
+    return [
+        (method, protocol, ours, theirs)
+        for method, by_protocol in published()["label_shift"].items()
+        for protocol, theirs in by_protocol.items()
+        if np.isfinite(ours := scores.mean(Condition("cifar10-vgg", protocol), method, "median_weight_mse"))
+    ]
+
+
+def _reproduced(scores: Scores) -> list[str]:
+    if not (pairs := _with_published(scores)):
+        return []
+    far = [method for method, _, ours, theirs in pairs if not 1 / _SAME_MAGNITUDE <= ours / theirs <= _SAME_MAGNITUDE]
+    return [
+        f"{len(pairs) - len(far)} of the {len(pairs)} published weight MSEs that ran are matched within a factor of "
+        f"{_SAME_MAGNITUDE:g}" + (f"; the misses are of {', '.join(dict.fromkeys(far))}." if far else ".")
+    ]
+
+
 def _beside_published(scores: Scores) -> Table:
-    rows = []
-    for method, by_protocol in published()["label_shift"].items():
-        for protocol, theirs in by_protocol.items():
-            if np.isfinite(ours := scores.mean(Condition("cifar10-vgg", protocol), method, "median_weight_mse")):
-                rows.append([method, protocol, f"{ours:.5f}", f"{theirs:.5f}"])
+    rows = [[*names, f"{ours:.5f}", f"{theirs:.5f}"] for *names, ours, theirs in _with_published(scores)]
     caption = (
         "The median over bags, averaged over splits. Alexandari, Kundaje and Shrikumar (2020) pooled ten CIFAR-10 "
         "networks and cifar10-vgg is one of them, so expect their ordering and magnitude, not their digits."

@@ -15,6 +15,7 @@ from priorbench.results import Results
 
 _MAX_PANELS = 24
 # DejaVu Sans has Latin, Greek, Cyrillic, Arabic and Hebrew. These fill in other scripts, where installed.
+_FIRST_OTHER_SCRIPT = "\u0700"
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",
@@ -81,7 +82,7 @@ def log_scale_if_wide(ax: Axes, which: str) -> None:
 
 def _allow_other_scripts(artist: Any) -> None:
     for text in artist.findobj(Text):
-        if not text.get_text().isascii():
+        if max(text.get_text(), default="") >= _FIRST_OTHER_SCRIPT:
             text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *_font_families()])))
 
 

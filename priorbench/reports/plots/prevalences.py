@@ -152,6 +152,13 @@ def plot_bias(
     return finished(ax, bags.title, f"estimate − truth, class {for_plot(bags.classes[column], 20)}", "method")
 
 
+def _posteriors_name(scores: Scores, dataset: str, method: str) -> str:
+    """The classifier, if it is not the suite's, and the calibration."""
+    classifier = next(info.classifier for info in scores.section.methods if info.name == method)
+    calib = scores.finished(dataset, method)[0].record.details.get("calib")
+    return ", ".join(filter(None, [classifier, f"after {calib}" if calib else "uncalibrated"]))
+
+
 def plot_reliability(
     results: Results,
     dataset: str | None = None,
@@ -170,8 +177,9 @@ def plot_reliability(
         if bins.any() and not any(np.allclose(bins, other, rtol=1e-3) for other in drawn):
             drawn.append(bins)
             rows, confidence, right = bins[bins[:, 0] >= _MIN_IN_A_BIN].T
-            shared = scores.section.kind == "quantification"
-            name = f"posteriors of {for_plot(method)}" if shared else for_plot(method)
-            ax.plot(confidence / rows, right / rows, label=name, **style[method], **_LINE)
+            name = _posteriors_name(scores, dataset, method) if scores.section.kind == "quantification" else method
+            taken = name in ax.get_legend_handles_labels()[1]
+            label = for_plot(f"{name} ({method})" if taken else name)
+            ax.plot(confidence / rows, right / rows, label=label, **style[method], **_LINE)
     _diagonal(ax)
     return finished(ax, for_plot(dataset), "confidence", "accuracy")
