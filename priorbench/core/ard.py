@@ -179,7 +179,7 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
         """Mask (or indices) of the features whose weight, for any class, is over two standard deviations from 0."""
         check_is_fitted(self)
         mask = np.atleast_2d(np.abs(self.coef_) > _SUPPORT_DEVIATIONS * np.sqrt(self.coef_sigma2_)).any(axis=0)
-        return np.flatnonzero(mask) if indices else mask
+        return np.flatnonzero(mask) if indices else np.asarray(mask)
 
     def _validated(self, X: Any) -> Any:
         check_is_fitted(self)

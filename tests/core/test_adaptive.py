@@ -229,14 +229,14 @@ def test_a_separable_class_does_not_spoil_the_fit(seed):
 
 def test_a_sparse_truth_is_recovered_with_honest_intervals():
     found, covered = [], []
-    for seed in range(10):
+    for seed in range(30):
         data = sparse_truth(500, 200, 10, correlation=0.5, seed=seed, name="truth")
         model, relevant = fit(data.X, data.y), data.true_coef != 0
         low, high = model.credible_interval().T
         found.append(f1_score(relevant, model.get_support()))
         covered.append(((low <= data.true_coef) & (data.true_coef <= high))[relevant].mean())
     assert np.mean(found) > 0.9
-    assert 0.9 <= np.mean(covered) < 1
+    assert 0.9 <= np.mean(covered) <= 0.99
 
 
 def test_next_to_nothing_is_selected_from_noise():

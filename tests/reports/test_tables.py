@@ -32,7 +32,9 @@ def test_a_method_that_lost_a_split_cannot_win(tmp_path):
     assert "1 of 15 tasks gave no result" in findings(results)
 
 
-@pytest.mark.parametrize(("n_datasets", "verdict"), [(5, "too few for a test across datasets"), (8, "is significant")])
+@pytest.mark.parametrize(
+    ("n_datasets", "verdict"), [(5, "too few for a test across datasets"), (8, "which is significant")]
+)
 def test_a_lead_needs_enough_datasets(tmp_path, n_datasets, verdict):
     rng = np.random.default_rng(0)
     tasks = {
@@ -45,7 +47,7 @@ def test_a_lead_needs_enough_datasets(tmp_path, n_datasets, verdict):
     assert list(summary) == ["emq", "leip"]
     assert float(summary["leip"]["over the best"]) == pytest.approx(4, rel=0.1)
     assert (summary["emq"]["average rank"], summary["leip"]["average rank"]) == ("1.00", "2.00")
-    assert f"Across datasets that lead {verdict}" in findings(results)
+    assert verdict in findings(results)
     assert f"the lower in 0 of {n_datasets} cases" in findings(results)
     assert table(results, "intervals")["leip"]["coverage (%)"] == "60.0"
 

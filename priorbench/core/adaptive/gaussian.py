@@ -136,7 +136,7 @@ class MatrixFree:
             self.cavities = design.spread(centres, self.variances) + 1.0 / informative.sum()
         logits = self.fitted - shares @ self.fitted + pulls.sum() / precisions.sum()
         logit_variances = self.cavities / (1.0 + precisions * self.cavities)
-        return Solution(logits, logit_variances, self.mean @ self.mean, squares @ self.variances)
+        return Solution(logits, logit_variances, float(self.mean @ self.mean), squares @ self.variances)
 
     def _improve_mean(
         self, precisions: np.ndarray, pulls: np.ndarray, variance: float, preconditioner: np.ndarray

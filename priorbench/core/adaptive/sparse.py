@@ -169,8 +169,8 @@ def _best_shared(state: _State) -> _Shared:
 def _with_correlations(
     design: Design, curvatures: np.ndarray, slab: float, inclusion: np.ndarray, variances: np.ndarray
 ) -> np.ndarray:
-    """A factorised posterior gives each variance as if the other weights were known. Undo that for the selected ones."""
-    selected = np.flatnonzero(inclusion > 0.5)
+    """A factorised posterior gives each variance as if the other weights were known. Undo that for the likely ones."""
+    selected = np.flatnonzero(inclusion > 0.1)
     selected = selected[np.argsort(variances[selected], kind="stable")[:_MOST_CORRECTED]]
     corrected = variances.copy()
     if len(selected):

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -26,6 +26,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Enough to vectorise sums. Without nnan and ninf, so that checks for NaN and infinity are not optimised away.
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 _PATIENCE_SECONDS = 60.0  # with another process that compiles the same kernel; it may have been suspended
+
+# The same integer as int64. A literal or a narrower type would compile its callees a second time, or widen to a float.
+wide = cast(Callable[[int], int], np.int64)
 
 
 def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Function], Function]:

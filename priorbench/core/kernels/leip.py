@@ -7,7 +7,7 @@ count is floored, is worked out in the full arithmetic of the definition, rounde
 
 import numpy as np
 
-from priorbench.core.kernels.jit import kernel
+from priorbench.core.kernels.jit import kernel, wide
 from priorbench.core.kernels.pool import CLEAR_LEAD
 
 FLOOR = 1e-12
@@ -195,10 +195,10 @@ def split_bags(
             if reached > below + 1 if below >= 0 else confidence[order[digit << shift]] >= tau:
                 break
             digit -= 1
-        kept = np.int64(0)  # a literal 0 would compile the sort a second time
+        kept = wide(0)
         for i in range(size):
             rows[kept] = spare[i]
-            kept += np.int64(spare[i]) >= digit << shift
+            kept += wide(spare[i]) >= digit << shift
         _radix_sort(rows, kept, bits, spare, buckets)
         if below >= 0:
             low = confidence[order[rows[kept - 1 - below]]]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from priorbench.core.kernels.fast_math import log
-from priorbench.core.kernels.jit import kernel, subroutine
+from priorbench.core.kernels.jit import kernel, subroutine, wide
 from priorbench.core.kernels.simd import LANES, aligned_zeros, at_least, load, sqrt, store
 
 _WORDS, _LAG = 624, 397
@@ -118,7 +118,7 @@ def _fill(
             out[slot] = points[_SCALE * _BATCH + i] * points[_Y * _BATCH + i]
             out[slot + np.uint64(1)] = points[_SCALE * _BATCH + i] * points[_X * _BATCH + i]
             slot += np.uint64(2) * inside[i]
-        filled = np.int64(slot)
+        filled = wide(slot)
     x, y = _coordinate(words[0], words[1]), _coordinate(words[2], words[3])
     radius2 = x * x + y * y
     exact = math.sqrt(-2.0 * math.log(radius2) / radius2) * x if len(out) % 2 else 0.0

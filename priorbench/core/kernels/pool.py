@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priorbench.core.kernels.jit import kernel
+from priorbench.core.kernels.jit import kernel, wide
 
 SUM_TOLERANCE = 0.02  # float16 or rounded posteriors pass; logits and scores do not
 CLEAR_LEAD = 1.0 + 1e-12  # a lead by this factor survives any rounding
@@ -27,7 +27,7 @@ def summarise_rows(
             leader = k if value > best else leader
             best = value if value > best else best
         if lowest < 0.0 or not abs(total - 1.0) <= SUM_TOLERANCE:
-            return np.int64(row)
+            return wide(row)
         top[row], confidence[row], rivalry[row] = leader, best, second / best * CLEAR_LEAD
     return -1
 
@@ -89,7 +89,7 @@ def weighted_top(
             heaviest = max(heaviest, weights[bag, k])
         for i in range(bags.shape[1]):
             row = bags[bag, i]
-            label = np.int64(top[row])
+            label = wide(top[row])
             if not rivalry[row] * heaviest < weights[bag, top[row]]:
                 best = 0.0
                 for k in range(weights.shape[1]):

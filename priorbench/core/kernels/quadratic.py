@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from priorbench.core.kernels.jit import kernel
+from priorbench.core.kernels.jit import kernel, wide
 
 _SLOPE_TOLERANCE = 1e-14
 
@@ -71,7 +71,7 @@ def minimise_quadratic(
 
     The Hessian is positive definite. The last four arguments are scratch space.
     """
-    n, size = len(x), np.int64(0)
+    n, size = len(x), wide(0)
     for k in range(n):
         if x[k] > 0.0:
             _append(hessian, factor, free, size, k)
@@ -82,7 +82,7 @@ def minimise_quadratic(
         total, multiplier = _solve(factor, size, target), 0.0
         if on_simplex:
             multiplier = (1.0 - total) / _solve(factor, size, correction)
-        step, blocking = 1.0, np.int64(-1)
+        step, blocking = 1.0, wide(-1)
         for i in range(size):
             target[i] += multiplier * correction[i]
             now = x[free[i]]
@@ -99,7 +99,7 @@ def minimise_quadratic(
             target[k] = 0.0
         for i in range(size):
             target[free[i]] = 1.0
-        steepest, entering = _SLOPE_TOLERANCE, np.int64(-1)
+        steepest, entering = _SLOPE_TOLERANCE, wide(-1)
         for k in range(n):
             if target[k] == 0.0:
                 descent = linear[k] + multiplier

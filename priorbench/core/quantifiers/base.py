@@ -87,7 +87,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
             if self.fit_classifier or labels is None:
                 raise NotFittedError(f"this {type(self).__name__} has no fitted classifier yet; call fit")
             self._adopt(self._prefitted(), labels, "validation")
-        vars(self).pop("_fit", None)  # a fit that fails must not leave half of the previous one in use
+        self.__dict__.pop("_fit", None)  # a fit that fails must not leave half of the previous one in use
         if classif_predictions is None or labels is None:
             if self._needs_validation():
                 raise self._no_validation_error()
@@ -206,7 +206,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
     def _adopt(self, fitted: Any, y: ArrayLike, role: str) -> None:
         classes = np.array(fitted.classes_)
         counts = np.bincount(class_columns(y, classes, role), minlength=len(classes))
-        vars(self).pop("_fit", None)
+        self.__dict__.pop("_fit", None)
         self.classifier_, self._classes, self._label_prevalence = fitted, classes, counts / counts.sum()
 
     def _absent_classes(self, labels: np.ndarray) -> list:

@@ -22,7 +22,7 @@ def is_pair(val_split: Any) -> bool:
 def check_val_split(val_split: Any, fit_classifier: bool) -> None:
     if val_split is None or is_pair(val_split):
         return
-    if not is_number(val_split) or not (val_split > 1 if isinstance(val_split, Integral) else 0 < val_split < 1):
+    if not is_number(val_split) or not (int(val_split) > 1 if isinstance(val_split, Integral) else 0 < val_split < 1):
         raise InputError(
             "val_split must be a number of folds (2 or more), a fraction between 0 and 1, a pair (X, y) or None, "
             f"not {val_split!r:.80}"

@@ -12,7 +12,7 @@ _OPTIMISED = ("ACC", "PACC", "KDEyML", "BBSEhard", "BBSEsoft")
 
 
 class _StablySorted(np.ndarray):
-    def argsort(self, *_: Any, **__: Any) -> np.ndarray:  # type: ignore[override]
+    def argsort(self, *_: Any, **__: Any) -> np.ndarray:
         return np.asarray(self).argsort(kind="stable")
 
 

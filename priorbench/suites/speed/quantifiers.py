@@ -53,7 +53,7 @@ def _checked_runs(
     ours: Callable[[], np.ndarray], check: Callable[[np.ndarray], Check], *theirs: Callable[[], object]
 ) -> Iterator[tuple[int, list[float], Check]]:
     """At each thread count, the seconds of ours and of each of `theirs`, and the check of our answer."""
-    checked, verdict = None, None
+    checked, verdict = np.empty(0), None
     for threads in each_thread_count():
         answer = ours()
         if verdict is None or not np.array_equal(answer, checked):  # a check costs as much as a round
