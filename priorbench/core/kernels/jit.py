@@ -28,7 +28,7 @@ _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 _PATIENCE_SECONDS = 60.0  # with another process that compiles the same kernel; it may have been suspended
 
 # The same integer as int64. A literal or a narrower type would compile its callees a second time, or widen to a float.
-wide = cast(Callable[[int], int], np.int64)
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Function], Function]:
