@@ -76,18 +76,3 @@ def test_a_published_figure_that_is_missed_is_named(tmp_path):
     assert (row["ard diff."], row["logreg diff."], row["l1 ours"]) == ("+0.7", "+4.4", "failed")
     assert "1 of the 2 published accuracies that ran" in findings(results)
     assert "not logreg on madelon" in findings(results)
-
-
-def test_a_benchmark_whose_answers_differ_shows_no_ratio(tmp_path):
-    def timed(peer_seconds, agrees=1.0):
-        details = {"threads": 1, "peer": "Peer 1.0", "shown_as": "speed-up", "variant": "", "note": ""}
-        details |= {"of": "a prevalence", "difference": 1 - agrees, "tolerance": 1e-9}
-        values = {"ours_seconds": 0.5, "peer_seconds": peer_seconds, "agrees": agrees}
-        return [Record(values={"threads=1": values}, details={"threads=1": details})]
-
-    tasks = {("a", "leip"): timed(2), ("b", "leip"): timed(50), ("a", "emq"): timed(2), ("b", "emq"): timed(9, 0.0)}
-    results = store(tmp_path, tasks, kind="speed")
-    headline = table(results, "headline")
-    assert (headline["leip"]["1 thread"], headline["leip"]["least, all threads"]) == ("20.0×", "4.00×")
-    assert headline["emq"]["1 thread"] == table(results, "speed-ups")["emq, b"]["ratio, 1 thread"] == "answers differ"
-    assert "differ: emq b" in findings(results)

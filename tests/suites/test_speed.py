@@ -1,11 +1,11 @@
-"""The speed suite's quantifier benchmarks at a small size, and their checks on answers known to be wrong."""
+"""The speed suite's benchmarks at a small size, and their checks on answers known to be wrong."""
 
 import numpy as np
 import pytest
 
 from priorbench.core import quantifiers
 from priorbench.datasets import Store
-from priorbench.suites.speed import growth, run_benchmark
+from priorbench.suites.speed import ard, growth, run_benchmark
 from priorbench.suites.speed import quantifiers as benchmarks
 from priorbench.suites.speed.agreement import against_quapy, worst_of
 from priorbench.suites.tasks import Batch, Setting
@@ -27,7 +27,7 @@ def test_the_check_passes_our_estimates_and_fails_spoilt_ones(name):
 @pytest.fixture
 def batch(monkeypatch):
     """Real work at a small size, on a clock by which every contender takes a second."""
-    for module in benchmarks, growth:
+    for module in ard, benchmarks, growth:
         monkeypatch.setattr(module, "interleaved_medians", lambda calls, *_: [(call(), 1.0)[1] for call in calls])
     monkeypatch.setattr(benchmarks, "_N_BAGS", 12)
     monkeypatch.setattr(benchmarks, "_PEER_SECONDS_A_ROUND", 0)
@@ -60,3 +60,26 @@ def test_growth_benchmarks_run_at_both_sizes(batch, monkeypatch, name, size, sma
     record = run_benchmark(name, batch)[0]
     assert record.values["threads=1"]["ours_bytes"] > record.values["threads=1"]["peer_bytes"]
     assert record.details["threads=1"]["difference"] < 0.05
+
+
+def test_the_ard_benchmark_agrees_with_the_published_package_unless_a_setting_differs(batch, monkeypatch):
+    pytest.importorskip("ard_classifier")
+    assert {row["agrees"] for row in run_benchmark("ard", batch)[0].values.values()} == {1}
+    ours = ard.ARDClassifier
+    monkeypatch.setattr(ard, "ARDClassifier", lambda **settings: ours(**settings, lambda_init=1.1))
+    with pytest.warns(UserWarning, match="answers differ"):
+        assert {row["agrees"] for row in run_benchmark("ard", batch)[0].values.values()} == {0}
+
+
+def test_the_overhead_is_shown_as_a_cost(batch):
+    record = run_benchmark("ard-overhead", batch)[0]
+    assert (record.values["threads=1"]["agrees"], record.details["threads=1"]["shown_as"]) == (1, "cost")
+
+
+def test_a_step_leaves_out_what_a_fit_does_once_and_a_fit_holds_one_copy(batch, monkeypatch):
+    monkeypatch.setattr(ard, "_LARGE", (5000, 1000))
+    long_fit, short_fit, fifty_reads = 7.0, 2.0, 4.0
+    monkeypatch.setattr(ard, "interleaved_medians", lambda *_: [long_fit, short_fit, fifty_reads])
+    row = run_benchmark("ard-step", batch)[0].values["threads=1"]
+    assert (row["agrees"], row["ours_seconds"], row["peer_seconds"]) == (1, 0.1, 0.08)
+    assert row["ours_bytes"] < 1.2 * row["peer_bytes"]
