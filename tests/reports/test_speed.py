@@ -37,6 +37,6 @@ def test_a_cost_is_our_time_over_the_yardsticks_and_averaged_as_published(result
     assert table(results, "memory")["ard-overhead"]["ratio"] == "1.50×"
 
 
-def test_the_plot_shows_only_ratios_whose_answers_agree(results):
+def test_the_plot_leaves_out_a_benchmark_whose_answers_differ(results):
     shown = {text.get_text() for text in plot_speed_ups(results).axes[0].texts}
-    assert shown == {"4.00×", "100×", "6.00×"}
+    assert shown == {"20.0×"}
