@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import re
 import sys
 import traceback
 import warnings
@@ -29,6 +30,7 @@ from priorbench.suites.tasks import Batch, NotApplicable, Output, PeerUnavailabl
 from priorbench.suites.timing import COMPILER_EVENT
 
 _MAX_WARNINGS = 20
+_CLASS_LIST = re.compile(r"\bclass(?:es)? ((?:\d+\b(?: \(\d+\))?(?:, )?)+)")  # "classes 1, 4" or "class 1 (9), 4 (2)"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,14 @@ def finish(batch: Batch, task: Task, record: Record, arrays: dict[str, np.ndarra
     if isinstance(batch.data, Dataset):
         labels |= {"data_source": batch.data.source, "data_sha256": batch.data.sha256}
     return Finished(task.key, encode_record(record.model_copy(update=labels), arrays))
+
+
+def _with_class_names(message: str, batch: Batch) -> str:
+    """Methods see the classes as codes from 0, and a code in their messages could pass for another class's name."""
+    names = batch.data.classes if isinstance(batch.data, Dataset) else ()
+    codes = {int(item.split()[0]) for listed in _CLASS_LIST.findall(message) for item in listed.split(", ") if item}
+    key = [f"{code} is '{names[code]}'" for code in sorted(codes) if code < len(names) and names[code] != str(code)]
+    return f"{message} (classes are counted from 0 here: {', '.join(key)})" if key else message
 
 
 class _CompilerWatch(event.TimingListener):
@@ -102,10 +112,12 @@ class Workbench:
         except PeerUnavailable as reason:
             record = Record(status=Status.UNAVAILABLE, reason=str(reason))
         except (Exception, SystemExit) as error:
-            reason_text = f"{type(error).__name__}: {error}"
+            reason_text = _with_class_names(f"{type(error).__name__}: {error}", self.batch)
             record = Record(status=Status.FAILED, reason=reason_text, details={"traceback": traceback.format_exc()})
         set_clock(False)
-        messages = dict.fromkeys(f"{entry.category.__name__}: {entry.message}" for entry in caught)
+        messages = dict.fromkeys(
+            _with_class_names(f"{one.category.__name__}: {one.message}", self.batch) for one in caught
+        )
         record.warnings, record.compile_seconds = list(messages)[:_MAX_WARNINGS], watch.seconds
         return finish(self.batch, task, record, arrays)
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
-from priorbench import EMQ
+from priorbench import EMQ, Dirichlet
+from priorbench.core.protocols import bag_prevalences
 from priorbench.core.quantifiers import emq as emq_module
 from priorbench.errors import InputError
 from tests.core.quantifier_twins import Sample, classified_digits, emq_twin, fitted, generated, peer, stored
@@ -93,3 +94,17 @@ def test_running_out_of_passes_gives_a_warning_and_the_last_prior():
     with pytest.warns(ConvergenceWarning, match="1000 iterations in 1 of 1 bags"):
         estimate = emq.aggregate(pool)
     assert_allclose(estimate, emq_twin(pool, np.full(2, 0.5))[0], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(("alpha", "published"), [(0.1, 0.01049), (1.0, 0.00283), (10.0, 0.00191)])
+def test_weights_over_the_mean_posterior_have_the_published_errors(data_dir, alpha, published):
+    data, medians = np.load(data_dir / "cifar10-vgg-posteriors.npz"), []
+    for seed in range(5):
+        held_out, pool = np.split(np.random.default_rng(seed).permutation(10_000), [2000])
+        sample = Sample(*(data[name][rows] for rows in (held_out, pool) for name in ("probs", "labels")))
+        bags = Dirichlet(2000, 50, alpha=alpha, random_state=seed).bags(sample.pool_labels)
+        estimates = fitted(EMQ, sample, exact_train_prev=False).aggregate_bags(sample.pool, bags)
+        weights = estimates / sample.validation.mean(axis=0)
+        true_weights = bag_prevalences(sample.pool_labels, bags) / (np.bincount(sample.labels) / 2000)
+        medians.append(np.median(((weights - true_weights) ** 2).mean(axis=1)))
+    assert published / 2 < np.mean(medians) < 2 * published

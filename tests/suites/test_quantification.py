@@ -192,3 +192,18 @@ def test_every_sharer_of_a_classifier_records_its_warnings(run):
     more = 'classifier = { import = "sklearn.svm:LinearSVC" }'
     for outcome in run(suite(named("cc", "emq"), more=more)).outcomes:
         assert any("Platt scaling" in warning for warning in outcome.record.warnings)
+
+
+def test_a_methods_messages_give_the_names_of_the_classes_that_they_mention(run):
+    rng = np.random.default_rng(0)
+    labels = np.repeat([1, 2, 3], [200, 12, 15])  # so that a code is another class's name
+    protocols = '{ name = "upp", bag_size = 20, n_bags = 5 }'
+    options = {"data": rng.normal(size=(len(labels), 2)), "target": labels}
+    warned = run(suite(named("acc"), protocols=protocols), **options).outcomes[0].record.warnings
+    assert len(warned) == 2
+    assert all(message.endswith("1 is '2', 2 is '3')") for message in warned)
+    refused = run(
+        suite(named("cc"), protocols='{ name = "tweak-one", bag_size = 10, tweaked_class = 1, replace = false }'),
+        **options,
+    )
+    assert reasons(refused)["cc"].endswith("1 is '2')")

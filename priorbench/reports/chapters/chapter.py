@@ -41,11 +41,11 @@ class Chapter:
     tables: list[Table] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
 
-    def add(self, table: Table | None) -> None:
+    def add(self, table: Table | None, *, shows_datasets: bool = True) -> None:
         """Keep a table that has rows, under a name that is safe for a file."""
         if table is not None and table.rows:
             name = for_file_name(f"{self.name}_{table.name}")
-            self.tables.append(dataclasses.replace(table, name=name, caveats=self.caveats))
+            self.tables.append(dataclasses.replace(table, name=name, caveats=self.caveats if shows_datasets else ()))
 
     def plot(self, name: str, caption: str, draw: Callable[..., Figure], scores: Scores, **options: Any) -> None:
         drawing = partial(draw, scores.results, suite=scores.section.name, **options)

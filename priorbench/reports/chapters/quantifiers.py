@@ -240,7 +240,9 @@ def _beside_published(scores: Scores) -> Table:
     rows = [[*names, f"{ours:.5f}", f"{theirs:.5f}"] for *names, ours, theirs in _with_published(scores)]
     caption = (
         "The median over bags, averaged over splits. Alexandari, Kundaje and Shrikumar (2020) pooled ten CIFAR-10 "
-        "networks and cifar10-vgg is one of them, so expect their ordering and magnitude, not their digits."
+        "networks and cifar10-vgg is one of them, so expect their ordering and magnitude, not their digits. "
+        "For uncalibrated emq the weights differ too: ours divide by the labels' prevalence, and the published figures "
+        "fit weights that divide by the mean validation posterior."
     )
     columns = ["method", "protocol", "ours", "published"]
     return Table("published", "Median weight MSE, ours and published", columns, rows, caption, text_columns=2)

@@ -21,8 +21,8 @@ def write(scores: Scores, chapter: Chapter) -> None:
     chapter.add(_headline(speed_ups, method))
     chapter.add(_in_full("speed-ups", "The peer's time over ours", speed_ups, method))
     chapter.add(_in_full("costs", "Our time over a yardstick's", costs, method))
-    chapter.add(_memory(costs))
-    chapter.add(_start_up(scores))
+    chapter.add(_memory(costs), shows_datasets=False)
+    chapter.add(_start_up(scores), shows_datasets=False)
     chapter.add(_checks(speed_ups + costs))
     chapter.plot("speed-ups", "The peer's time over ours, on all threads.", plots.plot_speed_ups, scores)
 

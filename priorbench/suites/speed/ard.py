@@ -37,7 +37,8 @@ def against_published(batch: Batch) -> Iterator[Row]:
     package, peer = import_peer("ard_classifier", "ard-classifier")
     X, y = _training_rows(batch)
     ours, theirs = ARDClassifier(**_DOCUMENTED), package.ARDClassifier(**_DOCUMENTED)
-    fits = [partial(model.fit, X, y) for model in (ours, theirs)]
+    # The peer's sigmoid overflows harmlessly, and its warnings would be recorded as ours.
+    fits = [partial(ours.fit, X, y), partial(np.errstate(over="ignore", invalid="ignore")(theirs.fit), X, y)]
     for fit in fits:  # the peer's optimiser is compiled too, by JAX
         fit()
     for threads in each_thread_count():
