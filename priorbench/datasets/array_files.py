@@ -64,7 +64,7 @@ def read_mat(path: Path, options: Options, name: str) -> Dataset:
     for shape, kind in (variables[matrix], variables[labels]):
         if kind != "sparse":
             limits.check_dense_size(math.prod(shape[:1]), math.prod(shape[1:]))
-    arrays = scipy.io.loadmat(path, variable_names=[matrix, labels])
+    arrays = scipy.io.loadmat(path, variable_names=[matrix, labels], spmatrix=False)
     y = arrays[labels]
     if variables[labels][1] == "cell":
         y = [cell.item() if cell.size == 1 else None for cell in y.ravel()]

@@ -17,7 +17,7 @@ def _log_spaced(low: float, high: float) -> list[float]:
 
 
 _LOGISTIC = "sklearn.linear_model:LogisticRegression"
-_CROSS_VALIDATED = {"cv": 5, "scoring": "neg_log_loss", "use_legacy_attributes": False}
+_CROSS_VALIDATED = {"cv": 5, "scoring": "neg_log_loss"}
 
 CLASSIFIERS = {
     "ard": Entry("priorbench:ARDClassifier", "ARD logistic regression, as published"),

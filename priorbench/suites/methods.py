@@ -12,6 +12,7 @@ from priorbench.suites import catalogue
 from priorbench.suites.files import SuiteFile, suggest
 from priorbench.suites.identity import describe, digest
 from priorbench.suites.importing import import_object, pack
+from priorbench.suites.regularisation import as_installed
 from priorbench.suites.schema import EstimatorSpec, MethodSpec
 
 _CLASSIFIER = "classifier__"
@@ -186,7 +187,7 @@ def _construct(path: str, params: Mapping[str, Any], name: str) -> Any:
         raise InputError(
             f"Method '{name}': {path} is not a class. Name the estimator's class, or a function that makes one."
         )
-    accepted = inspect.signature(factory).parameters
+    accepted, params = inspect.signature(factory).parameters, as_installed(factory, params)
     direct = {key: value for key, value in params.items() if "__" not in key}
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         for key in direct.keys() - accepted.keys():

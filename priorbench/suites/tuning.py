@@ -13,6 +13,7 @@ from priorbench.core.protocols import UPP, bag_prevalences
 from priorbench.suites.classification import checked_distributions
 from priorbench.suites.methods import Recipe, grid, split_parameters
 from priorbench.suites.posteriors import SharedPosteriors, estimate_bags, fit_on_posteriors, prepare_pool
+from priorbench.suites.regularisation import as_installed
 from priorbench.suites.splitting import Split, require_class_sizes, with_seed
 
 _BAGS_PER_HALF = 100
@@ -22,7 +23,9 @@ def configured(recipe: Recipe, params: dict[str, Any], split: Split) -> tuple[An
     """A new quantifier and its classifier, with `params` set."""
     own, for_classifier = split_parameters(params)
     quantifier = with_seed(copy.deepcopy(recipe.estimator), split.setting.seed_for("quantifier")).set_params(**own)
-    return quantifier, clone(recipe.classifier).set_params(**for_classifier) if for_classifier else recipe.classifier
+    if not for_classifier:
+        return quantifier, recipe.classifier
+    return quantifier, clone(recipe.classifier).set_params(**as_installed(type(recipe.classifier), for_classifier))
 
 
 def choose_parameters(recipe: Recipe, shared: SharedPosteriors) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.feature_selection import SelectFromModel
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -27,6 +26,7 @@ from priorbench.core.ard import FeatureScaleWarning
 from priorbench.core.ard_stopping import has_levelled_off
 from priorbench.datasets import Store
 from tests.core.ard_twin import assert_same_posterior, assert_same_state, fit_twin, make_problem
+from tests.logistic import logistic
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -119,7 +119,7 @@ def test_many_classes_converge_to_the_accuracy_of_one_against_the_rest(data_dir,
     X, y = scale(dataset.X[:12_000]), dataset.y[:12_000]
     model = ARDClassifier(random_state=0).fit(X, y)
     assert model.n_iter_ < 700
-    assert model.score(X, y) > OneVsRestClassifier(LogisticRegression(C=0.5)).fit(X, y).score(X, y) - 0.02
+    assert model.score(X, y) > OneVsRestClassifier(logistic(C=0.5)).fit(X, y).score(X, y) - 0.02
 
 
 def test_attributes_and_predictions_with_more_classes(digits):

@@ -20,6 +20,7 @@ from priorbench.core.protocols import bag_prevalences
 from priorbench.core.quapy_import import import_quapy
 from priorbench.errors import InputError
 from tests.core.auto_data import AWKWARD, awkward_posteriors, calibrated, fitted, fresh_bags
+from tests.logistic import STRENGTH
 
 
 @pytest.fixture
@@ -133,7 +134,11 @@ def test_quapy_can_tune_and_evaluate_it(features):
     X, X_new, y, y_new = features
     protocol = quapy.protocol.UPP(quapy.data.LabelledCollection(X_new, y_new), 100, repeats=10, random_state=0)
     search = quapy.model_selection.GridSearchQ(
-        AutoQuantifier(LogisticRegression()), {"classifier__C": [0.01, 1.0]}, protocol, refit=False, raise_errors=True
+        AutoQuantifier(LogisticRegression()),
+        {f"classifier__{STRENGTH}": [0.01, 1.0]},
+        protocol,
+        refit=False,
+        raise_errors=True,
     ).fit(X, y)
     assert len(set(search.param_scores_.values())) == 2
     error = quapy.evaluation.evaluate(search.best_model(), protocol, "mae")

@@ -24,6 +24,7 @@ from priorbench.core.protocols import bags_from_quapy
 from priorbench.core.quantifiers import inputs
 from priorbench.errors import InputError
 from tests.core.quantifier_twins import fitted, generated, quapy
+from tests.logistic import STRENGTH
 
 every_kind = pytest.mark.parametrize("kind", [LEIP, EMQ, CC, PCC, ACC, PACC, KDEyML, BBSEhard, BBSEsoft])
 X, y = make_classification(240, 6, n_informative=4, n_classes=3, weights=[0.5, 0.3], class_sep=1.5, random_state=0)
@@ -128,8 +129,8 @@ def test_clones_and_pickles_estimate_the_same_and_leave_the_classifier_alone(kin
 
 
 def test_parameters_reach_the_default_classifier_without_changing_it_for_others():
-    assert EMQ().set_params(classifier__C=0.01).fit(X, y).classifier_.C == 0.01
-    assert EMQ().fit(X, y).classifier_.C == 1
+    assert EMQ().set_params(classifier__tol=0.01).fit(X, y).classifier_.tol == 0.01
+    assert EMQ().fit(X, y).classifier_.tol == LogisticRegression().tol
 
 
 def quapy_protocol():
@@ -154,7 +155,7 @@ def test_quapys_evaluation_equals_the_batched_call(kind):
     ],
 )
 def test_grid_search_chooses_as_with_quapys_own(kind, grid):
-    grid = grid | {"classifier__C": [0.001, 1.0]}
+    grid = grid | {f"classifier__{STRENGTH}": [0.001, 1.0]}
     ours, theirs = (
         quapy.model_selection.GridSearchQ(one(LogisticRegression()), grid, quapy_protocol(), refit=False).fit(X, y)
         for one in (kind, quapys(kind))

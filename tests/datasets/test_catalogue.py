@@ -10,6 +10,7 @@ from priorbench.datasets import CATALOGUE, Store, make_preprocessor, sources, ta
 from priorbench.datasets.catalogue import Pinned
 from priorbench.errors import DatasetUnavailable, InputError
 from tests.datasets.samples import newsgroups_archive, notes
+from tests.logistic import logistic
 
 BUILT_IN = {
     "digits-parity": (1797, 64, 2),
@@ -64,7 +65,7 @@ def test_the_published_baselines_come_out(name, request):
     scaler = make_preprocessor(dataset).fit(X)
     X, X_test = scaler.transform(X), scaler.transform(X_test)
     l2 = LogisticRegression(max_iter=1000).fit(X, y)
-    l1 = LogisticRegression(l1_ratio=1, solver="liblinear", C=0.1, random_state=42).fit(X, y)
+    l1 = logistic(l1_ratio=1, solver="liblinear", C=0.1, random_state=42).fit(X, y)
     one_row = 100 / len(y_test) + 0.05
     assert [100 * model.score(X_test, y_test) for model in (l2, l1)] == pytest.approx(PUBLISHED[name][:2], abs=one_row)
     assert (np.abs(l1.coef_) > 1e-6).sum() == pytest.approx(PUBLISHED[name][2], abs=2)

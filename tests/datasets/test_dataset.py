@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from priorbench.datasets import drop_rare_classes, from_memory, make_preprocessor, sparse_truth, take_rows
 from priorbench.errors import InputError
 from tests.datasets.samples import notes
+from tests.logistic import logistic
 
 X = np.array([[1.0, 0], [3, 2], [np.nan, 4], [100, 0]])
 Y = ["b", "a", "b", "a"]
@@ -143,7 +143,7 @@ def test_text_beside_other_columns_stays_sparse_and_works_in_folds():
     transformer = make_preprocessor(dataset)
     assert transformer.fit_transform(take_rows(dataset.X, [0, 1, 2])).format == "csr"
     assert transformer.get_feature_names_out()[-3:].tolist() == ["word__bad", "word__good", "word__so"]
-    model = make_pipeline(transformer, LogisticRegression(C=100))
+    model = make_pipeline(transformer, logistic(C=100))
     assert cross_val_score(model, dataset.X, dataset.y, cv=3).tolist() == [1, 1, 1]
 
 
@@ -160,7 +160,7 @@ def test_sparse_truth_has_the_stated_distribution(correlation):
     sizes = np.abs(dataset.true_coef[dataset.true_coef != 0])
     assert len(sizes) == 4
     assert 0.5 <= sizes.min() <= sizes.max() <= 1.5
-    fitted = LogisticRegression(C=1e6).fit(dataset.X, dataset.y)
+    fitted = logistic(C=1e6).fit(dataset.X, dataset.y)
     np.testing.assert_allclose(fitted.coef_[0], dataset.true_coef, atol=0.08)
 
 
