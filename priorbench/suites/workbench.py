@@ -105,6 +105,8 @@ class Workbench:
                 event.install_listener(COMPILER_EVENT, watch),
             ):
                 warnings.simplefilter("always")
+                # It defines the published L1 baseline, and we require a scikit-learn that still has it.
+                warnings.filterwarnings("ignore", "The solver 'liblinear' was deprecated")
                 set_clock(True)
                 record, arrays = work()
         except NotApplicable as reason:
