@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from priorbench.core.ard_matrix import FeatureScaleWarning, prepare
 from priorbench.core.ard_solver import Settings, fit_posteriors
+from priorbench.core.bayesian_classifier import BayesianClassifier
 from priorbench.errors import InputError
 
 __all__ = ["ARDClassifier", "FeatureScaleWarning"]
@@ -22,7 +22,7 @@ __all__ = ["ARDClassifier", "FeatureScaleWarning"]
 _SUPPORT_DEVIATIONS = 2.0
 
 
-class ARDClassifier(ClassifierMixin, BaseEstimator):
+class ARDClassifier(BayesianClassifier):
     """Bayesian logistic regression with one prior precision per feature (automatic relevance determination).
 
     A factorised Gaussian posterior is fitted by Adam on a Monte Carlo estimate of the evidence lower bound (ELBO).
@@ -135,11 +135,6 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
         """Log-odds at the posterior mean: of `classes_[1]`, or of each class against the rest."""
         return self._validated(X) @ self.coef_.T + self.intercept_
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
-        logits = self.decision_function(X)
-        return self.classes_[(logits > 0).astype(np.intp) if logits.ndim == 1 else logits.argmax(axis=1)]
-
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities at the posterior mean, of shape (n_rows, n_classes)."""
         logits = self.decision_function(X)
@@ -170,11 +165,6 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return 1.0 / self.alpha_
 
-    def get_posterior_variance(self) -> np.ndarray:
-        """The posterior variance of each weight, `coef_sigma2_`."""
-        check_is_fitted(self)
-        return self.coef_sigma2_
-
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Mask (or indices) of the features whose weight, for any class, is over two standard deviations from 0."""
         check_is_fitted(self)
@@ -184,14 +174,6 @@ class ARDClassifier(ClassifierMixin, BaseEstimator):
     def _validated(self, X: Any) -> Any:
         check_is_fitted(self)
         return validate_data(self, X, accept_sparse="csr", reset=False)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 def _probabilities(logits: np.ndarray) -> np.ndarray:

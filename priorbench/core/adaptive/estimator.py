@@ -7,9 +7,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, ndtri, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_scalar, gen_batches
+from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -18,13 +17,14 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from priorbench.core.adaptive.design import Design
 from priorbench.core.adaptive.model import fit_model
 from priorbench.core.adaptive.problem import moderation
+from priorbench.core.bayesian_classifier import BayesianClassifier
 from priorbench.errors import InputError
 
 _BATCH_ENTRIES = 1 << 20
 _FAR_FROM_ZERO = 100.0  # standard deviations
 
 
-class AdaptiveARDClassifier(ClassifierMixin, BaseEstimator):
+class AdaptiveARDClassifier(BayesianClassifier):
     """Bayesian logistic regression with feature selection and nothing to tune.
 
     A sparse (spike-and-slab) and a dense (Gaussian) model each learn their prior from all features together, and are
@@ -117,11 +117,6 @@ class AdaptiveARDClassifier(ClassifierMixin, BaseEstimator):
         means, variances = self._logits(X)
         return (means * moderation(variances))[:, self._reported]
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
-        logits = self.decision_function(X)
-        return self.classes_[(logits > 0).astype(np.intp) if logits.ndim == 1 else logits.argmax(axis=1)]
-
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities averaged over the posterior, of shape (n_rows, n_classes)."""
         logits = self.decision_function(X)
@@ -146,11 +141,6 @@ class AdaptiveARDClassifier(ClassifierMixin, BaseEstimator):
             first += surprise / n_samples
             second += surprise**2 / n_samples
         return probabilities[:, self._reported], np.sqrt(np.maximum(second - first**2, 0.0))[:, self._reported]
-
-    def get_posterior_variance(self) -> np.ndarray:
-        """The posterior variance of each weight, `coef_sigma2_`."""
-        check_is_fitted(self)
-        return self.coef_sigma2_
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Mask (or indices) of the features that, for some class, are probably included and then of a sure sign."""
@@ -200,14 +190,6 @@ class AdaptiveARDClassifier(ClassifierMixin, BaseEstimator):
             means[rows] += block @ coef[explicit]
             variances[rows] += block**2 @ model.spread[explicit]
         return means, variances[:, None]
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 def _with_weight(X: Any, y: np.ndarray, weights: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:

@@ -40,6 +40,7 @@ def fill_bags(
 
 @kernel()
 def count_classes(codes: np.ndarray, bags: np.ndarray, counts: np.ndarray) -> None:
+    """Add the number of each bag's rows in each class to `counts`."""
     for b in range(bags.shape[0]):
         for i in range(bags.shape[1]):
             counts[b, codes[bags[b, i]]] += 1

@@ -66,14 +66,6 @@ def sum_rows(posteriors: np.ndarray, bags: np.ndarray, sums: np.ndarray) -> None
 
 
 @kernel()
-def count_classes(top: np.ndarray, bags: np.ndarray, counts: np.ndarray) -> None:
-    """Add the number of each bag's rows in each class to `counts`."""
-    for bag in range(len(bags)):
-        for i in range(bags.shape[1]):
-            counts[bag, top[bags[bag, i]]] += 1
-
-
-@kernel()
 def weighted_top(
     posteriors: np.ndarray,
     top: np.ndarray,

@@ -18,6 +18,7 @@ from priorbench.errors import InputError
 class _Adjusted(Quantifier):
     solver: str
     norm: str | None
+    _system: LinearSystem
 
     @abstractmethod
     def _confusion(self, validation: Any, labels: np.ndarray) -> np.ndarray:
@@ -35,9 +36,12 @@ class _Adjusted(Quantifier):
         check_choice("solver", self.solver, SOLVERS)
         check_choice("norm", self.norm, NORMS)
 
-    def _warn_of_gaps(self, system: LinearSystem, confusion: np.ndarray, labels: np.ndarray) -> None:
+    def _solve(self, observed: np.ndarray) -> np.ndarray:
+        return self._system.least_squares(observed) if self.solver == "minimize" else self._system.solve(observed)
+
+    def _warn_of_gaps(self, confusion: np.ndarray, labels: np.ndarray) -> None:
         faults = []
-        if system.singular:
+        if self._system.singular:
             faults.append("the confusion matrix is singular, so different prevalences explain a bag equally well")
             if unpredicted := self._classes[~confusion.any(axis=1)].tolist():
                 faults.append(f"no validation row was predicted as {name_classes(unpredicted)}")
@@ -82,7 +86,7 @@ class _AdjustedCount(_Adjusted):
         if self._last_equation_is_sum:
             rates[-1] = 1.0
         self._system = LinearSystem(rates, np.full(n_classes, 1 / n_classes), on_simplex=True)
-        self._warn_of_gaps(self._system, confusion, labels)
+        self._warn_of_gaps(confusion, labels)
 
     def _estimate(self, state: Any, bags: np.ndarray) -> np.ndarray:
         self._check_settings()
@@ -91,8 +95,7 @@ class _AdjustedCount(_Adjusted):
             return normalise(observed, self.norm)
         if self._last_equation_is_sum:
             observed[:, -1] = 1.0
-        solve = self._system.least_squares if self.solver == "minimize" else self._system.solve
-        return normalise(solve(observed), self.norm)
+        return normalise(self._solve(observed), self.norm)
 
 
 class ACC(_AdjustedCount, _Crisp):
@@ -160,7 +163,7 @@ class _BBSE(_Adjusted, CorrectingQuantifier, aggregative.ImportanceWeightQuantif
         self.train_prevalence_ = np.bincount(labels, minlength=len(confusion)) / len(labels)
         rates = self._per_source(confusion / confusion.sum(), absent=0.0)
         self._system = LinearSystem(rates, self.train_prevalence_, on_simplex=False)
-        self._warn_of_gaps(self._system, confusion, labels)
+        self._warn_of_gaps(confusion, labels)
 
     def _per_source(self, values: np.ndarray, absent: float) -> np.ndarray:
         source = self.train_prevalence_
@@ -170,8 +173,7 @@ class _BBSE(_Adjusted, CorrectingQuantifier, aggregative.ImportanceWeightQuantif
         self._check_settings()
         if self.solver == "exact-cc" and self._system.singular:
             return np.tile(self.train_prevalence_, (len(bags), 1))
-        solve = self._system.least_squares if self.solver == "minimize" else self._system.solve
-        return np.maximum(solve(self._observe(state, bags)), 0.0)
+        return np.maximum(self._solve(self._observe(state, bags)), 0.0)
 
     def _estimate(self, state: Any, bags: np.ndarray) -> np.ndarray:
         return normalise(self._reweighted_prior(state, bags), self.norm)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorbench.core.kernels.pool import checked_mean, count_classes, sum_rows
+from priorbench.core.kernels.bags import count_classes
+from priorbench.core.kernels.pool import checked_mean, sum_rows
 from priorbench.core.kernels.threads import for_each_range
 from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, SoftQuantifier
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
