@@ -1,0 +1,100 @@
+"""What earlier releases exported still works, and what they stored still opens. pin.py made the archives."""
+
+import json
+import pickle
+import pkgutil
+import warnings
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from priorbench.datasets import Store
+from tests.harness import run_suite
+from tests.releases import pin
+
+ARCHIVES = sorted(Path(__file__).parent.glob("release-*.zip"))
+
+
+def members(folder, suffix):
+    return [
+        pytest.param(path, name, id=f"{path.stem}-{Path(name).stem}")
+        for path in ARCHIVES
+        for name in zipfile.ZipFile(path).namelist()
+        if name.startswith(folder) and name.endswith(suffix)
+    ]
+
+
+def read(archive, name):
+    with zipfile.ZipFile(archive) as opened:
+        return opened.read(name)
+
+
+@pytest.mark.parametrize("archive", ARCHIVES)
+def test_every_name_takes_the_arguments_that_it_took(archive):
+    for path, before in json.loads(read(archive, "about.json"))["names"].items():
+        now = pin.arguments(pkgutil.resolve_name(path))
+        if before is None:
+            continue
+        positional = [[one[0] for one in side if one[1].startswith("POSITIONAL")] for side in (before, now)]
+        assert positional[1][: len(positional[0])] == positional[0], path
+        defaults = {name: default for name, _, default in now}
+        for name, _, default in before:
+            # The number of jobs changes no result, and its default follows the machine.
+            assert name in defaults and (name == "jobs" or default in (None, defaults.pop(name))), f"{path}: {name}"
+        required = {name for name, kind, default in now if default is None and not kind.startswith("VAR")}
+        assert required <= {name for name, _, default in before if default is None}, path
+
+
+@pytest.mark.parametrize("archive", ARCHIVES)
+def test_every_command_takes_the_flags_that_it_took(archive):
+    now = pin.public_names()[1]
+    for command, flags in json.loads(read(archive, "about.json"))["flags"].items():
+        assert set(flags) <= set(now[command])
+
+
+@pytest.mark.parametrize(("archive", "name"), members("pickles/", ".pickle"))
+def test_a_pickle_answers_as_it_did(archive, name):
+    versions = json.loads(read(archive, "about.json"))["versions"]
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Trying to unpickle")
+            fitted, calls = pickle.loads(read(archive, name))
+        answers = [getattr(fitted, method)(argument) for method, argument, _ in calls]
+    except Exception as error:
+        if "priorbench" in str(error) or all(metadata.version(one) == was for one, was in versions.items()):
+            raise
+        pytest.skip(f"written under {versions}, and unreadable under the installed libraries: {error}")
+    assert answers
+    for answer, (method, _, expected) in zip(answers, calls, strict=True):
+        answer, expected = (one.toarray() if sparse.issparse(one) else one for one in (answer, expected))
+        if expected.dtype.kind == "f":
+            np.testing.assert_allclose(answer, expected, atol=1e-5, err_msg=method)
+        else:
+            np.testing.assert_array_equal(answer, expected, err_msg=method)
+
+
+@pytest.mark.parametrize("archive", ARCHIVES)
+def test_a_cache_opens(archive, tmp_path):
+    with zipfile.ZipFile(archive) as opened:
+        opened.extractall(tmp_path)
+    store = Store(offline=True, cache_dir=tmp_path / "cache")
+    for name, labels in (("letter", [0, 1, 0]), ("colon", [1, 0, 1])):
+        dataset = store.load(name)
+        assert (dataset.X.tolist(), dataset.y.tolist()) == ([[1.5], [2.5], [0]], labels)
+        assert store.availability(name) == "cache"
+
+
+@pytest.mark.parametrize(("archive", "name"), members("suites/", ".toml"))
+def test_a_suite_file_gives_the_values_that_it_gave(archive, name, tmp_path):
+    with zipfile.ZipFile(archive) as opened:
+        opened.extractall(tmp_path)
+    keys = ["dataset", "method", "protocol", "split", "metric"]
+    expected = pd.read_csv((tmp_path / name).with_suffix(".csv")).set_index(keys).value
+    found = run_suite(tmp_path / name, out=tmp_path / "out").frame.set_index(keys).value
+    # Processors round ARD's float32 sums differently. Another split or bag moves a value far more.
+    np.testing.assert_allclose(found.reindex(expected.index), expected, rtol=1e-3, atol=1e-6)
