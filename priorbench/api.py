@@ -5,7 +5,6 @@ import dataclasses
 import datetime
 import math
 import os
-import re
 import shlex
 import warnings
 from collections.abc import Iterable, Mapping
@@ -17,21 +16,19 @@ import pandas as pd
 from rich.console import Console
 
 from priorbench.datasets import Dataset, Store, from_memory, read_file
-from priorbench.errors import InputError
+from priorbench.errors import IncompleteRunWarning, InputError
 from priorbench.reports.writing import write_report
 from priorbench.results import Manifest, Results, RunFolder, load_results
-from priorbench.suites import cluster, execution
 from priorbench.suites.environment import library_versions, machine
-from priorbench.suites.files import load_suites
-from priorbench.suites.planning import Planner
-from priorbench.suites.selection import Overrides, select
+from priorbench.suites.execution import cluster, scheduling
+from priorbench.suites.kinds import KINDS
+from priorbench.suites.planning.planner import make_plan
+from priorbench.suites.planning.selection import Overrides, select
+from priorbench.suites.planning.sources import Loader
+from priorbench.suites.spec.files import load_suites
 
 PathLike = str | os.PathLike[str]
 Names = str | Iterable[Any] | Mapping[str, Any] | None
-
-
-class IncompleteRunWarning(UserWarning):
-    """Some tasks failed or had no data. `Results.failures` lists them."""
 
 
 def run(
@@ -82,7 +79,7 @@ def run(
             own_methods=own_methods,
             settings={key: _plain(value) for key, value in settings.items() if value is not None},
         )
-        plan = Planner(Store(data_dir, offline), notify).plan(select(files, overrides))
+        plan = make_plan(select(files, overrides, KINDS), Loader(Store(data_dir, offline), notify))
         manifest = Manifest(
             command=_command(names, options),
             started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
@@ -91,15 +88,15 @@ def run(
         )
         with folder.locked(notify):
             keys = {task.key for batch in plan.batches for task in batch.tasks}
-            batches = execution.pending(plan.batches, folder, notify)
+            batches = scheduling.pending(plan.batches, folder, notify)
             folder.begin(manifest)
             if fresh:
                 for key in keys:
                     folder.record_path(key).unlink(missing_ok=True)
-                batches = execution.pending(plan.batches, folder, notify)
+                batches = scheduling.pending(plan.batches, folder, notify)
             to_run = sum(len(batch.tasks) for batch in batches)
             notify(f"{to_run} tasks to run, {len(keys) - to_run} reused from {folder.path}")
-            execution.execute(
+            scheduling.execute(
                 batches, folder, jobs=jobs, client=client, timeout=timeout, console=console, notify=notify
             )
             results = load_results(folder.path)
@@ -135,7 +132,7 @@ def _names_and_objects(given: Names) -> tuple[list[str] | None, dict[str, Any]]:
     if isinstance(given, Mapping):
         return [], {str(name): value for name, value in given.items()}
     items = [given] if isinstance(given, str) or hasattr(given, "fit") else list(given)
-    names = [name.strip() for item in items if isinstance(item, str) for name in _split_commas(item) if name.strip()]
+    names = [item for item in items if isinstance(item, str)]
     objects: dict[str, Any] = {}
     for item in items:
         if not isinstance(item, str):
@@ -144,11 +141,6 @@ def _names_and_objects(given: Names) -> tuple[list[str] | None, dict[str, Any]]:
                     raise InputError(f"Two objects are called '{name}'. Pass a dict that gives each its own name.")
                 objects[name] = value
     return names, objects
-
-
-def _split_commas(text: str) -> list[str]:
-    """Commas inside the brackets of a grid point's name do not separate."""
-    return re.split(r",(?![^\[]*\])", text)
 
 
 def _own_data(data: Any, target: Any, text_column: str | None) -> list[Dataset]:

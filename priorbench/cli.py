@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import priorbench
-from priorbench.errors import DatasetUnavailable, InputError
+from priorbench.errors import DatasetUnavailable, IncompleteRunWarning, InputError
 
 if TYPE_CHECKING:
     from priorbench.results import Results
@@ -32,8 +32,7 @@ class Topic(StrEnum):
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", r"\d+ of \d+ tasks gave no result")  # the tables say so
+        with warnings.catch_warnings(action="ignore", category=IncompleteRunWarning):  # the tables say so
             yield
     except (InputError, DatasetUnavailable) as error:
         typer.echo(f"Error: {error}", err=True)
@@ -93,7 +92,8 @@ def run(
     fresh: Annotated[bool, typer.Option("--fresh", help="Redo tasks that the folder already has.")] = False,
 ) -> None:
     """Run suites, print their tables and write a run folder. The same command resumes a broken run."""
-    options = {name: value for name, value in locals().items() if name != "suites"} | {"offline": offline or None}
+    options: dict[str, Any] = {name: value for name, value in locals().items() if name != "suites"}
+    options["offline"] = offline or None
     with _plain_errors():
         _show(priorbench.run(*suites or [], **options))
 
@@ -118,14 +118,16 @@ def list_(
         from priorbench.datasets import CATALOGUE, Store
         from priorbench.reports.table import Table
         from priorbench.reports.terminal import print_tables
-        from priorbench.suites import catalogue, files
+        from priorbench.suites.kinds import KINDS
+        from priorbench.suites.spec import files
 
         store = Store(data_dir, offline or None)
         datasets = [[name, store.availability(name), entry.description] for name, entry in CATALOGUE.items()]
         methods = [
             [name, kind, entry.description]
-            for kind, known in catalogue.BY_KIND.items()
-            for name, entry in known.items()
+            for kind, known in KINDS.items()
+            for name, entry in known.catalogue.items()
+            if known.is_open
         ]
         tables = [
             Table(
@@ -152,7 +154,7 @@ def fetch(
     """Fill the cache ahead of an offline run."""
     with _plain_errors():
         from priorbench.datasets import Store
-        from priorbench.suites.fetching import fetch_all
+        from priorbench.suites.planning.fetching import fetch_all
 
         complete = True
         for name, outcome in fetch_all(names or [], Store(data_dir, offline or None)):

@@ -1,4 +1,4 @@
-"""The two faults that the command line reports without a traceback."""
+"""The faults that the command line reports without a traceback."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class DatasetUnavailable(RuntimeError):
     """A dataset that cannot be had now. The message says how to get it; the rest of a run goes on."""
+
+
+class IncompleteRunWarning(UserWarning):
+    """Some tasks failed or had no data. `Results.failures` lists them."""

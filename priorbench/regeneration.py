@@ -10,7 +10,7 @@ from priorbench.errors import DatasetUnavailable
 from priorbench.reports import readme
 from priorbench.reports.document import compose
 from priorbench.results import Results, load_results, write_atomically
-from priorbench.suites.fetching import fetch_all
+from priorbench.suites.planning.fetching import fetch_all
 
 
 def _complete_run(source: PathLike | None, suites: list[str], options: dict[str, Any]) -> Results:

@@ -10,8 +10,8 @@ import pytest
 import priorbench
 from priorbench.api import IncompleteRunWarning
 from priorbench.reports.chapters import Chapter
-from priorbench.suites import execution
-from priorbench.suites.workbench import Workbench
+from priorbench.suites.execution import scheduling as execution
+from priorbench.suites.execution.workbench import Workbench
 
 COMMAND = [sys.executable, "-m", "priorbench"]
 

@@ -2,7 +2,7 @@
 
 from sklearn.linear_model import LogisticRegression
 
-from priorbench.suites.regularisation import as_installed
+from priorbench.suites.spec.sklearn_versions import as_installed
 
 [STRENGTH] = as_installed(LogisticRegression, {"C": 1})
 

@@ -1,1 +1,1 @@
-"""Estimators, quantifiers, protocols and measures. Nothing here reads or writes a file."""
+"""Estimators, quantifiers, protocols and errors. The only files that it touches are the kernels' cache."""

@@ -66,10 +66,23 @@ def fit_calibration(method: str, posteriors: np.ndarray, labels: np.ndarray) -> 
     return Calibration(scales, biases, zero)
 
 
+def _preconditioner(logs: np.ndarray, fitted: np.ndarray, own_scales: bool, biased: bool) -> tuple[np.ndarray, ...]:
+    """The point that each class's scale turns about, and 1 / √curvature of the loss for each scale and bias."""
+    n_classes, n_rows = logs.shape
+    variances = fitted * (1 - fitted) + 1e-6
+    # A class's scale and bias pull in nearly the same direction, unless the scale turns about this point.
+    pivots = (variances * logs).sum(axis=1) / variances.sum(axis=1) if own_scales and biased else np.zeros(n_classes)
+    if own_scales:
+        curvatures = (variances * (logs - pivots[:, None]) ** 2).mean(axis=1)
+    else:
+        curvatures = (fitted * (logs - (fitted * logs).sum(axis=0)) ** 2).sum(keepdims=True)[0] / n_rows
+    return pivots, 1 / np.sqrt(np.concatenate([curvatures, variances.mean(axis=1) if biased else []]) + 1e-6)
+
+
 def _descend(
     logs: np.ndarray, labels: np.ndarray, start: np.ndarray, own_scales: bool, biased: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """L-BFGS from the scales `start`, in coordinates where the curvature there is about 1."""
+    """L-BFGS on mean(logsumexp(a·z + b) − (a·z + b)[label]), from the scales a = `start` and the biases b = 0."""
     n_classes, n_rows = logs.shape
     n_scales = n_classes if own_scales else 1
     shares = np.bincount(labels, minlength=n_classes) / n_rows
@@ -86,14 +99,7 @@ def _descend(
         return (peaks + np.log(totals)).mean() - scales @ true_logs - biases @ shares
 
     predict(start, np.zeros(n_classes))
-    variances = fitted * (1 - fitted) + 1e-6
-    # A class's scale and bias pull in nearly the same direction, unless the scale turns about this point.
-    pivots = (variances * logs).sum(axis=1) / variances.sum(axis=1) if own_scales and biased else np.zeros(n_classes)
-    if own_scales:
-        curvatures = (variances * (logs - pivots[:, None]) ** 2).mean(axis=1)
-    else:
-        curvatures = (fitted * (logs - (fitted * logs).sum(axis=0)) ** 2).sum(keepdims=True)[0] / n_rows
-    units = 1 / np.sqrt(np.concatenate([curvatures, variances.mean(axis=1) if biased else []]) + 1e-6)
+    pivots, units = _preconditioner(logs, fitted, own_scales, biased)
 
     def unpack(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moves = point * units

@@ -14,8 +14,8 @@ def _pair(true: ArrayLike, estimated: ArrayLike) -> tuple[np.ndarray, np.ndarray
     return true, estimated
 
 
-def _smoothed_pair(true: ArrayLike, estimated: ArrayLike, eps: float) -> tuple[np.ndarray, np.ndarray]:
-    if not 0 < eps < np.inf:
+def _smoothed_pair(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if not np.all((np.asarray(eps) > 0) & (np.asarray(eps) < np.inf)):
         raise ValueError(f"eps must be positive, usually 1 / (2 * bag_size), got {eps!r}")
     true, estimated = _pair(true, estimated)
     total = 1 + eps * true.shape[-1]
@@ -40,19 +40,19 @@ def nae(true: ArrayLike, estimated: ArrayLike) -> np.ndarray:
     return np.abs(estimated - true).sum(axis=-1) / (2 * (1 - true.min(axis=-1)))
 
 
-def rae(true: ArrayLike, estimated: ArrayLike, eps: float) -> np.ndarray:
+def rae(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
     """Absolute error relative to the truth, averaged over the classes, after smoothing both by `eps`."""
     true, estimated = _smoothed_pair(true, estimated, eps)
     return (np.abs(estimated - true) / true).mean(axis=-1)
 
 
-def kld(true: ArrayLike, estimated: ArrayLike, eps: float) -> np.ndarray:
+def kld(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
     """Kullback-Leibler divergence KL(true || estimated) in nats, after smoothing both by `eps`."""
     true, estimated = _smoothed_pair(true, estimated, eps)
     return (true * np.log(true / estimated)).sum(axis=-1)
 
 
-def nkld(true: ArrayLike, estimated: ArrayLike, eps: float) -> np.ndarray:
+def nkld(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
     """KLD mapped to [0, 1) by 2 sigmoid(KLD) - 1."""
     return np.tanh(kld(true, estimated, eps) / 2)
 
@@ -80,7 +80,18 @@ def calibration_error(labels: ArrayLike, posteriors: ArrayLike, n_bins: int = 10
         raise ValueError("posteriors hold NaN or infinity; check the classifier's output")
     if n_bins < 1:
         raise ValueError(f"n_bins must be at least 1, got {n_bins}")
-    confidence = posteriors.max(axis=1)
-    bins = np.searchsorted(np.arange(1, n_bins) / n_bins, confidence)
+    bins, confidence = _confidence_bins(posteriors, n_bins)
     gaps = np.bincount(bins, weights=confidence - (posteriors.argmax(axis=1) == labels))
     return float(np.abs(gaps).sum() / len(labels))
+
+
+def reliability_bins(labels: np.ndarray, posteriors: np.ndarray, n_bins: int = 10) -> np.ndarray:
+    """For each bin of `calibration_error`: its rows, their summed confidence, and how many are classified right."""
+    bins, confidence = _confidence_bins(posteriors, n_bins)
+    weights = (np.ones(len(labels)), confidence, posteriors.argmax(axis=1) == labels)
+    return np.column_stack([np.bincount(bins, weight, n_bins) for weight in weights])
+
+
+def _confidence_bins(posteriors: np.ndarray, n_bins: int) -> tuple[np.ndarray, np.ndarray]:
+    confidence = posteriors.max(axis=1)
+    return np.searchsorted(np.arange(1, n_bins) / n_bins, confidence), confidence

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorbench.core.kernels.bags import fill_bags
-from priorbench.core.pools import bag_prevalences, bags_from_quapy, encode_labels, shift_training
+from priorbench.core.kernels.quantify.bags import fill_bags
+from priorbench.core.prevalences import bag_prevalences, bags_from_quapy, class_codes, shift_training
+from priorbench.wording import name_classes
 
 __all__ = ["APP", "NPP", "UPP", "Dirichlet", "TweakOne", "bag_prevalences", "bags_from_quapy", "shift_training"]
 
@@ -26,6 +27,10 @@ _BLOCK = 1024  # class counts are drawn for this many bags at a time; changing i
 _CHUNK_ROWS = 2_000_000
 _MAX_DRAWS_PER_BAG = 1000
 _SLACK = 1e-9  # 0.15 * 20 must count as 3
+
+
+class FewRowsWarning(UserWarning):
+    """Bags are drawn from very few distinct rows of a class."""
 
 
 def _check_integer(name: str, value: Any, low: int, high: float = math.inf) -> None:
@@ -70,11 +75,11 @@ class Protocol(ABC):
 
     def chunks(self, labels: ArrayLike) -> Iterator[np.ndarray]:
         """The bags as arrays (n, bag_size) of row numbers in the pool, at most 16 MB at a time."""
-        return self._chunks(*encode_labels(labels))
+        return self._chunks(*class_codes(labels))
 
     def bags(self, labels: ArrayLike) -> np.ndarray:
         """All bags as one array (n_bags, bag_size) of row numbers in the pool."""
-        classes, codes = encode_labels(labels)
+        classes, codes = class_codes(labels)
         n_bags = self.count(len(classes))
         if n_bags * int(self.bag_size) > MAX_ROWS_AT_ONCE:
             raise ValueError(
@@ -95,10 +100,10 @@ class Protocol(ABC):
         if not self.replace:
             self._check_supply(classes, sizes, np.random.default_rng(count_seed))
         elif (scarce := np.flatnonzero(sizes < FEW_ROWS)).size:
-            listed = ", ".join(f"{classes.tolist()[k]!r} ({sizes[k]})" for k in scarce[:10])
             warnings.warn(
-                f"bags are drawn from very few distinct rows of class {listed}{', ...' * (len(scarce) > 10)}, so "
-                "their errors say little about new data; use a larger pool or drop the rare classes",
+                f"bags are drawn from very few distinct rows of {name_classes(classes[scarce].tolist())} (as few as "
+                f"{sizes.min()}), so their errors say little about new data; use a larger pool or drop rare classes",
+                FewRowsWarning,
                 stacklevel=3,
             )
         blocks = self._class_counts(sizes, np.random.default_rng(count_seed))
@@ -113,8 +118,8 @@ class Protocol(ABC):
         needed = np.max([block.max(axis=0) for block in self._class_counts(sizes, rng)], axis=0)
         if needed[k := np.argmax(needed - sizes)] > sizes[k]:
             raise ValueError(
-                f"without replacement a bag needs {needed[k]} rows of class {classes.tolist()[k]!r}, but the pool "
-                f"has {sizes[k]}; lower bag_size or max_prevalence, or set replace=True"
+                f"without replacement a bag needs {needed[k]} rows of {name_classes([classes.tolist()[k]])}, but the "
+                f"pool has {sizes[k]}; lower bag_size or max_prevalence, or set replace=True"
             )
 
     def _draw_rows(

@@ -2,7 +2,7 @@
 
 from priorbench.datasets.catalogue import CATALOGUE, Entry
 from priorbench.datasets.dataset import Dataset, drop_rare_classes, take_rows
-from priorbench.datasets.files import read_file
+from priorbench.datasets.files import read_file, read_like
 from priorbench.datasets.memory import from_memory
 from priorbench.datasets.preprocessing import make_preprocessor
 from priorbench.datasets.store import Store
@@ -17,6 +17,7 @@ __all__ = [
     "from_memory",
     "make_preprocessor",
     "read_file",
+    "read_like",
     "sparse_truth",
     "take_rows",
 ]

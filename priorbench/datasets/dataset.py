@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from priorbench.datasets.wording import count, listing
 from priorbench.errors import InputError
+from priorbench.wording import counted, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,8 @@ class Dataset:
     citation: str = ""
     caveat: str = ""
     notes: tuple[str, ...] = ()
+    dropped_classes: tuple[str, ...] = ()
+    schema: Any = field(default=None, repr=False)  # for a table: what `read_like` applies to another
 
     def __post_init__(self) -> None:
         if not self.sha256:
@@ -64,7 +66,7 @@ class Dataset:
         sizes = np.bincount(self.y, minlength=len(self.classes))
         classes = listing((f"{name} ({size:,})" for name, size in zip(self.classes, sizes, strict=True)), 30)
         lines = [
-            f"{self.name}: {count(len(self.y), 'row')} ({self.source})",
+            f"{self.name}: {counted(len(self.y), 'row')} ({self.source})",
             f"  columns: {self._describe_columns()}",
             f"  {len(self.classes)} classes: {classes}",
         ]
@@ -88,7 +90,7 @@ class Dataset:
                 parts.append(f"1 text ({self.text_column})")
         else:
             parts, missing = [f"{width:,} numeric"], np.isnan(self.X).sum()
-        return ", ".join(parts) + (f"; {count(int(missing), 'missing value')}" if missing else "")
+        return ", ".join(parts) + (f"; {counted(int(missing), 'missing value')}" if missing else "")
 
 
 def _buffer(values: ArrayLike, dtype: str) -> memoryview:
@@ -122,18 +124,18 @@ def drop_rare_classes(dataset: Dataset, min_class_size: int) -> Dataset:
     if kept.sum() < 2:
         raise InputError(
             f"{dataset.name}: min_class_size = {min_class_size} leaves fewer than two classes. "
-            f"The second largest has {count(np.sort(sizes)[-2], 'row')}; use at most that."
+            f"The second largest has {counted(np.sort(sizes)[-2], 'row')}; use at most that."
         )
     rows = np.flatnonzero(kept[dataset.y])
     X = take_rows(dataset.X, rows)
-    dropped = ", ".join(f"{dataset.classes[k]} ({count(sizes[k], 'row')})" for k in np.flatnonzero(~kept))
-    notes = [f"min_class_size = {min_class_size} dropped {count(int((~kept).sum()), 'class')}: {dropped}"]
+    dropped = ", ".join(f"{dataset.classes[k]} ({counted(sizes[k], 'row')})" for k in np.flatnonzero(~kept))
+    notes = [f"min_class_size = {min_class_size} dropped {counted(int((~kept).sum()), 'class')}: {dropped}"]
     if dataset.is_posteriors:
         X = np.ascontiguousarray(X[:, kept])
         emptied = X.sum(axis=1) == 0
         if emptied.any():
             X[emptied] = 1.0
-            notes.append(f"{count(int(emptied.sum()), 'row')} had posteriors only on dropped classes; now uniform")
+            notes.append(f"{counted(int(emptied.sum()), 'row')} had posteriors only on dropped classes; now uniform")
         X /= X.sum(axis=1, keepdims=True)
     return replace(
         dataset,
@@ -142,4 +144,5 @@ def drop_rare_classes(dataset: Dataset, min_class_size: int) -> Dataset:
         classes=tuple(name for name, keep in zip(dataset.classes, kept, strict=True) if keep),
         feature_names=None if dataset.is_posteriors else dataset.feature_names,
         notes=(*dataset.notes, *notes),
+        dropped_classes=tuple(name for name, keep in zip(dataset.classes, kept, strict=True) if not keep),
     )

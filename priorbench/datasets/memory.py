@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.datasets.columns.inference import dataset_from_cells
+from priorbench.datasets.columns.matrices import dataset_from_arrays, label_vector
 from priorbench.datasets.dataset import Dataset
-from priorbench.datasets.matrices import dataset_from_matrix, dataset_from_posteriors, label_vector
-from priorbench.datasets.options import Options, find_column
-from priorbench.datasets.table import column_of, dataset_from_table, table_from_frame
+from priorbench.datasets.formats.cells import Arrays, cells_from_frame, column_of
+from priorbench.datasets.formats.options import Options, find_column
 from priorbench.errors import InputError
 
 
@@ -27,7 +28,7 @@ def from_memory(X: Any, y: Any, *, name: str, text_column: str | None = None, is
             return _from_frame(frame, y, name, frame.columns[0] if X.ndim == 1 else text_column, is_posteriors)
         if text_column is not None:
             raise InputError(f"text_column = {text_column!r} needs a DataFrame, but X holds only numbers.")
-        return dataset_from_posteriors(X, y, name) if is_posteriors else dataset_from_matrix(X, y, name)
+        return dataset_from_arrays(Arrays(X, y, is_posteriors), Options(), name)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
@@ -56,16 +57,16 @@ def _from_frame(frame: pd.DataFrame, y: Any, name: str, text_column: str | None,
         )
     y = label_vector(y, len(frame))
     if is_posteriors:
-        return dataset_from_posteriors(_in_class_order(frame, y).to_numpy(), y, name)
+        return dataset_from_arrays(Arrays(_in_class_order(frame, y).to_numpy(), y, True), Options(), name)
     if names and all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes):
-        return dataset_from_matrix(frame.sparse.to_coo(), y, name, feature_names=tuple(names))
+        return dataset_from_arrays(Arrays(frame.sparse.to_coo(), y, feature_names=tuple(names)), Options(), name)
     target_name = "y" if y.name is None else str(y.name)
     while target_name in names:
         target_name += " (labels)"
-    table = table_from_frame(frame)
+    table = cells_from_frame(frame)
     table.names.append(target_name)
     table.columns.append(column_of(y))
-    return dataset_from_table(table, Options(target=target_name, text_column=text_column), name)
+    return dataset_from_cells(table, Options(target=target_name, text_column=text_column), name)
 
 
 def _in_class_order(posteriors: pd.DataFrame, y: pd.Series) -> pd.DataFrame:

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import platformdirs
 
-from priorbench.datasets import newsgroups, sources
-from priorbench.datasets.cache import Cache, Cached
-from priorbench.datasets.catalogue import CATALOGUE, CAVEATS, BuiltIn, Entry, Newsgroups, OpenML
+from priorbench.datasets.catalogue import CATALOGUE, CAVEATS, BuiltIn, Entry
 from priorbench.datasets.dataset import Dataset, file_sha256
-from priorbench.datasets.download import DownloadError
 from priorbench.datasets.files import faults_of, read_file
-from priorbench.datasets.wording import suggestion
+from priorbench.datasets.remote import newsgroups
+from priorbench.datasets.remote.cache import Cache, Cached
+from priorbench.datasets.remote.download import DownloadError
+from priorbench.datasets.remote.origins import Newsgroups, OpenML, Remote
 from priorbench.errors import DatasetUnavailable, InputError
+from priorbench.wording import Doubt, suggest
 
 Folder = str | os.PathLike[str] | None
 
@@ -53,9 +54,9 @@ class Store:
         """Any OpenML dataset, as it is published there, by default with its default target."""
         if not str(id).isdecimal() or int(id) < 1:
             raise InputError(f"an OpenML id is a positive whole number, such as 6; got {id!r}.")
-        origin = OpenML(int(id))
-        known = next((entry for entry in CATALOGUE.values() if entry.origin == origin), None)
-        entry = Entry(f"openml-{int(id)}", "", known.citation if known else "", origin, known.file if known else "")
+        name = f"openml-{int(id)}"
+        known = next((entry for entry in CATALOGUE.values() if getattr(entry.origin, "id", 0) == int(id)), None)
+        entry = replace(known, name=name) if known else Entry(name, "", "", OpenML((), int(id)), f"{name}.arff")
         if path := self._in_data_folder(entry) or (known and self._in_data_folder(known)):
             dataset = _read_data_file(path, target, text_column)
         else:
@@ -76,7 +77,7 @@ class Store:
             return "built in"
         if self._in_data_folder(entry):
             return "data folder"
-        if self._cache.has(sources.cache_file(entry)):
+        if any(map(self._cache.has, entry.origin.cache_files(entry.file))):
             return "cache"
         if isinstance(entry.origin, Newsgroups) and newsgroups.scikit_learn_cache():
             return "cache"
@@ -93,23 +94,22 @@ class Store:
     def _read(self, entry: Entry) -> Dataset:
         try:
             if isinstance(entry.origin, Newsgroups):
-                return self._read_newsgroups(entry, entry.origin.groups)
+                return self._read_newsgroups(entry, entry.origin)
             path = self._in_data_folder(entry)
             dataset = _read_data_file(path) if path else _read_cached(self._cached(entry))
         except InputError as error:
             raise DatasetUnavailable(
                 f"the copy of {entry.name} is unusable: {error} Replace it, or remove it to have it downloaded."
             ) from None
-        # The catalogue vouches for the target, so the remarks that question it would mislead.
-        doubts = ("no target was named", "unordered classes")
-        return replace(dataset, notes=tuple(note for note in dataset.notes if not any(d in note for d in doubts)))
+        return replace(dataset, notes=tuple(note for note in dataset.notes if not isinstance(note, Doubt)))
 
-    def _read_newsgroups(self, entry: Entry, groups: tuple[str, ...]) -> Dataset:
+    def _read_newsgroups(self, entry: Entry, origin: Newsgroups) -> Dataset:
+        groups = origin.groups
         if path := self._in_data_folder(entry):
             with faults_of(path):
                 dataset = newsgroups.as_dataset(newsgroups.read_archive(path), groups, file_sha256(path))
             return replace(dataset, source=f"data folder: {path.name}")
-        theirs = None if self._cache.get(sources.cache_file(entry)) else newsgroups.scikit_learn_cache()
+        theirs = None if self._cache.get(origin.cache_files(entry.file)[0]) else newsgroups.scikit_learn_cache()
         if theirs and (posts := newsgroups.read_scikit_learn_cache()):
             return replace(newsgroups.as_dataset(posts, groups, file_sha256(theirs)), source="cache: scikit-learn")
         cached = self._cached(entry)
@@ -117,15 +117,17 @@ class Store:
         return replace(dataset, source=f"cache: {cached.about['origin']}")
 
     def _cached(self, entry: Entry) -> Cached:
-        file = sources.cache_file(entry)
-        if cached := self._cache.get(file):
+        origin = entry.origin
+        assert isinstance(origin, Remote)
+        file, *earlier = origin.cache_files(entry.file)
+        if cached := next(filter(None, map(self._cache.get, [file, *earlier])), None):
             return cached
-        if self.offline:
+        if self.offline and not (origin.files and all(one.is_in(self.data_dir) for one in origin.files)):
             state = "its cached copy is damaged" if self._cache.has(file) else "it is not in the cache"
             reason = f"{state}, and downloads are off (--offline or PRIORBENCH_OFFLINE)"
         else:
             try:
-                return self._cache.fill(file, partial(sources.produce, entry))
+                return self._cache.fill(file, partial(origin.produce, saved_in=self.data_dir))
             except DownloadError as error:
                 reason = f"the download failed: {error}"
             except OSError as error:
@@ -133,14 +135,14 @@ class Store:
         command = f"Run `priorbench fetch {entry.name}`" if entry.name in CATALOGUE else "Run this once"
         raise DatasetUnavailable(
             f"{entry.name} is unavailable: {reason}. {command} with a network connection, "
-            f"or put {entry.file or file} in a folder and name it with --data-dir or PRIORBENCH_DATA."
+            f"or save {origin.by_hand(entry.file)} in the folder of --data-dir or PRIORBENCH_DATA."
         )
 
 
 def _entry(name: str) -> Entry:
     if name not in CATALOGUE:
         raise InputError(
-            f"unknown dataset {name!r}.{suggestion(name, CATALOGUE)} `priorbench list datasets` shows them all."
+            f"unknown dataset {name!r}.{suggest(name, CATALOGUE, or_list=False)} See `priorbench list datasets`."
         )
     return CATALOGUE[name]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from priorbench.reports.statistics import LEVEL, MIN_SPLITS, standard_error
+from priorbench.reports.statistics import LEVEL, MIN_SPLITS
 from priorbench.reports.table import NO_VALUE, Table
 from priorbench.reports.text import duration, ratio, significant
 from priorbench.results import Results
@@ -38,9 +38,10 @@ def _statuses(results: Results) -> dict[tuple[str, str, str], str]:
 
 def _welch(first: np.ndarray, second: np.ndarray) -> float:
     """The p-value for two sets of splits that were drawn independently."""
-    error = np.hypot(standard_error(first, 0), standard_error(second, 0))
-    gap = abs(first.mean() - second.mean())
-    return float(2 * stats.t.sf(gap / error, min(len(first), len(second)) - 1)) if error else float(gap == 0)
+    if np.ptp(first) == np.ptp(second) == 0:
+        return float(first[0] == second[0])
+    summaries = (value for side in (first, second) for value in (side.mean(), side.std(ddof=1), len(side)))
+    return float(stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue)
 
 
 def _timing_changed(metric: str, first: np.ndarray, second: np.ndarray) -> bool:
@@ -73,8 +74,8 @@ def _differences(before: dict[Any, Any], after: dict[Any, Any]) -> list[list[str
 
 def compare_runs(before: Results, after: Results) -> list[Table]:
     values = _values(before), _values(after)
-    seeds = [
-        {one.name: (one.settings["seed"], one.settings["test_size"]) for one in run.manifest.sections}
+    splits = [
+        {(one.name, info.name): info.splits.identity for one in run.manifest.sections for info in one.datasets}
         for run in (before, after)
     ]
     shared = [key for key in values[0] if key in values[1]]
@@ -82,7 +83,7 @@ def compare_runs(before: Results, after: Results) -> list[Table]:
     changed: list[tuple[Key, np.ndarray, np.ndarray]] = []
     resampled: list[tuple[Key, np.ndarray, np.ndarray]] = []
     for key in shared:
-        same_splits = seeds[0][key[0]] == seeds[1][key[0]]
+        same_splits = splits[0][key[:2]] == splits[1][key[:2]]
         common = sorted(values[0][key].keys() & values[1][key].keys())
         first, second = (
             np.array([run[key][split] for split in (common if same_splits and common else run[key])]) for run in values

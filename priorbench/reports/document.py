@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from priorbench.reports.chapters import WRITERS, Chapter
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Table
-from priorbench.reports.text import counted
 from priorbench.results import Outcome, Results
+from priorbench.wording import counted
 
 _MAX_NAMES = 6
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from priorbench.measures import MEASURES
 from priorbench.reports import statistics
-from priorbench.reports.measures import MEASURES
 from priorbench.reports.table import NO_VALUE, Strong, Table
-from priorbench.reports.text import counted, significant
+from priorbench.reports.text import show, significant
 from priorbench.results import Outcome, Results, Section, Status
+from priorbench.wording import counted
 
 BEST, TIED = "*", "†"
 
@@ -24,7 +25,7 @@ class Condition(NamedTuple):
 class Scores:
     def __init__(self, results: Results, section: Section) -> None:
         self.results, self.section = results, section
-        self.splits: int = section.settings["splits"]
+        self.splits: int = max(info.splits.count for info in section.datasets)
         self.methods = [method.name for method in section.methods]
         self._outcomes: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
         protocols: dict[str, dict[str, None]] = {info.name: {} for info in section.datasets}
@@ -44,7 +45,7 @@ class Scores:
     def mean(self, condition: Condition, method: str, metric: str) -> float:
         """NaN unless every split has a value, since a mean over the splits that survived is not comparable."""
         values = self.values(condition, method, metric)
-        return float(values.mean()) if len(values) == self.splits else np.nan
+        return float(values.mean()) if len(values) == self.n_splits(condition.dataset) else np.nan
 
     def absence(self, dataset: str, method: str) -> str:
         """What a table shows in place of a value."""
@@ -52,10 +53,10 @@ class Scores:
         return NO_VALUE if not statuses else "n/a" if statuses[0] is Status.NOT_APPLICABLE else statuses[0].value
 
     def overlap(self, dataset: str) -> float:
-        if self.section.dataset(dataset).informative is not None:
-            return 0.0
-        test_size = self.section.settings["test_size"]
-        return test_size / (1 - test_size)
+        return self.section.dataset(dataset).splits.overlap
+
+    def n_splits(self, dataset: str) -> int:
+        return next((info.splits.count for info in self.section.datasets if info.name == dataset), 1)
 
     def label(self, condition: Condition) -> str:
         return (
@@ -93,7 +94,7 @@ class Scores:
     def _marks(self, condition: Condition, metric: str, methods: Sequence[str]) -> dict[str, str]:
         sign = MEASURES[metric].sign
         losses = {m: round(sign * mean, 12) for m in methods if not np.isnan(mean := self.mean(condition, m, metric))}
-        if not sign or self.splits < statistics.MIN_SPLITS or len(losses) < 2:
+        if not sign or self.n_splits(condition.dataset) < statistics.MIN_SPLITS or len(losses) < 2:
             return {}
         best = min(losses, key=losses.__getitem__)
         differs = self.differs(condition, metric, list(losses), best)
@@ -118,17 +119,19 @@ class Scores:
                 cells.append(self.absence(condition.dataset, method))
                 continue
             has_interval = len(values) >= statistics.MIN_SPLITS
-            centre = np.median(values) if metric.endswith("_seconds") else values.mean()
-            text = measure.show(
-                centre, statistics.half_width(values, self.overlap(condition.dataset)) if has_interval else None
+            centre = np.median(values) if MEASURES[metric].is_time else values.mean()
+            text = show(
+                measure,
+                centre,
+                statistics.half_width(values, self.overlap(condition.dataset)) if has_interval else None,
             )
-            if len(values) < self.splits:
-                text += f" ({len(values)} of {self.splits})"
+            if len(values) < (planned := self.n_splits(condition.dataset)):
+                text += f" ({len(values)} of {planned})"
             cells.append(Strong(text + marks[method]) if method in marks else text)
         return cells
 
     def caption(self, metric: str) -> str:
-        if metric.endswith("_seconds"):
+        if MEASURES[metric].is_time:
             return f"Median over {counted(self.splits, 'split')}, without compilation."
         if self.splits < statistics.MIN_SPLITS:
             return (

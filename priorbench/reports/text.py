@@ -4,6 +4,8 @@ import hashlib
 import math
 import re
 
+from priorbench.measures import Measure
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -83,5 +85,12 @@ def signed(value: float, decimals: int = 1) -> str:
     return f"{value:+.{decimals}f}" if round(value, decimals) else f"{0:.{decimals}f}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def show(measure: Measure, value: float, half_width: float | None = None) -> str:
+    if measure.is_time:
+        return duration(value)
+    scaled = value * measure.factor
+    text = significant(scaled) if measure.decimals is None else f"{scaled:.{measure.decimals}f}"
+    if half_width is None:
+        return text
+    width = half_width * measure.factor
+    return f"{text} ± {width:.1e}" if "e" in text else f"{text} ± {width:.{len(text.partition('.')[2])}f}"

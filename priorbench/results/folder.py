@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from priorbench.errors import InputError
 from priorbench.results.manifest import Manifest
+from priorbench.results.migration import upgrade
 from priorbench.results.record import require_known_format
 
 _PARTIAL_SUFFIX = ".priorbench-partial"
@@ -54,7 +55,7 @@ class RunFolder:
             document = json.loads(self._manifest_path.read_bytes())
             if document["generator"] == "priorbench":
                 require_known_format(document, self._manifest_path)
-            return Manifest.model_validate(document)
+            return Manifest.model_validate(upgrade(document))
         except InputError:
             raise
         except (ValueError, LookupError, TypeError) as error:

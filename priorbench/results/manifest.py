@@ -7,6 +7,14 @@ from pydantic import BaseModel, StringConstraints
 from priorbench.results.record import FORMAT_VERSION, Status
 
 
+class SplitDesign(BaseModel):
+    """What a splitter says of its splits. Two runs with one `identity` have the same splits."""
+
+    count: int = 1
+    overlap: float = 0.0  # test rows over training rows where splits share rows, and 0 where they are independent
+    identity: str = ""
+
+
 class DatasetInfo(BaseModel):
     name: str
     rows: int = 0
@@ -17,6 +25,8 @@ class DatasetInfo(BaseModel):
     citation: str = ""
     caveat: str = ""
     notes: list[str] = []
+    dropped_classes: list[str] = []
+    splits: SplitDesign = SplitDesign()
     informative: int | None = None  # set when the true weights are known, and each split is a fresh draw
 
 
@@ -25,6 +35,9 @@ class MethodInfo(BaseModel):
     description: str = ""
     base: str = ""  # the catalogue name or import path
     classifier: str = ""  # set when it is not the suite's own
+    stem: str = ""  # its name without the grid point
+    family: str = ""  # the catalogue's method that it is, or is a variant of
+    factors: dict[str, Any] = {}  # what sets it apart in its family: a calibration, a classifier, a grid point
 
 
 class TaskEntry(BaseModel):
@@ -44,8 +57,9 @@ class Section(BaseModel):
     name: str
     suite: str
     title: str
-    kind: Literal["classification", "quantification", "speed"]
+    kind: str
     layout: str
+    leading_metric: str = ""
     settings: dict[str, Any] = {}
     datasets: list[DatasetInfo] = []
     methods: list[MethodInfo] = []

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from priorbench.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DOCUMENT = "record.json"
 
 
@@ -48,6 +48,7 @@ class Record(BaseModel):
     reason: str = ""
     warnings: list[str] = []
     values: dict[str, dict[str, float]] = {}  # protocol -> metric -> value
+    factors: dict[str, dict[str, Any]] = {}  # protocol -> factor -> value, of the bags and of the method
     details: dict[str, Any] = {}
     compile_seconds: float = 0.0
     versions: dict[str, str] = {}

@@ -16,7 +16,6 @@ from priorbench.results.record import DamagedRecord, Record, Status, read_arrays
 
 COLUMNS = ["suite", "dataset", "method", "protocol", "split", "metric", "value", "status", "reason"]
 NOTEBOOK_TABLES = "tables/all.html"
-_LEADING_METRIC = {"classification": "accuracy", "quantification": "mae", "speed": "ours_seconds"}
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,7 @@ class Outcome:
     def rows(self) -> list[tuple]:
         task, status = (self.section.suite, self.dataset, self.method), self.record.status.value
         if not self.ok:
-            metric = _LEADING_METRIC[self.section.kind]
-            return [(*task, "all", self.split, metric, math.nan, status, self.record.reason)]
+            return [(*task, "all", self.split, self.section.leading_metric, math.nan, status, self.record.reason)]
         return [
             (*task, protocol, self.split, metric, value, status, math.nan)
             for protocol, metrics in self.record.values.items()

@@ -6,6 +6,7 @@ import inspect
 import json
 import re
 import sys
+from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -22,8 +23,19 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def derive_seed(*names: Any) -> int:
-    return int(digest(*names)[:7], 16)
+@dataclass(frozen=True)
+class Seeds:
+    """One split's seeds, by role. File and method names stay out of them, so that renaming changes no number."""
+
+    seed: int
+    split: int = 0
+    literal: bool = False
+
+    def __call__(self, *role: object) -> int:
+        return self.seed + self.split if self.literal else int(digest(self.seed, self.split, *role)[:7], 16)
+
+    def __str__(self) -> str:
+        return f"{'literal ' * self.literal}seed {self.seed}"
 
 
 def _hash_files(files: list[Path]) -> str:
@@ -32,10 +44,8 @@ def _hash_files(files: list[Path]) -> str:
 
 @cache
 def own_source_digest() -> str:
-    """Covers all of our code that computes a number, and none that only shows one."""
-    return _hash_files(
-        [file for part in ("core", "datasets", "suites") for file in sorted((_PACKAGE / part).rglob("*.py"))]
-    )
+    """Covers all of our code but the reports, which only show numbers."""
+    return _hash_files([file for file in sorted(_PACKAGE.rglob("*.py")) if _PACKAGE / "reports" not in file.parents])
 
 
 def describe(value: Any) -> Any:

@@ -2,20 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from priorbench.core.protocols import Protocol
-from priorbench.datasets import Dataset
-from priorbench.results import Record
-from priorbench.suites.identity import derive_seed
-from priorbench.suites.methods import Method
-from priorbench.suites.schema import SyntheticSpec
-
-Output = tuple[Record, dict[str, np.ndarray]]
-
-
-class NotApplicable(Exception):
-    """The method is not meant for this dataset, which is no failure."""
+from priorbench.results import MethodInfo
+from priorbench.suites.experiments.experiment import Experiment
 
 
 class PeerUnavailable(Exception):
@@ -23,23 +11,11 @@ class PeerUnavailable(Exception):
 
 
 @dataclass(frozen=True)
-class Setting:
-    """Everything but the data and the method that decides a task's numbers."""
-
-    kind: str
-    split: int
-    seed: int
-    literal_seed: bool
-    test_size: float
-    scale: bool
-    folds: int
-    interval_bags: int
-    train_prevalence: tuple[float, ...] | None
-    protocols: tuple[tuple[str, Protocol], ...]
-
-    def seed_for(self, *role: object) -> int:
-        """File and method names stay out of it, so that renaming either changes no number."""
-        return self.seed + self.split if self.literal_seed else derive_seed(self.seed, self.split, *role)
+class Method:
+    info: MethodInfo
+    packed_recipe: bytes
+    folder: str  # of its suite file, where its own modules may lie
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -50,14 +26,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Batch:
-    """The tasks on one split of one dataset. They run in one worker, and share preprocessing and classifiers."""
+    """The tasks on one split of one dataset, which run in one worker."""
 
-    dataset_name: str
-    data: Dataset | SyntheticSpec | None
-    setting: Setting
+    experiment: Experiment
     tasks: tuple[Task, ...]
-    timed_against: Method | None = None
-
-    @property
-    def runs_alone(self) -> bool:
-        return self.timed_against is not None or self.setting.kind == "speed"
+    runs_alone: bool = False  # its timings are its results

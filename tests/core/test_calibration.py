@@ -15,7 +15,7 @@ from priorbench import EMQ, LEIP, PACC, PCC, BBSEsoft, KDEyML
 from priorbench.core import calibration
 from priorbench.core.calibration import CALIBRATIONS, CalibrationError, fit_calibration
 from priorbench.errors import InputError
-from tests.core.quantifier_twins import Sample, classified_digits, fitted, generated, peer, stored
+from tests.core.quantifiers.quantifier_twins import Sample, classified_digits, fitted, generated, peer, stored
 
 SOFT = [LEIP, EMQ, PCC, PACC, KDEyML, BBSEsoft]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from priorbench.core import protocols
-from priorbench.core.kernels.bags import fill_bags
+from priorbench.core.kernels.quantify.bags import fill_bags
 from priorbench.core.protocols import APP, NPP, UPP, Dirichlet, TweakOne, bag_prevalences
 
 SMALL = [
@@ -149,7 +149,7 @@ def test_realised_prevalences_keep_the_limits(kind):
 
 
 def test_scarce_classes_are_named_in_a_warning():
-    with pytest.warns(UserWarning, match=r"few distinct rows of class 'rare' \(3\)") as caught:
+    with pytest.warns(UserWarning, match=r"few distinct rows of class 'rare' \(as few as 3\)") as caught:
         UPP(100, 2).bags(["common"] * 50 + ["rare"] * 3)
     assert caught[0].filename == __file__
 

@@ -5,7 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from priorbench.datasets import download, read_file
+from priorbench.datasets import read_file
+from priorbench.datasets.remote import download, origins
 
 
 @pytest.fixture
@@ -80,6 +81,7 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(download, "PAUSE_SECONDS", 0.0)
     with Server() as server:
+        monkeypatch.setattr(origins, "HOSTS", {host: f"{server.url}/{host}" for host in origins.HOSTS})
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.closing.set()

@@ -6,8 +6,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
-from priorbench.datasets import CATALOGUE, Store, make_preprocessor, sources, take_rows
-from priorbench.datasets.catalogue import Pinned
+from priorbench.datasets import CATALOGUE, Store, make_preprocessor, take_rows
 from priorbench.errors import DatasetUnavailable, InputError
 from tests.datasets.samples import newsgroups_archive, notes
 from tests.logistic import logistic
@@ -53,8 +52,6 @@ def test_the_data_folder_holds_what_the_catalogue_says(name, data_dir):
     assert dataset.source == f"data folder: {entry.file}"
     assert ("reconstruction" in dataset.caveat) if name == "colon" else not dataset.caveat
     assert "dropped" not in notes(dataset)
-    if isinstance(entry.origin, Pinned):
-        assert sources.arrays_sha256(dataset.X, np.array(dataset.classes, int)[dataset.y]) == entry.origin.arrays_sha256
 
 
 @pytest.mark.parametrize("name", PUBLISHED)

@@ -44,8 +44,9 @@ def test_every_name_takes_the_arguments_that_it_took(archive):
         assert positional[1][: len(positional[0])] == positional[0], path
         defaults = {name: default for name, _, default in now}
         for name, _, default in before:
-            # The number of jobs changes no result, and its default follows the machine.
-            assert name in defaults and (name == "jobs" or default in (None, defaults.pop(name))), f"{path}: {name}"
+            # These two defaults follow the machine and the release.
+            is_free = name in ("jobs", "format_version") or default is None or default.startswith("<function")
+            assert name in defaults and (is_free or default == defaults[name]), f"{path}: {name}"
         required = {name for name, kind, default in now if default is None and not kind.startswith("VAR")}
         assert required <= {name for name, _, default in before if default is None}, path
 

@@ -12,16 +12,24 @@ from priorbench.results import (
     Record,
     RunFolder,
     Section,
+    SplitDesign,
     TaskEntry,
     load_results,
     write_atomically,
 )
 from priorbench.results.record import encode_record
+from priorbench.suites.spec.catalogue import QUANTIFIERS, MethodEntry
+
+
+def method_info(name):
+    entry = QUANTIFIERS.get(name, MethodEntry("", ""))
+    return MethodInfo(name=name, base=name, description=name, family=entry.family or name, factors=entry.factors)
 
 
 def store(folder, tasks, *, kind="classification", layout=None, classes=("a", "b"), seed=0, environment=None):
     """`tasks` maps (dataset, method) to one Record, or (Record, arrays), for each split."""
     datasets, methods = (dict.fromkeys(names) for names in zip(*tasks, strict=True))
+    design = SplitDesign(count=max(map(len, tasks.values())), overlap=0.3 / 0.7, identity=f"seed {seed}")
     section = Section(
         name="suite",
         suite="suite",
@@ -29,8 +37,8 @@ def store(folder, tasks, *, kind="classification", layout=None, classes=("a", "b
         kind=kind,
         layout=layout or kind,
         settings={"splits": max(map(len, tasks.values())), "seed": seed, "test_size": 0.3},
-        datasets=[DatasetInfo(name=name, classes=list(classes)) for name in datasets],
-        methods=[MethodInfo(name=name, base=name, description=name) for name in methods],
+        datasets=[DatasetInfo(name=name, classes=list(classes), splits=design) for name in datasets],
+        methods=[method_info(name) for name in methods],
     )
     run = RunFolder(folder)
     for (dataset, method), splits in tasks.items():

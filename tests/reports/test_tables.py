@@ -42,7 +42,8 @@ def test_a_lead_needs_enough_datasets(tmp_path, n_datasets, verdict):
         for number in range(n_datasets)
         for method, noise in (("leip", 0.4), ("emq", 0.1))
     }
-    results = store(tmp_path, tasks, kind="quantification")
+    assert "LEIP" not in findings(store(tmp_path, tasks, kind="quantification"))
+    results = store(tmp_path, tasks, kind="quantification", layout="leip-against-emq")
     summary = table(results, "summary")
     assert list(summary) == ["emq", "leip"]
     assert float(summary["leip"]["over the best"]) == pytest.approx(4, rel=0.1)

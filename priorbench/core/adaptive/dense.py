@@ -1,9 +1,11 @@
 """The dense part: a Gaussian prior of learnt variance on every weight, fitted by expectation propagation."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import expit
 
-from priorbench.core.adaptive.gaussian import Route
+from priorbench.core.adaptive.gaussian import Route, Solution
 from priorbench.core.adaptive.problem import Part, Problem, moderation
 
 # The prior deviation of a logit starts at the first, and has an exponential hyperprior with the second as its mean.
@@ -22,6 +24,19 @@ def site_terms(signs: np.ndarray, means: np.ndarray, variances: np.ndarray) -> t
     return curvatures / room, (signs * factors * misfits + curvatures * means) / room
 
 
+def _cavities(solution: Solution, tau: np.ndarray, nu: np.ndarray, left_out: Any) -> tuple[np.ndarray, np.ndarray]:
+    """m and v of each logit once its own site (τ, ν) is taken out of the posterior."""
+    variances = np.maximum(solution.logit_variances, 0.0)
+    variances = variances / np.maximum(1.0 - left_out * tau * variances, 1e-9)
+    return solution.logits - variances * left_out * (nu - tau * solution.logits), variances
+
+
+def _evidence_growth(solution: Solution, variance: float, n_columns: int) -> float:
+    """The factor in s ← s (‖μ‖²/s + 1) / (γ + √(sD)/10)."""
+    restraint = np.sqrt(variance * n_columns) / _TYPICAL_DEVIATION
+    return (solution.squared_norm / variance + 1.0) / (solution.degrees_of_freedom + restraint)
+
+
 def fit_dense(problem: Problem, route: Route) -> tuple[Part, float]:
     """The posterior, and the learnt prior variance of a weight."""
     design, signs, weights, left_out = problem.design, problem.signs, problem.weights, problem.left_out
@@ -32,10 +47,7 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, float]:
 
     for iteration in range(problem.max_iter):
         solution = route.solve(weights * precisions, weights * pulls, variance)
-        logit_variances = np.maximum(solution.logit_variances, 0.0)
-        cavity_variances = logit_variances / np.maximum(1.0 - left_out * precisions * logit_variances, 1e-9)
-        cavity_means = solution.logits - cavity_variances * left_out * (pulls - precisions * solution.logits)
-
+        cavity_means, cavity_variances = _cavities(solution, precisions, pulls, left_out)
         previous, forecasts = forecasts, moderation(cavity_variances) * cavity_means
         change, relevance = forecasts - previous, weights * precisions / (weights @ precisions)
         converged = bool(np.sqrt(relevance @ change**2) < 5.0 * problem.tol * damping)
@@ -48,9 +60,7 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, float]:
         new_precisions, new_pulls = site_terms(signs, cavity_means, cavity_variances)
         precisions += damping * (new_precisions - precisions)
         pulls += damping * (new_pulls - pulls)
-        restraint = np.sqrt(variance * design.n_columns) / _TYPICAL_DEVIATION
-        growth = (solution.squared_norm / variance + 1.0) / (solution.degrees_of_freedom + restraint)
-        variance *= growth ** (damping / _DAMPING)
+        variance *= _evidence_growth(solution, variance, design.n_columns) ** (damping / _DAMPING)
 
     mean, variances = route.weights()
     # Correlated weights cancel in a logit, so their variances are scaled to add up to what the rows were given.

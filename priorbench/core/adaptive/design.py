@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from priorbench.core.kernels import adaptive_columns as kernels
-from priorbench.core.kernels.jit import as_input
+from priorbench.core.kernels.adaptive import columns as kernels
+from priorbench.core.kernels.runtime.jit import as_input
 
 _BLOCK_ENTRIES = 1 << 20
 

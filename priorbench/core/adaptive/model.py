@@ -1,14 +1,9 @@
 """Fits the two parts for each class and joins them into one posterior, in the design's units."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri
-from threadpoolctl import ThreadpoolController
 
 from priorbench.core.adaptive.dense import fit_dense
 from priorbench.core.adaptive.design import Design
@@ -16,7 +11,8 @@ from priorbench.core.adaptive.gaussian import Route, choose_route
 from priorbench.core.adaptive.pooling import mix_classes, pool_parts
 from priorbench.core.adaptive.problem import Problem
 from priorbench.core.adaptive.sparse import fit_sparse
-from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.kernels.runtime.blas import one_blas_thread
+from priorbench.core.kernels.runtime.threads import for_each_range
 
 
 @dataclass(frozen=True)
@@ -89,7 +85,7 @@ def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter:
         for k in positives[start:stop]:
             fits[k] = _fit_class(Problem(design, np.where(labels == k, 1.0, -1.0), weights, max_iter, tol), new_route())
 
-    with _ONE_BLAS_THREAD.held():
+    with one_blas_thread():
         new_route = choose_route(design)
         for_each_range(fit_classes, len(positives), 1)
         if n_classes == 2:
@@ -154,31 +150,3 @@ def _intercept_only(totals: np.ndarray) -> Model:
     marginals, shares = Marginals(nothing, nothing, nothing), np.zeros_like(intercept)
     elbos = [elbo] * len(intercept)
     return Model(marginals, intercept, np.zeros(0), 0.0, nothing[0], np.zeros(0, bool), shares, elbos, True)
-
-
-class _BlasLimit:
-    """One BLAS thread while any fit runs, because the thread count changes BLAS's rounding.
-
-    The limit belongs to the whole process, so the first fit to start sets it and the last to end lifts it.
-    """
-
-    def __init__(self) -> None:
-        self.lock, self.holders, self.limits = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        with self.lock:
-            if self.holders == 0:
-                self.limits.enter_context(_controller().limit(limits=1, user_api="blas"))
-            self.holders += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.holders -= 1
-                if self.holders == 0:
-                    self.limits.close()
-
-
-_controller = cache(ThreadpoolController)  # finding the libraries takes longer than a small fit
-_ONE_BLAS_THREAD = _BlasLimit()

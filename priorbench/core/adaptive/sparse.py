@@ -8,7 +8,7 @@ import numpy as np
 from priorbench.core.adaptive.design import Design
 from priorbench.core.adaptive.gaussian import inverse_root
 from priorbench.core.adaptive.problem import Part, Problem
-from priorbench.core.kernels.adaptive_sweep import (
+from priorbench.core.kernels.adaptive.sweep import (
     INCLUSION,
     MEAN,
     PRECISION,

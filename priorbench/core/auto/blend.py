@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from priorbench.core.auto.blas import one_blas_thread
 from priorbench.core.auto.views import Classifier, Density, Ellipsoids, KernelRidge, LogitSpace, View
-from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.kernels.runtime.blas import one_blas_thread
+from priorbench.core.kernels.runtime.threads import for_each_range
 
 MAX_ROWS = 20_000
 _SCALE_PENALTY = 3.0

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from priorbench.core.auto.blas import one_blas_thread
-from priorbench.core.kernels.auto_posterior import TILE, find_peaks
-from priorbench.core.kernels.jit import as_input
-from priorbench.core.kernels.simd import aligned_zeros
-from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.kernels.quantify.posterior import TILE, find_peaks
+from priorbench.core.kernels.runtime.blas import one_blas_thread
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.simd import aligned_zeros
+from priorbench.core.kernels.runtime.threads import for_each_range
 
 # Any prevalence; a few classes dominate; little has changed since training.
 _PRIOR_ODDS = np.array([0.6, 0.3, 0.1])
@@ -101,6 +101,11 @@ class PrevalencePosterior:
         return _Mixture(counts, variances * discount, softmax(evidence + np.log(_PRIOR_ODDS), axis=1))
 
     def _count_variance(self, rows: np.ndarray, repeats: np.ndarray, counts: np.ndarray, prior: int) -> np.ndarray:
+        """f · diag(D + D (SᵀS + diag(αf))⁻¹ D), for the rows' soft labels S and the prior's pseudo-counts α.
+
+        D is the counts' covariance given the shares, the second term what the shares' own doubt adds, and f the
+        inflation of each class for errors that rows have in common.
+        """
         soft = rows * (counts + self.alphas[prior] * self._discount(len(rows)))
         soft /= soft.sum(axis=1, keepdims=True)
         overlap = soft.T @ soft

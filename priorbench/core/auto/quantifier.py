@@ -1,5 +1,6 @@
 """AutoQuantifier: likelihoods blended on validation data, then the posterior median of a bag's prevalence."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,25 +8,28 @@ from sklearn.utils import check_random_state
 
 from priorbench.core.auto.blend import Blend
 from priorbench.core.auto.posterior import PrevalencePosterior
-from priorbench.core.quantifiers.inputs import Pool, name_classes
-from priorbench.core.quantifiers.intervals import IntervalMixin
+from priorbench.core.quantifiers.base import SoftQuantifier
+from priorbench.core.quantifiers.inputs import Posteriors
+from priorbench.core.traits import Traits
 from priorbench.errors import InputError
+from priorbench.wording import name_classes
 
 
-class AutoQuantifier(IntervalMixin):
+@dataclass(eq=False, repr=False)
+class AutoQuantifier(SoftQuantifier):
     """Blends the classifier's posteriors with models fitted to them, as far as held-out rows show a gain.
 
     After `fit`, `weights_` holds each model's weight in the blend, and `choice_` says the same in words.
     """
 
-    def __init__(
-        self, classifier: Any = None, fit_classifier: bool = True, val_split: Any = 5, random_state: Any = None
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.random_state = random_state
+    traits = Traits(offers=("intervals",))
 
-    def _fit_correction(self, validation: Pool, labels: np.ndarray) -> None:
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    random_state: Any = None
+
+    def _fit_correction(self, validation: Posteriors, labels: np.ndarray) -> None:
         if len(self._classes) < 2:
             raise InputError(
                 f"AutoQuantifier needs two classes or more, but has {name_classes(self._classes.tolist())}"
@@ -48,7 +52,7 @@ class AutoQuantifier(IntervalMixin):
         except ValueError as error:
             raise InputError(f"random_state must be None, a seed or a generator, not {self.random_state!r}") from error
 
-    def _prepare(self, pool: Pool) -> np.ndarray:
+    def _prepare(self, pool: Posteriors) -> np.ndarray:
         return self._blend.likelihoods(pool.posteriors)
 
     def _estimate(self, state: np.ndarray, bags: np.ndarray) -> np.ndarray:

@@ -2,17 +2,18 @@
 
 import warnings
 from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, Quantifier, SoftQuantifier, aggregative
-from priorbench.core.quantifiers.correcting import CorrectingQuantifier, corrected_labels
-from priorbench.core.quantifiers.counting import class_shares, mean_posteriors
-from priorbench.core.quantifiers.inputs import Pool, check_choice, name_classes, whole_bag
-from priorbench.core.quantifiers.intervals import IntervalMixin
+from priorbench.core.quantifiers.counting import class_shares, corrected_labels, mean_posteriors
+from priorbench.core.quantifiers.inputs import Posteriors, check_choice, whole_bag
 from priorbench.core.quantifiers.linear_system import NORMS, SOLVERS, LinearSystem, normalise
+from priorbench.core.traits import Traits
 from priorbench.errors import InputError
+from priorbench.wording import name_classes
 
 
 class _Adjusted(Quantifier):
@@ -62,10 +63,10 @@ class _Crisp(_Adjusted, CrispQuantifier):
 
 
 class _Soft(_Adjusted, SoftQuantifier):
-    def _confusion(self, validation: Pool, labels: np.ndarray) -> np.ndarray:
+    def _confusion(self, validation: Posteriors, labels: np.ndarray) -> np.ndarray:
         return np.array([np.bincount(labels, column, len(self._classes)) for column in validation.posteriors.T])
 
-    def _observe(self, state: Pool, bags: np.ndarray) -> np.ndarray:
+    def _observe(self, state: Posteriors, bags: np.ndarray) -> np.ndarray:
         return mean_posteriors(state.posteriors, bags)
 
 
@@ -98,28 +99,19 @@ class _AdjustedCount(_Adjusted):
         return normalise(self._solve(observed), self.norm)
 
 
+@dataclass(eq=False, repr=False)
 class ACC(_AdjustedCount, _Crisp):
     """Adjusted classify and count (Forman 2008)."""
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        fit_classifier: bool = True,
-        val_split: Any = 5,
-        solver: str = "minimize",
-        method: str = "inversion",
-        norm: str | None = "clip",
-        n_jobs: int | None = None,
-        *,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.solver = solver
-        self.method = method
-        self.norm = norm
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    solver: str = "minimize"
+    method: str = "inversion"
+    norm: str | None = "clip"
+    n_jobs: int | None = None
+    _: KW_ONLY
+    random_state: Any = None
 
     @classmethod
     def newInvariantRatioEstimation(
@@ -129,34 +121,28 @@ class ACC(_AdjustedCount, _Crisp):
         return cls(classifier, fit_classifier, val_split, method="invariant-ratio", norm="mapsimplex", n_jobs=n_jobs)
 
 
-class PACC(_AdjustedCount, _Soft, IntervalMixin):
+@dataclass(eq=False, repr=False)
+class PACC(_AdjustedCount, _Soft):
     """Probabilistic adjusted classify and count (Bella et al. 2010)."""
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        fit_classifier: bool = True,
-        val_split: Any = 5,
-        solver: str = "minimize",
-        method: str = "inversion",
-        norm: str | None = "clip",
-        n_jobs: int | None = None,
-        *,
-        calib: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.solver = solver
-        self.method = method
-        self.norm = norm
-        self.n_jobs = n_jobs
-        self.calib = calib
-        self.random_state = random_state
+    traits = Traits(offers=("intervals",))
+
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    solver: str = "minimize"
+    method: str = "inversion"
+    norm: str | None = "clip"
+    n_jobs: int | None = None
+    _: KW_ONLY
+    calib: str | None = None
+    random_state: Any = None
 
 
-class _BBSE(_Adjusted, CorrectingQuantifier, aggregative.ImportanceWeightQuantifier):
+class _BBSE(_Adjusted, aggregative.ImportanceWeightQuantifier):
     """Solves for weight × source prior, not for the weights: rare classes then leave the system well scaled."""
+
+    traits = Traits(offers=("corrected_labels",))
 
     def _fit_correction(self, validation: Any, labels: np.ndarray) -> None:
         confusion = self._confusion(validation, labels)
@@ -194,47 +180,30 @@ class _BBSE(_Adjusted, CorrectingQuantifier, aggregative.ImportanceWeightQuantif
         return normalise((weights * self.train_prevalence_)[None], self.norm)[0]
 
 
+@dataclass(eq=False, repr=False)
 class BBSEhard(_BBSE, _Crisp):
     """Black box shift estimation from predicted labels (Lipton, Wang and Smola 2018)."""
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        fit_classifier: bool = True,
-        val_split: Any = 5,
-        solver: str = "minimize",
-        norm: str | None = "clip",
-        n_jobs: int | None = None,
-        *,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.solver = solver
-        self.norm = norm
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    solver: str = "minimize"
+    norm: str | None = "clip"
+    n_jobs: int | None = None
+    _: KW_ONLY
+    random_state: Any = None
 
 
+@dataclass(eq=False, repr=False)
 class BBSEsoft(_BBSE, _Soft):
     """Black box shift estimation from posteriors (Lipton, Wang and Smola 2018)."""
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        fit_classifier: bool = True,
-        val_split: Any = 5,
-        solver: str = "minimize",
-        norm: str | None = "clip",
-        n_jobs: int | None = None,
-        *,
-        calib: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.solver = solver
-        self.norm = norm
-        self.n_jobs = n_jobs
-        self.calib = calib
-        self.random_state = random_state
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    solver: str = "minimize"
+    norm: str | None = "clip"
+    n_jobs: int | None = None
+    _: KW_ONLY
+    calib: str | None = None
+    random_state: Any = None

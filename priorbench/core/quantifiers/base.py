@@ -9,12 +9,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
 from priorbench.core.calibration import CALIBRATIONS, Calibration, CalibrationError, fit_calibration
+from priorbench.core.precomputed import PrecomputedPosteriors
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS, check_val_split, fit_and_predict, is_pair
 from priorbench.core.quantifiers.inputs import (
-    Pool,
+    Posteriors,
     as_labels,
+    as_matrix,
     check_bags,
     check_choice,
     check_flag,
@@ -22,11 +25,13 @@ from priorbench.core.quantifiers.inputs import (
     check_present,
     class_columns,
     holds_labels,
-    name_classes,
     whole_bag,
 )
+from priorbench.core.quantifiers.intervals import interval_bounds, rehearsed_variances
 from priorbench.core.quapy_import import import_quapy
+from priorbench.core.traits import Traits
 from priorbench.errors import InputError
+from priorbench.wording import name_classes
 
 quapy = import_quapy()
 
@@ -43,7 +48,7 @@ class Prepared(NamedTuple):
 
 
 class Quantifier(aggregative.AggregativeQuantifier):
-    """Subclasses store their arguments untouched, and implement `_fit_correction`, `_prepare` and `_estimate`.
+    """Subclasses store their arguments, declare `traits`, and implement `_fit_correction`, `_prepare` and `_estimate`.
 
     `_fit_correction` must rebind attributes, never change them in place, so that a shallow copy can be refitted.
     """
@@ -54,6 +59,8 @@ class Quantifier(aggregative.AggregativeQuantifier):
     val_split: Any = None
     n_jobs: int | None = None
     random_state: Any = None
+    traits = Traits()
+    train_prevalence_: np.ndarray
 
     def __init__(self, classifier: Any = None, fit_classifier: bool = True) -> None:
         self.classifier = classifier
@@ -62,6 +69,15 @@ class Quantifier(aggregative.AggregativeQuantifier):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Fit the classifier, unless `fit_classifier` is False, and then the correction."""
         return self.aggregation_fit(*self.classifier_fit_predict(X, y))
+
+    def fit_posteriors(self, posteriors: ArrayLike, labels: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Fit the correction alone, on posteriors of rows that their classifier did not train on.
+
+        The columns follow `classes`, or the sorted labels. `predict` then takes posteriors in place of features.
+        """
+        labels = check_present(labels, "validation")
+        self._adopt(PrecomputedPosteriors(classes).fit(posteriors, labels), labels, "validation")
+        return self.aggregation_fit(self.classify(posteriors), labels)
 
     def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray | None]:
         """The first half of `fit`. Returns the validation predictions and labels, or None twice."""
@@ -125,9 +141,30 @@ class Quantifier(aggregative.AggregativeQuantifier):
         size, checked = self._read(posteriors)
         return Prepared(posteriors, size, self._prepare(checked), self._fit)
 
-    def aggregate_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike) -> np.ndarray:
-        """Prevalences (n_bags, n_classes) of `bags`, an integer array (n_bags, bag_size) of rows of `posteriors`."""
-        return self._estimate(*self._state_and_bags(posteriors, bags))
+    def aggregate_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, *, return_labels: bool = False) -> Any:
+        """Prevalences (n_bags, n_classes) of `bags`, an integer array (n_bags, bag_size) of rows of `posteriors`.
+
+        With `return_labels`, also each row's top class after prior correction, as a position in `classes_`.
+        """
+        state, rows = self._state_and_bags(posteriors, bags)
+        return self._estimate_and_label(state, rows) if return_labels else self._estimate(state, rows)
+
+    @available_if(lambda self: "intervals" in self.traits.offers)
+    def predict_interval(self, X: Any, level: float = 0.95) -> np.ndarray:
+        """Lower and upper bounds (n_classes, 2) on each class's share of the rows of `X`."""
+        prepared = self.prepare(self.classify(X))
+        return self.interval_bags(prepared, whole_bag(prepared.size), level)[0]
+
+    @available_if(lambda self: "intervals" in self.traits.offers)
+    def interval_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, level: float = 0.95) -> np.ndarray:
+        """Bounds (n_bags, n_classes, 2) for `bags`, an integer array (n_bags, bag_size) of rows of `posteriors`."""
+        prepared = self.prepare(posteriors)
+        return interval_bounds(self, prepared, check_bags(bags, prepared.size), level)
+
+    @property
+    def train_prevalence(self) -> np.ndarray:
+        """QuaPy's name for `train_prevalence_`, the source prior of a quantifier that has one."""
+        return self.train_prevalence_
 
     @property
     def classes_(self) -> np.ndarray:
@@ -179,6 +216,18 @@ class Quantifier(aggregative.AggregativeQuantifier):
     def _estimate(self, state: Any, bags: np.ndarray) -> np.ndarray:
         """Prevalences from the result of `_prepare` and checked bags."""
 
+    def _estimate_and_label(self, state: Any, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What a quantifier that offers `corrected_labels` implements."""
+        raise InputError(f"{type(self).__name__} corrects no labels; for return_labels use EMQ, LEIP or BBSE")
+
+    _estimates_and_variances = rehearsed_variances  # for intervals, unless a quantifier knows its variances
+
+    def _as_posteriors(self, predictions: Any) -> np.ndarray:
+        """Uncalibrated. A predicted label counts as certain."""
+        if holds_labels(predictions):
+            return np.eye(len(self._classes))[class_columns(predictions, self._classes, "predicted")]
+        return as_matrix(predictions, len(self._classes))
+
     def _state_and_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike) -> tuple[Any, np.ndarray]:
         prepared = self.prepare(posteriors)
         return prepared.state, check_bags(bags, prepared.size)
@@ -208,6 +257,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
         counts = np.bincount(class_columns(y, classes, role), minlength=len(classes))
         self.__dict__.pop("_fit", None)
         self.classifier_, self._classes, self._label_prevalence = fitted, classes, counts / counts.sum()
+        self._n_labels = int(counts.sum())
 
     def _absent_classes(self, labels: np.ndarray) -> list:
         return self._classes[np.bincount(labels, minlength=len(self._classes)) == 0].tolist()
@@ -227,7 +277,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
 
 
 class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
-    """Works on posteriors. `_fit_correction` and `_prepare` get a `Pool` of them, calibrated if `calib` is set."""
+    """Works on posteriors. `_fit_correction` and `_prepare` get checked `Posteriors`, calibrated if `calib` is set."""
 
     calib: str | None = None
     on_calib_error: str = "raise"
@@ -256,7 +306,7 @@ class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
                 warnings.warn(f"using uncalibrated posteriors, because {error}", RuntimeWarning, stacklevel=4)
         self._fit_correction(self._read(predictions)[1], labels)
 
-    def _fit_calibration(self, method: str, validation: Pool, labels: np.ndarray) -> Calibration:
+    def _fit_calibration(self, method: str, validation: Posteriors, labels: np.ndarray) -> Calibration:
         if method != "ts" and (absent := self._absent_classes(labels)):
             raise CalibrationError(
                 f"calib={method!r} would rule out {name_classes(absent)}, of which the validation data has no row; "
@@ -264,7 +314,7 @@ class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
             )
         return fit_calibration(method, validation.posteriors, labels)
 
-    def _read(self, predictions: Any) -> tuple[int, Pool]:
+    def _read(self, predictions: Any) -> tuple[int, Posteriors]:
         pool = check_posteriors(predictions, len(self._classes))
         if self.calibration_ is not None:
             pool = check_posteriors(self.calibration_(pool.posteriors), len(self._classes))
@@ -275,7 +325,7 @@ class Decisions(NamedTuple):
     """Predicted classes as column numbers, and the posteriors behind them if those were given."""
 
     top: np.ndarray
-    pool: Pool | None
+    pool: Posteriors | None
 
 
 class CrispQuantifier(Quantifier, aggregative.AggregativeCrispQuantifier):

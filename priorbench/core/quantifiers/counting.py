@@ -1,16 +1,17 @@
 """CC and PCC: the share of each predicted class, and the mean posterior."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorbench.core.kernels.bags import count_classes
-from priorbench.core.kernels.pool import checked_mean, sum_rows
-from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.kernels.quantify.bags import count_classes
+from priorbench.core.kernels.quantify.rows import checked_mean, sum_rows, weighted_top
+from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, SoftQuantifier
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
-from priorbench.core.quantifiers.inputs import Pool, as_matrix, bad_row_error, range_length
+from priorbench.core.quantifiers.inputs import Posteriors, as_matrix, bad_row_error, range_length
 
 
 def class_shares(top: np.ndarray, bags: np.ndarray, n_classes: int) -> np.ndarray:
@@ -35,6 +36,17 @@ def mean_posteriors(posteriors: np.ndarray, bags: np.ndarray) -> np.ndarray:
     return sums / sums.sum(axis=1, keepdims=True)
 
 
+def corrected_labels(pool: Posteriors, bags: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's top class once multiplied by its bag's class weights."""
+    labels = np.empty(bags.shape, np.int32)
+
+    def label(start: int, stop: int) -> None:
+        weighted_top(pool.posteriors, pool.top, pool.rivalry, bags[start:stop], weights[start:stop], labels[start:stop])
+
+    for_each_range(label, len(bags), range_length(4 * bags.shape[1]))
+    return labels
+
+
 class CC(CrispQuantifier):
     """Classify and count."""
 
@@ -51,22 +63,16 @@ class CC(CrispQuantifier):
         return class_shares(state.top, bags, len(self._classes))
 
 
+@dataclass(eq=False, repr=False)
 class PCC(SoftQuantifier):
     """Probabilistic classify and count: the mean posterior."""
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        fit_classifier: bool = True,
-        val_split: Any = None,
-        *,
-        calib: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.calib = calib
-        self.random_state = random_state
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = None
+    _: KW_ONLY
+    calib: str | None = None
+    random_state: Any = None
 
     def aggregate(self, classif_posteriors: ArrayLike) -> np.ndarray:
         """One bag's prevalences, in the order of `classes_`."""
@@ -84,5 +90,5 @@ class PCC(SoftQuantifier):
     def _validation_split(self) -> Any:
         return DEFAULT_FOLDS if self.val_split is None and self._needs_validation() else self.val_split
 
-    def _estimate(self, state: Pool, bags: np.ndarray) -> np.ndarray:
+    def _estimate(self, state: Posteriors, bags: np.ndarray) -> np.ndarray:
         return mean_posteriors(state.posteriors, bags)

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from priorbench.core.kernels.jit import as_input
-from priorbench.core.kernels.kde import BLOCK, sum_kernels
-from priorbench.core.kernels.lanes import LANES, aligned
-from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.kernels.quantify.kde import BLOCK, sum_kernels
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.lanes import LANES, aligned
+from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.inputs import range_length
 
 

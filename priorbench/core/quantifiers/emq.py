@@ -1,19 +1,21 @@
 """EMQ: expectation maximisation of the class prior (Saerens, Latinne and Decaestecker 2002)."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from priorbench.core.kernels.emq import MIN_PASSES, run_passes
-from priorbench.core.kernels.threads import for_each_range
-from priorbench.core.kernels.tiles import empty_tiles
-from priorbench.core.quantifiers.correcting import CorrectingQuantifier, corrected_labels
+from priorbench.core.kernels.quantify.emq import MIN_PASSES, run_passes
+from priorbench.core.kernels.quantify.tiles import empty_tiles
+from priorbench.core.kernels.runtime.threads import for_each_range
+from priorbench.core.quantifiers.base import SoftQuantifier
+from priorbench.core.quantifiers.counting import corrected_labels
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
-from priorbench.core.quantifiers.inputs import Pool, check_flag, is_number, range_length, whole_bag
-from priorbench.core.quantifiers.intervals import IntervalMixin
+from priorbench.core.quantifiers.inputs import Posteriors, check_flag, is_number, range_length, whole_bag
+from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
 _EPSILON = 1e-4
@@ -21,31 +23,24 @@ _MAX_PASSES = 1000
 _VALUES_PER_CALL = 1 << 29  # a kernel call ends after reading about this many, so that Ctrl-C is heard
 
 
-class EMQ(CorrectingQuantifier, IntervalMixin):
+@dataclass(eq=False, repr=False)
+class EMQ(SoftQuantifier):
     """Alternates between correcting every row to the current prior and taking their mean as the next.
 
     With `exact_train_prev=False` the source prior is the mean validation posterior, not the labels' prevalence.
     """
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        fit_classifier: bool = True,
-        val_split: Any = None,
-        exact_train_prev: bool = True,
-        calib: str | None = None,
-        on_calib_error: str = "raise",
-        n_jobs: int | None = None,
-        *,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.exact_train_prev = exact_train_prev
-        self.calib = calib
-        self.on_calib_error = on_calib_error
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    traits = Traits(offers=("intervals", "corrected_labels"))
+
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = None
+    exact_train_prev: bool = True
+    calib: str | None = None
+    on_calib_error: str = "raise"
+    n_jobs: int | None = None
+    _: KW_ONLY
+    random_state: Any = None
 
     @classmethod
     def EMQ_BCTS(
@@ -79,24 +74,24 @@ class EMQ(CorrectingQuantifier, IntervalMixin):
     def _validation_split(self) -> Any:
         return DEFAULT_FOLDS if self.val_split is None and self._needs_validation() else self.val_split
 
-    def _fit_correction(self, validation: Pool, labels: np.ndarray) -> None:
+    def _fit_correction(self, validation: Posteriors, labels: np.ndarray) -> None:
         if self.exact_train_prev:
             self.train_prevalence_ = self._label_prevalence
         else:
             mean = validation.posteriors.mean(axis=0)
             self.train_prevalence_ = mean / mean.sum()
 
-    def _one_bag(self, posteriors: ArrayLike, epsilon: float) -> tuple[np.ndarray, Pool, np.ndarray]:
+    def _one_bag(self, posteriors: ArrayLike, epsilon: float) -> tuple[np.ndarray, Posteriors, np.ndarray]:
         if not (is_number(epsilon) and 0 < epsilon < np.inf):
             raise InputError(f"epsilon must be a positive number, not {epsilon!r}")
         _, size, pool, _ = self.prepare(posteriors)
         priors, weights = maximise_priors(pool.posteriors, whole_bag(size), self.train_prevalence_, float(epsilon))
         return priors[0], pool, weights[0]
 
-    def _estimate(self, state: Pool, bags: np.ndarray) -> np.ndarray:
+    def _estimate(self, state: Posteriors, bags: np.ndarray) -> np.ndarray:
         return maximise_priors(state.posteriors, bags, self.train_prevalence_)[0]
 
-    def _estimate_and_label(self, state: Pool, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _estimate_and_label(self, state: Posteriors, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         priors, weights = maximise_priors(state.posteriors, bags, self.train_prevalence_)
         return priors, corrected_labels(state, bags, weights)
 

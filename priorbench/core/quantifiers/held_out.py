@@ -4,13 +4,13 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import StratifiedKFold, train_test_split
-from sklearn.utils import _safe_indexing, get_tags, indexable
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils import indexable
 
-from priorbench.core.quantifiers.inputs import as_labels, is_number, name_classes
+from priorbench.core.folds import fitted_copy, predict_out_of_fold, take_part
+from priorbench.core.quantifiers.inputs import as_labels, is_number
 from priorbench.errors import InputError
+from priorbench.wording import name_classes
 
 DEFAULT_FOLDS = 5
 
@@ -46,17 +46,15 @@ def fit_and_predict(
             f"the training labels hold only {name_classes(y[:1].tolist())}; at least two classes are needed"
         )
     if val_split is None:
-        return _fitted_copy(classifier, X, y), None, None
+        return fitted_copy(classifier, X, y), None, None
     if is_pair(val_split):
-        fitted = _fitted_copy(classifier, X, y)
+        fitted = fitted_copy(classifier, X, y)
         return fitted, getattr(fitted, method)(val_split[0]), as_labels(val_split[1], "validation")
     X, y = indexable(X, y)
     if isinstance(val_split, Integral):
         _require_rows(y, int(val_split), f"{val_split}-fold validation")
         folds = list(StratifiedKFold(val_split).split(X, y))
-        parts = Parallel(n_jobs)(delayed(_predict_part)(classifier, method, X, y, *fold) for fold in folds)
-        original_order = np.concatenate([held for _, held in folds]).argsort()
-        return _fitted_copy(classifier, X, y), np.concatenate(parts)[original_order], y
+        return fitted_copy(classifier, X, y), predict_out_of_fold(classifier, method, X, y, folds, n_jobs), y
     _require_rows(y, 2, "a validation fraction")
     if random_state is None or isinstance(random_state, np.random.Generator):  # never NumPy's global state
         random_state = int(np.random.default_rng(random_state).integers(2**32))
@@ -68,26 +66,8 @@ def fit_and_predict(
     kept, held = train_test_split(np.arange(len(y)), train_size=n_kept, stratify=y, random_state=random_state)
     if lost := np.setdiff1d(y, y[kept]).tolist():
         raise InputError(f"val_split={val_split} leaves no training row of {name_classes(lost)}; lower it")
-    fitted = _fitted_copy(classifier, _take(classifier, X, kept, kept), y[kept])
-    return fitted, getattr(fitted, method)(_take(classifier, X, held, kept)), y[held]
-
-
-def _fitted_copy(classifier: Any, X: Any, y: np.ndarray) -> Any:
-    copy = clone(classifier, safe=False)
-    copy.fit(X, y)
-    return copy
-
-
-def _take(classifier: Any, X: Any, rows: np.ndarray, training_rows: np.ndarray) -> Any:
-    part = _safe_indexing(X, rows)
-    pairwise = isinstance(classifier, BaseEstimator) and get_tags(classifier).input_tags.pairwise
-    return _safe_indexing(part, training_rows, axis=1) if pairwise else part
-
-
-def _predict_part(classifier: Any, method: str, X: Any, y: np.ndarray, kept: np.ndarray, held: np.ndarray) -> Any:
-    # Not cross_val_predict: it renumbers the labels, which breaks a class_weight that names them.
-    fitted = _fitted_copy(classifier, _take(classifier, X, kept, kept), y[kept])
-    return getattr(fitted, method)(_take(classifier, X, held, kept))
+    fitted = fitted_copy(classifier, take_part(classifier, X, kept, kept), y[kept])
+    return fitted, getattr(fitted, method)(take_part(classifier, X, held, kept)), y[held]
 
 
 def _require_rows(y: np.ndarray, needed: int, purpose: str) -> None:

@@ -8,21 +8,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from priorbench.core.kernels.jit import as_input
-from priorbench.core.kernels.pool import summarise_rows
-from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.kernels.quantify.rows import summarise_rows
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.errors import InputError
+from priorbench.wording import name_classes
 
 _VALUES_PER_RANGE = 1 << 19
 
 
-class Pool(NamedTuple):
+class Posteriors(NamedTuple):
     """Checked posteriors, and what most methods need to know about each row."""
 
     posteriors: np.ndarray
     top: np.ndarray  # column of the largest value
     confidence: np.ndarray  # the largest value
     rivalry: np.ndarray  # second largest over largest, rounded up
+
+
+Pool = Posteriors  # its name in stored pickles
 
 
 def range_length(values_per_item: int) -> int:
@@ -61,10 +65,10 @@ def bad_row_error(posteriors: np.ndarray, row: int) -> InputError:
     return InputError(f"row {row} of the posteriors {fault}")
 
 
-def check_posteriors(posteriors: ArrayLike, n_classes: int) -> Pool:
+def check_posteriors(posteriors: ArrayLike, n_classes: int) -> Posteriors:
     matrix = as_matrix(posteriors, n_classes)
     n_rows = len(matrix)
-    pool = Pool(matrix, np.empty(n_rows, np.uint32), np.empty(n_rows), np.empty(n_rows))
+    pool = Posteriors(matrix, np.empty(n_rows, np.uint32), np.empty(n_rows), np.empty(n_rows))
     faults: list[int] = []
 
     def summarise(start: int, stop: int) -> None:
@@ -146,11 +150,6 @@ def class_columns(labels: ArrayLike, classes: np.ndarray, role: str) -> np.ndarr
             f"{name_classes(classes.tolist())}); drop those rows or train with them"
         )
     return np.array([column_of[label] for label in labels.tolist()])
-
-
-def name_classes(labels: Sequence[Any]) -> str:
-    listed = ", ".join(map(repr, labels[:10])) + (f" and {len(labels) - 10} more" if len(labels) > 10 else "")
-    return f"class {listed}" if len(labels) == 1 else f"classes {listed}"
 
 
 def check_choice(name: str, value: Any, choices: Sequence[str | None]) -> None:

@@ -1,18 +1,20 @@
-"""Intervals for the class shares among a bag's own rows."""
+"""Intervals for the class shares among a bag's own rows, from watching a quantifier on bags of known prevalence.
+
+They count chance, in the bag and in the validation rows. They do not count bias: a biased method under-covers.
+"""
 
 import copy
 import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from priorbench.core.kernels.auto_urn import draw_from_urns
-from priorbench.core.kernels.jit import as_input
-from priorbench.core.quantifiers.base import Prepared, SoftQuantifier
-from priorbench.core.quantifiers.inputs import as_matrix, class_columns, is_number, name_classes, whole_bag
+from priorbench.core.kernels.quantify.urn import draw_from_urns
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.quantifiers.inputs import class_columns, is_number
 from priorbench.errors import InputError
+from priorbench.wording import name_classes
 
 _FEWEST_BAGS, _MOST_BAGS = 24, 100  # in each of two rehearsals
 _VALUES_PER_REHEARSAL = 80_000  # bags times rows times classes
@@ -23,7 +25,7 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 class _Rehearsal:
     """A fitted quantifier, and prepared `rows` that it was not fitted on. Class k's begin at `starts[k]`."""
 
-    def __init__(self, quantifier: SoftQuantifier, state: Any, rows: np.ndarray, starts: np.ndarray) -> None:
+    def __init__(self, quantifier: Any, state: Any, rows: np.ndarray, starts: np.ndarray) -> None:
         self.quantifier, self.state, self.rows, self.starts = quantifier, state, rows, starts
         self.slopes = self._slopes()
 
@@ -50,98 +52,89 @@ class _Rehearsal:
         return self.quantifier._estimate(self.state, as_input(bags, np.uint64))
 
 
-class IntervalMixin(SoftQuantifier):
-    """Adds intervals around a quantifier's estimates, by watching it estimate bags of known prevalence.
+def interval_bounds(quantifier: Any, prepared: Any, bags: np.ndarray, level: float) -> np.ndarray:
+    """estimate ± z √(variance + unseen²), clipped to [0, 1], where z is the normal quantile for `level`."""
+    if not (is_number(level) and 0 < level < 1):
+        raise InputError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}")
+    posteriors, sizes = quantifier._as_posteriors(prepared.posteriors), _class_sizes(quantifier)
+    validation = quantifier.validation_posteriors_
+    repeats = count_repeats(posteriors, bags, None if validation is None else quantifier._as_posteriors(validation))
+    estimates, variances = quantifier._estimates_and_variances(prepared.state, posteriors, bags, repeats)
+    margins = -ndtri((1 - float(level)) / 2) * np.sqrt(variances + _unseen(estimates, sizes, bags.shape[1]) ** 2)
+    return np.stack([estimates - margins, estimates + margins], axis=-1).clip(0, 1)
 
-    They count chance, in the bag and in the validation rows. They do not count bias: a biased method under-covers.
-    """
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> np.ndarray:
-        """Lower and upper bounds (n_classes, 2) on each class's share of the rows of `X`."""
-        posteriors = self.classify(X)
-        return self.interval_bags(posteriors, whole_bag(len(posteriors)), level)[0]
+def _class_sizes(quantifier: Any) -> np.ndarray:
+    """How many labelled rows of each class the correction rests on."""
+    if quantifier.validation_labels_ is None:
+        return np.maximum(quantifier._label_prevalence * quantifier._n_labels, 1.0)
+    labels = class_columns(quantifier.validation_labels_, quantifier._classes, "validation")
+    if absent := quantifier._absent_classes(labels):
+        raise InputError(f"intervals need validation rows of every class; add some of {name_classes(absent)}")
+    return np.bincount(labels).astype(np.float64)
 
-    def interval_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, level: float = 0.95) -> np.ndarray:
-        """Bounds (n_bags, n_classes, 2) for `bags`, an integer array (n_bags, bag_size) of rows of `posteriors`."""
-        if not (is_number(level) and 0 < level < 1):
-            raise InputError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}")
-        prepared = self.prepare(posteriors)
-        state, rows = self._state_and_bags(prepared, bags)
-        matrix, sizes = as_matrix(prepared.posteriors, len(self._classes)), self._class_sizes()
-        repeats = count_repeats(matrix, rows, self.validation_posteriors_)
-        estimates, variances = self._estimates_and_variances(state, matrix, rows, repeats)
-        margins = -ndtri((1 - float(level)) / 2) * np.sqrt(variances + _unseen(estimates, sizes, rows.shape[1]) ** 2)
-        return np.stack([estimates - margins, estimates + margins], axis=-1).clip(0, 1)
 
-    def _adopt(self, fitted: Any, y: ArrayLike, role: str) -> None:
-        super()._adopt(fitted, y, role)
-        self._n_labels = len(np.asarray(y))
+def rehearsed_variances(
+    quantifier: Any, state: Any, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each bag's estimate, and its variance over made-up bags of that prevalence, divided by the squared slope."""
+    estimates, class_sizes = quantifier._estimate(state, bags), _class_sizes(quantifier)
+    size = min(bags.shape[1], _LARGEST_REHEARSED_BAG)
+    n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * len(class_sizes)), _FEWEST_BAGS, _MOST_BAGS))
+    # Every bag gets the same draws, so that its interval does not depend on the others in the call.
+    uniforms = np.random.default_rng(0).random((2, n_bags, size))
+    variances = np.empty(estimates.shape)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # they would be about made-up bags
+        held_out = None if quantifier.validation_labels_ is None else _held_out_rehearsals(quantifier)
+        for b, bag in enumerate(bags):
+            shares = estimates[b].clip(0, None) + 0.5 / len(bag)
+            shares /= shares.sum()
+            members = posteriors[bag] * (shares / class_sizes) + 1e-100
+            members /= members.sum(axis=1, keepdims=True)
+            # Copies of a row share their error, as if the bag had been drawn from few rows.
+            copying = (repeats[b] - 1) @ members / (members.sum(axis=0) + 1) ** 2
+            sizes = 1 / (1 / class_sizes + copying)
+            rehearsals = held_out or [_rehearsal_on_bag(quantifier, state, bag, members)] * 2
+            variances[b] = _error_variances(rehearsals, shares, sizes, uniforms)
+    return estimates, variances
 
-    def _class_sizes(self) -> np.ndarray:
-        """How many labelled rows of each class the correction rests on."""
-        if self.validation_labels_ is None:
-            return np.maximum(self._label_prevalence * self._n_labels, 1.0)
-        labels = class_columns(self.validation_labels_, self._classes, "validation")
-        if absent := self._absent_classes(labels):
-            raise InputError(f"intervals need validation rows of every class; add some of {name_classes(absent)}")
-        return np.bincount(labels).astype(np.float64)
 
-    def _estimates_and_variances(
-        self, state: Any, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        estimates, class_sizes = self._estimate(state, bags), self._class_sizes()
-        size = min(bags.shape[1], _LARGEST_REHEARSED_BAG)
-        n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * len(class_sizes)), _FEWEST_BAGS, _MOST_BAGS))
-        # Every bag gets the same draws, so that its interval does not depend on the others in the call.
-        uniforms = np.random.default_rng(0).random((2, n_bags, size))
-        variances = np.empty(estimates.shape)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # they would be about made-up bags
-            held_out = None if self.validation_labels_ is None else self._held_out_rehearsals()
-            for b, bag in enumerate(bags):
-                shares = estimates[b].clip(0, None) + 0.5 / len(bag)
-                shares /= shares.sum()
-                members = posteriors[bag] * (shares / class_sizes) + 1e-100
-                members /= members.sum(axis=1, keepdims=True)
-                # Copies of a row share their error, as if the bag had been drawn from few rows.
-                copying = (repeats[b] - 1) @ members / (members.sum(axis=0) + 1) ** 2
-                sizes = 1 / (1 / class_sizes + copying)
-                rehearsals = held_out or [self._rehearsal_on_bag(state, bag, members)] * 2
-                variances[b] = _error_variances(rehearsals, shares, sizes, uniforms)
-        return estimates, variances
+def _held_out_rehearsals(quantifier: Any) -> list[_Rehearsal]:
+    """Two copies of the quantifier, each fitted on half of the validation rows and holding the other half."""
+    # Some settings, such as LEIP's tau, take effect without a refit.
+    settings = {name: value for name, value in quantifier.get_params(deep=False).items() if np.isscalar(value)}
+    key, rehearsals = vars(quantifier).get("_rehearsals", (None, None))
+    if key != (quantifier._fit, settings):
+        labels = class_columns(np.asarray(quantifier.validation_labels_), quantifier._classes, "validation")
+        by_class = [np.flatnonzero(labels == k) for k in range(len(quantifier._classes))]
+        halves = [rows[::2] for rows in by_class], [rows[1::2] if len(rows) > 1 else rows for rows in by_class]
+        rehearsals = [_refitted(quantifier, labels, *halves), _refitted(quantifier, labels, *halves[::-1])]
+        quantifier._rehearsals = (quantifier._fit, settings), rehearsals
+    return rehearsals
 
-    def _held_out_rehearsals(self) -> list[_Rehearsal]:
-        """Two copies of this quantifier, each fitted on half of the validation rows and holding the other half."""
-        # Some settings, such as LEIP's tau, take effect without a refit.
-        settings = {name: value for name, value in self.get_params(deep=False).items() if np.isscalar(value)}
-        key, rehearsals = vars(self).get("_rehearsals", (None, None))
-        if key != (self._fit, settings):
-            labels = class_columns(np.asarray(self.validation_labels_), self._classes, "validation")
-            by_class = [np.flatnonzero(labels == k) for k in range(len(self._classes))]
-            halves = [rows[::2] for rows in by_class], [rows[1::2] if len(rows) > 1 else rows for rows in by_class]
-            rehearsals = [self._refitted(labels, *halves), self._refitted(labels, *halves[::-1])]
-            self._rehearsals = (self._fit, settings), rehearsals
-        return rehearsals
 
-    def _refitted(self, labels: np.ndarray, kept: list[np.ndarray], held: list[np.ndarray]) -> _Rehearsal:
-        twin, kept_rows, held_rows = copy.copy(self), np.concatenate(kept), np.concatenate(held)
-        twin.__dict__.pop("_rehearsals", None)
-        validation = np.asarray(self.validation_posteriors_)
-        twin._fit_correction(self._read(validation[kept_rows])[1], labels[kept_rows])
-        state = twin._prepare(self._read(validation[held_rows])[1])
-        return _Rehearsal(twin, state, np.arange(len(held_rows)), np.cumsum([0, *map(len, held)]))
+def _refitted(quantifier: Any, labels: np.ndarray, kept: list[np.ndarray], held: list[np.ndarray]) -> _Rehearsal:
+    twin, kept_rows, held_rows = copy.copy(quantifier), np.concatenate(kept), np.concatenate(held)
+    twin.__dict__.pop("_rehearsals", None)
+    validation = np.asarray(quantifier.validation_posteriors_)
+    twin._fit_correction(quantifier._read(validation[kept_rows])[1], labels[kept_rows])
+    state = twin._prepare(quantifier._read(validation[held_rows])[1])
+    return _Rehearsal(twin, state, np.arange(len(held_rows)), np.cumsum([0, *map(len, held)]))
 
-    def _rehearsal_on_bag(self, state: Any, bag: np.ndarray, members: np.ndarray) -> _Rehearsal:
-        """Without validation rows, a class is stood for by the bag's own rows, as far as each is likely to be of it."""
-        size = min(len(bag), _LARGEST_REHEARSED_BAG)
-        steps = (np.arange(size) + 0.5) / size
-        picked = np.concatenate([totals.searchsorted(steps * totals[-1]) for totals in members.cumsum(axis=0).T])
-        return _Rehearsal(self, state, bag[picked].astype(np.intp), np.arange(members.shape[1] + 1) * size)
+
+def _rehearsal_on_bag(quantifier: Any, state: Any, bag: np.ndarray, members: np.ndarray) -> _Rehearsal:
+    """Without validation rows, a class is stood for by the bag's own rows, as far as each is likely to be of it."""
+    size = min(len(bag), _LARGEST_REHEARSED_BAG)
+    steps = (np.arange(size) + 0.5) / size
+    picked = np.concatenate([totals.searchsorted(steps * totals[-1]) for totals in members.cumsum(axis=0).T])
+    return _Rehearsal(quantifier, state, bag[picked].astype(np.intp), np.arange(members.shape[1] + 1) * size)
 
 
 def _error_variances(
     rehearsals: list[_Rehearsal], shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray
 ) -> np.ndarray:
+    """Σ gap² / (n − 4) / slope², over the n rehearsed bags. At a border, twice the sum on the free side."""
     gaps = np.concatenate([one.gaps(shares, sizes, draws) for one, draws in zip(rehearsals, uniforms, strict=True)])
     # Near 0 or 1 the estimates can stray to one side only, and that side shows the true spread.
     sides = np.square([gaps.clip(0, None), gaps.clip(None, 0)]).sum(axis=1) / (len(gaps) - 4)  # Student's allowance

@@ -1,46 +1,42 @@
 """KDEy-ML: the most likely mixture of the classes' posterior densities (Moreo, González and del Coz 2025)."""
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.density import class_log_densities
-from priorbench.core.quantifiers.inputs import Pool, check_choice, is_number, name_classes
-from priorbench.core.quantifiers.intervals import IntervalMixin
+from priorbench.core.quantifiers.inputs import Posteriors, check_choice, is_number
 from priorbench.core.quantifiers.mixture import maximise_mixture, scaled_likelihoods
+from priorbench.core.traits import Traits
 from priorbench.errors import InputError
+from priorbench.wording import name_classes
 
 _EPSILON = 1e-12
 _BANDWIDTH_RULES = ("scott", "silverman")
 
 
-class KDEyML(IntervalMixin):
+@dataclass(eq=False, repr=False)
+class KDEyML(SoftQuantifier):
     """Fits a kernel density to each class's validation posteriors, and finds the mixture that makes a bag likeliest.
 
     The `aitchison` and `ilr` kernels measure distance between log-ratios, after moving the posteriors towards the
     uniform distribution by `shrinkage`.
     """
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        fit_classifier: bool = True,
-        val_split: Any = 5,
-        bandwidth: Any = 0.1,
-        kernel: str = "gaussian",
-        shrinkage: float = 0.0,
-        random_state: Any = None,
-        *,
-        calib: str | None = None,
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.shrinkage = shrinkage
-        self.random_state = random_state
-        self.calib = calib
+    traits = Traits(offers=("intervals",))
+
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    bandwidth: Any = 0.1
+    kernel: str = "gaussian"
+    shrinkage: float = 0.0
+    random_state: Any = None
+    _: KW_ONLY
+    calib: str | None = None
 
     def _check_init_parameters(self) -> None:
         super()._check_init_parameters()
@@ -53,7 +49,7 @@ class KDEyML(IntervalMixin):
         if self.shrinkage and self.kernel == "gaussian":
             raise InputError("shrinkage applies only to kernel='aitchison' or 'ilr'; set it to 0 or change the kernel")
 
-    def _fit_correction(self, validation: Pool, labels: np.ndarray) -> None:
+    def _fit_correction(self, validation: Posteriors, labels: np.ndarray) -> None:
         if absent := self._absent_classes(labels):
             raise InputError(f"KDEyML needs validation rows of every class, but has none of {name_classes(absent)}")
         sizes = np.bincount(labels)
@@ -73,7 +69,7 @@ class KDEyML(IntervalMixin):
         logs = np.log((1.0 - shrinkage) * posteriors + shrinkage / posteriors.shape[1] + _EPSILON)
         return logs - logs.mean(axis=1, keepdims=True)
 
-    def _prepare(self, pool: Pool) -> np.ndarray:
+    def _prepare(self, pool: Posteriors) -> np.ndarray:
         points = self._coordinates(pool.posteriors)
         logs = class_log_densities(points, self._centres, self._centre_labels, self._bandwidths, self._dimension)
         # QuaPy adds 1e-12 to the mixture's density, except with many classes, where all densities may be smaller.

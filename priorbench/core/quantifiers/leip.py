@@ -2,23 +2,23 @@
 
 import math
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorbench.core.kernels.leip import FLOOR, finish_order, interpolate, label_bags, label_rows, split_bags
-from priorbench.core.kernels.threads import for_each_range
-from priorbench.core.quantifiers.base import Prepared
-from priorbench.core.quantifiers.correcting import CorrectingQuantifier
+from priorbench.core.kernels.quantify.leip import FLOOR, finish_order, interpolate, label_bags, label_rows, split_bags
+from priorbench.core.kernels.runtime.threads import for_each_range
+from priorbench.core.quantifiers.base import Prepared, SoftQuantifier
 from priorbench.core.quantifiers.held_out import is_pair
-from priorbench.core.quantifiers.inputs import Pool, check_choice, is_number, range_length
-from priorbench.core.quantifiers.intervals import IntervalMixin
+from priorbench.core.quantifiers.inputs import Posteriors, check_choice, is_number, range_length
+from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
 
 class _RankedPool(NamedTuple):
-    pool: Pool
+    pool: Posteriors
     order: np.ndarray
     rank: np.ndarray
 
@@ -31,32 +31,25 @@ class _Threshold(NamedTuple):
     fraction: float = 0.0
 
 
-class LEIP(CorrectingQuantifier, IntervalMixin):
+@dataclass(eq=False, repr=False)
+class LEIP(SoftQuantifier):
     """Counts the confident rows, relabels the others one by one under the running prior, then corrects and counts all.
 
     `tau` fixes the confidence threshold. Otherwise each bag keeps as confident the fraction of its rows that is the
     smallest per-class recall or precision (`threshold_mode`) on validation data. Counts start at `count_smoothing`.
     """
 
-    def __init__(
-        self,
-        classifier: Any = None,
-        fit_classifier: bool = True,
-        val_split: Any = 5,
-        tau: float | None = None,
-        threshold_mode: str = "recall",
-        count_smoothing: float = 0.0,
-        *,
-        calib: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(classifier, fit_classifier)
-        self.val_split = val_split
-        self.tau = tau
-        self.threshold_mode = threshold_mode
-        self.count_smoothing = count_smoothing
-        self.calib = calib
-        self.random_state = random_state
+    traits = Traits(offers=("intervals", "corrected_labels", "lock_out"))
+
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    tau: float | None = None
+    threshold_mode: str = "recall"
+    count_smoothing: float = 0.0
+    _: KW_ONLY
+    calib: str | None = None
+    random_state: Any = None
 
     def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray | None]:
         self._check_init_parameters()
@@ -102,7 +95,7 @@ class LEIP(CorrectingQuantifier, IntervalMixin):
     def _needs_validation(self) -> bool:
         return self.tau is None or self.calib is not None
 
-    def _fit_correction(self, validation: Pool, labels: np.ndarray) -> None:
+    def _fit_correction(self, validation: Posteriors, labels: np.ndarray) -> None:
         self.train_prevalence_ = self._label_prevalence
         self._source = np.maximum(_floored(self.train_prevalence_), FLOOR)
         self.retain_fraction_ = None
@@ -123,7 +116,7 @@ class LEIP(CorrectingQuantifier, IntervalMixin):
         place = (bag_size - 1) * (1.0 - self.retain_fraction_)
         return _Threshold(math.nan, int(place), place - int(place))
 
-    def _prepare(self, pool: Pool) -> _RankedPool:
+    def _prepare(self, pool: Posteriors) -> _RankedPool:
         order = _by_confidence(pool, np.arange(len(pool.top)))
         rank = np.empty_like(order)
         rank[order] = np.arange(len(order), dtype=order.dtype)
@@ -160,7 +153,7 @@ class LEIP(CorrectingQuantifier, IntervalMixin):
         for_each_range(run, n_bags, range_length(size * (8 + n_classes // 8)))
         return tallies / size, counts
 
-    def _one_bag(self, given: ArrayLike) -> tuple[np.ndarray, Pool, np.ndarray]:
+    def _one_bag(self, given: ArrayLike) -> tuple[np.ndarray, Posteriors, np.ndarray]:
         """Unlike a pool, a single bag needs only its doubtful rows sorted, and may be too large for one kernel call."""
         self._require_fit()
         size, pool = self._read(given)
@@ -206,7 +199,7 @@ def _floored(prior: np.ndarray) -> np.ndarray:
     return prior / prior.sum()
 
 
-def _by_confidence(pool: Pool, rows: np.ndarray) -> np.ndarray:
+def _by_confidence(pool: Posteriors, rows: np.ndarray) -> np.ndarray:
     """`rows` from most to least confident, in an order that depends on their values alone."""
     # Sorting integers that hold the rounded confidence above the row number is several times faster than argsort.
     row_bits = len(pool.top).bit_length()

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from priorbench.core.kernels.quadratic import minimise_each, multiply_each, quadratic_scratch
-from priorbench.core.kernels.threads import for_each_range
+from priorbench.core.kernels.quantify.quadratic import minimise_each, multiply_each, quadratic_scratch
+from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.inputs import range_length
 
 SOLVERS = ("minimize", "exact-raise", "exact-cc")

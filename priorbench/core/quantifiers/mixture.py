@@ -5,12 +5,12 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from priorbench.core.kernels.jit import as_input
-from priorbench.core.kernels.lanes import PARTS, aligned
-from priorbench.core.kernels.mixture import run_steps
-from priorbench.core.kernels.quadratic import quadratic_scratch
-from priorbench.core.kernels.threads import for_each_range
-from priorbench.core.kernels.tiles import empty_tiles
+from priorbench.core.kernels.quantify.mixture import run_steps
+from priorbench.core.kernels.quantify.quadratic import quadratic_scratch
+from priorbench.core.kernels.quantify.tiles import empty_tiles
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.lanes import PARTS, aligned
+from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.inputs import range_length
 
 _MAX_STEPS = 200

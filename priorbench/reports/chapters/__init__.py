@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from priorbench.reports.chapters import classifiers, documented, quantifiers, speed, synthetic
+from priorbench.reports.chapters import classifiers, documented, leip, quantifiers, speed, synthetic
 from priorbench.reports.chapters.chapter import Chapter
 from priorbench.reports.scores import Scores
 
@@ -12,6 +12,7 @@ WRITERS: dict[str, Callable[[Scores, Chapter], None]] = {
     "recovery": synthetic.write_recovery,
     "scaling": synthetic.write_scaling,
     "quantification": quantifiers.write,
-    "label-shift": quantifiers.write_label_shift,
+    "leip-against-emq": leip.write,
+    "label-shift": leip.write_label_shift,
     "speed": speed.write,
 }

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from priorbench.reports.measures import MEASURES
+from priorbench.measures import MEASURES
 from priorbench.reports.scores import Scores, describe_test
 from priorbench.reports.statistics import LEVEL, MIN_DATASETS_FOR_A_LEAD, MIN_SPLITS, lead_p_value
 from priorbench.reports.table import Table
-from priorbench.reports.text import counted, for_file_name, significant
+from priorbench.reports.text import for_file_name, significant
+from priorbench.wording import counted
 
 ERROR_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean alone
 

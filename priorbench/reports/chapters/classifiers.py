@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from priorbench.measures import MEASURES
 from priorbench.reports import plots
 from priorbench.reports.chapters.chapter import Chapter, ranking_caption, significance
-from priorbench.reports.measures import MEASURES
 from priorbench.reports.scores import Scores
 from priorbench.reports.statistics import mean_jaccard
 from priorbench.reports.table import NO_VALUE, Table
-from priorbench.reports.text import duration
+from priorbench.reports.text import duration, show
 
 _SUMMARISED = ("accuracy", "log_loss", "auc", "calibration_error")
 
@@ -30,7 +30,8 @@ def write(scores: Scores, chapter: Chapter) -> None:
 
 
 def add_metric_tables(scores: Scores, chapter: Chapter, leading: tuple[str, ...] = ()) -> None:
-    for metric in ("support_f1", "n_false_selected", "weight_coverage", *_SUMMARISED, "n_selected", "fit_seconds"):
+    scored = [name for name, measure in MEASURES.items() if measure.of_predictions]
+    for metric in ("support_f1", "n_false_selected", "weight_coverage", *scored, "n_selected", "fit_seconds"):
         chapter.add(scores.table(metric, leading=metric in leading, keep_failed=metric == "accuracy"))
     chapter.add(_stability(scores))
 
@@ -64,8 +65,8 @@ def _winner(scores: Scores, metric: str) -> list[str]:
     first, second = np.argsort(measure.sign * overall, kind="stable")[:2]
     what, unit = ("highest mean accuracy", "%") if metric == "accuracy" else ("lowest mean log-loss", "")
     return [
-        f"{methods[first]} has the {what}: {measure.show(overall[first])}{unit} against "
-        f"{measure.show(overall[second])}{unit} for {methods[second]}. "
+        f"{methods[first]} has the {what}: {show(measure, overall[first])}{unit} against "
+        f"{show(measure, overall[second])}{unit} for {methods[second]}. "
         + significance(scores, metric, methods[first], methods[second], scores.methods)
     ]
 
@@ -77,7 +78,7 @@ def _summary(scores: Scores) -> Table:
     for at, method in enumerate(methods):
         means = {name: [scores.mean(one, method, name) for one in conditions] for name in (*_SUMMARISED, "fit_seconds")}
         cells = [
-            NO_VALUE if np.isnan(mean := float(np.mean(means[name]))) else MEASURES[name].show(mean)
+            NO_VALUE if np.isnan(mean := float(np.mean(means[name]))) else show(MEASURES[name], mean)
             for name in _SUMMARISED
         ]
         shortfall = 100 * np.max(accuracy.max(axis=1) - accuracy[:, at])

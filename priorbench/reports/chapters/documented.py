@@ -6,8 +6,9 @@ from priorbench.reports.chapters import classifiers
 from priorbench.reports.chapters.chapter import Chapter, published
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Table
-from priorbench.reports.text import counted, ratio, signed
+from priorbench.reports.text import ratio, signed
 from priorbench.results import Record
+from priorbench.wording import counted
 
 _PUBLISHED_METHODS = ("ard", "logreg", "l1")
 _PUBLISHED_SETTINGS = {"seed": 42, "test_size": 0.3}
@@ -99,7 +100,7 @@ def _accuracy(run: _FirstSplit) -> Table:
     columns = [f"{method} {part}" for method in _PUBLISHED_METHODS for part in ("ours", "publ.", "diff.")]
     caption = (
         "Accuracy in percent on one stratified split, beside the figures published for ard-classifier. As published, "
-        "the vocabulary and the imputation are fitted before the split; no other suite does that."
+        "the vocabulary and the imputation are fitted before the split."
     )
     return Table("published", "Accuracy, ours and published", ["dataset", *columns, *extra], rows, caption)
 

@@ -7,7 +7,8 @@ from priorbench.reports.chapters.chapter import Chapter
 from priorbench.reports.scores import Scores
 from priorbench.reports.speed_rows import Timed, by_benchmark, comparisons, thread_counts
 from priorbench.reports.table import NO_VALUE, Table
-from priorbench.reports.text import counted, duration, ratio, significant
+from priorbench.reports.text import duration, ratio, significant
+from priorbench.wording import counted
 
 _METHOD = "Ratios of medians after a warm-up, interleaved with the peer at equal threads, with the answers checked."
 _DISAGREES = "answers differ"

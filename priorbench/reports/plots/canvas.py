@@ -32,9 +32,9 @@ class NothingToPlot(ValueError):
 
 
 def candidates(results: Results, suite: str | None, *kinds: str, prefer: tuple[str, ...] = ()) -> Iterator[Scores]:
-    """The sections that a plot may draw from: preferred layouts first, and the small `quick` suite last."""
+    """The sections that a plot may draw from: preferred layouts or kinds first, then those with more datasets."""
     sections = [one for one in results.manifest.sections if one.kind in kinds and suite in (None, one.name, one.suite)]
-    sections.sort(key=lambda one: (one.layout not in prefer, one.suite == "quick"))
+    sections.sort(key=lambda one: (not {one.layout, one.kind} & set(prefer), -len(one.datasets)))
     return (Scores(results, section) for section in sections)
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
-from priorbench.reports.measures import MEASURES
+from priorbench.measures import MEASURES
 from priorbench.reports.plots.canvas import NothingToPlot, axes_for, candidates, finished, log_scale_if_wide
 from priorbench.reports.plots.style import BLACK, BLUE, GREY, styles
 from priorbench.reports.speed_rows import by_benchmark, comparisons

@@ -1,13 +1,18 @@
 """The benchmarks of the `speed` suite. Their modules import the peers, so they load only in a worker."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 
-from priorbench.errors import InputError
-from priorbench.results import MethodInfo, Record
-from priorbench.suites.files import suggest
-from priorbench.suites.methods import Method
-from priorbench.suites.tasks import Batch, Output
+from priorbench.results import DatasetInfo, Record
+from priorbench.suites.experiments.data import Data
+from priorbench.suites.experiments.experiment import Experiment, Output
+from priorbench.suites.planning.kind import Kind
+from priorbench.suites.planning.methods import Variant
+from priorbench.suites.spec.catalogue import MethodEntry
+from priorbench.suites.spec.files import SuiteFile
+from priorbench.suites.spec.schema import SuiteSpec
+from priorbench.suites.tasks import Method
 
 NO_DATASET = "none"
 _DOCUMENTED = ("digits-parity", "newsgroups", "madelon", "arrhythmia", "colon", "synthetic-300")
@@ -19,6 +24,12 @@ class Benchmark:
     function: str
     work: str
     datasets: tuple[str, ...] = (NO_DATASET,)
+
+    def run(self, experiment: Experiment) -> Output:
+        module, _, function = self.function.partition(":")
+        rows = list(getattr(import_module(f"{__name__}.{module}"), function)(experiment))
+        values, details = {row.label: row.values for row in rows}, {row.label: row.details for row in rows}
+        return Record(values=values, details=details), {}
 
 
 BENCHMARKS = {
@@ -39,17 +50,22 @@ BENCHMARKS = {
 }
 
 
-def method_for(name: str) -> Method:
-    if name not in BENCHMARKS:
-        raise InputError(f"Unknown benchmark '{name}'. {suggest(name, BENCHMARKS)}")
-    return Method(MethodInfo(name=name, description=BENCHMARKS[name].work, base=name))
+class Speed(Kind):
+    """Each method is a benchmark, and runs on those of the datasets that it is meant for."""
 
+    noun, leading_metric, is_open = "benchmark", "ours_seconds", False
 
-def datasets_of(name: str) -> tuple[str, ...]:
-    return BENCHMARKS[name].datasets
+    def __init__(self) -> None:
+        self.catalogue = {name: MethodEntry(one.function, one.work) for name, one in BENCHMARKS.items()}
 
+    def recipe(self, variant: Variant, suite: SuiteFile) -> Benchmark:
+        return BENCHMARKS[variant.info.base]
 
-def run_benchmark(name: str, batch: Batch) -> Output:
-    module, _, function = BENCHMARKS[name].function.partition(":")
-    rows = list(getattr(import_module(f"{__name__}.{module}"), function)(batch))
-    return Record(values={row.label: row.values for row in rows}, details={row.label: row.details for row in rows}), {}
+    def applies(self, method: Method, dataset: str) -> bool:
+        return dataset in BENCHMARKS[method.info.base].datasets
+
+    def data(self, name: str, load: Callable[[], Data]) -> Data:
+        return Data(DatasetInfo(name=name)) if name == NO_DATASET else load()
+
+    def runs_alone(self, spec: SuiteSpec) -> bool:
+        return True

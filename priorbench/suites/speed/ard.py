@@ -8,8 +8,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from priorbench.core.ard import ARDClassifier
-from priorbench.core.kernels.ard_pass import streaming_read
+from priorbench.core.kernels.ard.passes import streaming_read
 from priorbench.datasets import sparse_truth
+from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.timing import interleaved_medians
+from priorbench.suites.spec.catalogue import DOCUMENTED_ARD
 from priorbench.suites.speed.measuring import (
     Check,
     Row,
@@ -19,23 +22,18 @@ from priorbench.suites.speed.measuring import (
     largest_difference,
     peak_bytes,
 )
-from priorbench.suites.splitting import Split
-from priorbench.suites.tasks import Batch
-from priorbench.suites.timing import interleaved_medians
 
-_DOCUMENTED: dict[str, Any] = {"learning_rate": 0.02, "max_iter": 200, "tol": 0, "random_state": 42}
+_DOCUMENTED: dict[str, Any] = DOCUMENTED_ARD | {"random_state": 42}
 _LARGE = (50_000, 1000)
 
 
-def _training_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    assert batch.data is not None
-    split = Split(batch.data, batch.setting)
-    return split.X_train, split.y_train
+def _training_rows(experiment: Experiment) -> tuple[np.ndarray, np.ndarray]:
+    return experiment.split.X_train, experiment.split.y_train
 
 
-def against_published(batch: Batch) -> Iterator[Row]:
+def against_published(experiment: Experiment) -> Iterator[Row]:
     package, peer = import_peer("ard_classifier", "ard-classifier")
-    X, y = _training_rows(batch)
+    X, y = _training_rows(experiment)
     ours, theirs = ARDClassifier(**_DOCUMENTED), package.ARDClassifier(**_DOCUMENTED)
     # The peer's sigmoid overflows harmlessly, and its warnings would be recorded as ours.
     fits = [partial(ours.fit, X, y), partial(np.errstate(over="ignore", invalid="ignore")(theirs.fit), X, y)]
@@ -47,8 +45,8 @@ def against_published(batch: Batch) -> Iterator[Row]:
         yield compared(threads, seconds, peer, check, note="ard-classifier's JAX part is not held to one thread.")
 
 
-def against_logistic_regression(batch: Batch) -> Iterator[Row]:
-    X, y = _training_rows(batch)
+def against_logistic_regression(experiment: Experiment) -> Iterator[Row]:
+    X, y = _training_rows(experiment)
     fits = [partial(model.fit, X, y) for model in (ARDClassifier(**_DOCUMENTED), LogisticRegression(max_iter=1000))]
     for threads in each_thread_count():
         ours, theirs = (fit().predict(X) for fit in fits)
@@ -57,8 +55,8 @@ def against_logistic_regression(batch: Batch) -> Iterator[Row]:
         yield compared(threads, interleaved_medians(fits), "LogisticRegression", check, shown_as="cost")
 
 
-def step_against_memory(batch: Batch) -> Iterator[Row]:
-    data = sparse_truth(*_LARGE, 20, seed=batch.setting.seed, name="large")
+def step_against_memory(experiment: Experiment) -> Iterator[Row]:
+    data = sparse_truth(*_LARGE, 20, seed=experiment.setting.seeds.seed, name="large")
     single = data.X.astype(np.float32)
 
     def fit(steps: int, X: np.ndarray = single) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from priorbench.core.kernels.threads import thread_count, thread_limit
+from priorbench.core.kernels.runtime.threads import thread_count, thread_limit
 from priorbench.suites.tasks import PeerUnavailable
 
 

@@ -1,20 +1,21 @@
 """The quantifiers beside QuaPy's, on the same posteriors and bags."""
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from priorbench.core import quantifiers
 from priorbench.core.protocols import UPP
-from priorbench.suites.posteriors import Posteriors, SharedPosteriors, fit_on_posteriors
+from priorbench.suites.experiments.adapter import fit_on_posteriors
+from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.split import Split
+from priorbench.suites.experiments.timing import interleaved_medians, timed
 from priorbench.suites.speed.agreement import against_quapy, worst_of
 from priorbench.suites.speed.measuring import Check, Row, compared, each_thread_count, import_peer, largest_difference
-from priorbench.suites.splitting import Split
-from priorbench.suites.tasks import Batch
-from priorbench.suites.timing import interleaved_medians, timed
 
 _N_BAGS = 1000
 _PEER_SECONDS_A_ROUND = 1.0
@@ -27,19 +28,25 @@ _SCALED_UP = (
 )
 
 
-def _classified(batch: Batch) -> tuple[Split, Posteriors]:
-    assert batch.data is not None
-    split = Split(batch.data, batch.setting)
-    return split, SharedPosteriors(split).of(LogisticRegression(max_iter=1000))
+class Posteriors(NamedTuple):
+    validation: np.ndarray
+    pool: np.ndarray
+
+
+def _classified(experiment: Experiment) -> tuple[Split, Posteriors]:
+    """Afresh at each call, since it is a part of what some benchmarks time."""
+    fresh = dataclasses.replace(experiment)
+    shared = fresh.posteriors(LogisticRegression(max_iter=1000))
+    return fresh.split, Posteriors(shared.validation(), shared.of(fresh.split.test_pool))
 
 
 def _fit_ours(name: str, posteriors: Posteriors, labels: np.ndarray) -> Any:
-    return fit_on_posteriors(getattr(quantifiers, name)(), posteriors.validation, labels)
+    return getattr(quantifiers, name)().fit_posteriors(posteriors.validation, labels)
 
 
 def _fit_quapy(name: str, posteriors: Posteriors, labels: np.ndarray) -> tuple[Any, str]:
     module, peer = import_peer("quapy.method.aggregative", "QuaPy")
-    return fit_on_posteriors(getattr(module, name)(), posteriors.validation, labels), peer
+    return fit_on_posteriors(getattr(module, name)(), posteriors.validation, labels).quantifier, peer
 
 
 def _affordable(aggregate: Callable[[np.ndarray], Any], bags: np.ndarray) -> np.ndarray:
@@ -62,10 +69,13 @@ def _checked_runs(
 
 
 def _batched(
-    name: str, batch: Batch, fit_peer: Callable[..., tuple[Any, str]] = _fit_quapy, check: Callable = against_quapy
+    name: str,
+    experiment: Experiment,
+    fit_peer: Callable[..., tuple[Any, str]] = _fit_quapy,
+    check: Callable = against_quapy,
 ) -> Iterator[Row]:
-    split, posteriors = _classified(batch)
-    bags = UPP(1000, _N_BAGS, random_state=batch.setting.seed).bags(split.y_test)
+    split, posteriors = _classified(experiment)
+    bags = UPP(1000, _N_BAGS, random_state=experiment.setting.seeds.seed).bags(split.y_test)
     quantifier, peer = fit_peer(name, posteriors, split.y_train)
     # The peer's rows are gathered outside its time.
     some = posteriors.pool[_affordable(lambda bag: quantifier.aggregate(posteriors.pool[bag]), bags)]
@@ -83,7 +93,7 @@ pacc = partial(_batched, "PACC")
 kdey_ml = partial(_batched, "KDEyML")
 
 
-def emq_against_mlquantify(batch: Batch) -> Iterator[Row]:
+def emq_against_mlquantify(experiment: Experiment) -> Iterator[Row]:
     module, peer = import_peer("mlquantify.likelihood", "mlquantify")
 
     def fit(_: str, posteriors: Posteriors, labels: np.ndarray) -> tuple[Any, str]:
@@ -96,7 +106,7 @@ def emq_against_mlquantify(batch: Batch) -> Iterator[Row]:
         # It is timed as it comes, and then makes from 7 to 100 passes where we make from 12 to 1000.
         return largest_difference(estimates, answers, 5e-3, "a prevalence (the peer stops sooner)")
 
-    return _batched("EMQ", batch, fit, check)
+    return _batched("EMQ", experiment, fit, check)
 
 
 def _ten_times(quantifier: Any, inputs: np.ndarray) -> np.ndarray:
@@ -106,9 +116,9 @@ def _ten_times(quantifier: Any, inputs: np.ndarray) -> np.ndarray:
     return estimate[None]
 
 
-def one_bag(batch: Batch) -> Iterator[Row]:
-    split, posteriors = _classified(batch)
-    rows = posteriors.pool[UPP(100, 1, random_state=batch.setting.seed).bags(split.y_test)[0]]
+def one_bag(experiment: Experiment) -> Iterator[Row]:
+    split, posteriors = _classified(experiment)
+    rows = posteriors.pool[UPP(100, 1, random_state=experiment.setting.seeds.seed).bags(split.y_test)[0]]
     for name in _ALL:
         theirs, peer = _fit_quapy(name, posteriors, split.y_train)
         inputs = theirs.classify(rows)
@@ -117,18 +127,18 @@ def one_bag(batch: Batch) -> Iterator[Row]:
             yield compared(threads, [each / 10 for each in seconds], peer, check, variant=name)
 
 
-def whole_comparison(batch: Batch) -> Iterator[Row]:
+def whole_comparison(experiment: Experiment) -> Iterator[Row]:
     """Both sides fit one classifier, cross-validate it once and classify the pool once. Only we draw the bags."""
-    protocol = UPP(500, _N_BAGS, random_state=batch.setting.seed)
+    protocol = UPP(500, _N_BAGS, random_state=experiment.setting.seeds.seed)
 
     def ours() -> np.ndarray:
-        split, posteriors = _classified(batch)
+        split, posteriors = _classified(experiment)
         bags = protocol.bags(split.y_test)
         fitted = [_fit_ours(name, posteriors, split.y_train) for name in _COMPARED]
         return np.array([one.aggregate_bags(posteriors.pool, bags) for one in fitted])
 
     def fit_theirs() -> tuple[list[tuple[Any, np.ndarray]], np.ndarray]:
-        split, posteriors = _classified(batch)
+        split, posteriors = _classified(experiment)
         fitted = [_fit_quapy(name, posteriors, split.y_train)[0] for name in _COMPARED]
         return [(one, one.classify(posteriors.pool)) for one in fitted], split.y_test
 

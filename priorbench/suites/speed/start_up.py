@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from priorbench.results import load_results
+from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.timing import interleaved_medians, timed
 from priorbench.suites.speed.measuring import Row
-from priorbench.suites.tasks import Batch
-from priorbench.suites.timing import interleaved_medians, timed
 
 
 def _command(*arguments: str, **environment: str) -> None:
@@ -19,7 +19,7 @@ def _command(*arguments: str, **environment: str) -> None:
     subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
 
 
-def start_up(batch: Batch) -> Iterator[Row]:
+def start_up(experiment: Experiment) -> Iterator[Row]:
     _command("--help")
     yield Row("priorbench --help", {"ours_seconds": interleaved_medians([partial(_command, "--help")])[0]}, {})
     with tempfile.TemporaryDirectory() as folder:

@@ -1,0 +1,179 @@
+"""ARD logistic regression by stochastic variational inference, as published."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import expit, log_expit, softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from priorbench.core.ard.matrix import prepare
+from priorbench.core.ard.solver import Settings, fit_posteriors
+from priorbench.core.bayesian_classifier import BayesianClassifier
+from priorbench.errors import InputError
+
+_SUPPORT_DEVIATIONS = 2.0
+
+
+class ARDClassifier(BayesianClassifier):
+    """Bayesian logistic regression with one prior precision per feature (automatic relevance determination).
+
+    A factorised Gaussian posterior is fitted by Adam on a Monte Carlo estimate of the evidence lower bound (ELBO).
+    Standardise the features first. More than two classes are fitted one against the rest.
+
+    Parameters
+    ----------
+    alpha_init : float, default=1.0
+        Prior precision of every feature at the first step.
+    lambda_init : float, default=1.0
+        Constant ridge on the posterior means, the intercept's included.
+    n_mc_samples : int, default=1
+        Draws of the weights for each gradient and each ELBO estimate.
+    learning_rate : float, default=0.01
+        Adam's step size. With more than two classes the first 450 steps are longer.
+    max_iter : int, default=1000
+        Most steps to take.
+    tol : float, default=1e-4
+        Stop once the ELBO's mean over a window of steps gains less than `100 * tol` of its size, beyond what its noise
+        explains. 0 runs all `max_iter` steps.
+    verbose : int, default=0
+        If positive, print the ELBO as the fit goes.
+    random_state : int, RandomState, Generator or None, default=None
+        An integer or a RandomState gives the draws of `RandomState.randn`.
+
+    Attributes
+    ----------
+    coef_, coef_sigma2_ : ndarray of shape (n_features,) or (n_classes, n_features)
+        Posterior means and variances of the weights.
+    intercept_, intercept_sigma2_ : float or ndarray of shape (n_classes,)
+        The same for the intercept.
+    alpha_, feature_importances_ : ndarray, shaped like `coef_`
+        Prior precisions and their reciprocals.
+    n_iter_ : int
+        Steps taken; with more than two classes, the most that any class took.
+    elbo_history_ : ndarray of shape (n_iter_,), or a list with an array per class
+        The ELBO estimate after each step.
+    classes_, n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "alpha_init": [Interval(Real, 1e-10, 1e10, closed="both")],
+        "lambda_init": [Interval(Real, 0, 1e10, closed="both")],
+        "n_mc_samples": [Interval(Integral, 1, None, closed="left")],
+        "learning_rate": [Interval(Real, 0, None, closed="neither")],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "verbose": ["verbose"],
+        "random_state": ["random_state", np.random.Generator],
+    }
+
+    def __init__(
+        self,
+        alpha_init: float = 1.0,
+        lambda_init: float = 1.0,
+        n_mc_samples: int = 1,
+        learning_rate: float = 0.01,
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+    ) -> None:
+        self.alpha_init = alpha_init
+        self.lambda_init = lambda_init
+        self.n_mc_samples = n_mc_samples
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the posterior to a dense or sparse `X` and labels `y`."""
+        self._validate_params()
+        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False)  # prepare() checks that
+        check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(f"y holds only one class ({classes[0]}); ARDClassifier needs rows of at least two.")
+        settings = Settings(
+            alpha_init=float(self.alpha_init),
+            ridge=float(self.lambda_init),
+            n_draws=int(self.n_mc_samples),
+            learning_rate=float(self.learning_rate),
+            max_iter=int(self.max_iter),
+            tol=float(self.tol),
+            verbose=bool(self.verbose),
+        )
+        fits = fit_posteriors(prepare(X), labels, settings, self.random_state)
+
+        rows = 0 if len(classes) == 2 else slice(None)
+        mean, variance = np.array([fit.mean for fit in fits]), np.array([fit.variance for fit in fits])
+        self.classes_ = classes
+        self.intercept_, self.coef_ = mean[rows, 0], mean[rows, 1:]
+        self.intercept_sigma2_, self.coef_sigma2_ = variance[rows, 0], variance[rows, 1:]
+        self.alpha_ = np.array([fit.precision for fit in fits])[rows, 1:]
+        self.elbo_history_ = [fit.elbo for fit in fits][rows]
+        self.n_iter_ = max(len(fit.elbo) for fit in fits)
+        if self.tol > 0 and not all(fit.converged for fit in fits):
+            warnings.warn(
+                f"ARDClassifier reached max_iter={self.max_iter} before the ELBO levelled off. "
+                "Raise max_iter or tol, or standardise the features.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log-odds at the posterior mean: of `classes_[1]`, or of each class against the rest."""
+        return self._validated(X) @ self.coef_.T + self.intercept_
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Class probabilities at the posterior mean, of shape (n_rows, n_classes)."""
+        logits = self.decision_function(X)
+        return expit(np.column_stack([-logits, logits])) if logits.ndim == 1 else _probabilities(logits)
+
+    def predict_with_uncertainty(self, X: Any, n_samples: int = 100) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and standard deviation of the probability over `n_samples` draws of the weights.
+
+        Each has the shape of `decision_function(X)`: with two classes it is the probability of `classes_[1]`.
+        """
+        X = self._validated(X).astype(np.float64, copy=False)
+        check_scalar(n_samples, "n_samples", Integral, min_val=2)
+        seed = self.random_state
+        rng = seed if isinstance(seed, np.random.Generator) else check_random_state(seed)
+        spread, intercept_spread = np.sqrt(self.coef_sigma2_), np.sqrt(self.intercept_sigma2_)
+        mean, squares = np.zeros((2, X.shape[0], *self.coef_.shape[:-1]))
+        for count in range(1, n_samples + 1):  # Welford's update: memory does not grow with n_samples
+            logits = X @ rng.normal(self.coef_, spread).T + rng.normal(self.intercept_, intercept_spread)
+            probability = expit(logits) if logits.ndim == 1 else _probabilities(logits)
+            surprise = probability - mean
+            mean += surprise / count
+            squares += surprise * (probability - mean)
+        return mean, np.sqrt(squares / n_samples)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The learnt prior variance of each weight, 1 / `alpha_`."""
+        check_is_fitted(self)
+        return 1.0 / self.alpha_
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """Mask (or indices) of the features whose weight, for any class, is over two standard deviations from 0."""
+        check_is_fitted(self)
+        mask = np.atleast_2d(np.abs(self.coef_) > _SUPPORT_DEVIATIONS * np.sqrt(self.coef_sigma2_)).any(axis=0)
+        return np.flatnonzero(mask) if indices else np.asarray(mask)
+
+    def _validated(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", reset=False)
+
+
+def _probabilities(logits: np.ndarray) -> np.ndarray:
+    """Sigmoids scaled to sum to 1, through logarithms so that a row which every class rejects is not 0 / 0."""
+    return softmax(log_expit(logits), axis=1)

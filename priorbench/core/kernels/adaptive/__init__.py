@@ -1,0 +1,1 @@
+"""AdaptiveARDClassifier's kernels."""

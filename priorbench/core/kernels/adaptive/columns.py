@@ -1,0 +1,163 @@
+"""A matrix stored column by column, each column either full or as its departures from its commonest value.
+
+Row j of `table` holds where column j starts in `values`, where it starts in `rows`, and its length. A column as long
+as the matrix is full, and has no entries in `rows`. Loops run over slices from 0, which lets them vectorise.
+"""
+
+import numpy as np
+
+from priorbench.core.kernels.runtime.jit import kernel
+from priorbench.core.kernels.runtime.voting import vote
+
+
+@kernel()
+def find_backgrounds(X: np.ndarray, backgrounds: np.ndarray, departures: np.ndarray) -> None:
+    """Each column's majority value, if it has one, and how many rows differ from it."""
+    vote(X, 1, backgrounds, departures)
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            departures[j] += X[i, j] != backgrounds[j]
+
+
+@kernel()
+def pack_dense(X: np.ndarray, backgrounds: np.ndarray, table: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    n_rows, n_columns = X.shape
+    filled = np.zeros(n_columns, np.int64)
+    for first in range(0, n_rows, 32):  # a band of rows stays in the cache while its columns are read
+        for j in range(n_columns):
+            start, row_start, count, background = table[j, 0], table[j, 1], filled[j], backgrounds[j]
+            full = table[j, 2] == n_rows
+            for i in range(first, min(first + 32, n_rows)):
+                if full:
+                    values[start + i] = X[i, j] - background
+                elif X[i, j] != background:
+                    values[start + count] = X[i, j] - background
+                    rows[row_start + count] = i
+                    count += 1
+            filled[j] = count
+
+
+@kernel()
+def pack_sparse(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, table: np.ndarray, rows: np.ndarray, values: np.ndarray
+) -> None:
+    """From CSR without duplicates, into zeroed `values`."""
+    n_rows = len(indptr) - 1
+    filled = np.zeros(len(table), np.int64)
+    for i in range(n_rows):
+        for entry in range(indptr[i], indptr[i + 1]):
+            j = indices[entry]
+            if table[j, 2] == n_rows:
+                values[table[j, 0] + i] = data[entry]
+            else:
+                values[table[j, 0] + filled[j]] = data[entry]
+                rows[table[j, 1] + filled[j]] = i
+                filled[j] += 1
+
+
+@kernel(fastmath=True)
+def standardise(
+    table: np.ndarray, rows: np.ndarray, values: np.ndarray, shares: np.ndarray, origins: np.ndarray, scales: np.ndarray
+) -> None:
+    """Centre the full columns and divide every column by its standard deviation.
+
+    `shares` are row weights that sum to 1. `origins` comes in as what was subtracted so far, and is kept up to date.
+    A column that is constant, up to the last bits of its values, gets the scale 0.
+    """
+    for j in range(len(table)):
+        x = values[table[j, 0] : table[j, 0] + table[j, 2]]
+        at = rows[table[j, 1] :]
+        full = len(x) == len(shares)
+        base = x[0] if full else 0.0
+        reach = 0.0
+        for k in range(len(x)):
+            x[k] -= base
+            reach = max(reach, abs(x[k]))
+        origins[j] += base
+        if reach <= max(1e-15 * abs(origins[j]), 1e-300):
+            scales[j] = 0.0
+            continue
+        mean, stored = 0.0, 0.0
+        for k in range(len(x)):
+            x[k] /= reach  # squares must neither overflow nor vanish
+            share = shares[k] if full else shares[at[k]]
+            mean += share * x[k]
+            stored += share
+        second = 0.0 if full else max(1.0 - stored, 0.0) * mean * mean
+        for k in range(len(x)):
+            second += (shares[k] if full else shares[at[k]]) * (x[k] - mean) * (x[k] - mean)
+        scale = np.sqrt(second)
+        shift = mean if full else 0.0
+        for k in range(len(x)):
+            x[k] = (x[k] - shift) / scale
+        origins[j] += shift * reach
+        scales[j] = scale * reach
+
+
+@kernel(fastmath=True)
+def column_sums(table: np.ndarray, rows: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Σ_i weights_i x_ij and Σ_i weights_i x_ij², as two rows."""
+    sums = np.empty((2, len(table)))
+    for j in range(len(table)):
+        x = values[table[j, 0] : table[j, 0] + table[j, 2]]
+        first, second = 0.0, 0.0
+        if len(x) == len(weights):
+            for i in range(len(x)):
+                first += weights[i] * x[i]
+                second += weights[i] * x[i] * x[i]
+        else:
+            at = rows[table[j, 1] :]
+            for k in range(len(x)):
+                first += weights[at[k]] * x[k]
+                second += weights[at[k]] * x[k] * x[k]
+        sums[0, j], sums[1, j] = first, second
+    return sums
+
+
+@kernel(fastmath=True)
+def add_product(table: np.ndarray, rows: np.ndarray, values: np.ndarray, coef: np.ndarray, out: np.ndarray) -> None:
+    """out_i += Σ_j x_ij coef_j."""
+    for j in range(len(table)):
+        x = values[table[j, 0] : table[j, 0] + table[j, 2]]
+        weight = coef[j]
+        if len(x) == len(out):
+            for i in range(len(x)):
+                out[i] += weight * x[i]
+        else:
+            at = rows[table[j, 1] :]
+            for k in range(len(x)):
+                out[at[k]] += weight * x[k]
+
+
+@kernel(fastmath=True)
+def add_spread(
+    table: np.ndarray, rows: np.ndarray, values: np.ndarray, centres: np.ndarray, variances: np.ndarray, out: np.ndarray
+) -> None:
+    """out_i += Σ_j (x_ij − centres_j)² variances_j."""
+    common = 0.0
+    for j in range(len(table)):
+        x = values[table[j, 0] : table[j, 0] + table[j, 2]]
+        centre, variance = centres[j], variances[j]
+        if len(x) == len(out):
+            for i in range(len(x)):
+                out[i] += variance * (x[i] - centre) * (x[i] - centre)
+        else:
+            at = rows[table[j, 1] :]
+            common += variance * centre * centre
+            for k in range(len(x)):
+                out[at[k]] += variance * x[k] * (x[k] - 2.0 * centre)
+    for i in range(len(out)):
+        out[i] += common
+
+
+@kernel()
+def unpack(table: np.ndarray, rows: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    """Write column j into row j of the zeroed `out`."""
+    for j in range(len(table)):
+        x = values[table[j, 0] : table[j, 0] + table[j, 2]]
+        if len(x) == out.shape[1]:
+            for i in range(len(x)):
+                out[j, i] = x[i]
+        else:
+            for k in range(len(x)):
+                out[j, rows[table[j, 1] + k]] = x[k]

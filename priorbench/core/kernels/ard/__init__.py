@@ -1,0 +1,1 @@
+"""ARDClassifier's kernels."""

@@ -1,0 +1,61 @@
+"""Exact Gaussian kernel sums, for LANES query points at a time."""
+
+import math
+
+import numpy as np
+
+from priorbench.core.kernels.runtime.jit import kernel
+from priorbench.core.kernels.runtime.lanes import LANES, load, shift_to_exponent, smaller, spread, store
+
+BLOCK = 64  # centres whose distances stay in the first-level cache
+_TAYLOR = tuple((-math.log(2.0)) ** n / math.factorial(n) for n in range(11, -1, -1))
+_ROUNDER = (
+    1.5 * 2.0**52 + 1023
+)  # adding it rounds to an integer, and leaves that plus the exponent's bias in the low bits
+
+
+@kernel(inline=True)
+def half_to_the(power: np.ndarray) -> np.ndarray:
+    """2 ** -power for power ≥ 0, to a relative 1e-14; powers above 900 count as 900."""
+    power = smaller(power, spread(900.0))
+    rounded = spread(_ROUNDER) - power
+    rest = power - (spread(_ROUNDER) - rounded)
+    series = spread(0.0)
+    for coefficient in _TAYLOR:
+        series = series * rest + spread(coefficient)
+    return series * shift_to_exponent(rounded)
+
+
+@kernel()
+def sum_kernels(
+    queries: np.ndarray,
+    centres: np.ndarray,
+    bounds: np.ndarray,
+    scales: np.ndarray,
+    nearest: np.ndarray,
+    sums: np.ndarray,
+    powers: np.ndarray,
+) -> None:
+    """For each query and class k, Σ 2 ** (−scales[k] · distance²) over centres[bounds[k]:bounds[k + 1]].
+
+    The result is `sums` · 2 ** −`nearest`, so it cannot underflow. Queries and results are flat tiles.
+    """
+    width, n_classes = centres.shape[1], len(scales)
+    for tile in range(len(queries) // (width * LANES)):
+        for k in range(n_classes):
+            least, total = spread(1e300), spread(0.0)
+            for start in range(bounds[k], bounds[k + 1], BLOCK):
+                count, before = min(BLOCK, bounds[k + 1] - start), least
+                for i in range(count):
+                    centre, distance = np.uint64(start + i), spread(0.0)
+                    for j in range(width):
+                        gap = load(queries, (tile * width + j) * LANES) - spread(centres[centre, j])
+                        distance = distance + gap * gap
+                    power = distance * spread(scales[k])
+                    store(powers, i * LANES, power)
+                    least = smaller(least, power)
+                total = total * half_to_the(before - least)
+                for i in range(count):
+                    total = total + half_to_the(load(powers, i * LANES) - least)
+            store(nearest, (tile * n_classes + k) * LANES, least)
+            store(sums, (tile * n_classes + k) * LANES, total)

@@ -1,0 +1,253 @@
+"""LEIP. No fastmath here: one rounding flips a label.
+
+A row's corrected top class is decided in up to three steps. Most rows lead by more than any weight can undo, and are
+not read at all. The others are multiplied by count / source prior, unnormalised. Only a near-tie, or a winner whose
+count is floored, is worked out in the full arithmetic of the definition, rounded as NumPy rounds it.
+"""
+
+import numpy as np
+
+from priorbench.core.kernels.quantify.rows import CLEAR_LEAD
+from priorbench.core.kernels.runtime.jit import kernel, wide
+
+FLOOR = 1e-12
+_CLOSE = 1 / CLEAR_LEAD
+_ONE_LEADER = 1 << 32  # one sum counts the leaders in its high bits, and names a sole leader in its low bits
+_DIGIT_BITS = 8
+_BUCKETS = 1 << _DIGIT_BITS
+
+
+@kernel()
+def _numpy_sum(values: np.ndarray) -> float:
+    """The sum in NumPy's order of additions, for up to 128 values."""
+    whole = len(values) - len(values) % 8
+    a = b = c = d = e = f = g = h = 0.0
+    for i in range(0, whole, 8):
+        a, b, c, d = a + values[i], b + values[i + 1], c + values[i + 2], d + values[i + 3]
+        e, f, g, h = e + values[i + 4], f + values[i + 5], g + values[i + 6], h + values[i + 7]
+    total = ((a + b) + (c + d)) + ((e + f) + (g + h))
+    for i in range(whole, len(values)):
+        total += values[i]
+    return total
+
+
+@kernel()
+def _label_by_definition(
+    posteriors: np.ndarray, row: int, counts: np.ndarray, total: float, source: np.ndarray, scratch: np.ndarray
+) -> int:
+    for k in range(len(counts)):
+        share = counts[k] / total
+        scratch[k] = share if share > FLOOR else FLOOR
+    total = _numpy_sum(scratch)
+    for k in range(len(counts)):
+        scratch[k] = posteriors[row, k] * (scratch[k] / total / source[k])
+    total = _numpy_sum(scratch)
+    total = total if total > FLOOR else FLOOR
+    best, label = -1.0, 0
+    for k in range(len(counts)):
+        if scratch[k] / total > best:
+            best, label = scratch[k] / total, k
+    return label
+
+
+@kernel()
+def label_rows(
+    posteriors: np.ndarray,
+    top: np.ndarray,
+    rivalry: np.ndarray,
+    rows: np.ndarray,
+    source: np.ndarray,
+    counts: np.ndarray,
+    incremental: bool,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Label `rows` under the prior that `counts` gives. If `incremental`, each label is counted before the next."""
+    # No count that the definition floors, now or after these rows, exceeds this.
+    floored = FLOOR * CLEAR_LEAD * (_numpy_sum(counts) + len(rows))
+    heaviest = 0.0
+    for k in range(len(counts)):
+        weights[k] = (counts[k] if counts[k] > floored else floored) / source[k]
+        heaviest = weights[k] if weights[k] > heaviest else heaviest
+    for i in range(len(rows)):
+        row = rows[i]
+        label = np.uint64(top[row])
+        if not (rivalry[row] * heaviest < weights[label] and counts[label] > floored):
+            # Non-negative floats sort as their bits do, and a maximum of integers vectorises without fastmath.
+            best = np.int64(0)
+            for k in range(len(counts)):
+                score = np.float64(posteriors[row, k] * weights[k]).view(np.int64)
+                best = score if score > best else best
+            close, leaders = np.int64(best).view(np.float64) * _CLOSE, 0
+            for k in range(len(counts)):
+                leaders += k + _ONE_LEADER if posteriors[row, k] * weights[k] >= close else 0
+            label = np.uint64(leaders - _ONE_LEADER)
+            if not (label < _ONE_LEADER and counts[label] > floored):
+                label = np.uint64(_label_by_definition(posteriors, row, counts, _numpy_sum(counts), source, scratch))
+        labels[i] = label
+        if incremental:
+            counts[label] += 1.0
+            weights[label] = counts[label] / source[label]
+            heaviest = weights[label] if weights[label] > heaviest else heaviest
+
+
+@kernel(inline=True)
+def _precedes(posteriors: np.ndarray, confidence: np.ndarray, first: int, second: int) -> bool:
+    if confidence[first] != confidence[second]:
+        return confidence[first] > confidence[second]
+    k = 0
+    while k < posteriors.shape[1] - 1 and posteriors[first, k] == posteriors[second, k]:
+        k += 1
+    return posteriors[first, k] > posteriors[second, k]
+
+
+@kernel()
+def finish_order(
+    posteriors: np.ndarray, confidence: np.ndarray, coarse: np.ndarray, rows: np.ndarray, spare: np.ndarray
+) -> None:
+    """Merge-sort each run of equal `coarse` keys: by falling confidence, then by falling values."""
+    start = 0
+    while start < len(rows):
+        stop = start + 1
+        while stop < len(rows) and coarse[stop] == coarse[start]:
+            stop += 1
+        width = 1
+        while width < stop - start:
+            middle = start + width
+            while middle < stop:
+                if _precedes(posteriors, confidence, rows[middle], rows[middle - 1]):
+                    for i in range(width):
+                        spare[i] = rows[middle - width + i]
+                    left, right = 0, middle
+                    while left < width:
+                        target = right - width + left
+                        if (
+                            right < stop
+                            and right < middle + width
+                            and _precedes(posteriors, confidence, rows[right], spare[left])
+                        ):
+                            rows[target] = rows[right]
+                            right += 1
+                        else:
+                            rows[target] = spare[left]
+                            left += 1
+                middle += 2 * width
+            width *= 2
+        start = stop
+
+
+@kernel()
+def _radix_sort(ranks: np.ndarray, size: int, bits: int, spare: np.ndarray, starts: np.ndarray) -> None:
+    for shift in range(0, bits, _DIGIT_BITS):
+        for digit in range(_BUCKETS):
+            starts[digit] = 0
+        for i in range(size):
+            spare[i] = ranks[i]
+            starts[(ranks[i] >> shift) & (_BUCKETS - 1)] += 1
+        position = 0
+        for digit in range(_BUCKETS):
+            starts[digit], position = position, position + starts[digit]
+        for i in range(size):
+            digit = (spare[i] >> shift) & (_BUCKETS - 1)
+            ranks[starts[digit]] = spare[i]
+            starts[digit] += 1
+
+
+@kernel()
+def split_bags(
+    top: np.ndarray,
+    confidence: np.ndarray,
+    order: np.ndarray,
+    rank: np.ndarray,
+    bits: int,
+    bags: np.ndarray,
+    tau: float,
+    below: int,
+    fraction: float,
+    confident: np.ndarray,
+    doubtful: np.ndarray,
+    n_doubtful: np.ndarray,
+    spare: np.ndarray,
+    buckets: np.ndarray,
+) -> None:
+    """Count each bag's confident rows by class, and list the others from most to least confident.
+
+    `order` sorts the pool's rows that way, and `rank`, of `bits` bits, is its inverse. If `below` is not negative, the
+    threshold is not `tau` but lies `fraction` of the way from the bag's confidence number `below`, counted upwards
+    from 0, to the next.
+    """
+    size = bags.shape[1]
+    shift = bits - _DIGIT_BITS if bits > _DIGIT_BITS else 0
+    for bag in range(len(bags)):
+        rows = doubtful[bag]
+        for digit in range(_BUCKETS):
+            buckets[digit] = 0
+        for i in range(size):
+            row = bags[bag, i]
+            spare[i] = rank[row]
+            buckets[rank[row] >> shift] += 1
+            confident[bag, top[row]] += 1
+        # Only the buckets that reach the threshold need sorting.
+        digit, reached = (len(order) - 1) >> shift, 0
+        while digit > 0:
+            reached += buckets[digit]
+            if reached > below + 1 if below >= 0 else confidence[order[digit << shift]] >= tau:
+                break
+            digit -= 1
+        kept = wide(0)
+        for i in range(size):
+            rows[kept] = spare[i]
+            kept += wide(spare[i]) >= digit << shift
+        _radix_sort(rows, kept, bits, spare, buckets)
+        if below >= 0:
+            low = confidence[order[rows[kept - 1 - below]]]
+            high = confidence[order[rows[kept - 2 - below]]] if below + 1 < size else low
+            tau = interpolate(low, high, fraction)
+        found = 0
+        for i in range(kept):
+            row = order[rows[i]]
+            if confidence[row] < tau:
+                rows[found] = row
+                confident[bag, top[row]] -= 1
+                found += 1
+        n_doubtful[bag] = found
+
+
+@kernel(inline=True)
+def interpolate(low: float, high: float, fraction: float) -> float:
+    """Rounded as in `np.quantile`."""
+    return low + (high - low) * fraction if fraction < 0.5 else high - (high - low) * (1.0 - fraction)
+
+
+@kernel()
+def label_bags(
+    posteriors: np.ndarray,
+    top: np.ndarray,
+    rivalry: np.ndarray,
+    bags: np.ndarray,
+    doubtful: np.ndarray,
+    n_doubtful: np.ndarray,
+    prior: np.ndarray,
+    source: np.ndarray,
+    counts: np.ndarray,
+    tallies: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Add each bag's doubtful rows to its `counts`, then label all of its rows and tally the labels."""
+    for bag in range(len(bags)):
+        rows, running, final = doubtful[bag], counts[bag], labels[bag]
+        first = 0
+        if n_doubtful[bag] == bags.shape[1]:  # no confident row: the first is corrected with the source prior itself
+            running[_label_by_definition(posteriors, rows[0], prior, 1.0, source, scratch)] += 1.0
+            first = 1
+        for incremental in (True, False):
+            chosen = rows[first : n_doubtful[bag]] if incremental else rows
+            if not incremental:
+                for i in range(len(rows)):
+                    rows[i] = bags[bag, i]
+            label_rows(posteriors, top, rivalry, chosen, source, running, incremental, final, weights, scratch)
+        for i in range(len(final)):
+            tallies[bag, final[i]] += 1

@@ -1,0 +1,1 @@
+"""Cells give a schema, and a schema gives a Dataset."""

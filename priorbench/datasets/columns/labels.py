@@ -1,0 +1,128 @@
+"""From a target column to class codes, and the merging of spellings that categories share with it."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+from priorbench.datasets.formats.cells import spellings
+from priorbench.datasets.formats.numbers import canonical_number
+from priorbench.datasets.formats.options import fold
+from priorbench.errors import InputError
+from priorbench.wording import Doubt, counted, listing, quoted
+
+NO_VALUE = frozenset({"", "?", "nan", "#n/a", "<na>", "\\n"})
+_NO_VALUE_OR_A_NAME = frozenset({"na", "n/a", "n.a.", "none", "null", ".", "-", "--", "–", "—"})
+_MANY_CLASSES = 20
+
+
+class Labels(NamedTuple):
+    codes: np.ndarray  # -1 for a row without a label
+    classes: tuple[str, ...]
+    notes: list[str]
+
+
+def marked_missing(texts: list[str], missing: tuple[str, ...], usual: frozenset[str]) -> set[str]:
+    words = {"", *map(fold, missing), *usual}
+    return {text for text in texts if fold(text) in words}
+
+
+def merge_spellings(
+    rows: np.ndarray, texts: list[str], absent: set[str], *, exact: bool
+) -> tuple[np.ndarray, tuple[str, ...], list[list[str]]]:
+    """Codes (-1 for `absent`), their names in order, and the groups of spellings that differ only in form.
+
+    Such a group becomes one value, named by its commonest spelling, unless `exact`.
+    """
+    sizes = np.bincount(rows, minlength=len(texts))
+    used = [texts[i] for i in np.argsort(-sizes, kind="stable") if sizes[i] and texts[i] not in absent]
+    numbers = {text: canonical_number(text.strip()) for text in used}
+    all_numbers = all(numbers.values())
+    groups = defaultdict(list)
+    for text in numbers:
+        groups[numbers[text] if all_numbers else fold(text)].append(text)
+    name_of = {
+        text: text.strip() if exact else str(key) if all_numbers else " ".join(group[0].split())
+        for key, group in groups.items()
+        for text in group
+    }
+    if all_numbers:
+        names = sorted(set(name_of.values()), key=lambda name: (Decimal(canonical_number(name) or 0), name))
+    else:
+        names = sorted(set(name_of.values()), key=lambda name: (fold(name), name))
+    code_of = {name: code for code, name in enumerate(names)}
+    codes = np.array([code_of[name_of[text]] if text in name_of else -1 for text in texts], dtype=np.int64)
+    return codes[rows], tuple(names), [group for group in groups.values() if len(group) > 1]
+
+
+def describe_merges(column: str, groups: list[list[str]], exact: bool) -> list[str]:
+    if not groups:
+        return []
+    found = listing(" = ".join(map(repr, group)) for group in groups)
+    if exact:
+        return [f"{column!r} has values that look alike, kept apart unless only outer spaces differ: {found}"]
+    return [f'{column!r}: spellings read as one value: {found}; categorical = ["{column}"] keeps them apart']
+
+
+def encode_labels(
+    values: object, column: str, where: Callable[[int], str], *, missing: tuple[str, ...], declared: bool
+) -> Labels:
+    """`declared` says that the user or the file's format calls the values categories, to be taken as written."""
+    rows, texts = spellings(values)
+    absent, doubtful = _absent_labels(texts, missing, declared)
+    codes, classes, merged = merge_spellings(rows, texts, absent, exact=declared)
+    notes = describe_merges(column, merged, declared)
+    if doubtful:
+        notes.append(
+            f"{column!r}: {quoted(doubtful)} is read as a class; "
+            f'set missing = ["{doubtful[0].strip()}"] if it means that the row has no label'
+        )
+    unlabelled = np.flatnonzero(codes < 0)
+    if len(unlabelled):
+        words = dict.fromkeys(repr(texts[i]) if texts[i].strip() else "empty" for i in rows[unlabelled])
+        notes.append(
+            f"dropped {counted(len(unlabelled), 'row')} without a label ({listing(words)}): "
+            f"{listing((where(int(row)) for row in unlabelled), 5)}"
+        )
+    if len(classes) < 2:
+        found = f"a single class, {classes[0]!r}" if classes else "no labels"
+        raise InputError(f"the target {column!r} has {found}; at least two classes are needed. Is it the right column?")
+    if not declared:
+        notes += _check_is_classes(column, classes, np.bincount(codes[codes >= 0]))
+    return Labels(codes, classes, notes)
+
+
+def _absent_labels(texts: list[str], missing: tuple[str, ...], declared: bool) -> tuple[set[str], list[str]]:
+    """The spellings that mean "no label", and those that might but are kept as classes."""
+    absent = marked_missing(texts, missing, frozenset() if declared else NO_VALUE)
+    if declared:
+        return absent, []
+    doubtful = [text for text in texts if fold(text) in _NO_VALUE_OR_A_NAME and text not in absent]
+    others = set(texts) - absent - set(doubtful)
+    if len(others) > 1 and all(canonical_number(text.strip()) for text in others):
+        return absent | set(doubtful), []
+    return absent, doubtful
+
+
+def _check_is_classes(column: str, classes: tuple[str, ...], sizes: np.ndarray) -> list[str]:
+    rows, distinct = int(sizes.sum()), len(classes)
+    numbers = [number for name in classes if (number := canonical_number(name))]
+    fractional = any("." in number for number in numbers)
+    mostly_numbers = len(numbers) > distinct / 2
+    many = distinct > _MANY_CLASSES
+    mostly_unique = distinct > rows / 2 and (distinct > 5 or fractional)
+    if mostly_unique or (many and mostly_numbers and (fractional or np.median(sizes) <= 2)):
+        kind = "is continuous or an identifier" if mostly_numbers else "looks like an identifier or free text"
+        raise InputError(
+            f"the target {column!r} {kind}: {distinct:,} different values in {counted(rows, 'row')}, such as "
+            f"{quoted(classes[:3])}. Classes are needed: name another target, or bin the values. "
+            f'If they are classes, set categorical = ["{column}"].'
+        )
+    if mostly_numbers and len(numbers) < distinct:
+        words = [name for name in classes if not canonical_number(name)]
+        return [f"{column!r}: among numeric classes, {quoted(words)} is read as a class too; see the key missing"]
+    if mostly_numbers and (many or fractional):
+        return [Doubt(f"{column!r}: its {distinct} different numbers are read as unordered classes")]
+    return []

@@ -1,0 +1,120 @@
+"""Decide what each feature column is: numbers, categories, or something to leave out."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from priorbench.datasets.columns.schema import Feature
+from priorbench.datasets.columns.values import parse_categories, parse_numbers
+from priorbench.datasets.formats.cells import Cells, Column
+from priorbench.datasets.formats.numbers import canonical_number, mask
+from priorbench.datasets.formats.options import Options
+from priorbench.wording import quoted
+
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|identifier)|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](Id|ID)")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
+    rf"|\d\d?\.?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?$"
+)
+_QUANTITY = re.compile(r"[+-]?\d[\d.,]* ?[^\d]{1,8}")
+_DATES = "dates; convert them to numbers to use them"
+_ROWS_TO_JUDGE_UNIQUENESS = 10
+
+
+class _NotAFeature(Exception):
+    """The column is left out; the message is the reason."""
+
+
+def _are_quantities(levels: list[str]) -> bool:
+    return len(levels) > 4 and all(map(_QUANTITY.fullmatch, levels))
+
+
+@dataclass
+class RoleFinder:
+    """Gathers notes on what it reinterprets or leaves out."""
+
+    options: Options
+    notes: list[str] = field(default_factory=list)
+
+    def find(self, cells: Cells, columns: dict[str, Column], categorical: set[str]) -> dict[Feature, Column]:
+        """The features among `columns`, each with its column as far as that had to be parsed."""
+        unsaid = {name: column for name, column in columns.items() if name not in categorical}
+        parsed = parse_numbers(unsaid, cells, self.options, self.notes)
+        features: dict[Feature, Column] = {}
+        left_out: dict[str, list[str]] = {}
+        for position, (name, column) in enumerate(columns.items()):
+            try:
+                if name in parsed:
+                    self._check_numbers(name, parsed[name], is_first=position == 0)
+                    features[Feature(name, "number")] = parsed[name]
+                elif name in categorical:
+                    found = parse_categories(name, column, self.options, self.notes, exact=True)
+                    features[Feature(name, "category", tuple(found.categories), exact=True)] = found
+                elif isinstance(column, np.ndarray):
+                    raise _NotAFeature(_DATES)
+                else:
+                    features |= self._words(name, column)
+            except _NotAFeature as reason:
+                left_out.setdefault(str(reason), []).append(name)
+        self.notes += [f"dropped {quoted(names)}: {reason}" for reason, names in left_out.items()]
+        return features
+
+    def _check_numbers(self, name: str, values: np.ndarray, *, is_first: bool) -> None:
+        if np.isnan(values).all():
+            raise _NotAFeature("empty")
+        steps = np.diff(values)  # mostly 1 in a row counter, more where rows were removed
+        counts_rows = (
+            len(values) >= _ROWS_TO_JUDGE_UNIQUENESS
+            and (steps >= 1).all()
+            and np.median(steps) == 1
+            and values[0] % 1 == 0
+        )
+        if counts_rows and is_first and values[0] in (0, 1, 2):
+            raise _NotAFeature("an identifier (it numbers the rows)")
+        if (_ID_NAME.fullmatch(name) or name == "(unnamed 1)") and (np.nan_to_num(values) % 1 == 0).all():
+            if len(np.unique(values)) >= 0.9 * len(values):
+                raise _NotAFeature("an identifier (nearly every row has its own value)")
+            self.notes.append(f'{name!r} may be an identifier, but is used as a number; drop = ["{name}"] removes it')
+        elif counts_rows:
+            self.notes.append(f'{name!r} numbers the rows, but is used as a feature; drop = ["{name}"] removes it')
+
+    def _words(self, name: str, column: pa.Array | pd.Categorical) -> dict[Feature, Column]:
+        declared, notes_before = isinstance(column, pd.Categorical), len(self.notes)
+        categories = parse_categories(name, column, self.options, self.notes, exact=declared)
+        levels = list(categories.categories)
+        if levels and {level.lower() for level in levels} <= {"true", "false"}:
+            return {Feature(name, "truth"): categories}
+        reason = self._reason_against(name, levels, int(categories.notna().sum()))
+        if reason:
+            del self.notes[notes_before:]
+            raise _NotAFeature(reason)
+        if not declared and _are_quantities(levels):
+            self.notes.append(f"{name!r} is read as categories; to use it as numbers, remove the unit in {levels[0]!r}")
+        numeric_levels = [level for level in levels if canonical_number(level)]
+        if numeric_levels and not declared:
+            self.notes.append(
+                f"{name!r} is read as categories, though it also holds numbers: {quoted(numeric_levels, 4)}"
+            )
+        return {Feature(name, "category", tuple(levels), declared): categories}
+
+    def _reason_against(self, name: str, levels: list[str], filled_rows: int) -> str:
+        if not levels:
+            return "empty"
+        if mask(pc.match_substring_regex(pa.array(levels), _DATE)).mean() >= 0.9:
+            return _DATES
+        if len(levels) < 0.5 * filled_rows or (
+            filled_rows < _ROWS_TO_JUDGE_UNIQUENESS and not _ID_NAME.fullmatch(name)
+        ):
+            return ""
+        if np.mean([level.count(" ") for level in levels]) >= 3:
+            return f'free text; set text_column = "{name}" to use its words'
+        if _are_quantities(levels):
+            return f"numbers with a unit, such as {levels[0]!r}; remove the unit to use them"
+        if len(levels) >= 0.9 * filled_rows:
+            return "an identifier (nearly every row has its own value); the key categorical or text_column keeps it"
+        return ""

@@ -1,0 +1,86 @@
+"""A column's cells as numbers, categories or documents."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from priorbench.datasets.columns.labels import NO_VALUE, describe_merges, marked_missing, merge_spellings
+from priorbench.datasets.formats import numbers
+from priorbench.datasets.formats.cells import Cells, Column, spellings
+from priorbench.datasets.formats.numbers import canonical_number
+from priorbench.datasets.formats.options import Options
+from priorbench.errors import InputError
+from priorbench.wording import counted, listing, quoted
+
+_NO_CATEGORY = NO_VALUE | {"na", "n/a", "n.a.", "null"}
+
+
+def parse_numbers(
+    columns: dict[str, Column], cells: Cells, options: Options, notes: list[str]
+) -> dict[str, np.ndarray]:
+    """Those of `columns` that hold numbers. They are read together, since one can show another's decimal mark."""
+
+    def number_columns(texts: dict[str, pa.Array]) -> list[numbers.NumberColumn]:
+        found = (numbers.as_number_column(name, text, options, cells.where) for name, text in texts.items())
+        return [column for column in found if column is not None]
+
+    parsed = {
+        name: column for name, column in columns.items() if isinstance(column, np.ndarray) and column.dtype == float
+    }
+    texts = {name: pc.utf8_trim_whitespace(text) for name, text in columns.items() if isinstance(text, pa.Array)}
+    plain = {}
+    if cells.dot_is_usual and options.decimal != ",":
+        plain = {name: floats for name, text in texts.items() if (floats := numbers.plain_floats(text)) is not None}
+    written = number_columns({name: text for name, text in texts.items() if name not in plain})
+    if any("." not in column.marks or (len(column.marks) == 2 and column.has_marks) for column in written):
+        written, plain = number_columns(texts), {}  # the plain columns are evidence too, or in doubt too
+    evidence = {column.marks[0] for column in written if len(column.marks) == 1}
+    reinterpreted: dict[str, list[str]] = {}
+    for column in written:
+        mark = numbers.choose_mark(column, evidence, cells.dot_is_usual, cells.where)
+        parsed[column.name] = numbers.to_floats(column, mark)
+        if column.has_marks and mark == ",":
+            reinterpreted.setdefault("',' is read as the decimal mark", []).append(column.name)
+        elif numbers.mask(pc.match_substring(column.cells, ",")).any():
+            reinterpreted.setdefault("',' is read as separating thousands", []).append(column.name)
+        if column.unit:
+            reinterpreted.setdefault(f"the unit {column.unit!r} is ignored", []).append(column.name)
+    notes += [f"{what} in {quoted(names, 4)}" for what, names in reinterpreted.items()]
+    words = sum((column.missing_words for column in written), Counter[str]())
+    if words:
+        tally = listing(f"{word!r} ({counted(times, 'cell')})" for word, times in words.items())
+        notes.append(f"read as missing in numeric columns: {tally}")
+    return {name: _finite(name, values, cells, options) for name, values in (parsed | plain).items()}
+
+
+def _finite(name: str, values: np.ndarray, cells: Cells, options: Options) -> np.ndarray:
+    codes = [float(number) for word in options.missing if (number := canonical_number(word))]
+    if codes:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    if np.isinf(values).any():
+        raise InputError(
+            f"column {name!r} has an infinite value in {cells.where(int(np.isinf(values).argmax()))}. "
+            "Replace it with a number, or leave the cell empty."
+        )
+    return values
+
+
+def parse_categories(name: str, column: Column, options: Options, notes: list[str], *, exact: bool) -> pd.Categorical:
+    rows, texts = spellings(column)
+    absent = marked_missing(texts, options.missing, frozenset() if exact else _NO_CATEGORY)
+    codes, levels, merged = merge_spellings(rows, texts, absent, exact=exact)
+    notes += describe_merges(name, merged, exact)
+    if words := sorted(text for text in absent if text.strip()):
+        notes.append(f"{name!r}: {quoted(words)} is read as missing, which is a category of its own")
+    return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
+
+
+def parse_documents(column: Column) -> pd.Series:
+    rows, texts = spellings(column)
+    return pd.Series(
+        np.array([re.sub(r"\r\n?", "\n", text).strip() for text in texts], dtype=object)[rows], dtype=object
+    )

@@ -1,0 +1,1 @@
+"""Bytes become cells or arrays."""

@@ -1,0 +1,195 @@
+"""ARFF files, dense and sparse.
+
+SciPy's reader has no sparse rows or strings, and liac-arff holds every cell as a Python object and refuses some of
+OpenML's own files, so the format is read here.
+"""
+
+import re
+from array import array
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from priorbench.datasets.formats.cells import Arrays, Cells, Column, find_target
+from priorbench.datasets.formats.header import Line, gather, has_name
+from priorbench.datasets.formats.numbers import mask, plain_floats
+from priorbench.datasets.formats.options import Options, find_column
+from priorbench.datasets.formats.text import TextFile
+from priorbench.errors import InputError
+from priorbench.wording import counted, quoted
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_CELL = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,%]*?)\s*(,|%.*|$)")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+
+class Attribute(NamedTuple):
+    name: str
+    kind: str  # numeric, nominal, string or date
+    levels: tuple[str, ...] = ()
+
+    @property
+    def is_number(self) -> bool:
+        """A 0/1 attribute is its own one-hot code."""
+        return self.kind == "numeric" or (self.kind == "nominal" and set(self.levels) <= {"0", "1"})
+
+
+def read_arff(file: TextFile, options: Options) -> Cells | Arrays:
+    lines = ((number, text) for number, line in enumerate(file.lines(), 1) if (text := line.strip()) and text[0] != "%")
+    attributes = _read_header(lines)
+    first = next(lines, None)
+    if first is None:
+        raise InputError("there are no rows of data after @data.")
+    if first[1].startswith("{"):
+        return _read_sparse(chain([first], lines), attributes, options, file.notes)
+    file.check_dense_size(",")
+    width = len(attributes)
+    cells, positions = gather(_dense_rows(chain([first], lines), width), width)
+    table = Cells([attribute.name for attribute in attributes], [], positions, "line", file.notes)
+    for j, attribute in enumerate(attributes):
+        column = cells.take(np.arange(j, len(cells), width))
+        is_target = j == width - 1 if options.target is None else has_name([attribute.name], options.target)
+        table.columns.append(_typed(column, attribute, table, is_target=is_target))
+    return table
+
+
+def _read_header(lines: Iterator[tuple[int, str]]) -> list[Attribute]:
+    attributes: list[Attribute] = []
+    for number, line in lines:
+        if line.lower().startswith("@data") and attributes:
+            return attributes
+        if match := _ATTRIBUTE.fullmatch(line):
+            name, kind = _unquote(match[1]), match[2].split()[0].lower()
+            if kind.startswith("{"):
+                inside = match[2][1:].rpartition("}")[0]
+                attributes.append(Attribute(name, "nominal", tuple(_unquote(cell) for cell in _split(inside))))
+            elif kind in ("numeric", "real", "integer", "string", "date"):
+                attributes.append(Attribute(name, kind if kind in ("string", "date") else "numeric"))
+            else:
+                raise InputError(f"line {number}: the type {kind!r} is not read. Use numeric, string, date or {{a,b}}.")
+        elif not line.lower().startswith("@relation"):
+            raise InputError(f"line {number} should be an ARFF @attribute line, but is {line[:60]!r}.")
+    raise InputError("the ARFF header does not end in @data. Is the file complete?")
+
+
+def _split(line: str) -> list[str]:
+    if not any(mark in line for mark in "'\"%"):
+        return line.split(",")
+    cells, position = [], 0
+    while match := _CELL.match(line, position):
+        cells.append(match[1])
+        if match[2] != ",":
+            break
+        position = match.end()
+    return cells
+
+
+def _unquote(cell: str) -> str:
+    cell = cell.strip()
+    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
+        return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), cell[1:-1])
+    return cell
+
+
+def _dense_rows(lines: Iterator[tuple[int, str]], width: int) -> Iterator[Line]:
+    for number, line in lines:
+        cells = _split(line if "," in line else line.replace("\t", ","))
+        if len(cells) != width:
+            raise InputError(
+                f"line {number} has {counted(len(cells), 'value')} for {counted(width, 'attribute')}. "
+                "Complete or remove it; row weights are not read."
+            )
+        yield number, [_unquote(cell) for cell in cells] if "'" in line or '"' in line else cells
+
+
+def _typed(cells: pa.Array, attribute: Attribute, table: Cells, *, is_target: bool) -> Column:
+    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.if_else(pc.equal(cells, "?"), None, cells)
+    if attribute.kind == "nominal":
+        declared = pa.array([level.strip() for level in attribute.levels], cells.type)
+        strangers = np.flatnonzero(mask(cells.is_valid()) & ~mask(pc.is_in(cells, declared)))
+        if len(strangers):
+            raise _undeclared(cells[strangers[0]].as_py(), attribute, table.where(strangers[0]))
+        if is_target or not attribute.is_number:
+            return pd.Categorical(cells.to_numpy(zero_copy_only=False))
+    floats = plain_floats(cells) if attribute.is_number else None
+    return cells if floats is None else floats
+
+
+def _undeclared(value: str, attribute: Attribute, where: str) -> InputError:
+    expected = f"one of {quoted(attribute.levels)}" if attribute.levels else "a number"
+    return InputError(
+        f"{where} has {value!r} for {attribute.name!r}, which must be {expected}. Correct it, or write ?."
+    )
+
+
+def _read_sparse(
+    lines: Iterator[tuple[int, str]], attributes: list[Attribute], options: Options, notes: list[str]
+) -> Arrays:
+    names = [attribute.name for attribute in attributes]
+    target = find_target(names, options, notes)
+    dropped = {find_column(names, column, "drop") for column in options.drop} - {target}
+    categorical = {find_column(names, column, "categorical") for column in options.categorical}
+    if options.text_column is not None or categorical - {target}:
+        raise InputError("text_column and categorical do not apply to the features of a sparse ARFF file. Remove them.")
+    words = {j for j, attribute in enumerate(attributes) if attribute.kind in ("string", "date")} - dropped - {target}
+    if dropped | words:
+        notes.append(
+            f"dropped {quoted(names[j] for j in sorted(dropped | words))}: as asked, or strings in sparse rows"
+        )
+    # An omitted nominal value is the first level. Each other level gets a column, so that rows stay sparse.
+    features: list[str] = []
+    column_of: dict[int, int] = {}
+    for j, attribute in enumerate(attributes):
+        if j != target and j not in dropped and j not in words:
+            column_of[j] = len(features)
+            one_column = attribute.kind == "numeric" or attribute.levels == ("0", "1")
+            features += [attribute.name] if one_column else [f"{attribute.name}_{v}" for v in attribute.levels[1:]]
+    data, indices, indptr, labels = array("d"), array("q"), [0], []
+    for number, line in lines:
+        entries = _sparse_entries(line, number, len(attributes))
+        labels.append(entries.pop(target, (*attributes[target].levels, "0")[0]))
+        if attributes[target].levels and labels[-1] not in ("?", *attributes[target].levels):
+            raise _undeclared(labels[-1], attributes[target], f"line {number}")
+        for j, value in entries.items():
+            if j in column_of:
+                for offset, amount in _sparse_values(value, attributes[j], number):
+                    indices.append(column_of[j] + offset)
+                    data.append(amount)
+        indptr.append(len(data))
+    X = sparse.csr_matrix((np.array(data), np.array(indices), indptr), shape=(len(labels), len(features)))
+    y = pd.Series([None if label == "?" else label for label in labels], name=names[target], dtype=object)
+    y = y.astype("category") if attributes[target].levels or options.categorical else y
+    return Arrays(X, y, feature_names=tuple(features), notes=tuple(notes))
+
+
+def _sparse_entries(line: str, number: int, width: int) -> dict[int, str]:
+    inside, brace, rest = line[1:].rpartition("}")
+    pairs = [cell.split(None, 1) for cell in _split(inside) if cell.strip()]
+    if line[0] == "{" and brace and "}" not in inside.split("'")[-1] and rest.strip()[:1] in ("", "%"):
+        entries = {int(pair[0]): _unquote(pair[1]) for pair in pairs if len(pair) == 2 and pair[0].isdecimal()}
+        if len(entries) == len(pairs) and max(entries, default=0) < width:
+            return entries
+    raise InputError(
+        f"line {number} is not a sparse row such as {{0 1.5, 3 yes}}, with distinct indices below {width}."
+    )
+
+
+def _sparse_values(value: str, attribute: Attribute, line: int) -> list[tuple[int, float]]:
+    """The offsets within the attribute's columns that the value sets, and what it sets them to."""
+    if value == "?":
+        return [(offset, np.nan) for offset in range(len(attribute.levels) - 1 if attribute.levels else 1)]
+    try:
+        if not attribute.levels:
+            return [(0, float(value))]
+        level = attribute.levels.index(value)
+    except ValueError:
+        raise _undeclared(value, attribute, f"line {line}") from None
+    return [(level - 1, 1.0)] if level else []

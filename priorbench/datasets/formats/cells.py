@@ -1,0 +1,101 @@
+"""What a format's reader gives: named columns of cells, or a matrix with its labels."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeAlias
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from priorbench.datasets import limits
+from priorbench.datasets.formats.numbers import canonical_number
+from priorbench.datasets.formats.options import Options, find_column
+from priorbench.errors import InputError
+from priorbench.wording import Doubt, quoted
+
+# Floats, text still to be understood, declared categories, or dates as a datetime64 array.
+Column: TypeAlias = np.ndarray | pa.Array | pd.Categorical
+
+
+class Arrays(NamedTuple):
+    X: Any
+    y: Any
+    is_posteriors: bool = False
+    feature_names: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass
+class Cells:
+    names: list[str]
+    columns: list[Column]
+    positions: np.ndarray  # each row's number in its source, for messages
+    unit: str = "row"
+    notes: list[str] = field(default_factory=list)
+    dot_is_usual: bool = True  # False where 1.234 may well mean a thousand and more
+
+    def where(self, row: int) -> str:
+        return f"{self.unit} {self.positions[row]}"
+
+    def with_distinct_names(self) -> "Cells":
+        distinct: dict[str, None] = {}
+        for position, name in enumerate(self.names, 1):
+            name = name or f"(unnamed {position})"
+            while name in distinct:
+                name = f"{name} (column {position})"
+            distinct[name] = None
+        repeated = [name for name, times in Counter(self.names).items() if name and times > 1]
+        note = f"several columns share the name {quoted(repeated)}; the later ones have their position added"
+        return replace(self, names=list(distinct), notes=[*self.notes, note] if repeated else self.notes)
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        if len(rows) == len(self.positions):
+            return self
+        return replace(self, columns=[column.take(rows) for column in self.columns], positions=self.positions[rows])
+
+
+def column_of(values: Any) -> Column:
+    """Any pandas column as one of the kinds that the checks know."""
+    series = pd.Series(values)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return pd.Categorical(series)
+    if series.dtype.kind in "mM":
+        return series.to_numpy(dtype=f"{series.dtype.kind}8[us]")
+    if series.dtype.kind in "iuf":
+        floats = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        if series.dtype.kind == "f" or not (np.abs(floats) > 2**53).any():
+            return floats
+    try:
+        rows, texts = spellings(series)
+    except TypeError:
+        raise InputError(f"column {series.name!r} holds lists or other nested values. Give each a column.") from None
+    return pa.array(texts, pa.large_string()).take(rows)
+
+
+def cells_from_frame(frame: pd.DataFrame) -> Cells:
+    limits.check_dense_size(*frame.shape)
+    columns = [column_of(column) for _, column in frame.items()]
+    return Cells([str(name) for name in frame.columns], columns, np.arange(len(frame)))
+
+
+def find_target(names: list[str], options: Options, notes: list[str]) -> int:
+    if options.target is not None:
+        return find_column(names, options.target, "target")
+    notes.append(Doubt(f"no target was named, so the last column, {names[-1]!r}, is the target"))
+    return len(names) - 1
+
+
+def spellings(values: object) -> tuple[np.ndarray, list[str]]:
+    """Each row's index into the distinct values as text, where a missing value is the empty text."""
+    codes, distinct = pd.factorize(values if isinstance(values, np.ndarray) else np.asarray(values, dtype=object))
+    return np.where(codes < 0, len(distinct), codes), [*map(_as_text, distinct), ""]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, float | np.floating):
+        return canonical_number(str(value)) or str(value)
+    return normalize("NFC", str(value))

@@ -1,0 +1,88 @@
+"""The formats that are read: how each is recognised, and which keys apply to it."""
+
+import re
+import zipfile
+from collections.abc import Callable
+from dataclasses import fields
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from priorbench.datasets import limits
+from priorbench.datasets.formats.arff import read_arff
+from priorbench.datasets.formats.arrays import read_mat, read_npz, read_svmlight
+from priorbench.datasets.formats.cells import Arrays, Cells
+from priorbench.datasets.formats.delimited import read_delimited
+from priorbench.datasets.formats.options import Options
+from priorbench.datasets.formats.parquet import read_parquet
+from priorbench.datasets.formats.text import TextFile
+from priorbench.datasets.formats.workbook import read_workbook
+from priorbench.errors import InputError
+from priorbench.wording import suggest
+
+
+class Format(NamedTuple):
+    """A text format has the key `encoding`, and its reader takes a TextFile; any other takes the path.
+
+    `signature` matches a text's first line of content, a zip's names a line each, or other files' first bytes.
+    """
+
+    read: Callable[[Any, Options], Cells | Arrays]
+    keys: tuple[str, ...]
+    signature: str
+    suffixes: tuple[str, ...] = ()
+
+
+_LABELS = ("target", "categorical")
+_COLUMNS = (*_LABELS, "text_column", "drop", "missing")
+_SVMLIGHT_LINE = r"[+-]?[\d.]+(\s+(qid|\d+):\S+)+\s*(#.*)?$"
+FORMATS = {
+    "Parquet": Format(read_parquet, (*_COLUMNS, "decimal"), "PAR1\x15", (".parquet",)),
+    "mat": Format(read_mat, _LABELS, "MATLAB [57]", (".mat",)),
+    "xlsx": Format(read_workbook, (*_COLUMNS, "decimal", "sheet"), r"(.*\n)*xl/workbook\.xml\n"),
+    "npz": Format(read_npz, _LABELS, r"(.*\.npy\n)+\Z"),
+    "ARFF": Format(read_arff, (*_COLUMNS, "encoding"), "(?i)@relation", (".arff",)),
+    "svmlight": Format(read_svmlight, (*_LABELS, "encoding"), _SVMLIGHT_LINE, (".svm", ".svmlight", ".libsvm")),
+    "CSV": Format(read_delimited, (*_COLUMNS, "delimiter", "decimal", "encoding"), ""),
+}
+_NOT_READ = (".ods", ".json", ".jsonl", ".pkl", ".pickle", ".npy", ".h5", ".feather", ".bz2", ".xz", ".zip")
+
+
+def read_cells(path: Path, options: Options) -> Cells | Arrays:
+    if not path.is_file():
+        if path.exists():
+            raise InputError("this is a folder or a stream, not a file. Name a data file.")
+        beside = [entry.name for entry in islice(path.parent.glob("*"), 2000)]
+        raise InputError(f"there is no such file.{suggest(path.name, beside, or_list=False)}")
+    limits.check_file_size(path.stat().st_size)
+    name, source = _recognise(path, options)
+    for option in fields(options):
+        if option.name not in FORMATS[name].keys and getattr(options, option.name) != option.default:
+            raise InputError(f"the key {option.name} does not apply to {name} files. Remove it.")
+    return FORMATS[name].read(source, options)
+
+
+def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
+    """The content counts too, because files get renamed."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+
+    def matching(start: str, *, is_text: bool) -> str | None:
+        known = {name: one for name, one in FORMATS.items() if ("encoding" in one.keys) == is_text}
+        by_content = next((name for name, one in known.items() if re.match(one.signature, start)), None)
+        return next((name for name, one in known.items() if suffix in one.suffixes), by_content)
+
+    with path.open("rb") as stream:
+        start = stream.read(8).decode("latin1")
+    is_archive = start.startswith(("PK\x03\x04", "\xd0\xcf\x11\xe0"))
+    if start.startswith("PK\x03\x04"):
+        with zipfile.ZipFile(path) as archive:
+            start = "".join(f"{member}\n" for member in archive.namelist())
+    if name := matching(start, is_text=False):
+        return name, path
+    if is_archive or path.suffix.lower() in _NOT_READ:
+        raise InputError(
+            f"this format is not read. Use {', '.join(FORMATS)}, with no password; unpack an archive first."
+        )
+    file = TextFile(path, options.encoding)
+    first = next((text for line in file.lines() if (text := line.strip()) and text[0] not in "#%"), "")
+    return str(matching(first, is_text=True)), file

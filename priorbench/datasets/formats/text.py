@@ -1,0 +1,68 @@
+"""Open a text file, gzipped or not, in whichever encoding it was saved."""
+
+import gzip
+import io
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from priorbench.datasets import limits
+from priorbench.errors import InputError
+
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+
+
+def is_gzip(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(2) == b"\x1f\x8b"
+
+
+def open_bytes(path: Path) -> IO[Any] | gzip.GzipFile:
+    return gzip.open(path) if is_gzip(path) else path.open("rb")
+
+
+def detect_encoding(content: bytes) -> str:
+    # The library's favourite is wrong for one short table in a hundred, so the first reading with separators is taken.
+    for reading in sorted(
+        from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False),
+        key=lambda reading: _ENCODINGS.index(reading.encoding),
+    ):
+        head = content[:4096].decode(reading.encoding, "ignore")
+        if "\0" not in head and (reading.encoding == "utf_8" or re.search(r"[\r\n\t ,;|]", head)):
+            return reading.encoding
+    raise InputError('the file is not text in a usual encoding. Set encoding, such as "cp1250", or save it as CSV.')
+
+
+class TextFile:
+    """Lines on demand, so that the whole text is not kept in memory."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        if is_gzip(path):
+            limits.check_gzip_size(path)
+        with open_bytes(path) as stream:
+            content = stream.read()
+        self._path, self._length, self._encoding = path, len(content), encoding or detect_encoding(content)
+        guessed = "the file is not UTF-8, so it is read as Windows-1252; set encoding if letters look wrong"
+        self.notes = [guessed] if self._encoding == "cp1252" and not encoding else []
+
+    def lines(self) -> Iterator[str]:
+        try:
+            with io.TextIOWrapper(open_bytes(self._path), self._encoding, newline=None) as stream:
+                yield from (line.lstrip("\ufeff\x1a") for line in stream)
+        except LookupError:
+            raise InputError(f'encoding = {self._encoding!r} is unknown. Examples: "utf-8", "cp1250".') from None
+        except UnicodeError as error:
+            raise InputError(
+                f'the file is not {self._encoding} text: {error}. Set encoding, such as "cp1250".'
+            ) from None
+
+    def check_dense_size(self, delimiter: str) -> None:
+        """Count the cells before any is stored. Each takes a byte, so a short text needs no count."""
+        if self._length > limits.MAX_DENSE_CELLS:
+            widths = np.fromiter((line.count(delimiter) + 1 for line in self.lines()), int)
+            limits.check_dense_size(len(widths), round(widths.mean()))

@@ -1,0 +1,62 @@
+"""Excel workbooks."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from priorbench.datasets import limits
+from priorbench.datasets.formats.cells import Cells
+from priorbench.datasets.formats.header import Line, cells_from_rows, filled, has_name
+from priorbench.datasets.formats.options import Options, fold
+from priorbench.errors import InputError
+from priorbench.wording import quoted
+
+
+def read_workbook(path: Path, options: Options) -> Cells:
+    import openpyxl
+
+    with zipfile.ZipFile(path) as archive:
+        limits.check_decompressed_size(sum(member.file_size for member in archive.infolist()))
+    with path.open("rb") as stream, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        sheet = _choose_sheet(book.worksheets, options)
+        table = cells_from_rows(_rows(sheet, options.decimal or "."), options, "row", pad=True)
+    if len(book.worksheets) > 1:
+        table.notes.insert(0, f"read the sheet {sheet.title!r}, of {quoted(book.sheetnames)}")
+    return table
+
+
+def _rows(sheet: Any, decimal: str = ".") -> Iterator[Line]:
+    sheet.reset_dimensions()  # some writers state a wrong size, and the rows beyond it would be lost
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        yield number, [_as_text(value, decimal) for value in values]
+
+
+def _as_text(value: object, decimal: str) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    text = str(value).replace(".", decimal)
+    # Beside text cells with decimal commas, a true 1.234 could be taken for thousands; 1.2340 cannot.
+    return f"{text}0" if text[-4:-3] == decimal and "e" not in text else text
+
+
+def _choose_sheet(sheets: list[Any], options: Options) -> Any:
+    titles = [sheet.title for sheet in sheets]
+    if options.sheet is not None:
+        named = [sheet for sheet in sheets if fold(sheet.title) == fold(str(options.sheet))]
+        if not named:
+            raise InputError(f"sheet = {options.sheet!r} is not a sheet's name. The sheets are: {quoted(titles, 30)}.")
+        return named[0]
+    heads = [(sheet, [cells for _, cells in islice(_rows(sheet), 50) if filled(cells) > 1]) for sheet in sheets]
+    tables = [(sheet, head) for sheet, head in heads if len(head) > 1 and sheet.sheet_state == "visible"]
+    if options.target is not None:
+        target = options.target
+        tables = [(sheet, head) for sheet, head in tables if any(has_name(cells, target) for cells in head)] or tables
+    if len(tables) > 1:
+        found = [sheet.title for sheet, _ in tables]
+        raise InputError(f'several sheets hold a table: {quoted(found, 30)}. Choose one, as in sheet = "{found[0]}".')
+    return tables[0][0] if tables else sheets[0]

@@ -1,0 +1,97 @@
+"""Downloads that are verified, show progress, end in bounded time, and are tried a bounded number of times."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, TypeVar
+
+from priorbench.datasets import limits
+
+ATTEMPTS = 3
+PAUSE_SECONDS = 1.0
+STALL_SECONDS = 20.0
+TOTAL_SECONDS = 900.0
+
+T = TypeVar("T")
+
+
+class DownloadError(Exception):
+    """The message is the reason."""
+
+
+def bounded(work: Callable[[], T], seconds: float) -> T:
+    """Give up on a network call. A thread that is blocked on a socket cannot be stopped, and is left as a daemon."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return outcome.result(seconds)
+    except TimeoutError:
+        raise DownloadError(f"timed out after {seconds:.0f} s") from None
+
+
+def explain(error: Exception) -> str:
+    """One line, without the page that a server sent along."""
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        return f"HTTP {status}"
+    text = " ".join(re.split(r"<[!a-zA-Z?]", str(error))[0].split())[:200]
+    return text if isinstance(error, DownloadError) else f"{type(error).__name__}: {text}"
+
+
+class _Meter:
+    """The progress bar that pooch drives. It also ends a download that is too large, or was given up."""
+
+    def __init__(self, show: Callable[..., None]) -> None:
+        self.show, self.total, self.received = show, 0, 0
+        self.deadline = time.monotonic() + TOTAL_SECONDS
+
+    def update(self, size: int) -> None:
+        self.received += size
+        if (self.total or self.received) > limits.MAX_FILE_BYTES or time.monotonic() > self.deadline:
+            raise DownloadError(f"it exceeds the limit of {limits.MAX_FILE_BYTES:,} bytes, or of time")
+        self.show(completed=self.received, total=self.total or None)
+
+    def reset(self) -> None:
+        self.received = 0
+
+    close = staticmethod(lambda: None)
+
+
+def download(addresses: Sequence[str], checksum: str | None, path: Path, label: str) -> None:
+    """From the first address that gives a file with this SHA-256, or with "md5:..."."""
+    for url in addresses:
+        for attempt in range(ATTEMPTS):
+            time.sleep(PAUSE_SECONDS * attempt)
+            try:
+                return _retrieve(url, checksum, path, label)
+            except (OSError, ValueError, DownloadError) as error:
+                if isinstance(error, OSError) and error.errno:  # the disk, not the network
+                    raise
+                reason = "the file has a wrong checksum" if type(error) is ValueError else explain(error)
+                status = getattr(getattr(error, "response", None), "status_code", 500)
+                if isinstance(error, DownloadError) or (status < 500 and status != 429):
+                    break
+    raise DownloadError(f"{reason}, at {url}")
+
+
+def _retrieve(url: str, checksum: str | None, path: Path, label: str) -> None:
+    import pooch
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+    pooch.get_logger().setLevel("WARNING")
+    columns = TextColumn("Downloading {task.description}", markup=False), BarColumn(), DownloadColumn()
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, redirect_stderr=False) as progress:
+        task = progress.add_task(label, total=None)
+        meter: Any = _Meter(lambda **state: progress.update(task, **state))
+        client = pooch.HTTPDownloader(progressbar=meter, timeout=STALL_SECONDS, chunk_size=2**14)
+        bounded(lambda: pooch.retrieve(url, checksum, path.name, path.parent, downloader=client), TOTAL_SECONDS)

@@ -1,0 +1,144 @@
+"""Where a dataset is published, and how a verified copy gets into the cache."""
+
+import gzip
+import shutil
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priorbench.datasets.dataset import file_sha256
+from priorbench.datasets.formats.arrays import read_npy
+from priorbench.datasets.remote import download, newsgroups
+
+HOSTS = {
+    "github": "https://raw.githubusercontent.com",
+    "figshare": "https://ndownloader.figshare.com",
+    "rennie": "https://people.csail.mit.edu/jrennie",
+}
+
+
+class Upstream(NamedTuple):
+    """A file at fixed addresses, each of which starts with a key of HOSTS."""
+
+    sha256: str
+    places: tuple[str, ...]
+
+    @property
+    def addresses(self) -> list[str]:
+        return [f"{HOSTS[host]}/{rest}" for host, _, rest in (place.partition("/") for place in self.places)]
+
+    @property
+    def name(self) -> str:
+        return self.places[-1].rpartition("/")[2]
+
+    def is_in(self, folder: Path | None) -> bool:
+        return bool(folder and (folder / self.name).is_file() and file_sha256(folder / self.name) == self.sha256)
+
+    def fetch(self, path: Path, saved_in: Path | None) -> Path:
+        if saved_in and self.is_in(saved_in):
+            shutil.copyfile(saved_in / self.name, path)
+        else:
+            download.download(self.addresses, self.sha256, path, self.name)
+        return path
+
+
+def upstream(*names: str) -> tuple[Upstream, ...]:
+    """The files of upstream.sha256 that have these names."""
+    lines = Path(__file__).with_name("upstream.sha256").read_text().splitlines()[1:]
+    files = [Upstream(sha256, tuple(places)) for sha256, *places in map(str.split, lines)]
+    return tuple(file for name in names for file in files if file.name == name)
+
+
+@dataclass(frozen=True)
+class Remote(ABC):
+    files: tuple[Upstream, ...]
+
+    @abstractmethod
+    def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
+        """Write the data to `path`, and return what to remember of it. `saved_in` may hold the upstream files."""
+
+    def cache_files(self, file: str) -> list[str]:
+        """Its name in the cache, given that in the data folder; then the names that earlier releases used."""
+        return [file]
+
+    def by_hand(self, file: str) -> str:
+        return " and ".join(f"{one.addresses[0]} as {one.name}" for one in self.files)
+
+
+class Pinned(Remote):
+    """One file as it is, or a file of posteriors and one of labels."""
+
+    def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
+        parts = [one.fetch(path.with_name(f"upstream-{one.name}"), saved_in) for one in self.files]
+        if len(parts) == 1:
+            parts[0].replace(path)
+        else:
+            np.savez_compressed(path, probs=_decode_array(parts[0]), labels=_decode_array(parts[1]).astype(np.int64))
+        return {"origin": "/".join(self.files[0].places[0].split("/")[1:3])}
+
+
+@dataclass(frozen=True)
+class Newsgroups(Remote):
+    groups: tuple[str, ...] = ()
+
+    def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
+        newsgroups.write_posts(newsgroups.read_archive(self.files[0].fetch(path.with_name("archive"), saved_in)), path)
+        return {"origin": "20 Newsgroups"}
+
+    def cache_files(self, file: str) -> list[str]:
+        return ["20news-bydate.json.gz"]
+
+
+@dataclass(frozen=True)
+class OpenML(Remote):
+    """`files` holds its mirror, if it has one."""
+
+    id: int
+    cached_as: tuple[str, ...] = ()
+
+    def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
+        try:
+            if not (self.files and self.files[0].is_in(saved_in)):
+                return self._from_openml(path)
+        except download.DownloadError as error:
+            if not self.files:
+                raise
+            print(f"OpenML failed ({error}); trying its mirror.", file=sys.stderr)
+        self.files[0].fetch(path, saved_in)
+        return {"origin": f"a mirror of OpenML {self.id}"}
+
+    def cache_files(self, file: str) -> list[str]:
+        return [f"openml-{self.id}.arff", *self.cached_as]
+
+    def by_hand(self, file: str) -> str:
+        address = self.files[0].addresses[0] if self.files else f"the ARFF file of https://www.openml.org/d/{self.id}"
+        return f"{address} as {file.partition('.')[0]}.arff"
+
+    def _from_openml(self, path: Path) -> dict[str, Any]:
+        label = f"OpenML {self.id}"
+        try:
+            import openml  # which creates folders, and can fail
+
+            about = download.bounded(
+                lambda: openml.datasets.get_dataset(self.id, download_data=False), download.STALL_SECONDS
+            )
+        except Exception as error:
+            raise download.DownloadError(download.explain(error)) from error
+        if not about.md5_checksum:
+            raise download.DownloadError(f"{label} has no checksum to verify a download with")
+        download.download([str(about.url)], f"md5:{about.md5_checksum}", path, label)
+        return {
+            "origin": label,
+            "target": about.default_target_attribute,
+            "ignore": [*(about.ignore_attribute or ()), *filter(None, [about.row_id_attribute])],
+            "citation": f"{label}: {about.name}, version {about.version}",
+        }
+
+
+def _decode_array(path: Path) -> np.ndarray:
+    with path.open("rb") as stream:
+        return read_npy(stream, path.name) if path.suffix == ".npy" else np.loadtxt(gzip.open(stream, "rt"))

@@ -1,0 +1,1 @@
+"""One task becomes one record."""

@@ -1,0 +1,121 @@
+"""Fits one classifier on one split, and measures it."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.multiclass import OneVsRestClassifier
+
+from priorbench.core.kernels.runtime.threads import thread_limit
+from priorbench.core.metrics import reliability_bins
+from priorbench.measures import Predictions, score_predictions
+from priorbench.results import Record
+from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments.experiment import Experiment, Output
+from priorbench.suites.experiments.split import Split
+from priorbench.suites.experiments.timing import interleaved_medians, timed
+
+PROTOCOL = "holdout"
+_ZERO_WEIGHT = 1e-6
+_MAX_STORED_WEIGHTS = 200_000
+_WEIGHT_ARRAYS = {"coef": "coef_", "variance": "coef_sigma2_", "importance": "feature_importances_"}
+
+
+@dataclass(frozen=True)
+class ClassifierRecipe:
+    estimator: Any
+    timed_against: Any = None
+
+    def run(self, experiment: Experiment) -> Output:
+        split = experiment.split
+        if split.dataset.is_posteriors:
+            raise adapter.NotApplicable("the dataset holds posteriors, not features")
+        X_train, X_test, y_train = adapter.private_copy(self.estimator, split.X_train, split.X_test, split.y_train)
+
+        def fit(prototype: Any) -> Any:
+            classifier = adapter.for_classes(prototype, split.n_classes, split.seeds("classifier"))
+            classifier.fit(X_train, y_train)
+            return classifier
+
+        model, seconds = timed(lambda: fit(self.estimator))
+        metrics = {"fit_seconds": seconds}
+        if self.timed_against is not None:
+            with thread_limit(1):
+                fit(self.timed_against)
+                seconds, baseline = interleaved_medians([lambda: fit(self.estimator), lambda: fit(self.timed_against)])
+            metrics = {"fit_seconds": seconds, "baseline_fit_seconds": baseline}
+        answers = _predict(model, X_test, split)
+        arrays = {"test_rows": split.test_rows, "labels": split.y_test, "predicted": answers.predicted}
+        if answers.posteriors is not None:
+            arrays |= {
+                "posteriors": answers.posteriors,
+                "reliability": reliability_bins(split.y_test, answers.posteriors),
+            }
+        metrics |= score_predictions(answers) | _score_weights(model, split, arrays)
+        details = {"train_rows": len(y_train), "test_rows": len(split.y_test), "features": X_train.shape[1]}
+        return Record(values={PROTOCOL: metrics}, details=details), arrays
+
+
+def _predict(model: Any, X_test: Any, split: Split) -> Predictions:
+    y, shape = split.y_test, (len(split.y_test), split.n_classes)
+    predicted, posteriors, scores = np.asarray(model.predict(X_test)), None, None
+    if predicted.shape != y.shape or not np.isin(predicted, np.arange(split.n_classes)).all():
+        raise ValueError("invalid predictions: predict must return one of the training labels for each row")
+    if hasattr(model, "predict_proba"):
+        scores = posteriors = adapter.checked_distributions(model.predict_proba(X_test), shape, "posteriors").clip(0, 1)
+    elif hasattr(model, "decision_function"):
+        scores = np.asarray(model.decision_function(X_test))
+        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        scores = scores if scores.shape == shape else None
+    return Predictions(y, predicted.astype(np.int64), posteriors, scores)
+
+
+def _support(model: Any) -> np.ndarray | None:
+    """The features that the model keeps, or None when it has no such notion."""
+    if isinstance(model, OneVsRestClassifier):
+        parts = [part for part in map(_support, model.estimators_) if part is not None]
+        return np.any(parts, axis=0) if parts else None
+    if hasattr(model, "get_support"):
+        return np.asarray(model.get_support())
+    if hasattr(model, "coef_"):
+        return (np.abs(np.atleast_2d(model.coef_)) > _ZERO_WEIGHT).any(axis=0)
+    return None
+
+
+def _score_weights(model: Any, split: Split, arrays: dict[str, np.ndarray]) -> dict[str, float]:
+    support = _support(model)
+    if support is None or support.shape != (split.X_train.shape[1],):
+        return {}
+    metrics = {"n_selected": float(support.sum())}
+    arrays["support"] = support
+    if not support.all():
+        # A vocabulary differs between splits, so selections are compared by the features' hashed names.
+        hashes = [hashlib.sha256(str(name).encode()).digest()[:8] for name in split.feature_names[support]]
+        arrays["selected_ids"] = np.frombuffer(b"".join(hashes), dtype="<u8")
+    if split.n_classes == 2 and len(support) <= _MAX_STORED_WEIGHTS:
+        arrays |= {
+            name: np.ravel(getattr(model, source)) for name, source in _WEIGHT_ARRAYS.items() if hasattr(model, source)
+        }
+        if hasattr(model, "elbo_history_"):
+            arrays["elbo"] = np.asarray(model.elbo_history_, dtype=np.float64)
+        if hasattr(model, "credible_interval"):
+            arrays["interval"] = model.credible_interval(0.95)
+        elif "variance" in arrays and "coef" in arrays:
+            arrays["interval"] = arrays["coef"][:, None] + np.outer(np.sqrt(arrays["variance"]), [-1.959964, 1.959964])
+    if "importance" in arrays:
+        metrics["n_top_fifth"] = float(np.sum(arrays["importance"] > np.percentile(arrays["importance"], 80)))
+    if split.dataset.true_coef is not None:
+        arrays["true_coef"] = split.true_coef
+        metrics |= _score_recovery(split.true_coef, support, arrays.get("interval"))
+    return metrics
+
+
+def _score_recovery(truth: np.ndarray, support: np.ndarray, interval: np.ndarray | None) -> dict[str, float]:
+    relevant = truth != 0
+    metrics = {"n_false_selected": float(np.sum(support & ~relevant))}
+    if relevant.any():
+        metrics["support_f1"] = 2 * np.sum(support & relevant) / (support.sum() + relevant.sum())
+        if interval is not None:
+            metrics["weight_coverage"] = np.mean(((interval[:, 0] <= truth) & (truth <= interval[:, 1]))[relevant])
+    return metrics

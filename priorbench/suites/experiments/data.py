@@ -1,0 +1,49 @@
+"""What a split's rows come from."""
+
+from dataclasses import dataclass
+
+from priorbench.datasets import Dataset, sparse_truth
+from priorbench.results import DatasetInfo
+from priorbench.suites.identity import Seeds
+from priorbench.suites.spec.schema import SyntheticSpec
+
+
+@dataclass(frozen=True)
+class Data:
+    """A name alone, for work that brings its own data. `identity` changes whenever the rows do."""
+
+    info: DatasetInfo
+    identity: str = ""
+    seed_part: int = 0  # so that datasets do not share their bags' prevalences
+
+    def draw(self, seeds: Seeds) -> Dataset:
+        raise ValueError(f"'{self.info.name}' has no rows")
+
+
+class Loaded(Data):
+    def __init__(self, name: str, dataset: Dataset) -> None:
+        shown = ("classes", "source", "sha256", "citation", "caveat", "notes", "dropped_classes")
+        rows, features = dataset.X.shape
+        info = DatasetInfo(name=name, rows=rows, features=features, **{key: getattr(dataset, key) for key in shown})
+        super().__init__(info, dataset.fingerprint, rows)
+        self.dataset = dataset
+
+    def draw(self, seeds: Seeds) -> Dataset:
+        return self.dataset
+
+
+class Generated(Data):
+    """Drawn afresh for each split, the training rows first."""
+
+    def __init__(self, name: str, spec: SyntheticSpec) -> None:
+        citation = f"Synthetic: {spec.informative} non-zero logistic weights, correlation {spec.correlation:g}"
+        sizes = spec.model_dump(include={"rows", "features", "informative"})
+        super().__init__(
+            DatasetInfo(name=name, classes=["0", "1"], source="generated", citation=citation, **sizes), repr(spec)
+        )
+        self.spec = spec
+
+    def draw(self, seeds: Seeds) -> Dataset:
+        spec, seed = self.spec, seeds("truth", self.spec.model_dump())
+        sizes = spec.rows + spec.test_rows, spec.features, spec.informative
+        return sparse_truth(*sizes, correlation=spec.correlation, seed=seed, name="synthetic")

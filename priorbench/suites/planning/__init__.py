@@ -1,0 +1,1 @@
+"""Suites and flags become tasks."""

@@ -1,0 +1,114 @@
+"""Turns a suite's [[method]] tables into estimators, and recipes into methods that a worker can run."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from priorbench.core.quapy_import import import_quapy
+from priorbench.errors import InputError
+from priorbench.results import MethodInfo
+from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments.experiment import Recipe
+from priorbench.suites.identity import describe, digest
+from priorbench.suites.spec.catalogue import CLASSIFIERS, MethodEntry
+from priorbench.suites.spec.files import SuiteFile
+from priorbench.suites.spec.importing import import_object, pack
+from priorbench.suites.spec.parameters import grid
+from priorbench.suites.spec.schema import EstimatorSpec, MethodSpec
+from priorbench.suites.spec.sklearn_versions import as_installed
+from priorbench.suites.tasks import Method
+from priorbench.wording import suggest
+
+
+class Variant(NamedTuple):
+    """One point of the grid that the lists in a table's `params` make."""
+
+    info: MethodInfo
+    spec: MethodSpec
+    entry: MethodEntry
+    params: dict[str, Any]
+
+
+def variants(spec: MethodSpec, known: Mapping[str, MethodEntry], noun: str) -> Iterator[Variant]:
+    entry = _entry(spec, known, noun)
+    stem, factors = spec.label or _name(spec), dict(entry.factors)
+    if spec.classifier is not None:
+        factors["classifier"] = _name(_as_spec(spec.classifier))
+        stem += "" if spec.label or spec.import_path else f"+{factors['classifier']}"
+    varied = {key: value for key, value in spec.params.items() if isinstance(value, list)}
+    if empty := [key for key, values in varied.items() if not values]:
+        raise InputError(f"Method '{stem}': '{empty[0]}' is an empty grid. Give at least one value.")
+    for point in grid(varied):
+        shown = {key: point[key] for key in sorted(point) if len(varied[key]) > 1}
+        info = MethodInfo(
+            name=f"{stem}[{','.join(f'{key}={value}' for key, value in shown.items())}]" if shown else stem,
+            description=entry.description,
+            base=spec.import_path or str(spec.name),
+            classifier=factors.get("classifier", ""),
+            stem=stem,
+            family=spec.import_path or entry.family or str(spec.name),
+            factors=factors | shown,
+        )
+        yield Variant(info, spec, entry, entry.params | spec.params | point)
+
+
+def packaged(info: MethodInfo, recipe: Recipe, suite: SuiteFile) -> Method:
+    try:
+        packed = pack(recipe, suite.path.parent)
+    except Exception as error:
+        raise InputError(f"Method '{info.name}' cannot be sent to a worker: {error}. Make it picklable.") from error
+    return Method(info, packed, str(suite.path.parent), digest(describe(vars(recipe))))
+
+
+def require_estimator(name: str, estimator: Any) -> None:
+    if inspect.isclass(estimator) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise InputError(f"Method '{name}' is not an estimator: it must be an instance with fit and predict.")
+
+
+def _name(spec: EstimatorSpec) -> str:
+    return spec.name or str(spec.import_path).partition(":")[2].lower()
+
+
+def _as_spec(classifier: str | EstimatorSpec) -> EstimatorSpec:
+    return EstimatorSpec(name=classifier) if isinstance(classifier, str) else classifier
+
+
+def _entry(spec: EstimatorSpec, known: Mapping[str, MethodEntry], noun: str) -> MethodEntry:
+    if spec.import_path is not None:
+        return MethodEntry(spec.import_path, spec.import_path)
+    if spec.name not in known:
+        raise InputError(f"Unknown {noun} '{spec.name}'.{suggest(str(spec.name), known)}")
+    return known[str(spec.name)]
+
+
+def build_classifier(classifier: str | EstimatorSpec, overrides: Mapping[str, Any]) -> Any:
+    spec = _as_spec(classifier)
+    entry = _entry(spec, CLASSIFIERS, "classifier")
+    return construct(entry.import_path, {**entry.params, **spec.params, **overrides}, spec.name or entry.import_path)
+
+
+def import_method(path: str) -> Any:
+    if path.startswith("quapy"):
+        import_quapy()
+    return import_object(path)
+
+
+def construct(path: str, params: Mapping[str, Any], name: str) -> Any:
+    factory = import_method(path)
+    if not callable(factory):
+        raise InputError(
+            f"Method '{name}': {path} is not a class. Name the estimator's class, or a function that makes one."
+        )
+    accepted, params = inspect.signature(factory).parameters, as_installed(factory, params)
+    direct = {key: value for key, value in params.items() if "__" not in key}
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
+        for key in direct.keys() - accepted.keys():
+            raise InputError(f"Method '{name}' has no parameter '{key}'.{suggest(key, accepted)}")
+    try:
+        estimator = factory(**direct)
+        if nested := {key: value for key, value in params.items() if key not in direct}:
+            estimator.set_params(**nested)
+        adapter.check_parameters(estimator)
+    except Exception as error:
+        raise InputError(f"Method '{name}' cannot be built from its params: {error}") from error
+    return estimator

@@ -1,0 +1,82 @@
+"""The methods that a suite can ask for by name."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from priorbench.core.calibration import CALIBRATIONS
+
+
+@dataclass(frozen=True)
+class MethodEntry:
+    import_path: str
+    description: str
+    params: dict[str, Any] = field(default_factory=dict)
+    tune: dict[str, list[Any]] = field(default_factory=dict)
+    family: str = ""  # the entry that this is a variant of, by `factors`
+    factors: dict[str, Any] = field(default_factory=dict)
+    calibrated: dict[str, Any] | None = None  # a soft quantifier's params beside `calib`, for NAME-bcts and the like
+
+
+def _log_spaced(low: float, high: float) -> list[float]:
+    return [10 ** (low + step * (high - low) / 9) for step in range(10)]
+
+
+DOCUMENTED_ARD: dict[str, Any] = {"learning_rate": 0.02, "max_iter": 200, "tol": 0}
+_LOGISTIC = "sklearn.linear_model:LogisticRegression"
+_CROSS_VALIDATED = {"cv": 5, "scoring": "neg_log_loss"}
+
+CLASSIFIERS = {
+    "ard": MethodEntry("priorbench:ARDClassifier", "ARD logistic regression, as published"),
+    "ard-200": MethodEntry(
+        "priorbench:ARDClassifier", "ARD with the published 200 steps", DOCUMENTED_ARD, family="ard"
+    ),
+    "adaptive-ard": MethodEntry("priorbench:AdaptiveARDClassifier", "ARD with a learnt hyperprior"),
+    "logreg": MethodEntry(_LOGISTIC, "L2 logistic regression, C = 1", {"max_iter": 1000}),
+    "l1": MethodEntry(_LOGISTIC, "L1 logistic regression, C = 0.1", {"l1_ratio": 1, "solver": "liblinear", "C": 0.1}),
+    "l1-cv": MethodEntry(
+        f"{_LOGISTIC}CV",
+        "L1 logistic regression, C by 5-fold log-loss",
+        {"l1_ratios": (1,), "solver": "liblinear", "Cs": _log_spaced(-2.5, 1), **_CROSS_VALIDATED},
+    ),
+    "l2-cv": MethodEntry(
+        f"{_LOGISTIC}CV",
+        "L2 logistic regression, C by 5-fold log-loss",
+        {"l1_ratios": (0,), "max_iter": 1000, "Cs": _log_spaced(-4, 2), **_CROSS_VALIDATED},
+    ),
+    "forest": MethodEntry("sklearn.ensemble:RandomForestClassifier", "Random forest of 100 trees"),
+    "knn": MethodEntry("sklearn.neighbors:KNeighborsClassifier", "Five nearest neighbours"),
+}
+
+_QUAPY = "quapy.method.aggregative"
+_UNCALIBRATED = {
+    "cc": MethodEntry("priorbench:CC", "Classify and count"),
+    "pcc": MethodEntry("priorbench:PCC", "Mean posterior", calibrated={}),
+    "acc": MethodEntry("priorbench:ACC", "Adjusted count"),
+    "pacc": MethodEntry("priorbench:PACC", "Adjusted mean posterior", calibrated={}),
+    "bbse-hard": MethodEntry("priorbench:BBSEhard", "Black-box shift estimation from labels"),
+    "bbse-soft": MethodEntry("priorbench:BBSEsoft", "Black-box shift estimation from posteriors", calibrated={}),
+    # EM is only consistent with the prior that the calibrated posteriors imply.
+    "emq": MethodEntry("priorbench:EMQ", "Expectation maximisation", calibrated={"exact_train_prev": False}),
+    "leip": MethodEntry("priorbench:LEIP", "Incremental prior update, as published", calibrated={}),
+    "leip-smoothed": MethodEntry(
+        "priorbench:LEIP",
+        "LEIP, count smoothing chosen on validation bags",
+        tune={"count_smoothing": [0.0, 1.0, 5.0, 20.0, 100.0]},
+        family="leip",
+        factors={"variant": "smoothed"},
+    ),
+    "kdey-ml": MethodEntry("priorbench:KDEyML", "Mixture of kernel densities, by maximum likelihood", calibrated={}),
+    "auto": MethodEntry("priorbench:AutoQuantifier", "A blend chosen on validation data"),
+    "hdy": MethodEntry(f"{_QUAPY}:HDy", "QuaPy's Hellinger matching (two classes)"),
+    "dys": MethodEntry(f"{_QUAPY}:DyS", "QuaPy's distribution matching (two classes)"),
+    "ms": MethodEntry(f"{_QUAPY}:MS", "QuaPy's median sweep (two classes)"),
+    "dmy": MethodEntry(f"{_QUAPY}:DMy", "QuaPy's histogram matching (slow)"),
+}
+QUANTIFIERS = _UNCALIBRATED | {
+    f"{name}-{calib}": MethodEntry(
+        entry.import_path, f"{name} after {calib} calibration", {"calib": calib} | more, {}, name, {"calib": calib}
+    )
+    for name, entry in _UNCALIBRATED.items()
+    if (more := entry.calibrated) is not None
+    for calib in CALIBRATIONS
+}

@@ -1,0 +1,97 @@
+"""Finds and reads suite files, and explains their mistakes."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from priorbench.datasets.formats.text import TextFile
+from priorbench.errors import InputError
+from priorbench.suites.spec import schema
+from priorbench.wording import suggest
+
+BUILT_IN = Path(__file__).parents[1] / "built_in"
+_TABLES: dict[str, type[schema.Spec]] = {
+    "dataset": schema.DatasetSpec,
+    "method": schema.MethodSpec,
+    "synthetic": schema.SyntheticSpec,
+    "classifier": schema.EstimatorSpec,
+    "EstimatorSpec": schema.EstimatorSpec,
+}
+
+
+@dataclass(frozen=True)
+class SuiteFile:
+    path: Path
+    spec: schema.SuiteSpec
+
+    @property
+    def suite(self) -> str:
+        return self.spec.name or self.path.stem
+
+
+def built_in_suites() -> dict[str, str]:
+    """Name -> title."""
+    return {path.stem: _parse(path).title or "" for path in sorted(BUILT_IN.glob("*.toml"))}
+
+
+def load_suites(name: str | os.PathLike[str], base: Path = Path(), parents: tuple[Path, ...] = ()) -> list[SuiteFile]:
+    """The suite with this name or path, or those that it includes."""
+    path = _locate(name, base)
+    if path in parents:
+        raise InputError(f"{path} includes itself. Remove it from 'include' in {parents[-1]}.")
+    spec = _parse(path)
+    if not spec.include:
+        return [SuiteFile(path, spec)]
+    return [suite for part in spec.include for suite in load_suites(part, path.parent, (*parents, path))]
+
+
+def _locate(name: str | os.PathLike[str], base: Path) -> Path:
+    names = [path.stem for path in BUILT_IN.glob("*.toml")]
+    if str(name) in names:
+        return BUILT_IN / f"{name}.toml"
+    path = base / Path(name).expanduser()
+    if path.is_file():
+        return path.resolve()
+    if path.suffix:
+        raise InputError(f"There is no suite file at {path}. Check the path.")
+    raise InputError(f"Unknown suite '{name}'.{suggest(str(name), names)} A suite file's path works too.")
+
+
+def _parse(path: Path) -> schema.SuiteSpec:
+    try:
+        document = tomllib.loads("".join(TextFile(path, None).lines()))
+    except (tomllib.TOMLDecodeError, InputError) as error:
+        hint = "Save it as TOML in UTF-8." if path.suffix == ".toml" else "A data file goes after --data."
+        raise InputError(f"{path} is not a valid suite file: {error}. {hint}") from error
+    return validated(document, str(path))
+
+
+def validated(document: dict[str, Any], origin: str) -> schema.SuiteSpec:
+    try:
+        return schema.SuiteSpec.model_validate(document)
+    except ValidationError as error:
+        problems = error.errors()
+        unknown = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+        raise InputError("\n".join(f"{origin}: {_explain(problem)}" for problem in unknown or problems)) from None
+
+
+def _explain(problem: Any) -> str:
+    location = problem["loc"]
+    table = f"in [[{location[0]}]] number {location[1] + 1}, " if location[1:] and isinstance(location[1], int) else ""
+    keys = [part for part in location[2 if table else 0 :] if isinstance(part, str)]
+    if problem["type"] == "extra_forbidden":
+        owner = next((_TABLES[part] for part in reversed(location[:-1]) if part in _TABLES), schema.SuiteSpec)
+        valid = [field.alias or name for name, field in owner.model_fields.items()]
+        return f"{table}unknown key '{keys[-1]}'.{suggest(keys[-1], valid)}"
+    if problem["type"] == "value_error":
+        return f"{table}{problem['ctx']['error']}."
+    key = keys[1] if keys[1:] and keys[0] == "synthetic" else keys[0] if keys else location[0]
+    if problem["type"] == "missing":
+        return f"{table}'{key}' is missing. Add it."
+    if problem["type"] == "list_type" and key in ("dataset", "method", "protocol"):
+        return f"'{key}' is a list of tables: head each one [[{key}]], with double brackets."
+    return f"{table}'{key}' is {problem['input']!r}: {problem['msg'].replace('Input should', 'it should')}."

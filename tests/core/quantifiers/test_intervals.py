@@ -1,0 +1,210 @@
+import pickle
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
+
+from priorbench import EMQ, LEIP, PACC, AutoQuantifier, KDEyML, PrecomputedPosteriors
+from priorbench.core.kernels.quantify.urn import draw_from_urns
+from priorbench.core.quantifiers.intervals import count_repeats
+from priorbench.errors import InputError
+from tests.core.auto.auto_data import AWKWARD, awkward_posteriors, calibrated, fitted, fresh_bags
+
+UNBIASED = [AutoQuantifier, EMQ, PACC, KDEyML]
+every_kind = pytest.mark.parametrize("kind", [*UNBIASED, LEIP])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="module")
+def features():
+    X, y = make_classification(5200, 8, n_informative=5, n_classes=3, class_sep=1.5, random_state=0)
+    return X[:1200], np.array(["red", "green", "blue"])[y[:1200]], X[1200:]
+
+
+def width(intervals):
+    return np.diff(intervals).mean()
+
+
+def covered(intervals, true):
+    return np.mean((intervals[..., 0] <= true) & (true <= intervals[..., 1]))
+
+
+@every_kind
+@pytest.mark.parametrize("prefitted", [False, True])
+def test_default_quantifiers_bracket_their_estimate_and_narrow(kind, prefitted, features):
+    X, y, X_new = features
+    quantifier = kind(LogisticRegression().fit(X[:200], y[:200]), fit_classifier=False) if prefitted else kind()
+    quantifier.fit(X[200:], y[200:])
+    small, medium, large = (quantifier.predict_interval(X_new[:size]) for size in (40, 400, 4000))
+    estimate = quantifier.predict(X_new[:400])
+    assert medium.shape == (3, 2)
+    assert covered(medium, estimate) == 1
+    assert width(small) > width(medium) > width(large) > 0
+    assert (
+        width(quantifier.predict_interval(X_new[:400], 0.5))
+        < width(medium)
+        < width(quantifier.predict_interval(X_new[:400], level=0.99))
+    )
+
+
+@pytest.mark.parametrize("kind", UNBIASED)
+def test_coverage_is_near_the_level(kind, rng):
+    """Bags larger than the validation set, so that ignoring the correction's error would cover far less."""
+    results = []
+    for _ in range(25):
+        pool, bags, true = fresh_bags(rng, 3, 4, 400)
+        validation, labels = calibrated(rng, [60] * 3)
+        pool, validation = (softmax(np.log(exact) / 2 + [1, 0, 0], axis=1) for exact in (pool, validation))
+        quantifier = fitted(kind, validation, labels, **({"calib": "bcts"} if kind is EMQ else {}))
+        results.append([covered(quantifier.interval_bags(pool, bags, level), true) for level in (0.95, 0.5)])
+    at_95, at_50 = np.mean(results, axis=0)
+    assert 0.9 <= at_95 <= 0.995
+    assert 0.4 <= at_50 <= 0.7
+
+
+@pytest.mark.parametrize("with_validation", [False, True])
+def test_the_interval_is_for_the_bags_own_share(with_validation, rng):
+    """With exact posteriors and ample labels, only the doubt about these rows' classes is left."""
+    validation = calibrated(rng, [5000] * 2, 2.5)
+    quantifier = fitted(EMQ, *validation) if with_validation else EMQ(PrecomputedPosteriors()).fit(*validation)
+    pool, bags, true = fresh_bags(rng, 2, 200, 200, 2.5)
+    intervals = quantifier.interval_bags(pool, bags)
+    assert 0.9 <= covered(intervals, true) <= 0.995
+    assert width(intervals) < 0.6 * np.mean(2 * 1.96 * np.sqrt(true * (1 - true) / 200))
+
+
+@every_kind
+def test_fewer_validation_rows_widen_the_interval(kind, rng):
+    pool, bags, _ = fresh_bags(rng, 3, 3, 2000)
+    few, many = (fitted(kind, *calibrated(rng, [n] * 3)).interval_bags(pool, bags) for n in (30, 1500))
+    assert width(few) > 2 * width(many)
+
+
+@every_kind
+def test_copies_of_a_row_are_no_new_evidence(kind, rng):
+    quantifier = fitted(kind, *calibrated(rng, [1000] * 3))
+    pool = calibrated(rng, [300] * 3)[0]
+    assert width(quantifier.predict_interval(np.tile(pool[:90], (10, 1)))) > 1.8 * width(
+        quantifier.predict_interval(pool)
+    )
+
+
+def test_rows_in_one_leaf_are_not_taken_for_copies(features):
+    X, y, X_new = features
+    quantifier = PACC(DecisionTreeClassifier(max_depth=4, random_state=0)).fit(X, y)
+    assert width(quantifier.predict_interval(X_new)) < 0.5 * width(quantifier.predict_interval(X_new[:30]))
+
+
+def test_count_repeats():
+    posteriors = np.array([[0.1, 0.9], [0.2, 0.8], [0.1, 0.9], [0.3, 0.7]])
+    bags = np.array([[0, 1, 2, 2], [3, 3, 1, 0]])
+    by_number = [[1, 1, 2, 2], [2, 2, 1, 1]]
+    assert count_repeats(posteriors, bags, posteriors[1:]).tolist() == [[3, 1, 3, 3], [2, 2, 1, 1]]
+    assert count_repeats(posteriors, bags, posteriors[[0, 0, 0, 1]]).tolist() == by_number
+    assert count_repeats(posteriors, bags, None).tolist() == by_number
+
+
+@every_kind
+def test_an_interval_depends_on_its_bag_alone(kind, rng):
+    quantifier = fitted(kind, *calibrated(rng, [50] * 3))
+    pool = calibrated(rng, [100] * 3)[0]
+    bags = rng.integers(300, size=(4, 80))
+    before = quantifier.aggregate_bags(pool, bags)
+    together = quantifier.interval_bags(pool, bags)
+    np.testing.assert_allclose([quantifier.predict_interval(pool[bag]) for bag in bags], together, atol=1e-6)
+    np.testing.assert_array_equal(quantifier.interval_bags(quantifier.prepare(pool), bags), together)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(quantifier)).interval_bags(pool, bags), together)
+    np.testing.assert_array_equal(quantifier.aggregate_bags(pool, bags), before)
+    assert quantifier.interval_bags(pool, bags[:0]).shape == (0, 3, 2)
+
+
+def test_intervals_follow_a_refit_and_a_changed_setting(rng):
+    first, second, pool = (calibrated(rng, [80] * 3, separation) for separation in (3.0, 1.0, 1.0))
+    quantifier = fitted(LEIP, *first)
+    quantifier.predict_interval(pool[0])
+    np.testing.assert_array_equal(
+        quantifier.fit(*second).predict_interval(pool[0]), fitted(LEIP, *second).predict_interval(pool[0])
+    )
+    quantifier.set_params(count_smoothing=50)
+    np.testing.assert_array_equal(
+        quantifier.predict_interval(pool[0]), clone(quantifier).fit(*second).predict_interval(pool[0])
+    )
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:priorbench", "ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore:PACC")
+@pytest.mark.parametrize("name", AWKWARD)
+@every_kind
+def test_awkward_posteriors_give_ordered_bounds(kind, name, rng):
+    validation, labels, pool = awkward_posteriors(name, rng)
+    quantifier = fitted(kind, validation, labels)
+    for rows in (pool, pool[:1]):
+        low, high = quantifier.predict_interval(rows).T
+        assert np.all((low >= 0) & (low < high) & (high <= 1))
+
+
+@pytest.mark.filterwarnings("ignore:PACC")
+@pytest.mark.parametrize("kind", UNBIASED)
+def test_a_useless_classifier_gives_wide_intervals(kind, rng):
+    for posteriors in (np.full((400, 2), 0.5), rng.dirichlet([200, 200], 400)):
+        assert width(fitted(kind, posteriors[:200], np.arange(200) % 2).predict_interval(posteriors[200:])) > 0.7
+
+
+@pytest.mark.parametrize("name", ["one-hot", "dead column", "subnormal", "two rows"])
+@pytest.mark.parametrize("kind", [EMQ, partial(LEIP, tau=0.8, val_split=None)])
+def test_awkward_posteriors_without_validation(kind, name, rng):
+    validation, labels, pool = awkward_posteriors(name, rng)
+    low, high = kind(PrecomputedPosteriors()).fit(validation, labels).predict_interval(pool).T
+    assert np.all((low >= 0) & (low < high) & (high <= 1))
+
+
+@pytest.mark.parametrize("level", [0, 1, 95, -0.5, np.nan, "0.95", None, True])
+def test_a_bad_level_is_refused(level, rng):
+    validation = calibrated(rng, [20, 20])
+    with pytest.raises(InputError, match="level must be"):
+        fitted(PACC, *validation).predict_interval(validation[0], level)
+
+
+def test_intervals_need_a_fit_and_every_class(rng):
+    posteriors, labels = calibrated(rng, [20, 20, 0])
+    with pytest.raises(NotFittedError):
+        EMQ().predict_interval(posteriors)
+    with pytest.raises(InputError, match="add some of class 2"):
+        fitted(EMQ, posteriors, labels).predict_interval(posteriors)
+
+
+@pytest.mark.interpreted
+@given(st.integers(0, 10**6), st.lists(st.integers(0, 9), min_size=1, max_size=4))
+def test_the_urn_matches_its_twin(seed, counts):
+    rng = np.random.default_rng(seed)
+    classes = [rng.integers(1000, size=rng.integers(1, 6)) for _ in counts]
+    sizes, uniforms = rng.uniform(0.5, 9, len(counts)), rng.random((2, sum(counts)))
+    bags = np.empty(uniforms.shape, np.uint64)
+    draw_from_urns(np.concatenate(classes), np.cumsum([0, *map(len, classes)]), np.array(counts), sizes, uniforms, bags)
+    for bag, numbers in zip(bags, map(iter, uniforms), strict=True):
+        expected = []
+        for rows, count, size in zip(classes, counts, sizes, strict=True):
+            drawn = []
+            for _ in range(count):
+                weights = np.r_[np.ones(len(drawn)), np.full(len(rows), size / len(rows))]
+                drawn.append([*drawn, *rows][np.searchsorted(weights.cumsum(), next(numbers) * weights.sum())])
+            expected += drawn
+        assert bag.tolist() == expected
+
+
+def test_the_urn_adds_the_variance_of_the_labelled_sample(rng):
+    bags = np.empty((4000, 100), np.uint64)
+    draw_from_urns(np.arange(2), np.array([0, 2]), np.array([100]), np.array([50.0]), rng.random(bags.shape), bags)
+    assert bags.mean(axis=1).var() == pytest.approx(0.25 * (1 / 100 + 1 / 50), rel=0.08)
