@@ -13,6 +13,8 @@ class SplitDesign(BaseModel):
     count: int = 1
     overlap: float = 0.0  # test rows over training rows where splits share rows, and 0 where they are independent
     identity: str = ""
+    description: str = ""  # for captions, such as "5 random splits"
+    unit: Literal["splits", "bags"] = "splits"  # what tests are across by default; one fixed split has only its bags
 
 
 class DatasetInfo(BaseModel):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from priorbench.reports.chapters import classifiers, documented, leip, quantifiers, speed, synthetic
+from priorbench.reports.chapters import classifiers, documented, drift, leip, quantifiers, speed, synthetic, uci
 from priorbench.reports.chapters.chapter import Chapter
 from priorbench.reports.scores import Scores
 
@@ -14,5 +14,7 @@ WRITERS: dict[str, Callable[[Scores, Chapter], None]] = {
     "quantification": quantifiers.write,
     "leip-against-emq": leip.write,
     "label-shift": leip.write_label_shift,
+    "drift": drift.write,
+    "uci": uci.write,
     "speed": speed.write,
 }

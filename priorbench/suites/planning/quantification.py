@@ -18,8 +18,8 @@ from priorbench.suites.spec.parameters import grid, split_parameters
 
 class Quantification(Kind):
     noun, catalogue, leading_metric = "quantifier", QUANTIFIERS, "mae"
-    layouts = ("leip-against-emq", "label-shift")
-    own_keys = frozenset({"protocol", "classifier", "folds", "interval_bags", "tune", "intervals"})
+    layouts = ("leip-against-emq", "label-shift", "drift", "uci")
+    own_keys = frozenset({"protocol", "classifier", "folds", "interval_bags", "tune", "intervals", "tune_by", "tuning"})
 
     def recipe(self, variant: Variant, suite: SuiteFile) -> QuantifierRecipe:
         spec, name, path = variant.spec, variant.info.stem, variant.entry.import_path

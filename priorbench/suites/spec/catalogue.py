@@ -45,7 +45,19 @@ CLASSIFIERS = {
     ),
     "forest": MethodEntry("sklearn.ensemble:RandomForestClassifier", "Random forest of 100 trees"),
     "knn": MethodEntry("sklearn.neighbors:KNeighborsClassifier", "Five nearest neighbours"),
+    "boosting": MethodEntry("sklearn.ensemble:HistGradientBoostingClassifier", "Gradient-boosted trees"),
+    "mlp": MethodEntry("sklearn.neural_network:MLPClassifier", "A network with one hidden layer of 100 units"),
+    "stack": MethodEntry("priorbench.core.stack:StackedClassifier", "Unlike learners, blended by out-of-fold log-loss"),
+    "enet-cv": MethodEntry(
+        "priorbench.core.elastic_net:ElasticNetLogisticCV", "Elastic net, strength by 5-fold log-loss"
+    ),
 }
+
+
+def _steadier_emq(variant: str, key: str, values: list[float]) -> MethodEntry:
+    description = f"EMQ, {key.replace('_', ' ')} chosen on validation bags"
+    return MethodEntry("priorbench:EMQ", description, tune={key: values}, family="emq", factors={"variant": variant})
+
 
 _QUAPY = "quapy.method.aggregative"
 _UNCALIBRATED = {
@@ -57,6 +69,9 @@ _UNCALIBRATED = {
     "bbse-soft": MethodEntry("priorbench:BBSEsoft", "Black-box shift estimation from posteriors", calibrated={}),
     # EM is only consistent with the prior that the calibrated posteriors imply.
     "emq": MethodEntry("priorbench:EMQ", "Expectation maximisation", calibrated={"exact_train_prev": False}),
+    "emq-smoothed": _steadier_emq("smoothed", "smoothing", [0.0, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2]),
+    "emq-damped": _steadier_emq("damped", "damping", [step / 10 for step in range(1, 11)]),
+    "emq-map": _steadier_emq("map", "prior_count", [1.0, 2.0, 5.0, 10.0]),
     "leip": MethodEntry("priorbench:LEIP", "Incremental prior update, as published", calibrated={}),
     "leip-smoothed": MethodEntry(
         "priorbench:LEIP",

@@ -2,17 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-Count = Annotated[int, Field(ge=1)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Name = Annotated[str, Field(min_length=1)]
+from priorbench.suites.spec.base import Count, Name, Share, Spec
+from priorbench.suites.spec.tuning_keys import TuningKeys
 
 READER_KEYS = ("drop", "categorical", "missing", "delimiter", "decimal", "encoding", "sheet")
-
-
-class Spec(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
 
 class SyntheticSpec(Spec):
@@ -90,7 +85,7 @@ class ProtocolSpec(Spec):
         return self.classes in ("any", "two" if n_classes == 2 else "more")
 
 
-class SuiteSpec(Spec):
+class SuiteSpec(TuningKeys):
     kind: Name | None = None
     include: list[Name] = []
     name: Name | None = None
