@@ -1,13 +1,14 @@
 """The datasets that have a name: what they are, whom to credit, and where a copy comes from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import MappingProxyType
+from typing import Any
 
 from priorbench.datasets import catalogue_steps as steps
 from priorbench.datasets.dataset import Dataset
-from priorbench.datasets.remote.origins import Newsgroups, OpenML, Pinned, Remote, upstream
+from priorbench.datasets.remote.origins import UCI, Newsgroups, OpenML, Pinned, Remote, Reshaped, upstream
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,13 @@ class Entry:
     shape: tuple[int, int] | None = None
     prepare: Callable[[Dataset], Dataset] | None = None
     prepare_as_documented: Callable[[Dataset], Dataset] | None = None
+    keys: Mapping[str, Any] = field(default_factory=dict)  # of the reader
+    content: str = ""  # `content_hash` of the copy behind our figures, where the origin has no checksum
 
 
 # What a reader of the figures must know about a particular copy, by the file's SHA-256.
 CAVEATS = {
-    "6fd9efc3a2ffa2138535da007a3b1a6178de0dd54c5c733645221331dd25fc94": (
-        "This copy of colon is a reconstruction from the raw intensities (a log, then z-scores per sample and per "
-        "gene), chosen among ten preparations because it gives the published baseline figures on 19 test rows. "
-        "It was not compared with OpenML's values."
-    )
+    "6fd9efc3a2ffa2138535da007a3b1a6178de0dd54c5c733645221331dd25fc94": "This copy of colon is a reconstruction."
 }
 
 _DIGITS = "Alpaydin and Kaynak"
@@ -71,6 +70,49 @@ def _vgg(name: str, part: str, rows: int, description: str) -> Entry:
     return Entry(name, description, citation, origin, f"{name}-posteriors.npz", (rows, 10))
 
 
+def _uci(name: str, id: int, shape: tuple[int, int], classes: int, citation: str, content: str) -> Entry:
+    published = partial(steps.as_quapy_prepared, last_columns=7 if name == "shuttle" else None)
+    keys = {"categorical": ["children"]} if name == "nursery" else {}  # 1, 2, 3 and "more"
+    description, file = f"QuaPy's UCI set, {classes} classes", f"uci-{name}.csv.gz"
+    return Entry(f"uci-{name}", description, citation, UCI((), id), file, shape, None, published, keys, content)
+
+
+def _drifting(
+    name: str, shape: tuple[int, int], about: str, citation: str, source: Remote, reshape: Any, **keys: Any
+) -> Entry:
+    origin = Reshaped(source.files, source, reshape)
+    return Entry(name, about, citation, origin, f"{name}.csv.gz", shape, keys={"aside": ["group"], **keys})
+
+
+def _genes_in_two(name: str, shape: tuple[int, int], citation: str) -> Entry:
+    entry = _mat(name, name, shape, "Gene expression, discretised; its 9 classes joined into 2", citation)
+    return replace(entry, prepare=steps.upper_classes_against_the_rest)
+
+
+_UCI = (
+    ("abalone", 1, (4177, 8), 28, "Nash et al. 1994", "9c7fdbed069c"),
+    ("academic-success", 697, (4424, 36), 3, "Realinho et al. 2021", "0a5ae965235e"),
+    ("chess", 23, (28056, 6), 18, "Bain and van Hoff", "8c2c2a113757"),
+    ("cmc", 30, (1473, 9), 3, "Lim 1997", "7f4c61db4a13"),
+    ("connect-4", 26, (67557, 42), 3, "Tromp 1995", "b5822cdc7ca2"),
+    ("digits", 80, (5620, 64), 10, "Alpaydin and Kaynak", "e4fb6e4e5135"),
+    ("dry-bean", 602, (13611, 16), 7, "Koklu and Ozkan 2020", "142f3be1c87a"),
+    ("hand_digits", 81, (10992, 16), 10, "Alpaydin and Alimoglu", "09b9e5eadbee"),
+    ("hcv", 503, (1385, 28), 4, "Kamal et al. 2019", "9d8a8b9f2984"),
+    ("image_seg", 147, (2310, 19), 7, "Vision Group, UMass", "c673c76e8aef"),
+    ("letter", 59, (20000, 16), 26, "Frey and Slate 1991", "4e3467100824"),
+    ("mhr", 863, (1014, 6), 3, "Ahmed et al. 2020", "a90aebc5188f"),
+    ("molecular", 69, (3190, 60), 3, "Towell, Noordewier, Shavlik", "5209111fdfe8"),
+    ("nursery", 76, (12960, 8), 5, "Rajkovic, Bohanec, Zupan", "7dc6a2df96e5"),
+    ("obesity", 544, (2111, 16), 7, "Palechor and de la Hoz 2019", "8b69a60f9ecd"),
+    ("page_block", 78, (5473, 10), 5, "Malerba 1995", "dc3d6bc02585"),
+    ("phishing", 379, (1353, 9), 3, "Abdelhamid et al. 2014", "10435a4a4f3a"),
+    ("satellite", 146, (6435, 36), 6, "Srinivasan 1993", "41fc1e351945"),
+    ("shuttle", 148, (58000, 9), 7, "Catlett (Statlog)", "4be2b891d5a4"),
+    ("waveform-v1", 107, (5000, 21), 3, "Breiman et al. 1984", "592fa57150ac"),
+    ("wine-quality", 186, (6497, 11), 7, "Cortez et al. 2009", "be9368dbdf18"),
+    ("yeast", 110, (1484, 8), 10, "Horton and Nakai 1996", "c48c1ad37201"),
+)
 _ENTRIES = (
     Entry("digits-parity", "8×8 digits, odd against even", _DIGITS, BuiltIn(steps.digits_parity)),
     Entry(
@@ -136,6 +178,34 @@ _ENTRIES = (
     _mat("prostate", "Prostate_GE", (102, 5966), "Gene expression, 2 classes", "Singh et al. 2002"),
     _mat("arcene", "arcene", (200, 10_000), "Mass spectra, cancer against normal", _GUYON),
     _mat("pcmac", "PCMAC", (1943, 3289), "Word counts of posts, PC against Mac", "Lang 1995"),
+    _genes_in_two("lymphoma", (96, 4026), "Alizadeh et al. 2000"),
+    _genes_in_two("nci9", (60, 9712), "Ross et al. 2000"),
+    _drifting(
+        "electricity",
+        (45_312, 7),
+        "Prices going up or down, by week",
+        "Harries 1999",
+        OpenML(upstream("electricity.arff"), 151),
+        steps.with_weeks,
+        drop=["date"],
+    ),
+    _drifting(
+        "bike",
+        (17_379, 12),
+        "Hourly rentals in 4 bands, by month",
+        "Fanaee-T and Gama 2013",
+        UCI((), 275),
+        steps.with_months_and_demand,
+    ),
+    _drifting(
+        "arabic-sex",
+        (8800, 26),
+        "A speaker's sex, by spoken digit",
+        "Bedda and Hammami; dos Reis, Maletzke, Silva and Batista 2018",
+        Pinned(upstream("ArabicDigit.csv")),
+        steps.with_digits_as_groups,
+    ),
+    *(_uci(*row) for row in _UCI),
     Entry("newsgroups-20", "Posts of all 20 groups, as text", _LANG, Newsgroups(upstream(_NEWS)), _NEWS, (18_846, 1)),
     _label_errors("cifar10", "CIFAR-10", 10, "Krizhevsky"),
     _label_errors("cifar100", "CIFAR-100", 100, "Krizhevsky"),

@@ -1,11 +1,14 @@
 """What turns a source's table into the catalogue's task, and the published before-the-split preparation."""
 
+import hashlib
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from sklearn import datasets as sklearn_datasets
+from sklearn.preprocessing import StandardScaler
 
-from priorbench.datasets.dataset import Dataset
+from priorbench.datasets.dataset import Dataset, column_roles, drop_rare_classes
 from priorbench.datasets.preprocessing import dense_tfidf
 from priorbench.errors import InputError
 
@@ -73,3 +76,47 @@ def medians_from_all_rows(dataset: Dataset) -> Dataset:
         X=np.where(np.isnan(dataset.X), np.nanmedian(dataset.X, axis=0), dataset.X),
         notes=(*dataset.notes, "as published, missing values were filled with medians of all rows, before the split"),
     )
+
+
+def upper_classes_against_the_rest(dataset: Dataset) -> Dataset:
+    """Makes two classes of a gene set whose nine are too small to split."""
+    is_upper = np.arange(len(dataset.classes)) > (len(dataset.classes) - 1) / 2
+    classes = tuple("+".join(np.array(dataset.classes)[is_upper == side]) for side in (False, True))
+    return replace(dataset, y=is_upper[dataset.y].astype(np.int64), classes=classes)
+
+
+def as_quapy_prepared(dataset: Dataset, last_columns: int | None = None) -> Dataset:
+    """QuaPy 0.1.9's UCI sets: one-hot without the first level, no class under 100 rows, standardised on all rows."""
+    frame = pd.DataFrame(dataset.X, columns=dataset.feature_names)
+    for name in column_roles(frame)[1]:
+        frame[name] = frame[name].cat.reorder_categories(sorted(frame[name].cat.categories))
+    frame = pd.get_dummies(frame.iloc[:, -(last_columns or 0) :], drop_first=True)
+    dataset = replace(dataset, X=frame.to_numpy(np.float64), feature_names=tuple(frame.columns), schema=None)
+    dataset = drop_rare_classes(dataset, 100)
+    note = "as published, the features were standardised on all rows, before the split"
+    return replace(
+        dataset, X=np.ascontiguousarray(StandardScaler().fit_transform(dataset.X)), notes=(*dataset.notes, note)
+    )
+
+
+def content_hash(dataset: Dataset) -> str:
+    """Of the values and the class codes, however the columns, classes and categories are named."""
+    frame = pd.DataFrame(dataset.X)
+    values = [column.cat.codes if column.dtype == "category" else column for _, column in frame.items()]
+    return hashlib.sha256(np.array([*values, dataset.y], dtype="<f8").tobytes()).hexdigest()[:12]
+
+
+def with_weeks(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([pd.Series(np.arange(len(table)) // 336, name="group"), table], axis=1)
+
+
+def with_months_and_demand(table: pd.DataFrame) -> pd.DataFrame:
+    columns = ["season", "yr", "mnth", "hr", "holiday", "weekday", "workingday", "weathersit", "temp", "atemp", "hum"]
+    demand = np.digitize(table["cnt"].astype(float), [100, 250, 500])
+    return pd.concat([table["dteday"].str[:7].rename("group"), table[[*columns, "windspeed"]]], axis=1).assign(
+        demand=demand
+    )
+
+
+def with_digits_as_groups(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([table["digit"].rename("group"), table.drop(columns="digit")], axis=1)

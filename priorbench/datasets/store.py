@@ -4,10 +4,12 @@ import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from priorbench.datasets.catalogue import CATALOGUE, CAVEATS, BuiltIn, Entry
+from priorbench.datasets.catalogue_steps import content_hash
 from priorbench.datasets.dataset import Dataset, file_sha256
 from priorbench.datasets.files import faults_of, read_file
 from priorbench.datasets.remote import newsgroups
@@ -43,6 +45,8 @@ class Store:
         if entry.shape not in (None, dataset.X.shape):
             found, expected = (" × ".join(map(str, shape or ())) for shape in (dataset.X.shape, entry.shape))
             caveats.append(f"This copy of {name} has {found} values, where the published dataset has {expected}.")
+        elif entry.content and content_hash(dataset) != entry.content:
+            caveats.append(f"This copy of {name} differs from the one behind priorbench's figures, so results may too.")
         try:
             for prepare in (entry.prepare, entry.prepare_as_documented if documented else None):
                 dataset = prepare(dataset) if prepare else dataset
@@ -55,10 +59,13 @@ class Store:
         if not str(id).isdecimal() or int(id) < 1:
             raise InputError(f"an OpenML id is a positive whole number, such as 6; got {id!r}.")
         name = f"openml-{int(id)}"
-        known = next((entry for entry in CATALOGUE.values() if getattr(entry.origin, "id", 0) == int(id)), None)
+        known = next(
+            (entry for entry in CATALOGUE.values() if isinstance(entry.origin, OpenML) and entry.origin.id == int(id)),
+            None,
+        )
         entry = replace(known, name=name) if known else Entry(name, "", "", OpenML((), int(id)), f"{name}.arff")
         if path := self._in_data_folder(entry) or (known and self._in_data_folder(known)):
-            dataset = _read_data_file(path, target, text_column)
+            dataset = _read_data_file(path, target=target, text_column=text_column)
         else:
             dataset = _read_cached(self._cached(entry), target, text_column)
         return replace(dataset, name=entry.name, citation=entry.citation or dataset.citation)
@@ -86,7 +93,7 @@ class Store:
     def _in_data_folder(self, entry: Entry) -> Path | None:
         if self.data_dir is None:
             return None
-        names = [entry.file]
+        names = [entry.file, entry.file.removesuffix(".gz")]
         if isinstance(entry.origin, OpenML):
             names += [f"{entry.name}.{suffix}" for suffix in ("arff", "csv", "csv.gz")]
         return next((path for name in names if name and (path := self.data_dir / name).is_file()), None)
@@ -96,7 +103,7 @@ class Store:
             if isinstance(entry.origin, Newsgroups):
                 return self._read_newsgroups(entry, entry.origin)
             path = self._in_data_folder(entry)
-            dataset = _read_data_file(path) if path else _read_cached(self._cached(entry))
+            dataset = _read_data_file(path, **entry.keys) if path else _read_cached(self._cached(entry), **entry.keys)
         except InputError as error:
             raise DatasetUnavailable(
                 f"the copy of {entry.name} is unusable: {error} Replace it, or remove it to have it downloaded."
@@ -147,15 +154,15 @@ def _entry(name: str) -> Entry:
     return CATALOGUE[name]
 
 
-def _read_data_file(path: Path, target: str | None = None, text_column: str | None = None) -> Dataset:
-    return replace(read_file(path, target=target, text_column=text_column), source=f"data folder: {path.name}")
+def _read_data_file(path: Path, **keys: Any) -> Dataset:
+    return replace(read_file(path, **keys), source=f"data folder: {path.name}")
 
 
-def _read_cached(cached: Cached, target: str | None = None, text_column: str | None = None) -> Dataset:
+def _read_cached(cached: Cached, target: str | None = None, text_column: str | None = None, **keys: Any) -> Dataset:
     about = cached.about
     target = target or about.get("target")
     if "target" in about and (not target or ("," in target and target == about["target"])):
         raise InputError(f"{about['origin']} has no single default target ({target or 'none'}). Set target.")
     ignored = [column for column in about.get("ignore", ()) if column not in (target, text_column)]
-    dataset = read_file(cached.path, target=target, text_column=text_column, drop=ignored)
+    dataset = read_file(cached.path, target=target, text_column=text_column, **{"drop": ignored} | keys)
     return replace(dataset, source=f"cache: {about['origin']}", citation=about.get("citation", ""))

@@ -1,12 +1,14 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import scale
 
-from priorbench.datasets import CATALOGUE, Store, make_preprocessor, take_rows
+from priorbench.datasets import CATALOGUE, Store, catalogue, make_preprocessor, take_rows
 from priorbench.errors import DatasetUnavailable, InputError
 from tests.datasets.samples import newsgroups_archive, notes
 from tests.logistic import logistic
@@ -22,6 +24,7 @@ BUILT_IN = {
 CLASSES = {"letter": 26, "segment": 7, "waveform": 3, "satellite": 6, "abalone": 28, "newsgroups-20": 20}
 CLASSES |= dict.fromkeys(["optdigits", "pendigits", "yeast", "mnist"], 10) | {"cifar100": 100}
 CLASSES |= dict.fromkeys(["cifar10", "cifar10-vgg", "cifar10-vgg-shifted"], 10)
+CLASSES |= {"bike": 4} | {f"uci-{row[0]}": row[3] for row in catalogue._UCI}
 # From the README of ard-classifier 0.1.0: accuracy of logistic regression and of L1, and L1's feature count.
 PUBLISHED = {
     "digits-parity": (91.5, 91.7, 31),
@@ -51,7 +54,7 @@ def test_the_data_folder_holds_what_the_catalogue_says(name, data_dir):
     assert (dataset.X.shape, len(dataset.classes)) == (entry.shape, CLASSES.get(name, 2))
     assert dataset.source == f"data folder: {entry.file}"
     assert ("reconstruction" in dataset.caveat) if name == "colon" else not dataset.caveat
-    assert "dropped" not in notes(dataset)
+    assert ("dropped" in notes(dataset)) == (name == "electricity")
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
@@ -126,3 +129,13 @@ def test_the_environment_gives_the_defaults(tmp_path, monkeypatch):
     monkeypatch.setenv("PRIORBENCH_DATA", str(tmp_path))
     monkeypatch.setenv("PRIORBENCH_OFFLINE", "0")
     assert (Store().data_dir, Store().offline, Store(offline=True).offline) == (tmp_path, False, True)
+
+
+@pytest.mark.parametrize("name", ["abalone", "nursery", "obesity", "shuttle"])
+def test_a_uci_set_is_prepared_as_pandas_would(name, data_dir):
+    table = pd.read_csv(data_dir / f"uci-{name}.csv.gz").iloc[:, 2 * (name == "shuttle") :]
+    labels = table.pop(table.columns[-1])
+    kept = labels.map(labels.value_counts()) >= 100
+    dataset = Store(data_dir).load(f"uci-{name}", documented=True)
+    np.testing.assert_allclose(dataset.X, scale(pd.get_dummies(table, drop_first=True)[kept].astype(float)), atol=1e-9)
+    assert np.array_equal(dataset.y, np.unique(labels[kept], return_inverse=True)[1])

@@ -1,22 +1,29 @@
 """Where a dataset is published, and how a verified copy gets into the cache."""
 
 import gzip
+import json
 import shutil
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from priorbench.datasets.dataset import file_sha256
 from priorbench.datasets.formats.arrays import read_npy
+from priorbench.datasets.formats.cells import Cells
+from priorbench.datasets.formats.known import read_cells
+from priorbench.datasets.formats.options import Options
 from priorbench.datasets.remote import download, newsgroups
 
 HOSTS = {
     "github": "https://raw.githubusercontent.com",
     "figshare": "https://ndownloader.figshare.com",
+    "uci": "https://archive.ics.uci.edu",
     "rennie": "https://people.csail.mit.edu/jrennie",
 }
 
@@ -137,6 +144,51 @@ class OpenML(Remote):
             "ignore": [*(about.ignore_attribute or ()), *filter(None, [about.row_id_attribute])],
             "citation": f"{label}: {about.name}, version {about.version}",
         }
+
+
+@dataclass(frozen=True)
+class UCI(Remote):
+    """Its features and then its target, as CSV. UCI publishes no checksums."""
+
+    id: int
+
+    def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
+        label, answer, table = f"UCI {self.id}", path.with_name("about.json"), path.with_name("data.csv")
+        download.download([f"{HOSTS['uci']}/api/dataset?id={self.id}"], None, answer, label)
+        try:
+            about = json.loads(answer.read_bytes())["data"]
+            download.download([about["data_url"]], None, table, label)
+            roles = [one["name"] for role in ("Feature", "Target") for one in about["variables"] if one["role"] == role]
+            pd.read_csv(table, dtype=str, keep_default_na=False)[roles].to_csv(path, index=False)
+        except (ValueError, LookupError, TypeError) as error:
+            raise download.DownloadError(f"{label} is not the table expected ({download.explain(error)})") from error
+        return {"origin": label}
+
+    def by_hand(self, file: str) -> str:
+        address = f"{HOSTS['uci']}/static/public/{self.id}/data.csv"
+        return f"{address}, cut to its features and then its target, as {file.removesuffix('.gz')}"
+
+
+@dataclass(frozen=True)
+class Reshaped(Remote):
+    """Another origin's table, brought into the columns that the data folder's copy has."""
+
+    source: Remote
+    reshape: Callable[[pd.DataFrame], pd.DataFrame]
+
+    def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
+        about = self.source.produce(original := path.with_name("original"), saved_in)
+        try:
+            cells = read_cells(original, Options())
+            assert isinstance(cells, Cells)
+            table = pd.DataFrame(dict(zip(cells.names, map(np.asarray, cells.columns), strict=True)))
+            self.reshape(table).to_csv(path, index=False)
+        except (ValueError, LookupError) as error:
+            raise download.DownloadError(f"it is not the table expected ({download.explain(error)})") from error
+        return {"origin": about["origin"]}
+
+    def by_hand(self, file: str) -> str:
+        return super().by_hand(file) or f"a copy with the columns that docs/datasets.md lists as {file}"
 
 
 def _decode_array(path: Path) -> np.ndarray:

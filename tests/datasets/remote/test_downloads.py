@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import io
+import json
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 from scipy import sparse
@@ -283,3 +285,48 @@ def test_slow_unpacking_is_not_taken_for_a_stalled_download(archive, online, mon
     unpack = newsgroups.read_archive
     monkeypatch.setattr(newsgroups, "read_archive", lambda path: time.sleep(1) or unpack(path))
     assert len(online.load("newsgroups").y) == 16
+
+
+def publish_on_uci(server, id, table, target, *others):
+    roles = dict.fromkeys(table, "Feature") | {target: "Target"} | dict.fromkeys(others, "ID")
+    about = {"data_url": f"{server.url}/data.csv", "variables": [{"name": k, "role": v} for k, v in roles.items()]}
+    server.files[f"/uci/api/dataset?id={id}"] = json.dumps({"status": 200, "data": about}).encode()
+    server.files["/data.csv"] = table.to_csv(index=False).encode()
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_uci_download_that_differs_from_our_copy_runs_with_a_caveat(server, online, data_dir, is_ours):
+    table = pd.read_csv(data_dir / "uci-mhr.csv.gz").sample(frac=1, random_state=0)
+    table = (table.sort_index() if is_ours else table).assign(key=7).rename(columns={"Age": "years"})
+    publish_on_uci(server, 863, table[["key", "RiskLevel", *table.columns[:-2]]], "RiskLevel", "key")
+    dataset = online.load("uci-mhr")
+    assert (dataset.source, dataset.X.shape, bool(dataset.caveat)) == ("cache: UCI 863", (1014, 6), not is_ours)
+
+
+def test_a_page_in_place_of_ucis_answer_is_not_shown(server, online):
+    server.files["/uci/api/dataset?id=863"] = b"<html>Down for maintenance</html>"
+    with pytest.raises(DatasetUnavailable, match=r"not the table expected[^<]*863/data.csv[^<]*uci-mhr.csv[^<]*$"):
+        online.load("uci-mhr")
+
+
+@pytest.mark.parametrize("name", ["electricity", "bike", "arabic-sex"])
+def test_a_drifting_download_gets_the_columns_of_the_data_folders_copy(
+    openml_server, online, monkeypatch, data_dir, name
+):
+    expected, table = Store(data_dir).load(name), pd.read_csv(data_dir / f"{name}.csv.gz", dtype=str)
+    group = table.pop("group")
+    if name == "bike":
+        count = table.pop("demand").map({"0": 99, "1": 100, "2": 499, "3": 500})
+        publish_on_uci(openml_server, 275, table.assign(dteday=group + "-09", cnt=count), "cnt")
+    elif name == "electricity":
+        kinds = {"day": "{1,2,3,4,5,6,7}", "class": "{UP,DOWN}"}
+        header = "".join(f"@attribute {column} {kinds.get(column, 'numeric')}\n" for column in table)
+        openml_server.publish_on_openml(
+            151, f"@relation e\n{header}@data\n{table.to_csv(index=False, header=False)}".encode()
+        )
+    else:
+        openml_server.files["/github/a/b/c.csv"] = body = table.assign(digit=group).to_csv(index=False).encode()
+        source = Pinned((Upstream(hashlib.sha256(body).hexdigest(), ("github/a/b/c.csv",)),))
+        entry = replace(CATALOGUE[name], origin=replace(CATALOGUE[name].origin, source=source))
+        monkeypatch.setattr(store_module, "CATALOGUE", {name: entry})
+    assert online.load(name).fingerprint == expected.fingerprint
