@@ -14,12 +14,16 @@ from priorbench.suites.planning.protocols import bag_sources
 from priorbench.suites.spec.catalogue import QUANTIFIERS
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.spec.parameters import grid, split_parameters
+from priorbench.suites.spec.tuning_keys import MethodKeys, TuningKeys
 
 
 class Quantification(Kind):
     noun, catalogue, leading_metric = "quantifier", QUANTIFIERS, "mae"
     layouts = ("leip-against-emq", "label-shift", "drift", "uci")
-    own_keys = frozenset({"protocol", "classifier", "folds", "interval_bags", "tune", "intervals", "tune_by", "tuning"})
+    own_keys = frozenset(
+        {"protocol", "classifier", "folds", "interval_bags", "tune", "intervals"}
+        | {*TuningKeys.model_fields, *MethodKeys.model_fields}
+    )
 
     def recipe(self, variant: Variant, suite: SuiteFile) -> QuantifierRecipe:
         spec, name, path = variant.spec, variant.info.stem, variant.entry.import_path
