@@ -100,6 +100,7 @@ MEASURES = {
     "median_weight_mse": Measure("Median weight MSE", 1, of_bags=_weight_mse, over_bags=np.median),
     "corrected_accuracy": _percent("Accuracy after prior correction", -1),
     "locked_out": _percent("Bags in which LEIP locked out a class that was present", 0),
+    "shift_rejected": _percent("Bags on which the shift test fires at 5%", 0),
     "coverage": _percent("Coverage of 95% intervals", 0),
     "interval_width": Measure("Width of 95% intervals", 0, 4),
     "bag_seconds": Measure("Time per bag", is_time=True),
