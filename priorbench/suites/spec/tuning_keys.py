@@ -47,4 +47,3 @@ class TuningKeys(Spec):
 
 class MethodKeys(Spec):
     shift_test: bool = False
-    classifier_from: Name | None = None
