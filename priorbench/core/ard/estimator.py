@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, log_expit, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils._param_validation import Interval
+from sklearn.utils._param_validation import Interval, validate_parameter_constraints
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -95,7 +95,9 @@ class ARDClassifier(BayesianClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the posterior to a dense or sparse `X` and labels `y`."""
-        self._validate_params()
+        # Not _validate_params, which refuses a subclass whose constructor takes *args.
+        given = {name: getattr(self, name) for name in self._parameter_constraints}
+        validate_parameter_constraints(self._parameter_constraints, given, caller_name=type(self).__name__)
         X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False)  # prepare() checks that
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)

@@ -14,9 +14,17 @@ from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.counting import corrected_labels
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
-from priorbench.core.quantifiers.inputs import Posteriors, check_flag, is_number, range_length, whole_bag
+from priorbench.core.quantifiers.inputs import (
+    Posteriors,
+    check_flag,
+    check_posteriors,
+    is_number,
+    range_length,
+    whole_bag,
+)
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
+from priorbench.tolerances import FILE_SUM_TOLERANCE
 
 _EPSILON = 1e-4
 _MAX_PASSES = 1000
@@ -27,7 +35,9 @@ _VALUES_PER_CALL = 1 << 29  # a kernel call ends after reading about this many, 
 class EMQ(SoftQuantifier):
     """Alternates between correcting every row to the current prior and taking their mean as the next.
 
-    With `exact_train_prev=False` the source prior is the mean validation posterior, not the labels' prevalence.
+    With `exact_train_prev=False` the source prior is the mean validation posterior, not the labels' prevalence. Three
+    settings steady the next prior: `smoothing` is added to each share, `damping` below 1 keeps some of the last prior,
+    and `prior_count` is the α of a Dirichlet prior.
     """
 
     traits = Traits(offers=("intervals", "corrected_labels"))
@@ -41,6 +51,9 @@ class EMQ(SoftQuantifier):
     n_jobs: int | None = None
     _: KW_ONLY
     random_state: Any = None
+    smoothing: float = 0.0
+    damping: float = 1.0
+    prior_count: float = 1.0
 
     @classmethod
     def EMQ_BCTS(
@@ -54,6 +67,16 @@ class EMQ(SoftQuantifier):
         """EMQ after bias-corrected temperature scaling, as Alexandari, Kundaje and Shrikumar (2020) recommend."""
         return cls(classifier, fit_classifier, val_split, False, "bcts", on_calib_error, n_jobs)
 
+    @classmethod
+    def EM(cls, tr_prev: ArrayLike, posterior_probabilities: ArrayLike, epsilon: float = _EPSILON) -> tuple[Any, Any]:
+        """QuaPy's bare routine: one bag's prevalences and corrected posteriors, given the source prior."""
+        source = np.array(tr_prev, dtype=np.float64)
+        if source.ndim != 1 or not ((source >= 0).all() and abs(source.sum() - 1) <= FILE_SUM_TOLERANCE):
+            raise InputError(f"tr_prev must be one share for each class, summing to 1, not {source.tolist()}")
+        posteriors = check_posteriors(posterior_probabilities, len(source)).posteriors
+        priors, weights = maximise_priors(posteriors, whole_bag(len(posteriors)), source, epsilon)
+        return priors[0], _corrected(posteriors, weights[0])
+
     def aggregate(self, classif_posteriors: ArrayLike, epsilon: float = _EPSILON) -> np.ndarray:
         """One bag's prevalences. EM stops when their mean absolute change is below `epsilon`."""
         return self._one_bag(classif_posteriors, epsilon)[0]
@@ -61,12 +84,24 @@ class EMQ(SoftQuantifier):
     def predict_proba(self, instances: Any, epsilon: float = _EPSILON) -> np.ndarray:
         """The bag's posteriors as the last pass corrected them."""
         _, pool, weights = self._one_bag(self.classify(instances), epsilon)
-        corrected = pool.posteriors * weights
-        return corrected / corrected.sum(axis=1, keepdims=True)
+        return _corrected(pool.posteriors, weights)
 
     def _check_init_parameters(self) -> None:
         super()._check_init_parameters()
         check_flag("exact_train_prev", self.exact_train_prev)
+        self._check_steadiers()
+
+    def _check_steadiers(self) -> None:
+        for name, least in (("smoothing", 0), ("prior_count", 1)):
+            if not (is_number(value := getattr(self, name)) and least <= value < np.inf):
+                raise InputError(f"{name} must be a finite number, {least} or more, not {value!r}")
+        if not (is_number(self.damping) and 0 < self.damping <= 1):
+            raise InputError(f"damping must be above 0 and at most 1, not {self.damping!r}")
+
+    def _maximise(self, pool: Posteriors, bags: np.ndarray, epsilon: float = _EPSILON) -> tuple[np.ndarray, np.ndarray]:
+        self._check_steadiers()  # they take effect without a refit
+        added = self.smoothing + (self.prior_count - 1) / bags.shape[1]
+        return maximise_priors(pool.posteriors, bags, self.train_prevalence_, epsilon, added, self.damping)
 
     def _needs_validation(self) -> bool:
         return self.calib is not None or not self.exact_train_prev
@@ -82,31 +117,41 @@ class EMQ(SoftQuantifier):
             self.train_prevalence_ = mean / mean.sum()
 
     def _one_bag(self, posteriors: ArrayLike, epsilon: float) -> tuple[np.ndarray, Posteriors, np.ndarray]:
-        if not (is_number(epsilon) and 0 < epsilon < np.inf):
-            raise InputError(f"epsilon must be a positive number, not {epsilon!r}")
         _, size, pool, _ = self.prepare(posteriors)
-        priors, weights = maximise_priors(pool.posteriors, whole_bag(size), self.train_prevalence_, float(epsilon))
+        priors, weights = self._maximise(pool, whole_bag(size), epsilon)
         return priors[0], pool, weights[0]
 
     def _estimate(self, state: Posteriors, bags: np.ndarray) -> np.ndarray:
-        return maximise_priors(state.posteriors, bags, self.train_prevalence_)[0]
+        return self._maximise(state, bags)[0]
 
     def _estimate_and_label(self, state: Posteriors, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        priors, weights = maximise_priors(state.posteriors, bags, self.train_prevalence_)
+        priors, weights = self._maximise(state, bags)
         return priors, corrected_labels(state, bags, weights)
 
 
+def _corrected(posteriors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    corrected = posteriors * weights
+    return corrected / corrected.sum(axis=1, keepdims=True)
+
+
 def maximise_priors(
-    posteriors: np.ndarray, bags: np.ndarray, source: np.ndarray, epsilon: float = _EPSILON
+    posteriors: np.ndarray,
+    bags: np.ndarray,
+    source: np.ndarray,
+    epsilon: float = _EPSILON,
+    added: float = 0.0,
+    damping: float = 1.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each bag's prior and the class weights of its last pass, for checked posteriors and bags."""
+    if not (is_number(epsilon) and 0 < epsilon < np.inf):
+        raise InputError(f"epsilon must be a positive number, not {epsilon!r}")
     if source.min() < np.finfo(np.float64).tiny:
         source = (source + epsilon) / (source + epsilon).sum()
     (n_bags, size), n_classes = bags.shape, len(source)
     priors, weights = np.empty((2, n_bags, n_classes))
     priors[:] = source
     converged = np.zeros(n_bags, np.bool_)
-    work = size * (n_classes + 8)
+    settings, work = (float(epsilon), float(added), float(damping)), size * (n_classes + 8)
     passes_per_call = max(MIN_PASSES, _VALUES_PER_CALL // work)
 
     def run(start: int, stop: int) -> None:
@@ -114,10 +159,10 @@ def maximise_priors(
         results = priors[start:stop], weights[start:stop], converged[start:stop]
         for first in range(0, _MAX_PASSES, passes_per_call):
             last = min(first + passes_per_call, _MAX_PASSES)
-            run_passes(posteriors, bags[start:stop], source, epsilon, first, last, *results, tiles)
+            run_passes(posteriors, bags[start:stop], source, *settings, first, last, *results, tiles)
 
     for_each_range(run, n_bags, range_length(work))
     if unfinished := n_bags - np.count_nonzero(converged):
         message = f"EMQ reached the maximum of {_MAX_PASSES} iterations in {unfinished} of {n_bags} bags"
-        warnings.warn(f"{message}; the classes may be hard to tell apart", ConvergenceWarning, stacklevel=4)
+        warnings.warn(f"{message}; the classes may be hard to tell apart", ConvergenceWarning, stacklevel=5)
     return priors, weights

@@ -318,3 +318,17 @@ def test_a_failed_fit_leaves_the_model_unfitted():
         model.fit(np.eye(3), [1, 1, 1])
     with pytest.raises(NotFittedError):
         model.get_support()
+
+
+def test_a_subclass_that_passes_its_arguments_on_fits():
+    class WithHistory(ARDClassifier):
+        def __init__(self, *args, **kwargs):
+            super().__init__(*args, **kwargs)
+            self.elbo_history = []
+
+    X, y = make_problem(60, 4)
+    settings = {"max_iter": 20, "tol": 0, "random_state": 0}
+    expected = ARDClassifier(2.0, **settings).fit(X, y).predict_proba(X)
+    assert np.array_equal(WithHistory(2.0, **settings).fit(X, y).predict_proba(X), expected)
+    with pytest.raises(ValueError, match="max_iter"):
+        WithHistory(max_iter=0).fit(X, y)

@@ -108,3 +108,43 @@ def test_weights_over_the_mean_posterior_have_the_published_errors(data_dir, alp
         true_weights = bag_prevalences(sample.pool_labels, bags) / (np.bincount(sample.labels) / 2000)
         medians.append(np.median(((weights - true_weights) ** 2).mean(axis=1)))
     assert published / 2 < np.mean(medians) < 2 * published
+
+
+def steadied_twin(posteriors, source, smoothing=0.0, damping=1.0, prior_count=1.0):
+    prior, (n_rows, n_classes) = source, posteriors.shape
+    for done in range(1, 1001):
+        corrected = posteriors * prior / source
+        mean = (corrected / corrected.sum(axis=1, keepdims=True)).mean(axis=0)
+        mean = (mean + smoothing) / (1 + n_classes * smoothing)
+        mean = (n_rows * mean + prior_count - 1) / (n_rows + n_classes * (prior_count - 1))
+        prior, last = mean if done == 1 else damping * mean + (1 - damping) * prior, prior
+        if done >= 12 and np.abs(prior - last).mean() < 1e-4:
+            break
+    return prior
+
+
+@pytest.mark.interpreted
+@pytest.mark.parametrize("setting", [{"smoothing": 0.01}, {"damping": 0.3}, {"prior_count": 5}])
+def test_a_steadier_variant_follows_its_definition(setting):
+    sample = generated(3)
+    bags, plain = sample.bags(2, 40), EMQ().fit_posteriors(sample.validation, sample.labels)
+    found = EMQ(**setting).fit_posteriors(sample.validation, sample.labels).aggregate_bags(sample.pool, bags)
+    expected = [steadied_twin(sample.pool[bag], plain.train_prevalence_, **setting) for bag in bags]
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+    assert np.abs(found - plain.aggregate_bags(sample.pool, bags)).max() > 1e-5
+
+
+@pytest.mark.parametrize("setting", [{"smoothing": -1}, {"damping": 0}, {"prior_count": 0.5}, {"damping": "1"}])
+def test_a_wrong_steadier_is_named(setting):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        EMQ(**setting).fit_posteriors(np.eye(2), [0, 1])
+
+
+def test_the_bare_routine_is_quapys():
+    from quapy.method.aggregative import EMQ as Theirs
+
+    pool, source = generated(3).pool[:200], np.array([0.2, 0.5, 0.3])
+    for ours, theirs in zip(EMQ.EM(source, pool), Theirs.EM(source, pool), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-12)
+    with pytest.raises(ValueError, match="tr_prev"):
+        EMQ.EM([1, 2, 3], pool)

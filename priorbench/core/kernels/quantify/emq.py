@@ -15,6 +15,8 @@ def run_passes(
     bags: np.ndarray,
     source: np.ndarray,
     tolerance: float,
+    added: float,
+    damping: float,
     first_pass: int,
     last_pass: int,
     priors: np.ndarray,
@@ -22,7 +24,10 @@ def run_passes(
     converged: np.ndarray,
     tiles: Tiles,
 ) -> None:
-    """Advance the `priors` of the bags that have not converged. `weights` are those that gave the latest prior."""
+    """Advance the `priors` of the bags that have not converged. `weights` are those that gave the latest prior.
+
+    The next prior is the mean row with `added` on each class, normalised, and mixed with the last one by `damping`.
+    """
     n_classes = len(source)
     values, repeats, mixtures, sums, rows, draws = tiles
     for bag in range(len(bags)):
@@ -37,6 +42,10 @@ def run_passes(
             change = 0.0
             for k in range(n_classes):
                 updated = weight[k] * take_sum(sums, k * PARTS) / bags.shape[1]
+                if added:
+                    updated = (updated + added) / (1.0 + n_classes * added)
+                if damping < 1.0 and done > 1:
+                    updated = damping * updated + (1.0 - damping) * prior[k]
                 change += abs(updated - prior[k])
                 prior[k] = updated
             if done >= MIN_PASSES and change / n_classes < tolerance:

@@ -1,0 +1,133 @@
+"""Tests whether a bag is a mixture of the classes as they were in validation.
+
+The log-posteriors are cut into cells. With a_ck the share of class k's n_k validation rows in cell c, and q the
+likeliest mixture, a bag of N rows is expected to have the share m_c = Σ a_ck q_k there. The statistic is
+
+    Σ (share_c − m_c)² / v_c        v_c = m_c r_c / N  +  Σ q_k² a_ck / n_k  +  (δ m_c)²  +  floor
+
+The terms of v are the bag's chance, with r_c for copies of a row; the validation rows' chance; and an allowance for the
+difference between the folds' classifiers and the final one, which no size of bag averages away.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from priorbench.core.kernels.runtime.blas import one_blas_thread
+from priorbench.core.quantifiers.inputs import class_columns
+from priorbench.errors import InputError
+
+_CELLS, _FEWEST_CELLS_A_CLASS, _FEWEST_ROWS_A_CELL = 24, 3, 8
+_ALLOWANCE = 0.1  # δ
+_MIXTURE_PASSES, _LLOYD_PASSES = 100, 15
+_MOST_CLUSTERED_ROWS = 2000
+_ROWS_PER_PASS = 1 << 16
+
+
+class ShiftTest(NamedTuple):
+    """A small `pvalue` says that more than the class shares has changed. For many bags, each field is an array."""
+
+    pvalue: Any
+    statistic: Any
+
+
+def _value_numbers(rows: np.ndarray) -> np.ndarray:
+    """Equal numbers for equal rows. Single precision hides that BLAS rounds a row by its place in the batch."""
+    rows = np.ascontiguousarray(rows, np.float32)
+    return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return (np.square(centres).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+
+
+def _cluster(points: np.ndarray, count: int) -> np.ndarray:
+    """k-means, from equal slices along the direction of most spread, so that it needs no seed."""
+    centred = points - points.mean(axis=0)
+    order = np.argsort(centred @ np.linalg.svd(centred, full_matrices=False)[2][0], kind="stable")
+    centres = np.array([points[part].mean(axis=0) for part in np.array_split(order, count)])
+    for _ in range(_LLOYD_PASSES):
+        members = _nearest(points, centres)
+        centres = np.array([points[members == cell].mean(axis=0) for cell in np.unique(members)])
+    return centres
+
+
+class Cells:
+    """Each top class has cells of its own, so that the classes can be told apart however many there are."""
+
+    def __init__(self, posteriors: np.ndarray, labels: np.ndarray) -> None:
+        n_classes, top = posteriors.shape[1], posteriors.argmax(axis=1)
+        self.floor = max(float(posteriors[posteriors > 0].min()) / 2, 1e-12)
+        self.centres: list[np.ndarray] = []
+        for k in range(n_classes):
+            rows = np.flatnonzero(top == k)
+            count = min(max(_CELLS // n_classes, _FEWEST_CELLS_A_CLASS), max(len(rows) // _FEWEST_ROWS_A_CELL, 1))
+            sample = self._points(posteriors[rows[:: 1 + len(rows) // _MOST_CLUSTERED_ROWS]])
+            self.centres.append(_cluster(sample, count) if len(rows) else np.zeros((1, n_classes)))
+        self.starts = np.cumsum([0, *map(len, self.centres)])
+        cells, n_cells = self.of(posteriors), self.starts[-1]
+        self.class_sizes = np.maximum(np.bincount(labels, minlength=n_classes), 1)
+        counts = np.bincount(labels * n_cells + cells, minlength=n_classes * n_cells).reshape(n_classes, n_cells)
+        self.shares = counts / self.class_sizes[:, None]
+        # How often two different instances in a cell have equal posteriors, as they do under trees and neighbours.
+        values, sizes = _value_numbers(posteriors), counts.sum(axis=0)
+        self.coincidence = np.bincount(cells, np.bincount(values)[values] - 1, n_cells) / np.maximum(
+            sizes * (sizes - 1), 1
+        )
+
+    def _points(self, posteriors: np.ndarray) -> np.ndarray:
+        logs = np.log(posteriors + self.floor)
+        return logs - logs.mean(axis=1, keepdims=True)
+
+    def of(self, posteriors: np.ndarray) -> np.ndarray:
+        top = posteriors.argmax(axis=1)
+        cells, order = self.starts[top], np.argsort(top, kind="stable")
+        for k, rows in enumerate(np.split(order, np.cumsum(np.bincount(top))[:-1])):
+            for start in range(0, len(rows), _ROWS_PER_PASS):
+                part = rows[start : start + _ROWS_PER_PASS]
+                cells[part] += _nearest(self._points(posteriors[part]), self.centres[k])
+        return cells
+
+    def test(self, posteriors: np.ndarray, bags: np.ndarray) -> ShiftTest:
+        used, places = np.unique(bags, return_inverse=True)
+        cells, values, n_cells = self.of(posteriors[used]), _value_numbers(posteriors[used]), self.starts[-1]
+        counts, pairs = np.empty((2, len(bags), n_cells))
+        for at, bag in enumerate(places.reshape(bags.shape)):
+            counts[at] = found = np.bincount(cells[bag], minlength=n_cells)
+            same_row, same_value = (
+                np.bincount(cells[bag], np.bincount(ids)[ids], n_cells) for ids in (bag, values[bag])
+            )
+            pairs[at] = np.maximum(same_row, same_value - self.coincidence * found * (found - 1))
+        return self._judge(counts / bags.shape[1], pairs, bags.shape[1])
+
+    def _judge(self, observed: np.ndarray, pairs: np.ndarray, size: int) -> ShiftTest:
+        mixture = np.full((len(observed), len(self.shares)), 1 / len(self.shares))
+        for _ in range(_MIXTURE_PASSES):
+            mixture *= (observed / (mixture @ self.shares + 1e-12)) @ self.shares.T
+            mixture /= mixture.sum(axis=1, keepdims=True) + 1e-300
+        expected = mixture @ self.shares
+        copies = (pairs + pairs.sum(axis=1, keepdims=True) / size) / (observed * size + 1)
+        grain = copies / size + np.square(mixture) @ (self.shares / self.class_sizes[:, None]) / (expected + 1e-12)
+        unseen = np.square(mixture / self.class_sizes).sum(axis=1, keepdims=True) + (copies / size) ** 2
+        variance = expected * grain + (_ALLOWANCE * expected) ** 2 + unseen
+        statistic = (np.square(observed - expected) / variance).sum(axis=1)
+        # A cell that is expected to be nearly empty adds less than a degree of freedom, and a heavier tail.
+        weights = 1 - unseen / variance
+        fitted = np.minimum(mixture * size, 1).sum(axis=1)
+        freedom = np.maximum(weights.sum(axis=1) - fitted, 1)
+        stretch = 1 + (expected * grain**3 / variance**2).sum(axis=1) / (2 * weights.sum(axis=1) + 1e-12)
+        return ShiftTest(chdtrc(freedom / stretch, statistic / stretch), statistic)
+
+
+def run_shift_test(quantifier: Any, posteriors: np.ndarray, bags: np.ndarray) -> ShiftTest:
+    """For checked, uncalibrated posteriors and checked bags. The cells are made at the first call after a fit."""
+    if quantifier.validation_labels_ is None:
+        raise InputError("the shift test needs validation rows, but this fit had none; set val_split=5 and fit again")
+    with one_blas_thread():
+        fit, cells = vars(quantifier).get("_shift_cells", (None, None))
+        if fit is not quantifier._fit:
+            labels = class_columns(quantifier.validation_labels_, quantifier.classes_, "validation")
+            cells = Cells(np.asarray(quantifier.validation_posteriors_, np.float64), labels)
+            quantifier._shift_cells = quantifier._fit, cells
+        return cells.test(posteriors, bags)
