@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from priorbench.core.kernels.quantify.posterior import TILE, find_peaks
+from priorbench.core.kernels.auto.posterior import TILE, find_peaks
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.simd import aligned_zeros

@@ -11,7 +11,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
-from priorbench.core.kernels.quantify.neighbours import class_bump_sums
+from priorbench.core.kernels.auto.neighbours import class_bump_sums
 
 _MAX_DIMENSIONS = 100
 

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_info
 from priorbench.core.auto.blend import fit_weights
 from priorbench.core.auto.posterior import PrevalencePosterior
 from priorbench.core.auto.views import Density, Ellipsoids, KernelRidge
-from priorbench.core.kernels.quantify.neighbours import class_bump_sums
-from priorbench.core.kernels.quantify.posterior import TILE, _advance, find_peaks
+from priorbench.core.kernels.auto.neighbours import class_bump_sums
+from priorbench.core.kernels.auto.posterior import TILE, _advance, find_peaks
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.simd import aligned_zeros
