@@ -1,10 +1,16 @@
 """Pieces of messages."""
 
+import json
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
+from typing import Literal
 
+Caller = Literal["python", "suite file", "command line"]
+
+_caller: ContextVar[Caller] = ContextVar("caller", default="python")
 _class_names: ContextVar[Sequence[str]] = ContextVar("class_names", default=())
 
 
@@ -30,9 +36,36 @@ def quoted(items: Iterable[object], limit: int = 8) -> str:
 def suggest(wrong: str, valid: Iterable[str], *, or_list: bool = True) -> str:
     """The sentence that follows an unknown name, with a space before it."""
     names = {name.lower(): name for name in sorted(valid)}
-    if nearest := get_close_matches(wrong.lower(), names, n=1, cutoff=0.5 if or_list else 0.6):
+    wrong = wrong.lower()
+    # A loose likeness counts only if the names also begin alike, or one holds the other: group is no slip for drop.
+    related = [name for name in names if name[:1] == wrong[:1] or name in wrong or wrong in name]
+    loose = get_close_matches(wrong, related, n=1, cutoff=0.5 if or_list else 0.6)
+    if nearest := get_close_matches(wrong, names, n=1, cutoff=0.75) or loose:
         return f" Did you mean {names[nearest[0]]!r}?"
     return f" Valid ones are: {listing(names.values(), 60)}." if or_list and names else ""
+
+
+@contextmanager
+def advising(caller: Caller) -> Iterator[None]:
+    """Within this, `setting` spells the reader's keys as that caller writes them."""
+    token = _caller.set(caller)
+    try:
+        yield
+    finally:
+        _caller.reset(token)
+
+
+def setting(key: str, value: object) -> str:
+    """A key of the reader with its value, ready to paste into the call, the suite file or the command."""
+    written = json.dumps(value, ensure_ascii=False)
+    if _caller.get() == "python":
+        return f"{key}={value if isinstance(value, bool) else written}"
+    if _caller.get() == "suite file":
+        return f"{key} = {written}"
+    texts = [str(one) for one in value] if isinstance(value, list) else [value if isinstance(value, str) else written]
+    if key in ("target", "text_column"):
+        return f"--{key.replace('_', '-')} {shlex.quote(texts[0])}"
+    return " ".join(f"--read {shlex.quote(f'{key}={text}')}" for text in texts)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from priorbench.datasets.columns.posteriors import keep_columns
 from priorbench.errors import InputError
 from priorbench.wording import counted, listing
 
@@ -35,7 +36,8 @@ class Dataset:
     caveat: str = ""
     notes: tuple[str, ...] = ()
     dropped_classes: tuple[str, ...] = ()
-    schema: Any = field(default=None, repr=False)  # for a table: what `read_like` applies to another
+    schema: Any = field(default=None, repr=False)  # what `read_like` applies to another file
+    aside: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # no features: a group, a time
 
     def __post_init__(self) -> None:
         if not self.sha256:
@@ -43,7 +45,7 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that a result can depend on: X, y, the classes and the columns' roles."""
+        """A hash of all that a result can depend on: X, y, the classes, the columns' roles and those set aside."""
         text_position = None if self.text_column is None else list(self.X.columns).index(self.text_column)
         roles = [self.X.shape, self.classes, self.is_posteriors, text_position, self.dense_vocabulary]
         digest = hashlib.sha256(json.dumps(roles).encode())
@@ -59,6 +61,11 @@ class Dataset:
                     digest.update(json.dumps(column.to_numpy(dtype=object, na_value=None).tolist()).encode())
         else:
             digest.update(_buffer(self.X, "<f8"))
+        for name, values in sorted(self.aside.items()):
+            is_text = values.dtype.kind in "OU"
+            digest.update(json.dumps([name, values.tolist() if is_text else values.dtype.kind]).encode())
+            if not is_text:
+                digest.update(_buffer(values.astype("M8[us]") if values.dtype.kind == "M" else values, "<f8"))
         return digest.hexdigest()
 
     def describe(self) -> str:
@@ -70,6 +77,8 @@ class Dataset:
             f"  columns: {self._describe_columns()}",
             f"  {len(self.classes)} classes: {classes}",
         ]
+        if self.aside:
+            lines.append(f"  set aside: {listing(self.aside)}")
         lines += [f"  note: {note}" for note in self.notes]
         if self.caveat:
             lines.append(f"  caveat: {self.caveat}")
@@ -131,12 +140,8 @@ def drop_rare_classes(dataset: Dataset, min_class_size: int) -> Dataset:
     dropped = ", ".join(f"{dataset.classes[k]} ({counted(sizes[k], 'row')})" for k in np.flatnonzero(~kept))
     notes = [f"min_class_size = {min_class_size} dropped {counted(int((~kept).sum()), 'class')}: {dropped}"]
     if dataset.is_posteriors:
-        X = np.ascontiguousarray(X[:, kept])
-        emptied = X.sum(axis=1) == 0
-        if emptied.any():
-            X[emptied] = 1.0
-            notes.append(f"{counted(int(emptied.sum()), 'row')} had posteriors only on dropped classes; now uniform")
-        X /= X.sum(axis=1, keepdims=True)
+        X = keep_columns(X, kept, notes)
+    gone = tuple(name for name, keep in zip(dataset.classes, kept, strict=True) if not keep)
     return replace(
         dataset,
         X=X,
@@ -144,5 +149,7 @@ def drop_rare_classes(dataset: Dataset, min_class_size: int) -> Dataset:
         classes=tuple(name for name, keep in zip(dataset.classes, kept, strict=True) if keep),
         feature_names=None if dataset.is_posteriors else dataset.feature_names,
         notes=(*dataset.notes, *notes),
-        dropped_classes=tuple(name for name, keep in zip(dataset.classes, kept, strict=True) if not keep),
+        dropped_classes=gone,
+        schema=dataset.schema and replace(dataset.schema, dropped_classes=dataset.schema.dropped_classes + gone),
+        aside={name: values[rows] for name, values in dataset.aside.items()},
     )

@@ -1,7 +1,6 @@
 """Read a user's file: its cells, their schema and its rows. Report any fault with the file's name."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +12,8 @@ from priorbench.datasets.columns.schema import Rows, Schema
 from priorbench.datasets.dataset import Dataset, file_sha256
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.known import read_cells
-from priorbench.datasets.formats.options import Options, as_strings
+from priorbench.datasets.formats.options import Options
+from priorbench.datasets.formats.text import without_compression
 from priorbench.errors import InputError
 
 
@@ -30,22 +30,21 @@ def read_file(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    numeric: Sequence[str] = (),
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    quoting: bool | None = None,
+    format: str | None = None,
+    transpose: bool | None = None,
+    posteriors: bool | None = None,
+    aside: Sequence[str] = (),
 ) -> Dataset:
     """Read CSV, TSV, xlsx, Parquet, ARFF, svmlight, .mat or .npz. docs/datasets.md describes the arguments."""
+    keys = {key: value for key, value in locals().items() if key not in ("path", "name")}
     path = Path(path).expanduser()
     with faults_of(path):
-        options = Options(
-            None if target is None else str(target),
-            text_column,
-            as_strings(drop),
-            as_strings(categorical),
-            as_strings(() if missing is None else missing),
-            "\t" if delimiter in ("\\t", "tab") else delimiter,
-            decimal,
-            encoding,
-            sheet,
-        )
-        name, found = name or Path(re.sub(r"(?i)\.gz$", "", path.name)).stem, read_cells(path, options)
+        options = Options.from_keys(**keys)
+        name, found = name or Path(without_compression(path.name)).stem, read_cells(path, options)
         dataset = (
             dataset_from_cells(found, options, name)
             if isinstance(found, Cells)
@@ -54,14 +53,17 @@ def read_file(
         return replace(dataset, source=f"file: {path.name}", sha256=file_sha256(path))
 
 
-def read_like(path: str | os.PathLike[str], schema: Schema) -> Rows:
-    """Another table's rows, with or without labels, in the columns and classes of a dataset's `schema`."""
+def read_like(
+    path: str | os.PathLike[str], schema: Schema, *, aside: Sequence[str] | None = None, labels: bool = True
+) -> Rows:
+    """Another file's rows, with or without labels, in the columns and classes of a dataset's `schema`.
+
+    `aside` names columns to return beside X; by default those of the dataset that the file has. `labels=False` ignores
+    whatever stands in the place of labels.
+    """
     path = Path(path).expanduser()
     with faults_of(path):
-        cells = read_cells(path, schema.options)
-        if not isinstance(cells, Cells):
-            raise InputError("it holds a matrix, where a table with named columns is needed. Save it as CSV.")
-        return schema.apply(cells)
+        return schema.apply(read_cells(path, schema.options_for_others(aside)), aside=aside, labels=labels)
 
 
 @contextmanager

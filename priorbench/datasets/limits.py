@@ -1,8 +1,5 @@
 """Size limits. Each is checked before the memory is taken."""
 
-import gzip
-from pathlib import Path
-
 from priorbench.errors import InputError
 
 MAX_FILE_BYTES = 2 * 2**30
@@ -39,15 +36,3 @@ def check_sparse_width(columns: int) -> None:
         raise InputError(
             f"{columns:,} sparse features exceed the limit of {MAX_SPARSE_FEATURES:,}. Number them without gaps."
         )
-
-
-def check_gzip_size(path: Path) -> None:
-    """Count the bytes without keeping them: the size that a gzip file states wraps round at 4 GiB."""
-    most_that_deflate_expands = 1032
-    if path.stat().st_size * most_that_deflate_expands <= MAX_DECOMPRESSED_BYTES:
-        return
-    size = 0
-    with gzip.open(path) as stream:
-        while block := stream.read(2**20):
-            size += len(block)
-            check_decompressed_size(size)

@@ -1,5 +1,7 @@
 """Data that is already in Python."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,30 +9,76 @@ import pandas as pd
 from scipy import sparse
 
 from priorbench.datasets.columns.inference import dataset_from_cells
-from priorbench.datasets.columns.matrices import dataset_from_arrays, label_vector
+from priorbench.datasets.columns.labels import label_vector
+from priorbench.datasets.columns.matrices import dataset_from_arrays
+from priorbench.datasets.columns.schema import Rows, Schema
 from priorbench.datasets.dataset import Dataset
 from priorbench.datasets.formats.cells import Arrays, cells_from_frame, column_of
 from priorbench.datasets.formats.options import Options, find_column
 from priorbench.errors import InputError
+from priorbench.wording import suggest
+
+_KEYS = {"drop", "categorical", "numeric", "missing", "decimal", "transpose", "posteriors"}
 
 
-def from_memory(X: Any, y: Any, *, name: str, text_column: str | None = None, is_posteriors: bool = False) -> Dataset:
-    """A Dataset from an array, a sparse matrix or a DataFrame, which is copied. `y` holds labels, or names a column."""
+def from_memory(
+    X: Any,
+    y: Any,
+    *,
+    name: str,
+    text_column: str | None = None,
+    is_posteriors: bool = False,
+    aside: Sequence[str] = (),
+    **keys: Any,
+) -> Dataset:
+    """A Dataset from an array, a sparse matrix or a DataFrame, which is copied. `y` holds labels, or names a column.
+
+    `keys` are those of the reader's that concern columns, such as `drop`.
+    """
     try:
-        if isinstance(X, pd.DataFrame | pd.Series):
-            return _from_frame(pd.DataFrame(X), y, name, text_column, is_posteriors)
-        if isinstance(y, str):
+        if unfit := sorted(keys.keys() - _KEYS):
+            raise InputError(f"{unfit[0]} does not apply to data in memory.{suggest(unfit[0], _KEYS)}")
+        keys |= {"posteriors": True} if is_posteriors else {}
+        options = Options.from_keys(text_column=text_column, aside=aside, **keys)
+        if isinstance(y, str) and not isinstance(X, pd.DataFrame | pd.Series):
             raise InputError(f"y = {y!r} names a column, but X is not a DataFrame. Pass the labels themselves.")
-        X = X if sparse.issparse(X) else _as_array(X)
-        if X.dtype.kind in "OUST" and X.ndim in (1, 2):
-            frame = pd.DataFrame(X).infer_objects()
-            frame.columns = [text_column or "text"] if X.ndim == 1 else [f"x{j}" for j in range(X.shape[1])]
-            return _from_frame(frame, y, name, frame.columns[0] if X.ndim == 1 else text_column, is_posteriors)
-        if text_column is not None:
-            raise InputError(f"text_column = {text_column!r} needs a DataFrame, but X holds only numbers.")
-        return dataset_from_arrays(Arrays(X, y, is_posteriors), Options(), name)
+        is_frame = isinstance(X, pd.Series | pd.DataFrame)
+        X = X if is_frame or sparse.issparse(X) else _as_array(X)
+        found = _frame_or_matrix(X, options, text_column or "text")
+        if isinstance(found, pd.DataFrame):
+            if X.ndim == 1 and not is_frame:
+                options = replace(options, text_column=found.columns[0])
+            return _from_frame(found, y, name, options)
+        if named := [column for column in (text_column, *options.aside, *options.drop) if column is not None]:
+            raise InputError(f"the column {named[0]!r} needs a DataFrame, but X holds only numbers.")
+        return dataset_from_arrays(Arrays(found, y), replace(options, transpose=None), name)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+
+
+def memory_like(X: Any, schema: Schema, *, aside: Sequence[str] | None = None, labels: bool = True) -> Rows:
+    """As `read_like`, for an array, a sparse matrix, a DataFrame or a list of documents."""
+    found = _frame_or_matrix(X, schema.options, schema.options.text_column or "text")
+    if isinstance(found, pd.DataFrame) and _is_sparse(found):
+        arrays = Arrays(found.sparse.to_coo(), None, feature_names=tuple(map(str, found.columns)))
+        return schema.apply(arrays, aside=aside, labels=labels)
+    cells = cells_from_frame(found) if isinstance(found, pd.DataFrame) else Arrays(found, None)
+    return schema.apply(cells, aside=aside, labels=labels)
+
+
+def _frame_or_matrix(X: Any, options: Options, text_column: str) -> Any:
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return pd.DataFrame(X)
+    X = X if sparse.issparse(X) else _as_array(X)
+    if X.dtype.kind not in "OUST" or X.ndim not in (1, 2):
+        return X.T if options.transpose else X
+    frame = pd.DataFrame(X).infer_objects()
+    frame.columns = [text_column] if X.ndim == 1 else [f"x{j}" for j in range(X.shape[1])]
+    return frame
+
+
+def _is_sparse(frame: pd.DataFrame) -> bool:
+    return frame.shape[1] > 0 and all(isinstance(one, pd.SparseDtype) and one.fill_value == 0 for one in frame.dtypes)
 
 
 def _as_array(X: Any) -> np.ndarray:
@@ -44,7 +92,7 @@ def _as_array(X: Any) -> np.ndarray:
         raise InputError("the rows of X differ in length. Give every row the same features.") from None
 
 
-def _from_frame(frame: pd.DataFrame, y: Any, name: str, text_column: str | None, is_posteriors: bool) -> Dataset:
+def _from_frame(frame: pd.DataFrame, y: Any, name: str, options: Options) -> Dataset:
     names = [str(column) for column in frame.columns]
     if isinstance(y, str | int):
         target = find_column(names, str(y), "target")
@@ -56,22 +104,12 @@ def _from_frame(frame: pd.DataFrame, y: Any, name: str, text_column: str | None,
             "or y.to_numpy() to match them by position."
         )
     y = label_vector(y, len(frame))
-    if is_posteriors:
-        return dataset_from_arrays(Arrays(_in_class_order(frame, y).to_numpy(), y, True), Options(), name)
-    if names and all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes):
-        return dataset_from_arrays(Arrays(frame.sparse.to_coo(), y, feature_names=tuple(names)), Options(), name)
+    if _is_sparse(frame):
+        return dataset_from_arrays(Arrays(frame.sparse.to_coo(), y, feature_names=tuple(names)), options, name)
     target_name = "y" if y.name is None else str(y.name)
     while target_name in names:
         target_name += " (labels)"
     table = cells_from_frame(frame)
     table.names.append(target_name)
     table.columns.append(column_of(y))
-    return dataset_from_cells(table, Options(target=target_name, text_column=text_column), name)
-
-
-def _in_class_order(posteriors: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
-    """Columns that are named after the classes go by their names, not their positions."""
-    if set(y.dropna()) <= set(posteriors.columns) and posteriors.columns.inferred_type in ("string", "integer"):
-        numbered = all(str(column).lstrip("-").isdecimal() for column in posteriors.columns)
-        return posteriors[sorted(posteriors.columns, key=int if numbered else str)]
-    return posteriors
+    return dataset_from_cells(table, replace(options, target=target_name), name)

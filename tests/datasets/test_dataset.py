@@ -93,7 +93,7 @@ def test_column_k_of_posteriors_is_class_k(labels):
 
 
 def test_posteriors_that_contradict_their_labels_are_remarked():
-    assert "order of the columns" in notes(from_memory(np.eye(3)[:2], [1, 2], name="n", is_posteriors=True))
+    assert "order of the columns" in notes(from_memory(np.eye(3)[1:], [0, 1], name="n", is_posteriors=True))
 
 
 @pytest.mark.parametrize("container", [np.array, sparse.csr_matrix, lambda X: pd.DataFrame(X).assign(town="Bern")])

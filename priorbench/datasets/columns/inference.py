@@ -7,23 +7,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from priorbench.datasets.columns.labels import encode_labels
+from priorbench.datasets.columns.aside import check_complete
+from priorbench.datasets.columns.labels import Labels, encode_labels
+from priorbench.datasets.columns.layouts import Columns, Feature
+from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
 from priorbench.datasets.columns.roles import RoleFinder
-from priorbench.datasets.columns.schema import Feature, Schema
+from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.dataset import Dataset
 from priorbench.datasets.formats.cells import Cells, find_target, spellings
 from priorbench.datasets.formats.options import Options, find_column
 from priorbench.errors import InputError
-from priorbench.wording import quoted
+from priorbench.wording import quoted, setting
 
 
 def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
     schema, labelled = infer_schema(cells, options)
-    X, y, notes = schema.apply(labelled)
+    X, y, notes, aside = schema.apply(labelled)
     assert y is not None
-    names = tuple(feature.name for feature in schema.features)
-    text = next((feature.name for feature in schema.features if feature.role == "text"), None)
-    return Dataset(name, X, y, schema.classes, names, text_column=text, notes=tuple(notes), schema=schema)
+    for key, values in aside.items():
+        check_complete(key, values, labelled.where)
+    assert isinstance(schema.layout, Columns)
+    features = schema.layout.features
+    if options.posteriors:
+        if other := [feature.name for feature in features if feature.role != "number"]:
+            raise InputError(f"posteriors are numbers, but {quoted(other)} is not. Set {setting('drop', other)}.")
+        check_distributions(X, labelled.where)
+        (y, classes, notes), order = match_classes(X, Labels(y, schema.classes, notes), schema.layout.names)
+        layout = Columns(tuple(features[column] for column in order))
+        schema = replace(schema, all_classes=classes, layout=layout, is_posteriors=True)
+        X = np.ascontiguousarray(X[:, order])
+    elif options.posteriors is None:
+        notes += hint_of_posteriors(X, len(schema.classes))
+    return Dataset(
+        name,
+        X,
+        y,
+        schema.classes,
+        None if schema.is_posteriors else schema.layout.names,
+        schema.is_posteriors,
+        text_column=next((feature.name for feature in features if feature.role == "text"), None),
+        notes=tuple(notes),
+        schema=schema,
+        aside=aside,
+    )
 
 
 def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
@@ -31,7 +57,10 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     if not len(cells.positions):
         raise InputError("there are no rows of data.")
     notes: list[str] = []
-    target = find_target(cells.names, options, notes)
+    aside = {find_column(cells.names, column, "") for column in options.aside}
+    target = find_target(cells.names, options, notes, aside)
+    if target in aside:
+        raise InputError(f"column {cells.names[target]!r} is the target, so it cannot also divide the rows.")
     text = None if options.text_column is None else find_column(cells.names, options.text_column, "text_column")
     dropped = {find_column(cells.names, column, "drop") for column in options.drop}
     categorical = {find_column(cells.names, column, "categorical") for column in options.categorical}
@@ -39,17 +68,19 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     if target == text or target in dropped or text in dropped:
         clash = names[target if target == text or target in dropped else text or 0]
         raise InputError(f"column {clash!r} is named by two of target, text_column and drop. Give it one role.")
-    if dropped:
+    if dropped := dropped - aside:
         notes.append(f"dropped {quoted(names[i] for i in sorted(dropped))}, as asked")
 
-    declared = target in categorical or isinstance(cells.columns[target], pd.Categorical)
+    declared = options.posteriors or target in categorical or isinstance(cells.columns[target], pd.Categorical)
     labels = encode_labels(
         cells.columns[target], names[target], cells.where, missing=options.missing, declared=declared
     )
     cells, y = cells.take(np.flatnonzero(labels.codes >= 0)), labels.codes[labels.codes >= 0]
 
     finder = RoleFinder(options)
-    candidates = {names[i]: column for i, column in enumerate(cells.columns) if i not in (target, text, *dropped)}
+    candidates = {
+        names[i]: column for i, column in enumerate(cells.columns) if i not in (target, text, *dropped, *aside)
+    }
     features = finder.find(cells, candidates, {names[i] for i in categorical})
     notes = cells.notes + notes + labels.notes + finder.notes + _copies_of_target(features, y)
     if text is not None:
@@ -59,8 +90,11 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     if not features:
         raise InputError(f"no feature is left beside the target {names[target]!r}. {'; '.join(finder.notes)}".strip())
     columns = [*features.values(), pd.Categorical.from_codes(y, pd.Index(labels.classes, dtype=object))]
-    parsed = replace(cells, names=[*(one.name for one in features), names[target]], columns=columns, notes=notes)
-    return Schema(options, names[target], labels.classes, tuple(features)), parsed
+    columns += [cells.columns[i] for i in aside]
+    kept = [*(one.name for one in features), names[target], *(names[i] for i in aside)]
+    positional = () if cells.has_header else tuple(names)
+    schema = Schema(options, names[target], labels.classes, Columns(tuple(features)), positional_names=positional)
+    return schema, replace(cells, names=kept, columns=columns, notes=notes, has_header=True)
 
 
 def _copies_of_target(features: dict[Feature, Any], y: np.ndarray) -> list[str]:
@@ -75,6 +109,6 @@ def _copies_of_target(features: dict[Feature, Any], y: np.ndarray) -> list[str]:
         examples = values[example_of_class]
         if (values == examples[y]).all() and len(np.unique(examples)) == n_classes:
             copies.append(name)
-    return (
-        [f"{quoted(copies)} repeats the target, so scores will be perfect; the key drop removes it"] if copies else []
-    )
+    if not copies:
+        return []
+    return [f"{quoted(copies)} repeats the target, so scores will be perfect; {setting('drop', copies)} removes it"]

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from priorbench.datasets.formats.cells import spellings
 from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.datasets.formats.options import fold
 from priorbench.errors import InputError
-from priorbench.wording import Doubt, counted, listing, quoted
+from priorbench.wording import Doubt, counted, listing, quoted, setting
 
 NO_VALUE = frozenset({"", "?", "nan", "#n/a", "<na>", "\\n"})
 _NO_VALUE_OR_A_NAME = frozenset({"na", "n/a", "n.a.", "none", "null", ".", "-", "--", "–", "—"})
@@ -22,6 +24,28 @@ class Labels(NamedTuple):
     codes: np.ndarray  # -1 for a row without a label
     classes: tuple[str, ...]
     notes: list[str]
+
+
+def label_vector(y: Any, rows: int, if_transposed: str = " Is X transposed?") -> pd.Series:
+    if not isinstance(y, pd.Series | pd.Categorical):
+        y = np.asarray(y.toarray() if sparse.issparse(y) else y, dtype=object if isinstance(y, list | tuple) else None)
+        y = y.ravel() if y.ndim == 2 and 1 in y.shape else y
+        if y.ndim != 1:
+            raise InputError(f"the labels have shape {y.shape}, but one a row is needed. For one-hot rows take argmax.")
+        y = y.astype(np.float64) if y.dtype == np.float16 else y.astype(y.dtype.newbyteorder("="))
+    if len(y) != rows:
+        raise InputError(f"X has {counted(rows, 'row')}, but there are {counted(len(y), 'label')}.{if_transposed}")
+    return pd.Series(y)
+
+
+def places(texts: list[str], levels: tuple[str, ...]) -> np.ndarray:
+    """Each text's position among the levels, or -1. An exact match wins."""
+
+    def plain(text: str) -> str:
+        return canonical_number(text.strip()) or fold(text)
+
+    loose, exact = ({form(level): at for at, level in enumerate(levels)} for form in (plain, str))
+    return np.array([exact.get(text.strip(), loose.get(plain(text), -1)) for text in texts], dtype=np.int64)
 
 
 def marked_missing(texts: list[str], missing: tuple[str, ...], usual: frozenset[str]) -> set[str]:
@@ -63,7 +87,7 @@ def describe_merges(column: str, groups: list[list[str]], exact: bool) -> list[s
     found = listing(" = ".join(map(repr, group)) for group in groups)
     if exact:
         return [f"{column!r} has values that look alike, kept apart unless only outer spaces differ: {found}"]
-    return [f'{column!r}: spellings read as one value: {found}; categorical = ["{column}"] keeps them apart']
+    return [f"{column!r}: spellings read as one value: {found}; {setting('categorical', [column])} keeps them apart"]
 
 
 def encode_labels(
@@ -77,7 +101,7 @@ def encode_labels(
     if doubtful:
         notes.append(
             f"{column!r}: {quoted(doubtful)} is read as a class; "
-            f'set missing = ["{doubtful[0].strip()}"] if it means that the row has no label'
+            f"set {setting('missing', [doubtful[0].strip()])} if it means that the row has no label"
         )
     unlabelled = np.flatnonzero(codes < 0)
     if len(unlabelled):
@@ -117,12 +141,13 @@ def _check_is_classes(column: str, classes: tuple[str, ...], sizes: np.ndarray) 
         kind = "is continuous or an identifier" if mostly_numbers else "looks like an identifier or free text"
         raise InputError(
             f"the target {column!r} {kind}: {distinct:,} different values in {counted(rows, 'row')}, such as "
-            f"{quoted(classes[:3])}. Classes are needed: name another target, or bin the values. "
-            f'If they are classes, set categorical = ["{column}"].'
+            f"{quoted(classes[:3])}. Classes are needed: bin the values, or set {setting('target', 'COLUMN')}. "
+            f"If they are classes, set {setting('categorical', [column])}."
         )
     if mostly_numbers and len(numbers) < distinct:
         words = [name for name in classes if not canonical_number(name)]
-        return [f"{column!r}: among numeric classes, {quoted(words)} is read as a class too; see the key missing"]
+        advice = f"{setting('missing', words[:1])} leaves its rows out"
+        return [f"{column!r}: among numeric classes, {quoted(words)} is read as a class too; {advice}"]
     if mostly_numbers and (many or fractional):
         return [Doubt(f"{column!r}: its {distinct} different numbers are read as unordered classes")]
     return []

@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from priorbench.datasets.columns.schema import Feature
+from priorbench.datasets.columns.aside import DATE
+from priorbench.datasets.columns.layouts import Feature
 from priorbench.datasets.columns.values import parse_categories, parse_numbers
 from priorbench.datasets.formats.cells import Cells, Column
 from priorbench.datasets.formats.numbers import canonical_number, mask
@@ -16,11 +17,6 @@ from priorbench.datasets.formats.options import Options
 from priorbench.wording import quoted
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|identifier)|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](Id|ID)")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
-    rf"|\d\d?\.?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?$"
-)
 _QUANTITY = re.compile(r"[+-]?\d[\d.,]* ?[^\d]{1,8}")
 _DATES = "dates; convert them to numbers to use them"
 _ROWS_TO_JUDGE_UNIQUENESS = 10
@@ -105,7 +101,7 @@ class RoleFinder:
     def _reason_against(self, name: str, levels: list[str], filled_rows: int) -> str:
         if not levels:
             return "empty"
-        if mask(pc.match_substring_regex(pa.array(levels), _DATE)).mean() >= 0.9:
+        if mask(pc.match_substring_regex(pa.array(levels), DATE)).mean() >= 0.9:
             return _DATES
         if len(levels) < 0.5 * filled_rows or (
             filled_rows < _ROWS_TO_JUDGE_UNIQUENESS and not _ID_NAME.fullmatch(name)

@@ -1,97 +1,107 @@
-"""What a table's columns mean, in a form that can be applied to another table."""
+"""What a labelled file's content means, in a form that can be applied to another file."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from priorbench.datasets.columns.labels import NO_VALUE
-from priorbench.datasets.columns.values import parse_categories, parse_documents, parse_numbers
-from priorbench.datasets.formats.cells import Cells, Column, spellings
-from priorbench.datasets.formats.numbers import canonical_number
+from priorbench.datasets.columns.aside import parse_aside
+from priorbench.datasets.columns.labels import NO_VALUE, label_vector, places
+from priorbench.datasets.columns.layouts import Columns, Matrix
+from priorbench.datasets.columns.posteriors import check_distributions, keep_columns
+from priorbench.datasets.formats.cells import Arrays, Cells, column_of, spellings
 from priorbench.datasets.formats.options import Options, find_column, fold, fold_name
 from priorbench.errors import InputError
-from priorbench.wording import counted, quoted
-
-
-class Feature(NamedTuple):
-    name: str
-    role: Literal["number", "truth", "category", "text"]
-    levels: tuple[str, ...] = ()
-    exact: bool = False  # its categories are taken as written
+from priorbench.wording import quoted, setting
 
 
 class Rows(NamedTuple):
-    """`y` is None for a table without the target, and -1 in a row without a label."""
+    """`y` is None for a file without labels, and -1 in a row that has none, or that of a dropped class."""
 
     X: Any
     y: np.ndarray | None
     notes: list[str]
+    aside: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Schema:
     options: Options
     target: str
-    classes: tuple[str, ...]
-    features: tuple[Feature, ...]
+    all_classes: tuple[str, ...]
+    layout: Columns | Matrix
+    is_posteriors: bool = False
+    positional_names: tuple[str, ...] = ()  # all the columns of a file without a header
+    dropped_classes: tuple[str, ...] = ()
 
-    def apply(self, cells: Cells) -> Rows:
-        """Columns are found by name, and categories and classes by any spelling that the reader accepts."""
-        cells = cells.with_distinct_names()
-        notes, known = list(cells.notes), dict(zip(cells.names, cells.columns, strict=True))
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(name for name in self.all_classes if name not in self.dropped_classes)
 
-        def column(name: str) -> Column:
-            return known[name if name in known else cells.names[find_column(cells.names, name, "the feature")]]
+    def options_for_others(self, aside: Sequence[str] | None) -> Options:
+        """The keys for another file, whose header need not be guessed."""
+        return replace(
+            self.options,
+            header=False if self.positional_names else self.options.header,
+            aside=self.options.aside if aside is None else tuple(aside),
+            expected=() if self.positional_names else self.layout.names,
+        )
 
-        numeric = {one.name: column(one.name) for one in self.features if one.role == "number"}
-        values: dict[str, Any] = parse_numbers(numeric, cells, self.options, notes)
-        if words := numeric.keys() - values.keys():
-            raise InputError(f"column {min(words)!r} must hold numbers, as it does in the labelled data.")
-        X = {
-            one.name: values[one.name] if one.role == "number" else self._convert(one, column(one.name), notes)
-            for one in self.features
+    def apply(self, found: Cells | Arrays, *, aside: Sequence[str] | None = None, labels: bool = True) -> Rows:
+        """Columns are found by name, and categories and classes by any spelling that the reader accepts.
+
+        `aside` names columns that must be there. By default they are the labelled file's, as far as they are.
+        """
+        found = self._named(found.with_distinct_names()) if isinstance(found, Cells) else found
+        notes = list(found.notes)
+        others = dict(zip(found.names, found.columns, strict=True)) if isinstance(found, Cells) else dict(found.aside)
+        present = set(map(fold_name, others))
+        wanted = [name for name in self.options.aside if fold_name(name) in present] if aside is None else aside
+        aside_names = {name: list(others)[find_column(list(others), name, "")] for name in wanted}
+        beside = {
+            name: parse_aside(
+                name, others[own] if isinstance(found, Cells) else column_of(others[own]), self.options, notes
+            )
+            for name, own in aside_names.items()
         }
-        has_labels = fold_name(self.target) in map(fold_name, cells.names)
-        y = self._labels(column(self.target), cells) if has_labels else None
-        is_numeric = all(isinstance(feature, np.ndarray) for feature in X.values())
-        return Rows(np.column_stack(list(X.values())) if is_numeric else pd.DataFrame(X), y, notes)
+        if isinstance(found, Cells):
+            usual = (self.target,) if isinstance(self.layout, Columns) else (self.target, "y", "label", "labels")
+            target = next((name for name in usual if fold_name(name) in present), None)
+            y = None if target is None else found.columns_named([target])[0]
+            if not self.layout.names:
+                found = found.without([*aside_names.values(), *([target] if target else [])])
+        X = self.layout.read(found, self.options, notes)
+        if isinstance(found, Arrays):
+            y = None if found.y is None or not labels else label_vector(found.y, X.shape[0])
+        kept = np.array([name not in self.dropped_classes for name in self.all_classes])
+        if self.is_posteriors:
+            check_distributions(X, found.where)
+            X = X if kept.all() else keep_columns(X, kept, notes)
+        if y is None or not labels:
+            return Rows(X, None, notes, beside)
+        return Rows(X, np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self._codes(y, found)], notes, beside)
 
-    def _convert(self, feature: Feature, column: Column, notes: list[str]) -> Any:
-        if feature.role == "text":
-            return parse_documents(column)
-        levels = ("false", "true") if feature.role == "truth" else feature.levels
-        found = parse_categories(feature.name, column, self.options, [], exact=feature.exact)
-        places = _places(list(found.categories), (*levels, "0", "1") if feature.role == "truth" else levels)
-        codes = np.append(places, -1)[found.codes]
-        unseen = list(found.categories[places < 0])
-        if unseen:
-            cells = counted(int(found.isin(unseen).sum()), "cell")
-            notes.append(f"{feature.name!r}: {cells} hold values that the labelled data lacks: {quoted(unseen)}")
-        if feature.role == "truth":
-            return np.where(codes < 0, np.nan, codes % 2)
-        # An unseen level stays a level, so that it is not taken for a missing value.
-        codes[found.isin(unseen)] = len(levels) + pd.Index(unseen).get_indexer(found[found.isin(unseen)])
-        return pd.Categorical.from_codes(codes, pd.Index([*levels, *unseen], dtype=object))
+    def _named(self, cells: Cells) -> Cells:
+        """Without a header, a file that lacks the labels has the columns after them one place earlier."""
+        if not self.positional_names or cells.has_header:
+            return cells
+        for names in (self.positional_names, [name for name in self.positional_names if name != self.target]):
+            if len(names) == len(cells.names):
+                return replace(cells, names=list(names))
+        raise InputError(
+            f"it has {len(cells.names)} columns, but the labelled data has {len(self.positional_names)} and no header. "
+            "Give it the same columns in the same order, with or without the labels."
+        )
 
-    def _labels(self, column: Column, cells: Cells) -> np.ndarray:
-        rows, texts = spellings(column)
-        codes, absent = _places(texts, self.classes), NO_VALUE | set(map(fold, self.options.missing))
+    def _codes(self, labels: Any, found: Cells | Arrays) -> np.ndarray:
+        rows, texts = spellings(labels)
+        codes, absent = places(texts, self.all_classes), NO_VALUE | set(map(fold, self.options.missing))
         for position in np.flatnonzero(codes < 0):
             if fold(texts[position]) not in absent:
                 raise InputError(
-                    f"{cells.where(int(np.argmax(rows == position)))} has the class {texts[position]!r}, but the "
-                    f"labelled data has only {quoted(self.classes)}. Correct it, or set missing to leave it out."
+                    f"{found.where(int(np.argmax(rows == position)))} has the class {texts[position]!r}, but the "
+                    f"labelled data has only {quoted(self.all_classes)}. Correct it, or set "
+                    f"{setting('missing', [texts[position]])} to leave it out."
                 )
         return codes[rows]
-
-
-def _places(texts: list[str], levels: tuple[str, ...]) -> np.ndarray:
-    """Each text's position among the levels, or -1. An exact match wins."""
-
-    def plain(text: str) -> str:
-        return canonical_number(text.strip()) or fold(text)
-
-    loose, exact = ({form(level): at for at, level in enumerate(levels)} for form in (plain, str))
-    return np.array([exact.get(text.strip(), loose.get(plain(text), -1)) for text in texts], dtype=np.int64)

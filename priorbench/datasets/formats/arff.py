@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from priorbench.datasets.formats.cells import Arrays, Cells, Column, find_target
-from priorbench.datasets.formats.header import Line, gather, has_name
+from priorbench.datasets.formats.header import Line, gather
 from priorbench.datasets.formats.numbers import mask, plain_floats
-from priorbench.datasets.formats.options import Options, find_column
+from priorbench.datasets.formats.options import Options, find_column, has_name
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
 from priorbench.wording import counted, quoted

@@ -1,35 +1,50 @@
-"""Files that hold matrices: .npz, .mat and svmlight. Nothing is ever unpickled."""
+"""Files that hold matrices: .npz, .npy and .mat. Nothing is ever unpickled."""
 
-import io
 import math
 import struct
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.io
-from sklearn.datasets import load_svmlight_file
 
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Arrays
-from priorbench.datasets.formats.options import Options, find_column
-from priorbench.datasets.formats.text import TextFile
+from priorbench.datasets.formats.options import Options, find_column, has_name
 from priorbench.errors import InputError
-from priorbench.wording import quoted
+from priorbench.wording import quoted, setting
 
 _MAT_COMPRESSED = 15
+
+
+class _Chosen(NamedTuple):
+    matrix: str
+    labels: str | None
+    aside: list[str]
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in (self.matrix, self.labels, *self.aside) if key]
+
+    def among(self, arrays: dict[str, Any], options: Options) -> Arrays:
+        X = arrays[self.matrix].T if options.transpose else arrays[self.matrix]
+        aside = {key: np.ravel(arrays[key]) for key in self.aside}
+        return Arrays(X, arrays[self.labels] if self.labels else None, self.matrix.lower() == "probs", aside=aside)
 
 
 def read_npz(path: Path, options: Options) -> Arrays:
     with zipfile.ZipFile(path) as archive:
         limits.check_decompressed_size(sum(member.file_size for member in archive.infolist()))
-        keys = [member.removesuffix(".npy") for member in archive.namelist()]
-        matrix, labels = _choose_arrays(keys, options)
-        X, y = (_read_member(archive, key) for key in (matrix, labels))
-    return Arrays(X, y, matrix.lower() == "probs")
+        chosen = _choose_arrays([member.removesuffix(".npy") for member in archive.namelist()], options)
+        return chosen.among({key: _read_member(archive, key) for key in chosen.keys}, options)
+
+
+def read_lone_array(path: Path, options: Options) -> Arrays:
+    with path.open("rb") as stream:
+        return _Chosen("X", None, []).among({"X": read_npy(stream, path.stem)}, options)
 
 
 def _read_member(archive: zipfile.ZipFile, key: str) -> np.ndarray:
@@ -59,15 +74,15 @@ def read_mat(path: Path, options: Options) -> Arrays:
         variables = {key: (shape, kind) for key, shape, kind in scipy.io.whosmat(path)}
     except NotImplementedError:
         raise InputError("MATLAB's v7.3 format is not read. Save it again with save(..., '-v7').") from None
-    matrix, labels = _choose_arrays(list(variables), options)
-    for shape, kind in (variables[matrix], variables[labels]):
+    chosen = _choose_arrays(list(variables), options)
+    for shape, kind in map(variables.__getitem__, chosen.keys):
         if kind != "sparse":
             limits.check_dense_size(math.prod(shape[:1]), math.prod(shape[1:]))
-    arrays = scipy.io.loadmat(path, variable_names=[matrix, labels], spmatrix=False)
-    y = arrays[labels]
-    if variables[labels][1] == "cell":
-        y = [cell.item() if cell.size == 1 else None for cell in y.ravel()]
-    return Arrays(arrays[matrix], y, matrix.lower() == "probs")
+    arrays = scipy.io.loadmat(path, variable_names=chosen.keys, spmatrix=False)
+    for key in chosen.keys[1:]:
+        if variables[key][1] == "cell":
+            arrays[key] = [cell.item() if cell.size == 1 else None for cell in arrays[key].ravel()]
+    return chosen.among(arrays, options)._replace(where=lambda row: f"row {row + 1}")
 
 
 def _check_mat_size(path: Path) -> None:
@@ -84,30 +99,21 @@ def _check_mat_size(path: Path) -> None:
             stream.seek(start + size)
 
 
-def _choose_arrays(keys: Sequence[str], options: Options) -> tuple[str, str]:
+def _choose_arrays(keys: Sequence[str], options: Options) -> _Chosen:
     by_lower_case = {key.lower(): key for key in keys}
-    matrix = next((by_lower_case[key] for key in ("x", "probs") if key in by_lower_case), None)
-    usual_labels = ("labels", "y") if matrix and matrix.lower() == "probs" else ("y", "labels")
+    matrix = next((by_lower_case[key] for key in ("x", "probs", "fea") if key in by_lower_case), None)
+    usual_labels = ("labels", "y", "gnd") if matrix and matrix.lower() == "probs" else ("y", "labels", "gnd")
     labels = next((by_lower_case[key] for key in usual_labels if key in by_lower_case), None)
-    if matrix and options.target is not None:
+    is_new = options.expected is not None  # it needs no labels, and its schema says which other arrays it needs
+    if matrix and options.target is not None and (not is_new or has_name(keys, options.target)):
         labels = keys[find_column(keys, options.target, "target")]
-    if matrix is None or labels is None:
+    if is_new and len(keys) == 1:
+        matrix, labels = keys[0], None
+    if matrix is None or (labels is None and not is_new):
+        advice = f" Name the labels with {setting('target', 'NAME')}." if matrix else ""
         raise InputError(
-            f"the file must hold the arrays X and y, or probs and labels; it has {quoted(keys) or 'none'}."
+            "the file must hold the arrays X and y, fea and gnd, or probs and labels; "
+            f"it has {quoted(keys) or 'none'}.{advice}"
         )
-    return matrix, labels
-
-
-def read_svmlight(file: TextFile, options: Options) -> Arrays:
-    content = io.BytesIO()
-    content.writelines(line.encode() for line in file.lines())
-    content.seek(0)
-    try:
-        X, y = load_svmlight_file(content)
-    except (ValueError, OverflowError) as error:
-        raise InputError(
-            f"the file is not svmlight, with lines such as '1 3:0.5 7:2' and ascending indices: {error}"
-        ) from None
-    if not len(y):
-        raise InputError("there are no rows of data.")
-    return Arrays(X, y)
+    aside = [keys[find_column(keys, name, "")] for name in options.aside if not is_new or has_name(keys, name)]
+    return _Chosen(matrix, labels, aside)

@@ -1,7 +1,9 @@
 """What a format's reader gives: named columns of cells, or a matrix with its labels."""
 
 from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 from unicodedata import normalize
 
@@ -11,9 +13,9 @@ import pyarrow as pa
 
 from priorbench.datasets import limits
 from priorbench.datasets.formats.numbers import canonical_number
-from priorbench.datasets.formats.options import Options, find_column
+from priorbench.datasets.formats.options import Options, find_column, fold_name
 from priorbench.errors import InputError
-from priorbench.wording import Doubt, quoted
+from priorbench.wording import Doubt, quoted, suggest
 
 # Floats, text still to be understood, declared categories, or dates as a datetime64 array.
 Column: TypeAlias = np.ndarray | pa.Array | pd.Categorical
@@ -21,10 +23,13 @@ Column: TypeAlias = np.ndarray | pa.Array | pd.Categorical
 
 class Arrays(NamedTuple):
     X: Any
-    y: Any
+    y: Any  # None without labels
     is_posteriors: bool = False
     feature_names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
+    aside: Mapping[str, Any] = MappingProxyType({})
+    first_index: int | None = None  # what an svmlight file calls the first column of X
+    where: Callable[[int], str] = "row {}".format
 
 
 @dataclass
@@ -35,6 +40,7 @@ class Cells:
     unit: str = "row"
     notes: list[str] = field(default_factory=list)
     dot_is_usual: bool = True  # False where 1.234 may well mean a thousand and more
+    has_header: bool = True
 
     def where(self, row: int) -> str:
         return f"{self.unit} {self.positions[row]}"
@@ -49,6 +55,23 @@ class Cells:
         repeated = [name for name, times in Counter(self.names).items() if name and times > 1]
         note = f"several columns share the name {quoted(repeated)}; the later ones have their position added"
         return replace(self, names=list(distinct), notes=[*self.notes, note] if repeated else self.notes)
+
+    def _positions(self, wanted: Sequence[str]) -> list[int]:
+        exact, loose = {name: at for at, name in enumerate(self.names)}, set(map(fold_name, self.names))
+        if absent := [name for name in wanted if fold_name(name) not in loose]:
+            spare = set(self.names) - set(wanted)
+            raise InputError(
+                f"it lacks the column{'s' * (len(absent) > 1)} {quoted(absent)} of the labelled data."
+                f"{suggest(absent[0], spare, or_list=False)} Its columns are: {quoted(self.names, 40)}."
+            )
+        return [exact[name] if name in exact else find_column(self.names, name, "") for name in wanted]
+
+    def columns_named(self, names: Sequence[str]) -> list[Column]:
+        return [self.columns[position] for position in self._positions(names)]
+
+    def without(self, names: Sequence[str]) -> "Cells":
+        kept = sorted(set(range(len(self.names))) - set(self._positions(names)))
+        return replace(self, names=[self.names[i] for i in kept], columns=[self.columns[i] for i in kept])
 
     def take(self, rows: np.ndarray) -> "Cells":
         if len(rows) == len(self.positions):
@@ -80,15 +103,20 @@ def cells_from_frame(frame: pd.DataFrame) -> Cells:
     return Cells([str(name) for name in frame.columns], columns, np.arange(len(frame)))
 
 
-def find_target(names: list[str], options: Options, notes: list[str]) -> int:
+def find_target(names: list[str], options: Options, notes: list[str], aside: Collection[int] = ()) -> int:
     if options.target is not None:
         return find_column(names, options.target, "target")
-    notes.append(Doubt(f"no target was named, so the last column, {names[-1]!r}, is the target"))
-    return len(names) - 1
+    last = max(set(range(len(names))) - set(aside), default=0)
+    notes.append(Doubt(f"no target was named, so the last column, {names[last]!r}, is the target"))
+    return last
 
 
 def spellings(values: object) -> tuple[np.ndarray, list[str]]:
     """Each row's index into the distinct values as text, where a missing value is the empty text."""
+    if isinstance(values, pa.Array):  # without a Python string for each row
+        encoded = values.dictionary_encode()
+        texts = [*map(_as_text, encoded.dictionary.to_pylist()), ""]
+        return encoded.indices.fill_null(len(texts) - 1).to_numpy().astype(np.intp), texts
     codes, distinct = pd.factorize(values if isinstance(values, np.ndarray) else np.asarray(values, dtype=object))
     return np.where(codes < 0, len(distinct), codes), [*map(_as_text, distinct), ""]
 

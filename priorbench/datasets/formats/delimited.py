@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from itertools import chain, islice
 
 from priorbench.datasets.formats.cells import Cells
-from priorbench.datasets.formats.header import SAMPLE_ROWS, Line, cells_from_rows, has_name, is_blank
-from priorbench.datasets.formats.options import Options
+from priorbench.datasets.formats.header import SAMPLE_ROWS, Line, cells_from_rows, is_blank
+from priorbench.datasets.formats.options import Options, has_name
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
 
@@ -26,7 +26,7 @@ def read_delimited(file: TextFile, options: Options) -> Cells:
         file.check_dense_size(delimiter)
         rows = _rows(file.lines(), delimiter)
         table = cells_from_rows(islice(rows, 1 if hint else 0, None), options, "line", pad=False)
-    if len(table.names) == 1:
+    if len(table.names) == 1 and options.expected is None:
         raise InputError(
             f"only one column was found, {table.names[0][:60]!r}. A table needs features and a target; "
             "if another character separates its columns, set delimiter."

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.numbers import is_missing_number, looks_numeric, mask
-from priorbench.datasets.formats.options import Options, fold, fold_name
+from priorbench.datasets.formats.options import Options, fold, has_name
 from priorbench.errors import InputError
 from priorbench.wording import counted, listing
 
@@ -46,7 +46,7 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
         first = ["", *first]  # R writes no heading above its row names
     width = max(_used_width(cells) for cells in [first, *below]) if pad else len(first)
     first = first + [""] * (width - len(first))
-    if _is_header(first, below, options):
+    if _is_header(first, below, options) if options.header is None else options.header:
         names, body = [" ".join(cell.replace("\ufeff", "").split()) for cell in first[:width]], sample[start + 1 :]
         names[0] = re.sub(r"^# ?(?=.)", "", names[0])  # numpy.savetxt writes its header as a comment
     else:
@@ -60,7 +60,7 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
         for position, column in enumerate(columns)
         if (first and names[position]) or mask(pc.not_equal(pc.utf8_trim_whitespace(column), "")).any()
     ]
-    return Cells([names[i] for i in used], [columns[i] for i in used], positions, unit, notes)
+    return Cells([names[i] for i in used], [columns[i] for i in used], positions, unit, notes, has_header=bool(first))
 
 
 def _used_width(cells: list[str]) -> int:
@@ -100,10 +100,6 @@ def _first_row_of_table(sample: list[Line], options: Options) -> int:
             ):
                 return position if position < start or _are_titles(sample[start:position]) else start
     return start
-
-
-def has_name(cells: list[str], name: str) -> bool:
-    return fold_name(name) in map(fold_name, cells)
 
 
 def _are_titles(rows: list[Line]) -> bool:

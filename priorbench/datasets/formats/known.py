@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 
 from priorbench.datasets import limits
 from priorbench.datasets.formats.arff import read_arff
-from priorbench.datasets.formats.arrays import read_mat, read_npz, read_svmlight
+from priorbench.datasets.formats.arrays import read_lone_array, read_mat, read_npz
 from priorbench.datasets.formats.cells import Arrays, Cells
 from priorbench.datasets.formats.delimited import read_delimited
 from priorbench.datasets.formats.options import Options
 from priorbench.datasets.formats.parquet import read_parquet
-from priorbench.datasets.formats.text import TextFile
+from priorbench.datasets.formats.svmlight import read_svmlight
+from priorbench.datasets.formats.text import TextFile, without_compression
 from priorbench.datasets.formats.workbook import read_workbook
 from priorbench.errors import InputError
-from priorbench.wording import suggest
+from priorbench.wording import setting, suggest
 
 
 class Format(NamedTuple):
@@ -33,19 +34,22 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...] = ()
 
 
-_LABELS = ("target", "categorical")
-_COLUMNS = (*_LABELS, "text_column", "drop", "missing")
-_SVMLIGHT_LINE = r"[+-]?[\d.]+(\s+(qid|\d+):\S+)+\s*(#.*)?$"
+_LABELS = ("target", "categorical", "missing", "posteriors")
+_ARRAYS = (*_LABELS, "aside", "transpose")
+_COLUMNS = (*_LABELS, "aside", "text_column", "drop", "numeric")
+_ROWS = (*_COLUMNS, "decimal", "header")
+_SVMLIGHT_LINE = r"([+-]?[\d.]+\s+)?(qid|\d+):[^\s,;|]+(\s+\d+:[^\s,;|]+)*\s*(#.*)?$"
 FORMATS = {
     "Parquet": Format(read_parquet, (*_COLUMNS, "decimal"), "PAR1\x15", (".parquet",)),
-    "mat": Format(read_mat, _LABELS, "MATLAB [57]", (".mat",)),
-    "xlsx": Format(read_workbook, (*_COLUMNS, "decimal", "sheet"), r"(.*\n)*xl/workbook\.xml\n"),
-    "npz": Format(read_npz, _LABELS, r"(.*\.npy\n)+\Z"),
+    "mat": Format(read_mat, _ARRAYS, "MATLAB [57]", (".mat",)),
+    "xlsx": Format(read_workbook, (*_ROWS, "sheet"), r"(.*\n)*xl/workbook\.xml\n"),
+    "npz": Format(read_npz, _ARRAYS, r"(.*\.npy\n)+\Z"),
+    "npy": Format(read_lone_array, _ARRAYS, "\x93NUMPY", (".npy",)),
     "ARFF": Format(read_arff, (*_COLUMNS, "encoding"), "(?i)@relation", (".arff",)),
     "svmlight": Format(read_svmlight, (*_LABELS, "encoding"), _SVMLIGHT_LINE, (".svm", ".svmlight", ".libsvm")),
-    "CSV": Format(read_delimited, (*_COLUMNS, "delimiter", "decimal", "encoding"), ""),
+    "CSV": Format(read_delimited, (*_ROWS, "delimiter", "encoding"), ""),
 }
-_NOT_READ = (".ods", ".json", ".jsonl", ".pkl", ".pickle", ".npy", ".h5", ".feather", ".bz2", ".xz", ".zip")
+_NOT_READ = (".ods", ".json", ".jsonl", ".pkl", ".pickle", ".h5", ".feather", ".zip")
 
 
 def read_cells(path: Path, options: Options) -> Cells | Arrays:
@@ -56,15 +60,22 @@ def read_cells(path: Path, options: Options) -> Cells | Arrays:
         raise InputError(f"there is no such file.{suggest(path.name, beside, or_list=False)}")
     limits.check_file_size(path.stat().st_size)
     name, source = _recognise(path, options)
-    for option in fields(options):
-        if option.name not in FORMATS[name].keys and getattr(options, option.name) != option.default:
+    for option in fields(options) if options.expected is None else ():  # a new file may have another format
+        if option.name not in (*FORMATS[name].keys, "format") and getattr(options, option.name) != option.default:
+            if option.name == "aside":
+                raise InputError(f"{name} files have no column {options.aside[0]!r}. Use a table, or .npz.")
             raise InputError(f"the key {option.name} does not apply to {name} files. Remove it.")
     return FORMATS[name].read(source, options)
 
 
 def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
     """The content counts too, because files get renamed."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if options.format is not None:
+        names = {name.lower(): name for name in FORMATS} | {"tsv": "CSV", "libsvm": "svmlight"}
+        if (name := names.get(str(options.format).lower())) is None:
+            raise InputError(f"{setting('format', options.format)} is unknown.{suggest(str(options.format), names)}")
+        return name, TextFile(path, options.encoding) if "encoding" in FORMATS[name].keys else path
+    suffix = Path(without_compression(path.name.lower())).suffix
 
     def matching(start: str, *, is_text: bool) -> str | None:
         known = {name: one for name, one in FORMATS.items() if ("encoding" in one.keys) == is_text}
@@ -79,10 +90,11 @@ def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
             start = "".join(f"{member}\n" for member in archive.namelist())
     if name := matching(start, is_text=False):
         return name, path
-    if is_archive or path.suffix.lower() in _NOT_READ:
+    if is_archive or suffix in _NOT_READ:
         raise InputError(
             f"this format is not read. Use {', '.join(FORMATS)}, with no password; unpack an archive first."
         )
     file = TextFile(path, options.encoding)
-    first = next((text for line in file.lines() if (text := line.strip()) and text[0] not in "#%"), "")
+    content = (text for line in file.lines() if (text := line.strip()) and text[0] not in "#%")
+    first = next((text for text in content if not re.fullmatch(r"[+-]?[\d.]+(\s*#.*)?", text)), "")  # past lone labels
     return str(matching(first, is_text=True)), file

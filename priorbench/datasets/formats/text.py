@@ -1,7 +1,9 @@
-"""Open a text file, gzipped or not, in whichever encoding it was saved."""
+"""Open a text file, compressed or not, in whichever encoding it was saved."""
 
+import bz2
 import gzip
 import io
+import lzma
 import math
 import re
 from collections.abc import Iterator
@@ -14,16 +16,21 @@ from charset_normalizer import from_bytes
 from priorbench.datasets import limits
 from priorbench.errors import InputError
 
+_BLOCK_BYTES = 2**22
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
-def is_gzip(path: Path) -> bool:
+_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open, b"\xfd7zXZ": lzma.open}
+
+
+def without_compression(name: str) -> str:
+    return re.sub(r"(?i)\.(gz|bz2|xz)$", "", name)
+
+
+def open_bytes(path: Path) -> IO[bytes]:
     with path.open("rb") as stream:
-        return stream.read(2) == b"\x1f\x8b"
-
-
-def open_bytes(path: Path) -> IO[Any] | gzip.GzipFile:
-    return gzip.open(path) if is_gzip(path) else path.open("rb")
+        start = stream.read(10)
+    return next((opener for mark, opener in _COMPRESSIONS.items() if re.match(mark, start)), open)(path, "rb")
 
 
 def detect_encoding(content: bytes) -> str:
@@ -42,11 +49,20 @@ class TextFile:
     """Lines on demand, so that the whole text is not kept in memory."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
-        if is_gzip(path):
-            limits.check_gzip_size(path)
+        self._path, self._length = path, 0
+        sample, has_accents = b"", False
         with open_bytes(path) as stream:
-            content = stream.read()
-        self._path, self._length, self._encoding = path, len(content), encoding or detect_encoding(content)
+            # Counted as it streams by, since a compressed file does not state its size reliably.
+            while block := stream.read(_BLOCK_BYTES):
+                if not self._length or not (has_accents or block.isascii()):
+                    sample, has_accents = (
+                        block + (b"" if b"\0" in block else stream.readline(_BLOCK_BYTES)),
+                        not block.isascii(),
+                    )
+                    block = sample
+                self._length += len(block)
+                limits.check_decompressed_size(self._length)
+        self._encoding = encoding or detect_encoding(sample)
         guessed = "the file is not UTF-8, so it is read as Windows-1252; set encoding if letters look wrong"
         self.notes = [guessed] if self._encoding == "cp1252" and not encoding else []
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
-from priorbench.datasets.formats.header import Line, cells_from_rows, filled, has_name
-from priorbench.datasets.formats.options import Options, fold
+from priorbench.datasets.formats.header import Line, cells_from_rows, filled
+from priorbench.datasets.formats.options import Options, fold, has_name
 from priorbench.errors import InputError
 from priorbench.wording import quoted
 

@@ -53,7 +53,7 @@ def test_numeric_labels_sort_as_numbers(read):
 def test_a_class_that_looks_missing_is_kept_and_remarked(read, word):
     text = table(y=["mild", "severe", word])
     assert word in read(text).classes
-    assert f'missing = ["{word}"]' in notes(read(text))
+    assert f'missing=["{word}"]' in notes(read(text))
     assert len(read(text, missing=[word]).y) == 16
 
 
@@ -78,7 +78,7 @@ def test_rows_without_a_label_are_dropped_and_named(read, labels):
         ({"x": ["1", "inf"]}, {}, "infinite value in line 3"),
         ({}, {"drop": ["x"]}, "no feature is left"),
         ({}, {"drop": ["y"]}, "one role"),
-        ({}, {"drop": ["z"]}, "drop = 'z' is not a column"),
+        ({}, {"drop": ["z"]}, 'drop="z" is not a column'),
         ({}, {"text_column": "x"}, "holds no words"),
         ({"x": [f"this is review number {n}" for n in range(ROWS)]}, {}, 'no feature.*text_column = "x"'),
     ],

@@ -100,7 +100,7 @@ def test_paths_and_formats_that_are_not_read(tmp_path, read):
     with pytest.raises(InputError, match=r"v7\.3"):
         read(b"MATLAB 7.3".ljust(124) + b"\x00\x02IM", "data.mat")
     with pytest.raises(InputError, match="not svmlight"):
-        read("1 3:1 2:1\n", "data.svm")
+        read("1 3:1 2;1\n", "data.svm")
     with pytest.raises(InputError, match="no rows"):
         read("", "data.svm")
 

@@ -1,0 +1,132 @@
+"""Where the features stand in a file: in named columns, or in a matrix. Either turns another file into the same X."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from priorbench.datasets import limits
+from priorbench.datasets.columns.labels import places
+from priorbench.datasets.columns.values import parse_categories, parse_documents, parse_numbers
+from priorbench.datasets.formats.cells import Arrays, Cells, Column
+from priorbench.datasets.formats.options import Options, fold_name
+from priorbench.errors import InputError
+from priorbench.wording import counted, quoted
+
+
+class Feature(NamedTuple):
+    name: str
+    role: Literal["number", "truth", "category", "text"]
+    levels: tuple[str, ...] = ()
+    exact: bool = False  # its categories are taken as written
+
+
+@dataclass(frozen=True)
+class Columns:
+    features: tuple[Feature, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    def read(self, found: Cells | Arrays, options: Options, notes: list[str]) -> Any:
+        if isinstance(found, Arrays):
+            if any(feature.role not in ("number", "truth") for feature in self.features):
+                raise InputError("it holds a matrix, where a table with named columns is needed. Save it as CSV.")
+            return Matrix(len(self.features), self.names).read(found, options, notes)
+        columns = dict(zip(self.names, found.columns_named(self.names), strict=True))
+        numeric = {one.name: columns[one.name] for one in self.features if one.role == "number"}
+        values: dict[str, Any] = parse_numbers(numeric, found, options, notes)
+        if words := numeric.keys() - values.keys():
+            raise InputError(f"column {min(words)!r} must hold numbers, as it does in the labelled data.")
+        X = {
+            one.name: values[one.name] if one.role == "number" else _convert(one, columns[one.name], options, notes)
+            for one in self.features
+        }
+        is_numeric = all(isinstance(feature, np.ndarray) for feature in X.values())
+        return np.column_stack(list(X.values())) if is_numeric else pd.DataFrame(X, copy=False)
+
+
+def _convert(feature: Feature, column: Column, options: Options, notes: list[str]) -> Any:
+    if feature.role == "text":
+        return parse_documents(column)
+    levels = ("false", "true") if feature.role == "truth" else feature.levels
+    found = parse_categories(feature.name, column, options, [], exact=feature.exact)
+    known = places(list(found.categories), (*levels, "0", "1") if feature.role == "truth" else levels)
+    codes = np.append(known, -1)[found.codes]
+    unseen = list(found.categories[known < 0])
+    if unseen:
+        cells = counted(int(found.isin(unseen).sum()), "cell")
+        notes.append(f"{feature.name!r}: {cells} with a value that the labelled data lacks: {quoted(unseen)}")
+    if feature.role == "truth":
+        return np.where(codes < 0, np.nan, codes % 2)
+    # An unseen level stays a level, so that it is not taken for a missing value.
+    codes[found.isin(unseen)] = len(levels) + pd.Index(unseen).get_indexer(found[found.isin(unseen)])
+    return pd.Categorical.from_codes(codes, pd.Index([*levels, *unseen], dtype=object))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    width: int
+    names: tuple[str, ...] = ()
+    is_sparse: bool = False
+    first_index: int | None = None  # of svmlight, where a file that lacks feature 0 does not show how it counts
+
+    def read(self, found: Cells | Arrays, options: Options, notes: list[str]) -> Any:
+        if isinstance(found, Cells):
+            names = self.names or tuple(found.names)
+            X = Columns(tuple(Feature(name, "number") for name in names)).read(found, options, notes)
+        else:
+            X = float_matrix(self._from_indices(found, notes) if found.first_index is not None else found)
+            if self.names and found.feature_names and found.feature_names != self.names:
+                position = {fold_name(name): at for at, name in enumerate(found.feature_names)}
+                if absent := [name for name in self.names if fold_name(name) not in position]:
+                    raise InputError(f"it lacks the features {quoted(absent)} of the labelled data. Add them.")
+                X = X[:, [position[fold_name(name)] for name in self.names]]
+        if X.shape[1] != self.width:
+            raise InputError(
+                f"it has {counted(X.shape[1], 'feature')}, but the labelled data has {self.width:,}. "
+                "Give it the same ones, in the same order."
+            )
+        if self.is_sparse:
+            return sparse.csr_matrix(X)
+        limits.check_dense_size(*X.shape)
+        return X.toarray() if sparse.issparse(X) else X
+
+    def _from_indices(self, found: Arrays, notes: list[str]) -> Arrays:
+        """An svmlight file is only as wide as its last feature."""
+        assert found.first_index is not None
+        X, shift = found.X, 0 if self.first_index is None else found.first_index - self.first_index
+        if shift < 0:
+            raise InputError("it has a feature 0, but the labelled data counts its features from 1. Number them alike.")
+        X = sparse.csr_matrix((X.data, X.indices + shift, X.indptr), (X.shape[0], max(self.width, X.shape[1] + shift)))
+        if beyond := int((X.indices >= self.width).sum()):
+            notes.append(f"left out {counted(beyond, 'value')} of features that the labelled data lacks")
+        return found._replace(X=X[:, : self.width])
+
+
+def float_matrix(arrays: Arrays) -> Any:
+    """A float64 copy, C-ordered or canonical CSR, so that equal content gives equal results and fingerprints."""
+    X = arrays.X
+    if len(X.shape) != 2 or 0 in X.shape:
+        raise InputError(f"X must be a matrix of rows × features, with at least one of each; got shape {X.shape}.")
+    if X.dtype.kind not in "biuf":
+        raise InputError(f"X must hold real numbers; got {X.dtype}. For columns of words, use a table.")
+    if sparse.issparse(X):
+        limits.check_sparse_width(X.shape[1])
+        X = sparse.csr_matrix(X, dtype=np.float64, copy=True)
+        X.check_format(full_check=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        X = sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape)  # narrows the indices, as liblinear needs
+    else:
+        limits.check_dense_size(*X.shape)
+        X = np.array(X, dtype=np.float64, order="C")
+    infinite = np.isinf(X.data if sparse.issparse(X) else X)
+    if infinite.any():
+        first = int(infinite.argmax())
+        row = np.searchsorted(X.indptr, first, side="right") - 1 if sparse.issparse(X) else first // X.shape[1]
+        raise InputError(f"X has an infinite value in {arrays.where(int(row))}. Replace it with a number or NaN.")
+    return X
