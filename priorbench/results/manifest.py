@@ -17,6 +17,13 @@ class SplitDesign(BaseModel):
     unit: Literal["splits", "bags"] = "splits"  # what tests are across by default; one fixed split has only its bags
 
 
+class Point(BaseModel):
+    """Where a sweep puts a dataset, a method or a protocol: its name without the sweep, and the swept values."""
+
+    stem: str
+    values: dict[str, int | float | str]
+
+
 class DatasetInfo(BaseModel):
     name: str
     rows: int = 0
@@ -30,6 +37,18 @@ class DatasetInfo(BaseModel):
     dropped_classes: list[str] = []
     splits: SplitDesign = SplitDesign()
     informative: int | None = None  # set when the true weights are known, and each split is a fresh draw
+    warnings: list[str] = []  # of leaks between training and test rows
+    copied_rows: tuple[int, int] | None = None  # over all splits: test rows with a copy in training, and all test rows
+    point: Point | None = None
+    protocol_points: dict[str, Point] = {}
+    bag_names: dict[str, list[list[str]]] = {}  # protocol -> split -> bag, where bags are groups, times or files
+    timeline: str = ""  # the protocol whose bags are its times
+    sample_protocol: str = ""  # the protocol whose bags are sample files
+
+    @property
+    def stem(self) -> str:
+        """A sweep's variants of one dataset share it, and are one piece of evidence."""
+        return self.point.stem if self.point else self.name
 
 
 class MethodInfo(BaseModel):
@@ -40,6 +59,7 @@ class MethodInfo(BaseModel):
     stem: str = ""  # its name without the grid point
     family: str = ""  # the catalogue's method that it is, or is a variant of
     factors: dict[str, Any] = {}  # what sets it apart in its family: a calibration, a classifier, a grid point
+    point: Point | None = None
 
 
 class TaskEntry(BaseModel):
@@ -63,12 +83,25 @@ class Section(BaseModel):
     layout: str
     leading_metric: str = ""
     settings: dict[str, Any] = {}
+    sweep: dict[str, list[int | float | str]] = {}  # factor -> its values: numbers in rising order, names as listed
     datasets: list[DatasetInfo] = []
     methods: list[MethodInfo] = []
     tasks: list[TaskEntry] = []
 
     def dataset(self, name: str) -> DatasetInfo:
         return next(info for info in self.datasets if info.name == name)
+
+    def points(self, dataset: str, method: str, protocol: str) -> dict[str, Point]:
+        """Those of the three that the sweep varies."""
+        if not self.sweep:
+            return {}
+        data, [info] = self.dataset(dataset), (one for one in self.methods if one.name == method)
+        found = {"dataset": data.point, "method": info.point, "protocol": data.protocol_points.get(protocol)}
+        return {column: point for column, point in found.items() if point}
+
+
+def swept_values(points: dict[str, Point]) -> dict[str, int | float | str]:
+    return {factor: value for point in points.values() for factor, value in point.values.items()}
 
 
 class Manifest(BaseModel):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from priorbench.wording import counted
+
 _LEADING_METRIC = {"classification": "accuracy", "quantification": "mae", "speed": "ours_seconds"}
 _VARIANTS = dict.fromkeys(("ts", "bcts", "nbvs", "vs"), "calib") | {"smoothed": "variant"}
 
@@ -27,6 +29,7 @@ def _section_from_1(section: dict[str, Any]) -> None:
             "count": settings["splits"],
             "overlap": 0 if is_drawn else share / (1 - share),
             "identity": f"{'leading rows' if is_drawn else f'random {share}'}, {'literal ' * literal}seed {seed}",
+            "description": counted(settings["splits"], "independent draw" if is_drawn else "random split"),
         }
     for method in section["methods"]:
         family, _, variant = method["base"].rpartition("-")

@@ -50,6 +50,8 @@ class Record(BaseModel):
     values: dict[str, dict[str, float]] = {}  # protocol -> metric -> value
     factors: dict[str, dict[str, Any]] = {}  # protocol -> factor -> value, of the bags and of the method
     details: dict[str, Any] = {}
+    inputs: dict[str, str] = {}  # the user's files and modules that the task read, with their hashes
+    seconds: dict[str, float] = {}  # all of the task's time, by what it went on
     compile_seconds: float = 0.0
     versions: dict[str, str] = {}
 

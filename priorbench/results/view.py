@@ -6,13 +6,17 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from priorbench.results.folder import RunFolder
-from priorbench.results.manifest import Manifest, Section, TaskEntry
+from priorbench.results.manifest import Manifest, Point, Section, TaskEntry, swept_values
 from priorbench.results.record import DamagedRecord, Record, Status, read_arrays, read_record
+
+if TYPE_CHECKING:
+    from priorbench.reports.table import Table
 
 COLUMNS = ["suite", "dataset", "method", "protocol", "split", "metric", "value", "status", "reason"]
 NOTEBOOK_TABLES = "tables/all.html"
@@ -43,6 +47,9 @@ class Outcome:
         true, estimated = self.arrays(f"true_{position}", f"estimated_{position}").values()
         return true, estimated
 
+    def points(self, protocol: str) -> dict[str, Point]:
+        return self.section.points(self.dataset, self.method, protocol)
+
     def rows(self) -> list[tuple]:
         task, status = (self.section.suite, self.dataset, self.method), self.record.status.value
         if not self.ok:
@@ -62,8 +69,25 @@ class Results:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """One value a row, as in results.csv."""
-        return pd.DataFrame([row for outcome in self.outcomes for row in outcome.rows()], columns=COLUMNS)
+        """One value a row, as in results.csv. A swept factor has a column, and is left out of the names."""
+        frame = pd.DataFrame([row for outcome in self.outcomes for row in outcome.rows()], columns=COLUMNS)
+        if not (swept := dict.fromkeys(factor for section in self.manifest.sections for factor in section.sweep)):
+            return frame
+        places = [outcome.points(row[3]) for outcome in self.outcomes for row in outcome.rows()]
+        for column in ("dataset", "method", "protocol"):
+            names = zip(places, frame[column], strict=True)
+            frame[column] = [points[column].stem if column in points else name for points, name in names]
+        values = pd.DataFrame([swept_values(points) for points in places], columns=list(swept), dtype=object)
+        for factor in swept:
+            is_whole = pd.api.types.infer_dtype(values[factor]) == "integer" and values[factor].hasnans
+            frame[factor] = values[factor].astype("Int64") if is_whole else values[factor].infer_objects()
+        return frame
+
+    def table(self, metric: str | None = None, *, suite: str | None = None, **options: Any) -> "Table":
+        """One metric as a table for a paper. The keywords are those of a suite file's [[table]]."""
+        from priorbench.reports.custom import table_of
+
+        return table_of(self, suite, metric=metric, **options)
 
     @property
     def failures(self) -> list[Outcome]:

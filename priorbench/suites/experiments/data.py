@@ -1,6 +1,7 @@
 """What a split's rows come from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from priorbench.datasets import Dataset, sparse_truth
 from priorbench.results import DatasetInfo
@@ -15,17 +16,20 @@ class Data:
     info: DatasetInfo
     identity: str = ""
     seed_part: int = 0  # so that datasets do not share their bags' prevalences
+    column: str | None = None  # its time, or else its group: what bags go by unless a protocol names another
+    samples: Any = None  # a BagSource of the samples that it is tested on
+    development: Any = None  # and one of those for tuning
 
     def draw(self, seeds: Seeds) -> Dataset:
         raise ValueError(f"'{self.info.name}' has no rows")
 
 
 class Loaded(Data):
-    def __init__(self, name: str, dataset: Dataset) -> None:
+    def __init__(self, name: str, dataset: Dataset, **design: Any) -> None:
         shown = ("classes", "source", "sha256", "citation", "caveat", "notes", "dropped_classes")
         rows, features = dataset.X.shape
         info = DatasetInfo(name=name, rows=rows, features=features, **{key: getattr(dataset, key) for key in shown})
-        super().__init__(info, dataset.fingerprint, rows)
+        super().__init__(info, dataset.fingerprint, rows, **design)
         self.dataset = dataset
 
     def draw(self, seeds: Seeds) -> Dataset:

@@ -24,11 +24,13 @@ class Experiment:
     data: Data
     setting: Setting
     bag_sources: Mapping[str, BagSource] = field(default_factory=dict)
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)  # for what else its methods share
     _classified: dict[str, Classified] = field(default_factory=dict, init=False)
 
     @property
     def identity(self) -> list[str]:
-        return [self.data.info.name, self.data.identity, repr(self.setting), repr(self.bag_sources)]
+        data = self.data
+        return [data.info.name, data.identity, repr(data.development), repr(self.setting), repr(self.bag_sources)]
 
     @cached_property
     def split(self) -> Split:

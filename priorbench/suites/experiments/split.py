@@ -1,5 +1,7 @@
 """One split of a dataset, prepared on its training rows alone."""
 
+import copy
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +11,7 @@ import numpy as np
 
 from priorbench.core.folds import Fold
 from priorbench.core.protocols import shift_training
-from priorbench.datasets import make_preprocessor, take_rows
+from priorbench.datasets import Dataset, make_preprocessor, take_rows
 from priorbench.suites.experiments.data import Data
 from priorbench.suites.experiments.splitters import Splitter
 from priorbench.suites.identity import Seeds
@@ -23,6 +25,31 @@ class Setting:
     splitter: Splitter
     scale: bool = True
     train_prevalence: tuple[float, ...] | None = None
+    train_size: int | float | None = None  # rows, or a share of the training rows
+    max_train_rows: int | None = None
+
+    def rows(self, dataset: Dataset) -> Fold:
+        """The training and the test rows."""
+        train, test = self.splitter.divide(dataset, self.seeds)
+        if self.train_prevalence is not None:
+            train = train[shift_training(dataset.y[train], self.train_prevalence, self.seeds("shift"))]
+        size = min(len(train), self.max_train_rows or len(train))
+        if isinstance(self.train_size, int) and self.train_size > size:
+            raise ValueError(f"train_size is {self.train_size:,}, but a split has {size:,} training rows. Lower it")
+        if self.train_size is not None:
+            size = self.train_size if isinstance(self.train_size, int) else round(self.train_size * size)
+        if size < len(train):
+            train = train[_subsample(dataset.y[train], size, self.seeds("train size"))]
+        return train, test
+
+
+def _subsample(y: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """Positions with the classes in proportion. With one seed, a smaller sample is part of every larger one."""
+    rng, sizes = np.random.default_rng(seed), np.bincount(y)
+    turn = np.empty(len(y))
+    for label in np.flatnonzero(sizes):
+        turn[y == label] = rng.permutation(sizes[label]) / sizes[label]
+    return np.sort(turn.argsort(kind="stable")[:size])
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +62,55 @@ class Pool:
 
 
 class Split:
+    """The features are prepared when they are first asked for."""
+
     def __init__(self, data: Data, setting: Setting) -> None:
         self.setting, self.seeds, self.dataset = setting, setting.seeds, data.draw(setting.seeds)
-        y, self.n_classes = self.dataset.y, len(self.dataset.classes)
-        train, test = setting.splitter.divide(self.dataset, self.seeds)
-        if setting.train_prevalence is not None:
-            train = train[shift_training(y[train], setting.train_prevalence, self.seeds("shift"))]
-        setting.splitter.require(self.dataset, train, 1, "the training rows")
+        self.data, self.n_classes = data, len(self.dataset.classes)
+        self.development = data.development  # a BagSource for tuning, or None
+        self.sample_sizes: dict[str, dict[int, int]] = {}
+        self._hold(*setting.rows(self.dataset))
+        setting.splitter.require(self.dataset, self.train_rows, 1, "the training rows")
+
+    def _hold(self, train: np.ndarray, test: np.ndarray) -> None:
+        y, groups = self.dataset.y, self.setting.splitter.groups(self.dataset)
         self.train_rows, self.test_rows, self.y_train, self.y_test = train, test, y[train], y[test]
-        self.preprocessor = make_preprocessor(self.dataset, scale=setting.scale)
-        self.X_train = self.preprocessor.fit_transform(take_rows(self.dataset.X, train))
-        self.X_test = X_test = self.preprocessor.transform(take_rows(self.dataset.X, test))
-        self.test_pool = Pool("test", lambda: X_test, self.y_test)
+        self.groups = None if groups is None else groups[train]
+        split = weakref.proxy(self)  # a cycle would keep the features in memory after the last task
+        self.test_pool = Pool("test", lambda: split.X_test, self.y_test)
         self.train_prevalence = np.bincount(self.y_train, minlength=self.n_classes) / len(train)
+
+    @cached_property
+    def _prepared(self) -> tuple[Any, Any]:
+        preprocessor = make_preprocessor(self.dataset, scale=self.setting.scale)
+        return preprocessor, preprocessor.fit_transform(take_rows(self.dataset.X, self.train_rows))
+
+    @property
+    def preprocessor(self) -> Any:
+        return self._prepared[0]
+
+    @property
+    def X_train(self) -> Any:
+        return self._prepared[1]
+
+    @cached_property
+    def X_test(self) -> Any:
+        return self.prepare(take_rows(self.dataset.X, self.test_rows)) if len(self.test_rows) else self.X_train[:0]
+
+    def prepare(self, rows: Any) -> Any:
+        return self.preprocessor.transform(rows)
+
+    def held_out(self, share: float, seed: int) -> Fold:
+        """A kept and a held part of the training rows, as positions: whole groups, or the latest times, are held."""
+        return self.setting.splitter.held_out(self.dataset, self.train_rows, share, seed)
+
+    def take(self, train: np.ndarray, test: np.ndarray | None = None) -> "Split":
+        """A split of these positions among the training rows, prepared as here. No `test` keeps the test rows."""
+        part = copy.copy(self)
+        part._hold(self.train_rows[train], self.test_rows if test is None else self.train_rows[test])
+        part._prepared = self.preprocessor, take_rows(self.X_train, train)
+        part.X_test = self.X_test if test is None else take_rows(self.X_train, test)
+        return part
 
     def folds(self) -> list[Fold]:
         return self.setting.splitter.folds(self.dataset, self.train_rows)

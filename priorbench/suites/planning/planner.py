@@ -75,7 +75,13 @@ def _empty_section(selection: Selection, taken: list[str]) -> Section:
         layout=spec.layout or str(spec.kind),
         leading_metric=selection.kind.leading_metric,
         settings=spec.model_dump(mode="json", include=shown, exclude_none=True, by_alias=True)
-        | {"protocols": [table.model_dump(exclude_none=True) for table in spec.protocol]},
+        | {
+            "protocols": [
+                table.model_dump(exclude_none=True, exclude={"within"} if not table.within else None)
+                for table in spec.protocol
+            ]
+        }
+        | ({"tables": [table.model_dump(exclude_unset=True) for table in spec.table]} if spec.table else {}),
         methods=[method.info for method in selection.methods],
     )
 

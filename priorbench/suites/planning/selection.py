@@ -25,6 +25,16 @@ class Overrides:
     method_names: Sequence[str] | None = None
     own_methods: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    # These describe the caller's own data, or where there is none, the suites' datasets.
+    test: Any = None  # a file, a DataFrame with the target column, or (X, y)
+    group: Any = None  # a column's name, or a value for each row
+    time: Any = None
+    reader_keys: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def aside(self) -> list[str]:
+        """The columns that own data must be read without."""
+        return [column for column in (self.group, self.time) if isinstance(column, str)]
 
 
 @dataclass(frozen=True)
@@ -136,7 +146,7 @@ def _methods(listed: Selection, overrides: Overrides, added: list[str]) -> list[
                 methods += kind.methods(MethodSpec(name=name), suite)
         for name, estimator in overrides.own_methods.items():
             if (recipe := kind.adopt(name, estimator, suite)) is not None:
-                title = type(estimator).__name__
+                title = getattr(estimator, "__name__", type(estimator).__name__)
                 methods.append(packaged(MethodInfo(name=name, description=title, base=title, stem=name), recipe, suite))
     return methods
 

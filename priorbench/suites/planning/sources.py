@@ -16,7 +16,7 @@ from priorbench.suites.spec.schema import READER_KEYS, DatasetSpec, SuiteSpec
 def splitter_for(source: DatasetSpec | Dataset, spec: SuiteSpec) -> Splitter:
     if isinstance(source, DatasetSpec) and source.synthetic:
         return LeadingRows(spec.folds, source.synthetic.rows)
-    return RandomSplits(spec.folds, spec.test_size)
+    return RandomSplits(spec.folds, spec.test_size, spec.max_train_rows)
 
 
 class Loader:

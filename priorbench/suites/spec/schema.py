@@ -1,13 +1,15 @@
 """The keys of a suite file."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from priorbench.suites.spec.base import Count, Name, Share, Spec
-from priorbench.suites.spec.tuning_keys import TuningKeys
+from priorbench.suites.spec.tuning_keys import MethodKeys, TuningKeys
+from priorbench.table_options import TableOptions
 
-READER_KEYS = ("drop", "categorical", "missing", "delimiter", "decimal", "encoding", "sheet")
+MAX_SWEEP_POINTS = 1000
 
 
 class SyntheticSpec(Spec):
@@ -20,13 +22,9 @@ class SyntheticSpec(Spec):
     test_rows: Annotated[int, Field(ge=10)] = 2000
 
 
-class DatasetSpec(Spec):
-    name: Name | None = None
-    path: Name | None = None
-    openml: Count | None = None
-    synthetic: SyntheticSpec | None = None
-    target: str | None = None
-    text_column: str | None = None
+class ReaderKeys(Spec):
+    """The keywords of `read_file` that say how to read."""
+
     drop: list[str] | None = None
     categorical: list[str] | None = None
     missing: list[str] | None = None
@@ -34,6 +32,33 @@ class DatasetSpec(Spec):
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    header: bool | None = None
+    skip_rows: Annotated[int, Field(ge=0)] | None = None
+    quoting: bool | None = None
+    format: Name | None = None
+    transpose: bool | None = None
+    posteriors: bool | None = None
+
+
+READER_KEYS = tuple(ReaderKeys.model_fields)
+
+
+class DatasetSpec(ReaderKeys):
+    name: Name | None = None
+    path: Name | None = None
+    openml: Count | None = None
+    synthetic: SyntheticSpec | None = None
+    target: str | None = None
+    text_column: str | None = None
+    aside: list[Name] = []
+    test_path: Name | None = None
+    group: Name | None = None
+    time: Name | None = None
+    keep_copies_together: bool | None = None
+    samples: Name | None = None
+    prevalences: Name | None = None
+    dev_samples: Name | None = None
+    dev_prevalences: Name | None = None
     min_class_size: Count | None = None
     train_prevalence: list[Share] | None = None
 
@@ -44,12 +69,19 @@ class DatasetSpec(Spec):
             raise ValueError(f"give only one of {' and '.join(sources)}")
         if not sources and self.name is None:
             raise ValueError("give a name from the catalogue, a path, an openml id or a synthetic table")
-        for key in (*READER_KEYS, "target", "text_column"):
-            applies = self.path is not None or (self.openml is not None and key not in READER_KEYS)
+        for key in (*READER_KEYS, "target", "text_column", "test_path", "samples", "dev_samples"):
+            applies = self.path is not None or (self.openml is not None and key in ("target", "text_column"))
             if getattr(self, key) is not None and not applies:
                 raise ValueError(f"'{key}' describes a file: add a path, or remove the key")
         if self.synthetic and (self.min_class_size or self.train_prevalence):
             raise ValueError("min_class_size and train_prevalence do not apply to synthetic data: remove them")
+        if self.synthetic and (self.group or self.time or self.aside):
+            raise ValueError("synthetic data has no columns for group, time or aside: remove them")
+        for pair in (("samples", "prevalences"), ("dev_samples", "dev_prevalences")):
+            if (getattr(self, pair[0]) is None) != (getattr(self, pair[1]) is None):
+                raise ValueError(f"'{pair[0]}' is a folder of bags and '{pair[1]}' the file of their shares: give both")
+        if self.group is not None and self.group == self.time:
+            raise ValueError("group and time name the same column: keep time, which already keeps each value together")
         return self
 
 
@@ -65,7 +97,7 @@ class EstimatorSpec(Spec):
         return self
 
 
-class MethodSpec(EstimatorSpec):
+class MethodSpec(EstimatorSpec, MethodKeys):
     label: Name | None = None
     classifier: Name | EstimatorSpec | None = None
     tune: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
@@ -80,9 +112,46 @@ class ProtocolSpec(Spec):
     name: Name
     label: Name | None = None
     classes: Literal["any", "two", "more"] = "any"
+    within: bool | Name = False  # draw from each test group by itself; a name is the column that makes the groups
 
     def applies_to(self, n_classes: int) -> bool:
         return self.classes in ("any", "two" if n_classes == 2 else "more")
+
+
+class SweepSpec(Spec):
+    """Any other key is an argument of the protocols."""
+
+    model_config = ConfigDict(extra="allow")
+
+    train_size: list[Count | Annotated[float, Field(gt=0, le=1)]] = []
+    train_prevalence: list[Annotated[float, Field(gt=0, lt=1)] | list[Share]] = []
+    classifier: list[Name | EstimatorSpec] = []
+
+    @property
+    def factors(self) -> dict[str, list[Any]]:
+        return {key: values for key, values in self if key in self.model_fields_set}
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.factors.values()))
+
+    @model_validator(mode="after")
+    def _is_a_grid(self) -> Self:
+        for key, values in self.factors.items():
+            if not isinstance(values, list) or not values:
+                raise ValueError(f"in [sweep], '{key}' is {values!r}: give a list of one value or more")
+        if self.size > MAX_SWEEP_POINTS:
+            product = " × ".join(f"{len(values):,} {key}" for key, values in self.factors.items())
+            raise ValueError(
+                f"the sweep has {self.size:,} combinations ({product}), above the limit of {MAX_SWEEP_POINTS:,}: "
+                "list fewer values, or sweep the factors in suites of their own"
+            )
+        if len({type(size) for size in self.train_size}) > 1:
+            raise ValueError("in [sweep], train_size mixes rows and shares: give whole numbers only, or shares only")
+        for key, values in self.factors.items():
+            if twice := [value for at, value in enumerate(values) if value in values[:at]]:
+                raise ValueError(f"in [sweep], '{key}' lists {twice[0]!r} twice: remove one")
+        return self
 
 
 class SuiteSpec(TuningKeys):
@@ -95,6 +164,8 @@ class SuiteSpec(TuningKeys):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     literal_seed: bool = False
     test_size: Annotated[float, Field(gt=0, lt=1)] = 0.3
+    max_train_rows: Annotated[int, Field(ge=2)] | None = None
+    keep_copies_together: bool = False
     scale: bool = True
     prepare_on_all_rows: bool = False
     min_class_size: Count | None = None
@@ -105,6 +176,8 @@ class SuiteSpec(TuningKeys):
     dataset: list[DatasetSpec] = []
     method: list[MethodSpec] = []
     protocol: list[ProtocolSpec] = []
+    sweep: SweepSpec = SweepSpec()
+    table: list[TableOptions] = []
 
     @model_validator(mode="before")
     @classmethod
