@@ -131,12 +131,13 @@ def _names_and_objects(given: Names) -> tuple[list[str] | None, dict[str, Any]]:
         return None, {}
     if isinstance(given, Mapping):
         return [], {str(name): value for name, value in given.items()}
-    items = [given] if isinstance(given, str) or hasattr(given, "fit") else list(given)
+    items = [given] if isinstance(given, str) or hasattr(given, "fit") or callable(given) else list(given)
     names = [item for item in items if isinstance(item, str)]
     objects: dict[str, Any] = {}
     for item in items:
         if not isinstance(item, str):
-            for name, value in (item if isinstance(item, Mapping) else {type(item).__name__.lower(): item}).items():
+            own_name = getattr(item, "__name__", type(item).__name__).lower()
+            for name, value in (item if isinstance(item, Mapping) else {own_name: item}).items():
                 if name in objects:
                     raise InputError(f"Two objects are called '{name}'. Pass a dict that gives each its own name.")
                 objects[name] = value

@@ -1,22 +1,28 @@
-"""Hashes that change whenever a task's numbers could, and seeds that depend on names alone."""
+"""Hashes that change whenever a task's numbers could, and seeds that depend on names alone.
 
-import ast
+A key covers all that is sent to a worker. What the worker then reads for itself is in `inputs.py`.
+"""
+
 import hashlib
 import inspect
+import io
 import json
+import os
 import re
 import sys
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
-import joblib
 
-_PACKAGE = Path(__file__).parents[1]
-_RANDOM_CLASS_ID = re.compile(rb"\x8c\x20[0-9a-f]{32}")  # cloudpickle tags each class that it pickles by value
+PACKAGE = Path(__file__).parents[1]
+# Known by their versions or by our own source, or unable to change a number.
+_LIBRARIES = {"priorbench", "numpy", "scipy", "sklearn", "pandas", "numba", "llvmlite", "quapy"}
+_PLUMBING = {"cloudpickle", "joblib", "threadpoolctl", "pyarrow", "matplotlib"}
+_RANDOM_CLASS_ID = re.compile("[0-9a-f]{32}")  # cloudpickle tags each class that it pickles by value
 
 
 def digest(*parts: Any) -> str:
@@ -38,79 +44,83 @@ class Seeds:
         return f"{'literal ' * self.literal}seed {self.seed}"
 
 
-def _hash_files(files: list[Path]) -> str:
-    return digest([hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for file in files])
+def file_digest(path: str | os.PathLike[str]) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 @cache
+def source_digest(*, of_reports: bool) -> str:
+    """Of the reports, which only show numbers, or of all our other code."""
+    files = (PACKAGE / "reports").rglob("*.*") if of_reports else PACKAGE.rglob("*.py")
+    kept = [one for one in sorted(files) if (PACKAGE / "reports" in one.parents) == of_reports and one.suffix != ".pyc"]
+    return digest([hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for file in kept])
+
+
 def own_source_digest() -> str:
-    """Covers all of our code but the reports, which only show numbers."""
-    return _hash_files([file for file in sorted(_PACKAGE.rglob("*.py")) if _PACKAGE / "reports" not in file.parents])
+    return source_digest(of_reports=False)
+
+
+def is_library(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package in _LIBRARIES or package in _PLUMBING or package in sys.stdlib_module_names
 
 
 def describe(value: Any) -> Any:
-    """Plain data that identifies an estimator: its parameters, and the source of its class."""
-    if value is None or isinstance(value, bool | int | float | str):
+    """Plain data that identifies an estimator: its parameters, and the code that travels with it."""
+    if isinstance(value, str):
+        return [value, content] if (content := _named_file(value)) else value
+    if value is None or isinstance(value, bool | int | float):
         return value
     if isinstance(value, list | tuple):
         return [describe(item) for item in value]
     if isinstance(value, dict):
         return sorted(([repr(key), describe(item)] for key, item in value.items()), key=lambda pair: pair[0])
-    if inspect.isclass(value) or inspect.isfunction(value):
-        return _describe_code(value)
-    if hasattr(value, "get_params"):
+    if hasattr(value, "get_params") and not inspect.isclass(value):
         # All attributes, not get_params: that misses what a constructor keeps under another name, and fitted state.
-        return [_describe_code(type(value)), describe(vars(value))]
-    try:
-        return joblib.hash(value)
-    except Exception:  # joblib cannot pickle an instance of a local class
-        return _hash_by_value(value)
+        return [describe(type(value)), describe(vars(value))]
+    return _Canonical(value).digest
 
 
-def _hash_by_value(value: Any) -> str:
-    return hashlib.sha256(_RANDOM_CLASS_ID.sub(b"", cloudpickle.dumps(value))).hexdigest()
+def is_foreign(value: Any) -> bool:
+    """Whether it holds code other than ours and our libraries', or names a file."""
+    return _Canonical(value).is_foreign
 
 
-def _describe_code(code: Any) -> list[Any]:
-    if code.__module__ == "__main__" or "<" in code.__qualname__:
-        return [code.__qualname__, _hash_by_value(code)]
-    modules = sorted({base.__module__ for base in getattr(code, "__mro__", [code])})
-    return [code.__module__, code.__qualname__, [_describe_module(name) for name in modules]]
+def _named_file(text: str) -> str:
+    """Compiled code reads files unseen, so a file that is merely named counts as read."""
+    is_file = "\n" not in text and not text.endswith(".py") and os.path.isfile(text)  # noqa: PTH113 (never raises)
+    return file_digest(text) if is_file and os.access(text, os.R_OK) else ""
 
 
-def _describe_module(name: str) -> str:
-    package = name.partition(".")[0]
-    file = getattr(sys.modules.get(name), "__file__", None)
-    if package == "priorbench" or package in sys.stdlib_module_names or not file or not Path(file).is_file():
-        return package
-    path = Path(file)
-    if {"site-packages", "dist-packages"} & set(path.parts):
-        return digest(_installed_versions(package), _hash_files([path]))
-    return _hash_files(_local_imports(path, path.parents[name.count(".") + (path.stem == "__init__")]))
+class _Canonical(cloudpickle.Pickler):
+    """Hashes a pickle without what differs between processes: the order of sets, random ids and line numbers."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(buffer := io.BytesIO(), protocol=4)
+        self.is_foreign = False
+        self.dump(value)
+        self.digest = hashlib.sha256(buffer.getbuffer()).hexdigest()[:32]
+
+    def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, type | FunctionType | ModuleType):
+            self.is_foreign |= not is_library(value.__name__ if inspect.ismodule(value) else str(value.__module__))
+        elif isinstance(value, str | Path):
+            if type(value) is str and _is_class_id(value):
+                return b"class"
+            content = _named_file(str(value))
+            self.is_foreign |= bool(content)
+            # New bytes, since pickle would tell equal strings that are one object from those that are two.
+            return ascii((type(value).__name__, value, content)).encode()
+        elif type(value) in (set, frozenset) and all(isinstance(item, str | int | float | tuple) for item in value):
+            return [type(value).__name__, *sorted(value, key=repr)]
+        elif isinstance(value, CodeType):
+            names = value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
+            signature = value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount, value.co_flags
+            return [value.co_code, value.co_exceptiontable, value.co_consts, *names, signature]
+        return None
 
 
-@cache
-def _installed_versions(package: str) -> list[str]:
-    try:
-        return [metadata.version("scikit-learn" if package == "sklearn" else package)]
-    except metadata.PackageNotFoundError:  # the slow look-up, for a package that is installed under another name
-        return [metadata.version(name) for name in metadata.packages_distributions().get(package, [])]
-
-
-def _local_imports(start: Path, root: Path) -> list[Path]:
-    """`start` and every file under `root` that it imports, directly or not, also inside functions."""
-    found, pending = {start}, [start] if start.suffix == ".py" else []
-    while pending:
-        path = pending.pop()
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if not isinstance(node, ast.Import | ast.ImportFrom):
-                continue
-            level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
-            for alias in node.names:
-                place = path.parents[level - 1] if level else root
-                for part in filter(None, f"{module}.{alias.name}".split(".")):
-                    place /= part
-                    new = {file for file in (place.with_suffix(".py"), place / "__init__.py") if file.is_file()} - found
-                    found |= new
-                    pending += new
-    return sorted(found)
+def _is_class_id(text: str) -> bool:
+    """A user's own hash may look the same, and must count."""
+    return bool(_RANDOM_CLASS_ID.fullmatch(text)) and text in cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID

@@ -1,9 +1,13 @@
 """The units of work that planning hands to execution."""
 
 from dataclasses import dataclass
+from pathlib import Path
+
+import cloudpickle
 
 from priorbench.results import MethodInfo
-from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.experiment import Experiment, Recipe
+from priorbench.suites.identity import describe, digest, is_foreign
 
 
 class PeerUnavailable(Exception):
@@ -16,6 +20,11 @@ class Method:
     packed_recipe: bytes
     folder: str  # of its suite file, where its own modules may lie
     digest: str
+    is_foreign: bool = True  # runs code of the user's, which may read anything
+
+    @classmethod
+    def of(cls, info: MethodInfo, recipe: Recipe, folder: Path) -> "Method":
+        return cls(info, cloudpickle.dumps(recipe), str(folder), digest(describe(vars(recipe))), is_foreign(recipe))
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,23 @@
-"""Classifies a split once, for all the quantifiers that share the classifier."""
+"""Classifies a split once, for all the quantifiers that share the classifier, in this run and in later ones."""
 
+import hashlib
+import random
 import warnings
 from collections.abc import Callable
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from priorbench.core.folds import fitted_copy, predict_out_of_fold
+from priorbench.suites import inputs
+from priorbench.suites.environment import library_versions
 from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments.shelf import Held, Work, shelf
 from priorbench.suites.experiments.split import Pool, Split
-from priorbench.suites.experiments.timing import timed
+from priorbench.suites.experiments.timing import spent_on, timed
+from priorbench.suites.identity import describe, digest, is_foreign, own_source_digest
 
 
 class ReadyMade:
@@ -28,27 +36,63 @@ class ReadyMade:
 
 
 class Classified(ReadyMade):
-    """A classifier's posteriors: cross-validated for the training rows, and from a fit on all of those for pools."""
+    """A classifier's posteriors: cross-validated for the training rows, and from a fit on all of those for pools.
+
+    Nothing is fitted before it is needed, and no answer depends on what was asked for earlier.
+    """
 
     def __init__(self, split: Split, prototype: Any) -> None:
         self.split, self.prototype = split, prototype
-        self._done: dict[object, tuple[Any, list[Warning]]] = {}
-        self._global_state: Any = np.random.RandomState(split.seeds("classifier")).get_state()
+        self._held = Held()
+        self._work: dict[str, Work] = {}
+        self._seconds: dict[str, float] = {}
+        self._fitted: tuple[Any, Work] | None = None
+
+    @property
+    def seconds(self) -> float:  # type: ignore[override]
+        """What the steps so far took, whenever they were done."""
+        return sum(self._seconds.values())
 
     def validation(self) -> np.ndarray:
         def cross_validate() -> np.ndarray:
             classifier, X, y = self._inputs()
-            return self._checked(predict_out_of_fold(classifier, "predict_proba", X, y, self.split.folds()), len(y))
+            return predict_out_of_fold(classifier, "predict_proba", X, y, self.split.folds())
 
-        return self._once("validation", cross_validate).copy()
+        def compute() -> tuple[np.ndarray, Work]:
+            if self._gives_out_of_fold:
+                model, work = self._model()
+                posteriors = model.out_of_fold_proba_
+            else:
+                posteriors, work = self._step("validation", cross_validate)
+            return self._checked(posteriors, len(self.split.y_train)), work
+
+        return self._once("validation", compute)
 
     def of(self, pool: Pool) -> np.ndarray:
-        def classify() -> np.ndarray:
-            [X] = adapter.private_copy(self.prototype, pool.features())
-            return self._checked(model.predict_proba(X), X.shape[0])
+        def compute() -> tuple[np.ndarray, Work]:
+            model, fit = self._model()
+            with spent_on("data"):
+                [X] = adapter.private_copy(self.prototype, pool.features())
+            posteriors, work = self._step(name, lambda: model.predict_proba(X))
+            both = Work(fit.seconds | work.seconds, fit.warnings + work.warnings, work.inputs)
+            return self._checked(posteriors, X.shape[0]), both
 
-        model = self._once("model", lambda: fitted_copy(*self._inputs()))
-        return self._once(("pool", pool.key), classify).copy()
+        return self._once(name := f"pool {pool.key}", compute)
+
+    @property
+    def _gives_out_of_fold(self) -> bool:
+        return getattr(self.prototype, "gives_out_of_fold", False) is True
+
+    def _model(self) -> tuple[Any, Work]:
+        def fit() -> Any:
+            classifier, X, y = self._inputs()
+            if not self._gives_out_of_fold:
+                return fitted_copy(classifier, X, y)
+            (model := clone(classifier, safe=False)).fit(X, y, groups=self.split.groups)
+            return model
+
+        self._fitted = self._fitted or self._step("fit", fit)
+        return self._fitted
 
     def _inputs(self) -> tuple[Any, ...]:
         split = self.split
@@ -58,20 +102,59 @@ class Classified(ReadyMade):
     def _checked(self, posteriors: Any, n_rows: int) -> np.ndarray:
         return adapter.checked_distributions(posteriors, (n_rows, self.split.n_classes), "posteriors")
 
-    def _once(self, key: object, work: Callable[[], Any]) -> Any:
-        """Every sharer gets the warnings. Only the first does the work, which so has a global seed of its own."""
-        if key not in self._done:
-            outer = np.random.get_state()  # noqa: NPY002
-            np.random.set_state(self._global_state)  # noqa: NPY002
-            try:
-                with warnings.catch_warnings(record=True) as caught:
-                    value, seconds = timed(work)
-                self._global_state = np.random.get_state()  # noqa: NPY002
-            finally:
-                np.random.set_state(outer)  # noqa: NPY002
-            self._done[key] = value, [entry.category(str(entry.message)) for entry in caught]
-            self.seconds += seconds
-        value, warned = self._done[key]
-        for warning in warned:
-            warnings.warn(warning, stacklevel=1)
-        return value
+    @cached_property
+    def _identity(self) -> str:
+        split = self.split
+        parts = split.train_rows, split.test_rows, split.y_train
+        rows = [hashlib.sha256(np.asarray(part, "<i8").tobytes()).hexdigest() for part in parts]
+        ours = own_source_digest(), library_versions()
+        return digest(split.dataset.fingerprint, repr(split.setting), rows, describe(self.prototype), *ours)
+
+    @cached_property
+    def _is_foreign(self) -> bool:
+        return is_foreign(self.prototype)
+
+    def _once(self, name: str, compute: Callable[[], tuple[np.ndarray, Work]]) -> np.ndarray:
+        """Every sharer gets the warnings, and depends on what the classifier read."""
+        with spent_on("classifier"):
+            if name in self._held:
+                posteriors = self._held[name]
+            else:
+                key, kept = digest(self._identity, name), shelf.get()
+                posteriors, self._work[name] = (found := kept and kept.get(key)) or compute()
+                if kept and not found:
+                    kept.put(key, posteriors, self._work[name])
+                self._held[name] = posteriors
+                posteriors = self._held[name]
+        work = self._work[name]
+        self._seconds |= work.seconds
+        inputs.current().adopt(work.inputs)
+        for category, message in work.warnings:
+            warnings.warn(_category(category)(message), stacklevel=1)
+        return posteriors
+
+    def _step(self, name: str, work: Callable[[], Any]) -> tuple[Any, Work]:
+        """Only one of the sharers does the work, which so has a global seed of its own."""
+
+        def seeded() -> Any:
+            np.random.seed(seed := self.split.seeds("classifier"))  # noqa: NPY002
+            random.seed(seed)
+            return work()
+
+        with spent_on("data"):
+            _ = self.split.X_train  # prepared on first use, which is not the classifier's time
+        outer = np.random.get_state(), random.getstate()  # noqa: NPY002
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                value, seconds = timed(seeded, "classifier")
+        finally:
+            np.random.set_state(outer[0])  # noqa: NPY002
+            random.setstate(outer[1])
+        warned = list(dict.fromkeys((entry.category.__name__, str(entry.message)) for entry in caught))
+        return value, Work({name: seconds}, warned, inputs.current().so_far() if self._is_foreign else {})
+
+
+@cache
+def _category(name: str) -> type[Warning]:
+    """A stored warning has only its category's name, which is all that a record keeps."""
+    return type(name, (UserWarning,), {})

@@ -1,0 +1,122 @@
+"""Where posteriors wait for the next method: in the run folder between runs, and in bounded memory within one."""
+
+import contextlib
+import io
+import json
+import os
+import tempfile
+import uuid
+import weakref
+import zipfile
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, ClassVar
+
+import numpy as np
+
+from priorbench.suites import inputs
+
+MAX_SHELF_BYTES = 2 << 30
+MAX_MEMORY_BYTES = 256 << 20
+
+
+@dataclass
+class Work:
+    """What went into some posteriors."""
+
+    seconds: dict[str, float]  # by step
+    warnings: list[tuple[str, str]]  # category and message
+    inputs: dict[str, str]
+
+
+class Shelf:
+    """Plain arrays in a folder, by key. It only saves work, so a fault in reading or writing is a miss."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._room: int | None = None
+
+    def get(self, key: str) -> tuple[np.ndarray, Work] | None:
+        path = self.folder / f"{key}.npz"
+        try:
+            with np.load(path, allow_pickle=False) as archive:
+                about = json.loads(archive["about"].item())
+                if about.pop("key") != key or not inputs.are_unchanged(about["inputs"]):
+                    return None
+                os.utime(path)
+                return archive["posteriors"], Work(**about)
+        except (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile):
+            return None
+
+    def put(self, key: str, posteriors: np.ndarray, work: Work) -> None:
+        if inputs.UNKNOWN in work.inputs or posteriors.nbytes > MAX_SHELF_BYTES // 2:
+            return
+        np.savez(content := io.BytesIO(), posteriors=posteriors, about=json.dumps({"key": key, **vars(work)}))
+        partial = self.folder / f"{uuid.uuid4().hex}.partial"
+        with contextlib.suppress(OSError):
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                self._make_room(content.getbuffer().nbytes)
+                partial.write_bytes(content.getbuffer())
+                partial.replace(self.folder / f"{key}.npz")
+            finally:
+                partial.unlink(missing_ok=True)
+
+    def _make_room(self, size: int) -> None:
+        """The longest unused go first. Other workers write too, so the folder is measured again now and then."""
+        if self._room is None or self._room < size:
+            files = sorted((status.st_mtime_ns, status.st_size, path) for path, status in self._files())
+            used, step = sum(size for _, size, _ in files), max(size, MAX_SHELF_BYTES // 100)
+            for _, taken, path in files:
+                if used + step <= MAX_SHELF_BYTES:
+                    break
+                path.unlink(missing_ok=True)
+                used -= taken
+            self._room = step
+        self._room -= size
+
+    def _files(self) -> list[tuple[Path, os.stat_result]]:
+        found = []
+        for path in self.folder.iterdir():
+            with contextlib.suppress(FileNotFoundError):  # another worker has just renamed or removed it
+                found.append((path, path.stat()))
+        return found
+
+
+shelf: ContextVar[Shelf | None] = ContextVar("shelf", default=None)
+
+
+class Held:
+    """Arrays by key. Beyond a bound on all of a process's holders, they go to a nameless temporary file."""
+
+    _all: ClassVar["weakref.WeakSet[Held]"] = weakref.WeakSet()
+
+    def __init__(self) -> None:
+        self._arrays: dict[str, np.ndarray | int] = {}  # or the place in the file
+        self._bytes = 0
+        self._file: IO[bytes] | None = None
+        self._all.add(self)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._arrays
+
+    def __setitem__(self, key: str, array: np.ndarray) -> None:
+        if sum(holder._bytes for holder in self._all) + array.nbytes <= MAX_MEMORY_BYTES:
+            self._arrays[key] = array.copy()
+            self._bytes += array.nbytes
+            return
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        place = self._file.seek(0, os.SEEK_END)
+        np.save(self._file, array, allow_pickle=False)
+        self._arrays[key] = place
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        """A copy."""
+        if isinstance(found := self._arrays[key], np.ndarray):
+            return found.copy()
+        assert self._file is not None
+        self._file.seek(found)
+        return np.load(self._file, allow_pickle=False)

@@ -1,0 +1,185 @@
+"""Notes the modules and files that a user's code reads while it runs, so that no result outlives them.
+
+An input is named `KIND:WHAT`, and its state is a short text that `state_of` can compute again at any time.
+"""
+
+import os
+import sys
+import sysconfig
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from priorbench.suites.identity import PACKAGE, digest, file_digest, is_library
+
+UNKNOWN = "unknown:"  # its state never comes back, so the task runs again
+_ABSENT = "absent"
+_INSTALLED = {"site-packages", "dist-packages"}
+_NOT_THE_USERS = tuple(f"{place}{os.sep}" for place in (sysconfig.get_path("stdlib"), PACKAGE, "/proc", "/sys", "/dev"))
+_CACHES = (".pyc", ".nbc", ".nbi", ".lock")
+_LEAVING = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "socket.connect"}
+_ASKING_ABOUT_THE_MACHINE = ("joblib.externals.loky.backend.context", "threadpoolctl", "ctypes.util", "platform")
+_MAX_HASHED_BYTES = 1 << 20  # of a file in an installed package; a larger one is known by its size
+
+
+def state_of(name: str, search_path: Sequence[str] = ()) -> str:
+    """`search_path` is where modules are looked for before `sys.path`."""
+    kind, _, what = name.partition(":")
+    try:
+        if kind == "file":
+            status = Path(what).stat()
+            return _content(what, status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns)
+        if kind == "folder":
+            return digest(sorted(entry.name for entry in Path(what).iterdir() if entry.name != "__pycache__"))
+        if kind == "module":
+            return _module_state(what, [*search_path, *sys.path])
+    except (OSError, ValueError):
+        return _ABSENT
+    return ""
+
+
+def are_unchanged(inputs: Mapping[str, str], search_path: Sequence[str] = ()) -> bool:
+    return all(state_of(name, search_path) == state for name, state in inputs.items())
+
+
+@lru_cache(1 << 14)
+def _content(path: str, *status: int) -> str:
+    return file_digest(path) if Path(path).is_file() else "no plain file"
+
+
+def _module_state(name: str, search_path: list[str]) -> str:
+    """What importing a top-level name would find. A user's package has its other files noted as they run."""
+    specs = (finder.find_spec(name, search_path if finder is PathFinder else None) for finder in sys.meta_path)
+    if (spec := next(filter(None, specs), None)) is None:
+        return _ABSENT
+    if not spec.has_location:  # a namespace package
+        places = [Path(place) for place in spec.submodule_search_locations or ()]
+        return digest([_installed_package(place) if _INSTALLED & set(place.parts) else str(place) for place in places])
+    origin = Path(str(spec.origin))
+    if not _INSTALLED & set(origin.parts):
+        return str(origin)
+    return _installed_package(origin.parent) if spec.submodule_search_locations else state_of(f"file:{origin}")
+
+
+def _installed_package(folder: Path) -> str:
+    """The same wherever it is installed, so that a cluster's records are reused."""
+    files = sorted(file for file in folder.rglob("*") if file.suffix not in _CACHES and file.is_file())
+    return digest(
+        [size if (size := file.stat().st_size) > _MAX_HASHED_BYTES else state_of(f"file:{file}") for file in files]
+    )
+
+
+class Watch:
+    """What was read so far. It outlasts a task, because a module is imported once and may keep what it read."""
+
+    def __init__(self) -> None:
+        self.inputs: dict[str, str] = {}
+        self._written: set[str] = set()
+        self._top: FrameType | None = None
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        _listen()
+        self._top, plain_stat = sys._getframe(2), os.stat
+
+        def stat(path: Any, *args: Any, **options: Any) -> os.stat_result:
+            try:
+                return plain_stat(path, *args, **options)
+            except FileNotFoundError:  # asking whether a file exists raises no audit event
+                self.on_event("open", (path, None, os.O_RDONLY))
+                raise
+
+        _watches.append(self)
+        sys.meta_path.insert(0, self)
+        os.stat = stat
+        try:
+            yield
+        finally:
+            os.stat = plain_stat
+            sys.meta_path.remove(self)
+            _watches.remove(self)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        """As the first finder, it hears of every import, and also of those that fail."""
+        self.on_event("import", (name, None))
+
+    def so_far(self) -> dict[str, str]:
+        if "multiprocessing" in sys.modules and sys.modules["multiprocessing"].active_children():
+            self.inputs[UNKNOWN] = "it starts other processes"
+        return dict(self.inputs)
+
+    def adopt(self, inputs: Mapping[str, str]) -> None:
+        """Those of a stored result that the task builds on."""
+        for name, state in inputs.items():
+            if self.inputs.setdefault(name, state) != state:
+                self.inputs[UNKNOWN] = f"{name} changed during the run"
+
+    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _HEARD and not _noting.__dict__.get("busy"):
+            _noting.busy = True
+            try:
+                self._note(event, arguments)
+            finally:
+                _noting.busy = False
+
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        subject, callers = next(iter(arguments), None), self._callers()
+        if event == "exec":
+            if getattr(subject, "co_name", "") == "<module>" and not subject.co_filename.startswith("<"):
+                self._note_file("file", subject.co_filename)
+        elif event == "import":
+            if not is_library(subject) and (name := f"module:{subject.partition('.')[0]}") not in self.inputs:
+                self.inputs[name] = state_of(name)
+            self._note_file("file", arguments[1])  # of a compiled module
+        elif all(map(is_library, callers)):
+            return
+        elif event in _LEAVING:
+            if not set(callers) & set(_ASKING_ABOUT_THE_MACHINE):
+                self.inputs[UNKNOWN] = "it starts another program, or uses the network"
+        elif event in ("os.listdir", "os.scandir"):
+            if not any(caller.startswith(("importlib", "_frozen_importlib")) for caller in callers[:3]):
+                self._note_file("folder", subject or ".")
+        elif event == "open" and arguments[2] & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
+            if isinstance(subject, str | bytes | os.PathLike) and arguments[2] & (os.O_TRUNC | os.O_EXCL):
+                self._written.add(os.fsdecode(subject))
+        else:
+            self._note_file("file", subject)
+
+    def _note_file(self, kind: str, path: Any) -> None:
+        """A relative path stays so: from another working folder it is another file."""
+        if not isinstance(path, str | bytes | os.PathLike) or (path := os.fsdecode(path)) in self._written:
+            return
+        if not (path.startswith(_NOT_THE_USERS) or path.endswith(_CACHES) or _INSTALLED & set(Path(path).parts)):
+            self.inputs.setdefault(f"{kind}:{path}", state_of(f"{kind}:{path}"))
+
+    def _callers(self) -> list[str]:
+        """The modules on the stack, the innermost first, without this one."""
+        frame: FrameType | None = sys._getframe()
+        names = []
+        while frame is not None and frame is not self._top:
+            names.append(str(frame.f_globals.get("__name__")))
+            frame = frame.f_back
+        return [name for name in names if name != __name__]
+
+
+_HEARD = {"exec", "import", "open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen", *_LEAVING}
+_watches: list[Watch] = []
+_noting = threading.local()
+
+
+def current() -> Watch:
+    return _watches[-1] if _watches else Watch()
+
+
+@cache
+def _listen() -> None:
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        if _watches:
+            _watches[-1].on_event(event, arguments)
+
+    sys.addaudithook(on_event)
