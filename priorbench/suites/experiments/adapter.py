@@ -1,8 +1,9 @@
 """All that must be guessed about other packages' estimators, and about users' subclasses of ours."""
 
 import copy
+import inspect
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,25 @@ def is_quantifier(estimator: Any) -> bool:
 
 def is_classifier(estimator: Any) -> bool:
     return not is_quantifier(estimator) and hasattr(estimator, "score")
+
+
+def is_function(method: Any) -> bool:
+    return callable(method) and not inspect.isclass(method) and not hasattr(method, "fit")
+
+
+def takes_posteriors(imported: Any, given: Collection[str]) -> bool:
+    """Whether it is a function of posteriors. One that makes an estimator gets all its arguments from the suite."""
+    if not is_function(imported):
+        return False
+    first = next(iter(inspect.signature(imported).parameters.values()), None)
+    if first is None or first.kind not in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD):
+        return False
+    return first.default is first.empty and first.name not in {"classifier", *given}
+
+
+def needs_validation(quantifier: Any) -> bool:
+    """Only our own classes are trusted to say that their estimates need no validation rows."""
+    return _package(type(quantifier)) != "priorbench" or quantifier._needs_validation()
 
 
 def traits_of(quantifier: Any) -> Traits:
@@ -129,11 +149,11 @@ class Fitted:
         return getattr(self.quantifier, "calibrate", np.asarray)(posteriors)
 
 
-def fit_on_posteriors(quantifier: Any, posteriors: np.ndarray, labels: np.ndarray) -> Fitted:
-    """Fit an aggregative quantifier's correction alone. Its pools are posteriors too."""
+def fit_on_posteriors(quantifier: Any, posteriors: np.ndarray, labels: np.ndarray, **more: Any) -> Fitted:
+    """Fit an aggregative quantifier's correction alone. Its pools are posteriors too. `more` is for ours."""
     classes = np.arange(posteriors.shape[1])
     if hasattr(quantifier, "fit_posteriors"):
-        return _aggregating(quantifier.fit_posteriors(posteriors, labels, classes), lambda given: given)
+        return _aggregating(quantifier.fit_posteriors(posteriors, labels, classes, **more), lambda given: given)
     # QuaPy's methods that need no validation rows warn when they are given some.
     needs_rows = getattr(quantifier, "calib", None) or not getattr(quantifier, "exact_train_prev", True)
     uses_rows = quantifier.val_split is not None and getattr(quantifier, "tau", None) is None
@@ -142,6 +162,13 @@ def fit_on_posteriors(quantifier: Any, posteriors: np.ndarray, labels: np.ndarra
     quantifier.val_split = (posteriors, labels) if needs_rows or uses_rows else None
     quantifier.fit(posteriors, labels)
     return _aggregating(quantifier, quantifier.classify)
+
+
+def fit_on_labels(quantifier: Any, labels: np.ndarray, n_classes: int) -> Fitted:
+    """Fit a quantifier that needs no validation rows. Its pools are posteriors."""
+    quantifier.classifier, quantifier.val_split = PrecomputedPosteriors(np.arange(n_classes)), None
+    unread = np.broadcast_to(1 / n_classes, (len(labels), n_classes))
+    return _aggregating(quantifier.fit(unread, labels), lambda given: given)
 
 
 def fit_on_features(quantifier: Any, X: Any, y: np.ndarray, *, are_posteriors: bool) -> Fitted:

@@ -1,8 +1,9 @@
 """Fits one quantifier on one split, and measures it on every source's bags."""
 
 import copy
+import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -15,9 +16,21 @@ from priorbench.results import Record
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.bags import Bags, BagSource
 from priorbench.suites.experiments.experiment import Experiment, Output
+from priorbench.suites.experiments.rehearsals import final
 from priorbench.suites.experiments.split import Pool, Split
-from priorbench.suites.experiments.timing import timed
-from priorbench.suites.experiments.tuning import choose_parameters, configured
+from priorbench.suites.experiments.timing import spent_on, timed
+from priorbench.suites.experiments.tuning import Search, configured, fit_correction, shown
+
+_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What costs far more than an estimate, and so is measured on `n_bags` evenly spaced bags alone."""
+
+    n_bags: int = 0
+    intervals: bool = False
+    shift_test: bool = False
 
 
 @dataclass(frozen=True)
@@ -26,8 +39,8 @@ class QuantifierRecipe:
 
     estimator: Any
     classifier: Any = None
-    tune: dict[str, list[Any]] = field(default_factory=dict)
-    interval_bags: int = 0
+    search: Search = field(default_factory=Search)
+    checks: Checks = Checks()
 
     def run(self, experiment: Experiment) -> Output:
         split = experiment.split
@@ -36,7 +49,8 @@ class QuantifierRecipe:
         trial = self._fit_alone(split) if self.classifier is None else self._fit_shared(experiment)
         record, arrays = Record(), {"train_prevalence": split.train_prevalence}
         for position, (label, source) in enumerate(experiment.bag_sources.items()):
-            record.values[label], raw = trial.measure(source, split, self.interval_bags)
+            with spent_on("measures"):
+                record.values[label], raw = trial.measure(source, split, self.checks)
             record.factors[label] = source.factors
             arrays |= {f"{name}_{position}": array for name, array in raw.items()}
         if trial.shared is not None and len(split.y_test):
@@ -47,18 +61,31 @@ class QuantifierRecipe:
         return record, arrays
 
     def _fit_shared(self, experiment: Experiment) -> "_Trial":
-        split = experiment.split
-        chosen, tuning_seconds = timed(
-            lambda: choose_parameters(self.estimator, self.classifier, self.tune, experiment)
-        )
-        quantifier, classifier = configured(self.estimator, self.classifier, chosen, split.seeds("quantifier"))
-        validation = (shared := experiment.posteriors(classifier)).validation()
-        fitted, seconds = timed(lambda: adapter.fit_on_posteriors(quantifier, validation, split.y_train.copy()))
-        details = {"choice": ", ".join(f"{key}={value}" for key, value in chosen.items())} if chosen else {}
-        return _Trial(fitted, seconds + tuning_seconds, shared.of, shared, details)
+        with spent_on("tuning"):
+            choice = self.search.choose(self.estimator, self.classifier, experiment)
+        seed = experiment.split.seeds("quantifier")
+        quantifier, classifier = configured(self.estimator, self.classifier, choice.params, seed)
+        shared = final(self.search.spec, experiment).posteriors(classifier)
+        keep_validation = self.checks.intervals or self.checks.shift_test
+        reads_features = self.checks.shift_test and not shared.split.dataset.is_posteriors
+        more = {"features": shared.split.X_train} if reads_features else {}
+        fitted, seconds = fit_correction(quantifier, shared, keep_validation=keep_validation, **more)
+        if not choice.params:
+            return _Trial(fitted, seconds, shared.of, shared)
+        tuning = {
+            "tuning_seconds": choice.seconds,
+            "tuning_classifier_seconds": sum(tried.seconds for tried in choice.classifiers - {shared}),
+        }
+        return _Trial(fitted, seconds + choice.seconds, shared.of, shared, {"choice": shown(choice.params)}, tuning)
 
     def _fit_alone(self, split: Split) -> "_Trial":
         X, y = adapter.private_copy(self.estimator, split.X_train, split.y_train)
+        if split.groups is not None and getattr(self.estimator, "val_split", None) is not None:
+            warnings.warn(
+                f"{type(self.estimator).__name__} makes its own validation split, which does not keep groups whole; "
+                "remove val_split to use the suite's folds",
+                stacklevel=1,
+            )
 
         def fit() -> adapter.Fitted:
             quantifier = adapter.with_seed(copy.deepcopy(self.estimator), split.seeds("classifier"))
@@ -76,6 +103,7 @@ class _Trial:
     inputs: Callable[[Pool], Any]
     shared: Any = None
     details: dict[str, str] = field(default_factory=dict)
+    tuning: dict[str, float] = field(default_factory=dict)  # its seconds
 
     def __post_init__(self) -> None:
         self._prepared = lru_cache(1)(self._prepare)
@@ -86,15 +114,16 @@ class _Trial:
         is_right = None if self.shared is None or pool.labels is None else inputs.argmax(axis=1) == pool.labels
         return *timed(lambda: self.fitted.prepare(inputs)), is_right
 
-    def measure(self, source: BagSource, split: Split, interval_bags: int) -> tuple[dict[str, float], dict[str, Any]]:
+    def measure(self, source: BagSource, split: Split, checks: Checks) -> tuple[dict[str, float], dict[str, Any]]:
         """A source's metrics, and the raw arrays behind them."""
         n_bags, done = source.count(split), 0
-        # Intervals cost far more than estimates, so only evenly spaced bags get one.
-        wanted = np.linspace(0, n_bags - 1, min(interval_bags, n_bags)).round().astype(int)
+        wanted = np.linspace(0, n_bags - 1, min(checks.n_bags, n_bags)).round().astype(int)
         found: dict[str, list[np.ndarray]] = defaultdict(list)
         seconds: dict[str, float] = defaultdict(float)
         pool_seconds: dict[str, float] = {}
-        for bags in source.chunks(split):
+        asked = {"interval": self._intervals} if checks.intervals else {}
+        asked |= {"shift_test": partial(self._shift_test, split)} if checks.shift_test else {}
+        for bags in _accounted(source.chunks(split)):
             state, pool_seconds[bags.pool.key], is_right = self._prepared(bags.pool)
             answer, taken = timed(partial(self.fitted.estimate, state, bags.rows))
             seconds["bag_seconds"] += taken
@@ -104,16 +133,19 @@ class _Trial:
                 "sizes": np.full(len(bags.rows), bags.rows.shape[1]),
             }
             if (picked := wanted[(wanted >= done) & (wanted < done + len(bags.rows))] - done).size:
-                intervals, taken = timed(partial(self._intervals, state, bags.rows[picked], bags.true[picked]))
-                parts |= intervals
-                seconds["interval_seconds"] += taken
+                for name, check in asked.items():
+                    checked, taken = timed(
+                        partial(check, state, bags.pool, bags.rows[picked], bags.true[picked]), "measures"
+                    )
+                    parts |= checked
+                    seconds[f"{name}_seconds"] += taken
             for name, part in parts.items():
                 found[name].append(part)
             done += len(bags.rows)
         raw = {name: np.concatenate(found.pop(name)) for name in ("true", "estimated", "sizes")}
         values = score_bags(Estimates.of(raw["true"], raw["estimated"], split.train_prevalence, raw["sizes"]))
         values |= {name: float(np.concatenate(parts).mean()) for name, parts in found.items()}
-        seconds |= {"fit_seconds": self.fit_seconds, "pool_seconds": sum(pool_seconds.values())}
+        seconds |= self.tuning | {"fit_seconds": self.fit_seconds, "pool_seconds": sum(pool_seconds.values())}
         seconds["bag_seconds"] = (seconds["bag_seconds"] + seconds["pool_seconds"]) / done
         return values | seconds | ({"classifier_seconds": self.shared.seconds} if self.shared else {}), raw
 
@@ -129,6 +161,23 @@ class _Trial:
             found["locked_out"] = (quantifier.locked_out(state, bags.rows) & (bags.true > 0)).any(axis=1)
         return found
 
-    def _intervals(self, state: Any, rows: np.ndarray, true: np.ndarray) -> dict[str, np.ndarray]:
+    def _intervals(self, state: Any, _: Pool, rows: np.ndarray, true: np.ndarray) -> dict[str, np.ndarray]:
         low, high = np.moveaxis(self.fitted.quantifier.interval_bags(state, rows, level=0.95), -1, 0)
         return {"coverage": (low - 1e-12 <= true) & (true <= high + 1e-12), "interval_width": high - low}
+
+    def _shift_test(
+        self, split: Split, state: Any, pool: Pool, rows: np.ndarray, _: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        features = None if split.dataset.is_posteriors else pool.features()
+        return {
+            "shift_rejected": self.fitted.quantifier.shift_test_bags(state, rows, features=features).pvalue < _LEVEL
+        }
+
+
+def _accounted(chunks: Iterator[Bags]) -> Iterator[Bags]:
+    while True:
+        with spent_on("bags"):
+            bags = next(chunks, None)
+        if bags is None:
+            return
+        yield bags

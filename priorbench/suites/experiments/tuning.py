@@ -2,50 +2,93 @@
 
 import copy
 import warnings
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
-from priorbench.core.metrics import ae
-from priorbench.core.protocols import UPP, FewRowsWarning, bag_prevalences
+from priorbench.measures import MEASURES, Estimates
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.experiment import Experiment
-from priorbench.suites.spec.parameters import grid, split_parameters
+from priorbench.suites.experiments.posteriors import ReadyMade
+from priorbench.suites.experiments.rehearsals import Rehearsal, rehearsals
+from priorbench.suites.experiments.timing import timed
+from priorbench.suites.spec.parameters import decoded, grid, split_parameters
 from priorbench.suites.spec.sklearn_versions import as_installed
-
-_BAGS_PER_PART = 100
+from priorbench.suites.spec.tuning_keys import TuningSpec
 
 
 def configured(quantifier: Any, classifier: Any, params: dict[str, Any], seed: int) -> tuple[Any, Any]:
     """A new quantifier and its classifier, with `params` set."""
-    own, for_classifier = split_parameters(params)
+    own, for_classifier = split_parameters(decoded(params))
     if for_classifier:
         classifier = clone(classifier).set_params(**as_installed(type(classifier), for_classifier))
     return adapter.with_seed(copy.deepcopy(quantifier), seed).set_params(**own), classifier
 
 
-def choose_parameters(prototype: Any, shared: Any, choices: dict[str, list], experiment: Experiment) -> dict[str, Any]:
-    """The point of `choices` with the least MAE, fitting on a part of the validation rows and bagging the rest."""
-    if not choices:
-        return {}
-    split, y = experiment.split, experiment.split.y_train
-    bag_size = min(source.factors.get("bag_size", 500) for source in experiment.bag_sources.values())
-    sampler = UPP(bag_size, _BAGS_PER_PART, random_state=split.seeds("tuning"))
-    with warnings.catch_warnings(
-        action="ignore", category=FewRowsWarning
-    ):  # would be taken for a word on the test pool
-        parts = [(fit, held, sampler.bags(y[held])) for fit, held in split.tuning_parts()]
+def fit_correction(
+    quantifier: Any, shared: ReadyMade, rows: Any = slice(None), *, keep_validation: bool = False, **more: Any
+) -> tuple[adapter.Fitted, float]:
+    """The quantifier fitted on these training rows, and its own seconds. It cross-validates only if it must."""
+    labels = shared.split.y_train[rows].copy()
+    if not (keep_validation or adapter.needs_validation(quantifier)):
+        return timed(partial(adapter.fit_on_labels, quantifier, labels, shared.split.n_classes))
+    return timed(partial(adapter.fit_on_posteriors, quantifier, shared.validation()[rows], labels, **more))
 
-    def error(params: dict[str, Any]) -> float:
-        total = 0.0
-        for fit, held, bags in parts:
-            quantifier, classifier = configured(prototype, shared, params, split.seeds("quantifier"))
-            posteriors = experiment.posteriors(classifier).validation()
-            fitted = adapter.fit_on_posteriors(quantifier, posteriors[fit], y[fit])
-            true = bag_prevalences(y[held], bags, split.n_classes)
-            estimated = fitted.estimate(fitted.prepare(posteriors[held]), bags)
-            total += float(np.mean(ae(true, adapter.checked_distributions(estimated, true.shape, "prevalence vector"))))
-        return total
 
-    return min(grid(choices), key=error)
+class Choice(NamedTuple):
+    params: dict[str, Any]
+    seconds: float  # the quantifier's own
+    classifiers: set[ReadyMade]  # all that were tried
+
+
+@dataclass(frozen=True)
+class Search:
+    choices: dict[str, list[Any]] = field(default_factory=dict)
+    measure: str = "mae"
+    spec: TuningSpec = field(default_factory=TuningSpec)
+
+    def choose(self, prototype: Any, classifier: Any, experiment: Experiment) -> Choice:
+        """The first point of the grid with the least error."""
+        choices = split_parameters(self.choices)[0] if experiment.split.dataset.is_posteriors else self.choices
+        if not choices:
+            return Choice({}, 0.0, set())
+        parts, points = rehearsals(self.spec, experiment), list(grid(choices))
+        errors, seconds, tried = np.zeros(len(points)), 0.0, set()
+        for at, params in enumerate(points):
+            for part in parts:
+                quantifier, setting = configured(prototype, classifier, params, experiment.split.seeds("quantifier"))
+                tried.add(shared := part.experiment.posteriors(setting))
+                try:
+                    # Warnings about a rejected setting would be taken for the result's. The final fit gives its own.
+                    with warnings.catch_warnings(record=True):
+                        error, taken = self._error(quantifier, shared, part)
+                except adapter.NotApplicable:
+                    raise
+                except Exception as failure:
+                    raise ValueError(f"tuning failed at {shown(params)}: {failure}") from failure
+                errors[at] += error
+                seconds += taken
+        return Choice(points[int(np.nanargmin(errors))], seconds, tried)
+
+    def _error(self, quantifier: Any, shared: ReadyMade, part: Rehearsal) -> tuple[float, float]:
+        fitted, seconds = fit_correction(quantifier, shared, part.rows)
+        measure, values, pool, state = MEASURES[self.measure], [], None, None
+        assert measure.of_bags is not None
+        for bags in part.chunks():
+            if bags.pool is not pool:
+                pool = bags.pool
+                state, taken = timed(partial(fitted.prepare, part.posteriors(shared, pool)), "tuning")
+                seconds += taken
+            answer, taken = timed(partial(fitted.estimate, state, bags.rows), "tuning")
+            seconds += taken
+            estimated = adapter.checked_distributions(answer, bags.true.shape, "prevalence vector")
+            sizes = np.full(len(bags.rows), bags.rows.shape[1])
+            values.append(measure.of_bags(Estimates.of(bags.true, estimated, shared.split.train_prevalence, sizes)))
+        return measure.sign * float(measure.over_bags(np.concatenate(values))), seconds
+
+
+def shown(params: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in params.items())

@@ -24,6 +24,8 @@ class Classification(Kind):
         return recipe
 
     def adopt(self, name: str, estimator: Any, suite: SuiteFile) -> ClassifierRecipe | None:
+        if adapter.is_function(estimator):
+            return None
         require_estimator(name, estimator)
         return None if adapter.is_quantifier(estimator) else ClassifierRecipe(estimator, self._baseline(suite))
 

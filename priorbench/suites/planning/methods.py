@@ -9,11 +9,11 @@ from priorbench.errors import InputError
 from priorbench.results import MethodInfo
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.experiment import Recipe
-from priorbench.suites.identity import describe, digest
+from priorbench.suites.planning.prefitted import PrefittedMethod, holds_frozen_learner
 from priorbench.suites.spec.catalogue import CLASSIFIERS, MethodEntry
 from priorbench.suites.spec.files import SuiteFile
-from priorbench.suites.spec.importing import import_object, pack
-from priorbench.suites.spec.parameters import grid
+from priorbench.suites.spec.importing import import_object, sent_along
+from priorbench.suites.spec.parameters import decoded, grid, nested_lists
 from priorbench.suites.spec.schema import EstimatorSpec, MethodSpec
 from priorbench.suites.spec.sklearn_versions import as_installed
 from priorbench.suites.tasks import Method
@@ -30,11 +30,11 @@ class Variant(NamedTuple):
 
 
 def variants(spec: MethodSpec, known: Mapping[str, MethodEntry], noun: str) -> Iterator[Variant]:
-    entry = _entry(spec, known, noun)
+    entry = entry_of(spec, known, noun)
     stem, factors = spec.label or _name(spec), dict(entry.factors)
     if spec.classifier is not None:
         factors["classifier"] = _name(_as_spec(spec.classifier))
-        stem += "" if spec.label or spec.import_path else f"+{factors['classifier']}"
+        stem += "" if spec.label else f"+{factors['classifier']}"
     varied = {key: value for key, value in spec.params.items() if isinstance(value, list)}
     if empty := [key for key, values in varied.items() if not values]:
         raise InputError(f"Method '{stem}': '{empty[0]}' is an empty grid. Give at least one value.")
@@ -54,10 +54,10 @@ def variants(spec: MethodSpec, known: Mapping[str, MethodEntry], noun: str) -> I
 
 def packaged(info: MethodInfo, recipe: Recipe, suite: SuiteFile) -> Method:
     try:
-        packed = pack(recipe, suite.path.parent)
+        with sent_along(suite.path.parent):
+            return (PrefittedMethod if holds_frozen_learner(recipe) else Method).of(info, recipe, suite.path.parent)
     except Exception as error:
         raise InputError(f"Method '{info.name}' cannot be sent to a worker: {error}. Make it picklable.") from error
-    return Method(info, packed, str(suite.path.parent), digest(describe(vars(recipe))))
 
 
 def require_estimator(name: str, estimator: Any) -> None:
@@ -73,7 +73,7 @@ def _as_spec(classifier: str | EstimatorSpec) -> EstimatorSpec:
     return EstimatorSpec(name=classifier) if isinstance(classifier, str) else classifier
 
 
-def _entry(spec: EstimatorSpec, known: Mapping[str, MethodEntry], noun: str) -> MethodEntry:
+def entry_of(spec: EstimatorSpec, known: Mapping[str, MethodEntry], noun: str) -> MethodEntry:
     if spec.import_path is not None:
         return MethodEntry(spec.import_path, spec.import_path)
     if spec.name not in known:
@@ -83,8 +83,20 @@ def _entry(spec: EstimatorSpec, known: Mapping[str, MethodEntry], noun: str) -> 
 
 def build_classifier(classifier: str | EstimatorSpec, overrides: Mapping[str, Any]) -> Any:
     spec = _as_spec(classifier)
-    entry = _entry(spec, CLASSIFIERS, "classifier")
-    return construct(entry.import_path, {**entry.params, **spec.params, **overrides}, spec.name or entry.import_path)
+    entry = entry_of(spec, CLASSIFIERS, "classifier")
+    name, params = spec.name or entry.import_path, dict(spec.params)
+    for key, values in nested_lists(params).items():
+        if len(values) > 1 and key not in overrides:
+            raise InputError(
+                f"Classifier '{name}': '{key}' is a grid, but a method that is passed as an object needs one value. "
+                "Keep one, or list the method in the suite file."
+            )
+        params[key] = values[0]
+    return construct(entry.import_path, {**entry.params, **params, **overrides}, name)
+
+
+def classifier_grid(classifier: str | EstimatorSpec) -> dict[str, list[Any]]:
+    return nested_lists(_as_spec(classifier).params)
 
 
 def import_method(path: str) -> Any:
@@ -99,7 +111,7 @@ def construct(path: str, params: Mapping[str, Any], name: str) -> Any:
         raise InputError(
             f"Method '{name}': {path} is not a class. Name the estimator's class, or a function that makes one."
         )
-    accepted, params = inspect.signature(factory).parameters, as_installed(factory, params)
+    accepted, params = inspect.signature(factory).parameters, as_installed(factory, decoded(dict(params)))
     direct = {key: value for key, value in params.items() if "__" not in key}
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         for key in direct.keys() - accepted.keys():

@@ -42,13 +42,14 @@ def modules_beside(folder: Path) -> Iterator[None]:
             del sys.modules[module.__name__]
 
 
-def pack(value: Any, folder: Path) -> bytes:
-    """Serialise for a worker. Code from `folder` travels along, since a cluster's workers cannot see it."""
+@contextmanager
+def sent_along(folder: Path) -> Iterator[None]:
+    """Code from `folder` is pickled by value meanwhile, since a cluster's workers cannot see it."""
     local = _modules_in(folder, {"__main__"})
     for module in local:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(value)
+        yield
     finally:
         for module in local:
             cloudpickle.unregister_pickle_by_value(module)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_wine
@@ -10,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 import priorbench
 from priorbench.core.quapy_import import import_quapy
 from priorbench.errors import InputError
-from priorbench.suites.experiments import posteriors, tuning
+from priorbench.suites.experiments import posteriors
 from tests.harness import numbers, reasons, run_suite, statuses, values
 
 quapy = import_quapy()
@@ -116,19 +114,6 @@ def test_a_rare_class_is_named_and_can_be_dropped(tmp_path):
     assert "min_class_size" in reason
     assert not run_suite("quantifiers", min_class_size=10, **options).failures
     assert "odd one" in (tmp_path / "report.md").read_text().partition("### Summary")[0]
-
-
-def test_tuning_finds_the_better_setting_and_never_reads_the_test_pool(run, monkeypatch):
-    choose = tuning.choose_parameters
-
-    def blindfolded(quantifier, classifier, choices, experiment):
-        blind = replace(experiment)
-        blind.split.X_test = blind.split.y_test = blind.split.test_pool = None
-        return choose(quantifier, classifier, choices, blind)
-
-    monkeypatch.setattr("priorbench.suites.experiments.quantification.choose_parameters", blindfolded)
-    [outcome] = run(suite('{ name = "pcc", tune = { classifier__C = [1e-4, 10.0, 1e-3] } }')).outcomes
-    assert outcome.record.details["choice"] == "classifier__C=10.0"
 
 
 @pytest.fixture

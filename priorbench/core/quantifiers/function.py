@@ -1,0 +1,67 @@
+"""A plain function of posteriors, as a quantifier."""
+
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from priorbench.core.quantifiers.base import SoftQuantifier
+from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
+from priorbench.core.quantifiers.inputs import Posteriors
+from priorbench.errors import InputError
+
+_FORMS = "(posteriors) or (posteriors, validation_posteriors, validation_labels)"
+
+
+def _takes_validation(function: Callable[..., Any], keywords: Collection[str]) -> bool:
+    """Raises InputError unless the function can be called in one of the two forms."""
+    signature, problems = inspect.signature(function), []
+    for count in (3,) if "validation_posteriors" in signature.parameters else (1, 3):
+        try:
+            signature.bind(*range(count), **dict.fromkeys(keywords))
+        except TypeError as problem:
+            problems.append(problem)
+        else:
+            return count == 3
+    raise InputError(f"a function must take {_FORMS}, and then its params by name; here: {problems[0]}")
+
+
+@dataclass(eq=False, repr=False)
+class FunctionQuantifier(SoftQuantifier):
+    """Calls `function` on each bag's posteriors. Labels are column numbers, and `keywords` are passed on."""
+
+    function: Callable[..., Any]
+    keywords: dict[str, Any]
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = DEFAULT_FOLDS
+
+    def set_params(self, **params: Any) -> Self:
+        """Any parameter that is not the quantifier's is the function's."""
+        known = self.get_params()
+        self.keywords = self.keywords | {key: value for key, value in params.items() if key not in known}
+        return super().set_params(**{key: value for key, value in params.items() if key in known})
+
+    def _check_init_parameters(self) -> None:
+        super()._check_init_parameters()
+        self._needs_validation()
+
+    def _needs_validation(self) -> bool:
+        return _takes_validation(self.function, self.keywords)
+
+    def _fit_correction(self, validation: Posteriors, labels: np.ndarray) -> None:
+        self._validation = (validation.posteriors, labels) if self._needs_validation() else ()
+
+    def _estimate(self, state: Posteriors, bags: np.ndarray) -> np.ndarray:
+        estimates = np.empty((len(bags), state.posteriors.shape[1]))
+        for estimate, bag in zip(estimates, bags, strict=True):
+            # Copies, since a function that works in place would spoil the next bag's.
+            answer = self.function(state.posteriors[bag], *map(np.array, self._validation), **self.keywords)
+            if np.shape(answer) != estimate.shape:
+                raise ValueError(
+                    f"the function must return one share for each of the {len(estimate)} classes, not {answer!r:.80}"
+                )
+            estimate[:] = answer
+        return estimates

@@ -1,0 +1,93 @@
+"""What a setting is tried on: cross-fitted halves, a held-out part of the training rows, or development samples."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priorbench.core.folds import Fold
+from priorbench.core.protocols import UPP, FewRowsWarning, bag_prevalences
+from priorbench.suites.experiments.bags import Bags
+from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.posteriors import ReadyMade
+from priorbench.suites.experiments.quapy_bags import quapy_upp_bags
+from priorbench.suites.experiments.split import Pool, Split
+from priorbench.suites.spec.tuning_keys import TuningSpec
+
+
+class Rehearsal(NamedTuple):
+    """A quantifier is fitted on `rows` of the experiment's training rows, and estimates the bags of `chunks`."""
+
+    experiment: Experiment
+    chunks: Callable[[], Iterable[Bags]]
+    rows: Any = slice(None)
+    posteriors: Callable[[ReadyMade, Pool], np.ndarray] = lambda shared, pool: shared.of(pool)
+
+
+def rehearsals(spec: TuningSpec, experiment: Experiment) -> list[Rehearsal]:
+    """The same for all methods of an experiment, which so share each classifier setting's fits."""
+    on = spec.on or ("halves" if experiment.split.development is None else "development")
+    return _once(experiment, ("rehearsals", repr(spec)), lambda: _WAYS[on](spec, experiment))
+
+
+def final(spec: TuningSpec, experiment: Experiment) -> Experiment:
+    """The experiment that the chosen setting is fitted in.
+
+    After a held-out part, its training rows are the kept ones and then the held ones, as in QuaPy's GridSearchQ.
+    Folds follow the rows' order, so a published figure of a method that cross-validates depends on it.
+    """
+    if spec.on != "held-out":
+        return experiment
+    split = experiment.split
+    return _once(experiment, ("final", repr(spec)), lambda: _on(experiment, np.concatenate(_parts(spec, split))))
+
+
+def _halves(spec: TuningSpec, experiment: Experiment) -> list[Rehearsal]:
+    def half(kept: np.ndarray, held: np.ndarray) -> Rehearsal:
+        pool = Pool("half", lambda: split.X_train[held], split.y_train[held])
+        return Rehearsal(experiment, _drawn(spec, experiment, pool), kept, lambda shared, _: shared.validation()[held])
+
+    split = experiment.split
+    return [half(*fold) for fold in split.tuning_parts()]
+
+
+def _held_out(spec: TuningSpec, experiment: Experiment) -> list[Rehearsal]:
+    part = _on(experiment, *_parts(spec, experiment.split))
+    return [Rehearsal(part, _drawn(spec, experiment, part.split.test_pool))]
+
+
+def _development(spec: TuningSpec, experiment: Experiment) -> list[Rehearsal]:
+    return [Rehearsal(experiment, lambda: experiment.split.development.chunks(experiment.split))]
+
+
+_WAYS = {"halves": _halves, "held-out": _held_out, "development": _development}
+
+
+def _parts(spec: TuningSpec, split: Split) -> Fold:
+    return split.held_out(spec.share, split.seeds("held out") if spec.seed is None else spec.seed)
+
+
+def _on(experiment: Experiment, train: np.ndarray, test: np.ndarray | None = None) -> Experiment:
+    other = dataclasses.replace(experiment)
+    other.split = experiment.split.take(train, test)
+    return other
+
+
+def _drawn(spec: TuningSpec, experiment: Experiment, pool: Pool) -> Callable[[], list[Bags]]:
+    split, labels = experiment.split, np.asarray(pool.labels)
+    size = spec.bag_size or min(source.factors.get("bag_size", 500) for source in experiment.bag_sources.values())
+    with warnings.catch_warnings(action="ignore", category=FewRowsWarning):  # would seem to be about the test pool
+        if spec.protocol == "quapy-upp":
+            rows = quapy_upp_bags(labels, size, spec.n_bags)
+        else:
+            rows = UPP(size, spec.n_bags, random_state=split.seeds("tuning")).bags(labels)
+    chunks = [Bags(pool, rows, bag_prevalences(labels, rows, split.n_classes))]
+    return lambda: chunks
+
+
+def _once(experiment: Experiment, key: tuple[str, str], make: Callable[[], Any]) -> Any:
+    if key not in experiment.memo:
+        experiment.memo[key] = make()
+    return experiment.memo[key]
