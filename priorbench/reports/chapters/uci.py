@@ -1,9 +1,104 @@
-"""The published UCI table, beside ours."""
+"""The table of González, Pérez-Mon and del Coz (LQ 2025), beside ours."""
+
+import numpy as np
+from scipy import stats
 
 from priorbench.reports.chapters import quantifiers
-from priorbench.reports.chapters.chapter import Chapter
+from priorbench.reports.chapters.chapter import ERROR_FLOOR, Chapter, published
 from priorbench.reports.scores import Scores
+from priorbench.reports.table import Strong, Table
+from priorbench.wording import counted
+
+_EM = ("emq", "emq-smoothed", "emq-damped", "emq-map")
+_CALIBRATED = "emq-bcts"
+_BEST_COLUMN = "emq-smoothed"
+_SLACK = 0.00015  # a unit of the last published decimal, and its rounding
+_PUBLISHED_SETTINGS = {"seed": 0, "test_size": 0.3}
+
+
+class _Cells:
+    """The MAE of the first split, which is the published one. A value that is not there reads as NaN."""
+
+    def __init__(self, scores: Scores) -> None:
+        self.scores, table = scores, published()["uci"]
+        self.theirs = {info.name: table[info.name] for info in scores.section.datasets if info.name in table}
+
+    def ours(self, dataset: str, method: str) -> float:
+        first = (one.record.values for one in self.scores.finished(dataset, method) if one.split == 0)
+        return next((values["mae"] for by_protocol in first for values in by_protocol.values()), np.nan)
+
+    def is_off(self, dataset: str, method: str) -> bool:
+        return bool(abs(self.ours(dataset, method) - self.theirs[dataset][method]) > _SLACK)
+
+    def that_ran(self, *methods: str) -> list[tuple[str, str]]:
+        return [(name, method) for name in self.theirs for method in methods if np.isfinite(self.ours(name, method))]
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
+    cells = _Cells(scores)
+    chapter.findings += _agreement(cells)
+    chapter.add(_beside(cells))
+    chapter.add(_misses(cells))
+    chapter.add(_against_published(cells))
     quantifiers.write(scores, chapter)
+
+
+def _agreement(cells: _Cells) -> list[str]:
+    counts = [
+        f"{sum(not cells.is_off(*cell) for cell in ran)} of the {len(ran)} of {what}"
+        for what, methods in (("EM and its steadier variants", _EM), ("EM after BCTS", [_CALIBRATED]))
+        if (ran := cells.that_ran(*methods))
+    ]
+    if not counts:
+        return []
+    finding = f"Of the published MAEs that ran, {' and '.join(counts)} are reproduced within {_SLACK:.5f}."
+    if any(cells.scores.section.settings.get(key) != value for key, value in _PUBLISHED_SETTINGS.items()):
+        finding += " This run's seed or test size is not the published one, so its split is another."
+    return [finding]
+
+
+def _beside(cells: _Cells) -> Table | None:
+    methods = [method for method in (*_EM, _CALIBRATED) if method in cells.scores.methods]
+    if not methods:
+        return None
+
+    def pair(dataset: str, method: str) -> list[str]:
+        ours = cells.ours(dataset, method)
+        text = cells.scores.absence(dataset, method) if np.isnan(ours) else f"{ours:.4f}"
+        return [Strong(f"{text}!") if cells.is_off(dataset, method) else text, f"{cells.theirs[dataset][method]:.4f}"]
+
+    rows = [[dataset, *(text for method in methods for text in pair(dataset, method))] for dataset in cells.theirs]
+    columns = ["dataset", *(heading for method in methods for heading in (method, "published"))]
+    caption = f"Beside González, Pérez-Mon and del Coz (LQ 2025). ! marks a difference above {_SLACK:.5f}."
+    return Table("published", "MAE, ours and published", columns, rows, caption)
+
+
+def _misses(cells: _Cells) -> Table:
+    rows = []
+    for dataset, method in cells.that_ran(*_EM, _CALIBRATED):
+        if cells.is_off(dataset, method):
+            ours, theirs = cells.ours(dataset, method), cells.theirs[dataset][method]
+            rows.append([dataset, method, f"{ours:.5f}", f"{theirs:.4f}", f"{100 * (ours / theirs - 1):+.1f}"])
+    columns = ["dataset", "method", "ours", "published", "difference (%)"]
+    caption = f"All whose MAE is more than {_SLACK:.5f} from the published one."
+    return Table("misses", "Cells that are not reproduced", columns, rows, caption, text_columns=2)
+
+
+def _against_published(cells: _Cells) -> Table | None:
+    if not cells.theirs:
+        return None
+    column, best = (np.array([theirs[key] for theirs in cells.theirs.values()]) for key in (_BEST_COLUMN, "best"))
+    rows = []
+    for info in sorted(cells.scores.section.methods, key=lambda info: info.classifier):
+        ours = np.array([cells.ours(dataset, info.name) for dataset in cells.theirs]).clip(ERROR_FLOOR)
+        if np.isfinite(ours).all():
+            ratios = f"{stats.gmean(ours / column):.2f}", f"{np.max(ours / best):.2f}"
+            rows.append([info.name, f"{ours.mean():.4f}", *ratios, str(np.sum(ours < best - _SLACK))])
+    columns = ["method", "mean MAE", f"over published {_BEST_COLUMN}", "worst over the best cell", "sets won"]
+    caption = (
+        f"Over {counted(len(best), 'dataset')}. The published {_BEST_COLUMN} has a mean of {column.mean():.4f} there, "
+        "and the ratio to it is a geometric mean. A set's best cell is the least of the eight published methods, and "
+        f"a win is by more than {_SLACK:.5f}. All published figures are over logistic regression, so a method on "
+        "another classifier shows that classifier's gain too."
+    )
+    return Table("against-published", "Against the published table", columns, rows, caption)
