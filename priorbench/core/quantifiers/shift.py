@@ -7,6 +7,8 @@ likeliest mixture, a bag of N rows is expected to have the share m_c = Σ a_ck q
 
 The terms of v are the bag's chance, with r_c for copies of a row; the validation rows' chance; and an allowance for the
 difference between the folds' classifiers and the final one, which no size of bag averages away.
+
+Where the features are numbers, `FeatureCuts` tests those against the same mixture, and the two tests share the level.
 """
 
 from typing import Any, NamedTuple
@@ -15,11 +17,13 @@ import numpy as np
 from scipy.special import chdtrc
 
 from priorbench.core.kernels.runtime.blas import one_blas_thread
+from priorbench.core.quantifiers.feature_cuts import FeatureCuts
 from priorbench.core.quantifiers.inputs import class_columns
 from priorbench.errors import InputError
 
 _CELLS, _FEWEST_CELLS_A_CLASS, _FEWEST_ROWS_A_CELL = 24, 3, 8
-_ALLOWANCE = 0.1  # δ
+_ALLOWANCE = 0.15  # δ
+_CELLS_SHARE = 0.2  # of the level, where the features are tested too
 _MIXTURE_PASSES, _LLOYD_PASSES = 100, 15
 _MOST_CLUSTERED_ROWS = 2000
 _ROWS_PER_PASS = 1 << 16
@@ -51,6 +55,15 @@ def _cluster(points: np.ndarray, count: int) -> np.ndarray:
         members = _nearest(points, centres)
         centres = np.array([points[members == cell].mean(axis=0) for cell in np.unique(members)])
     return centres
+
+
+def _likeliest(observed: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each bag's mixture of the rows of `shares`, by expectation maximisation."""
+    mixture = np.full((len(observed), len(shares)), 1 / len(shares))
+    for _ in range(_MIXTURE_PASSES):
+        mixture *= (observed / (mixture @ shares + 1e-12)) @ shares.T
+        mixture /= mixture.sum(axis=1, keepdims=True) + 1e-300
+    return mixture
 
 
 class Cells:
@@ -89,7 +102,9 @@ class Cells:
                 cells[part] += _nearest(self._points(posteriors[part]), self.centres[k])
         return cells
 
-    def test(self, posteriors: np.ndarray, bags: np.ndarray) -> ShiftTest:
+    def test(
+        self, posteriors: np.ndarray, bags: np.ndarray, cuts: FeatureCuts | None = None, features: Any = None
+    ) -> ShiftTest:
         used, places = np.unique(bags, return_inverse=True)
         cells, values, n_cells = self.of(posteriors[used]), _value_numbers(posteriors[used]), self.starts[-1]
         counts, pairs = np.empty((2, len(bags), n_cells))
@@ -99,13 +114,22 @@ class Cells:
                 np.bincount(cells[bag], np.bincount(ids)[ids], n_cells) for ids in (bag, values[bag])
             )
             pairs[at] = np.maximum(same_row, same_value - self.coincidence * found * (found - 1))
-        return self._judge(counts / bags.shape[1], pairs, bags.shape[1])
+        size = bags.shape[1]
+        observed = counts / size
+        pvalue, statistic = self._judge(observed, _likeliest(observed, self.shares), pairs, size)
+        if cuts is None or features is None or not len(cuts.cuts):
+            return ShiftTest(pvalue, statistic)
+        above = cuts.observe(features, bags, len(posteriors))
+        # The cuts may be many and all say the same, so together they count as one for each class.
+        weight = min(1.0, len(self.shares) / len(cuts.cuts))
+        mixture = _likeliest(
+            np.hstack([observed, weight * above, weight * (1 - above)]),
+            np.hstack([self.shares, cuts.shares, 1 - cuts.shares]),
+        )
+        of_features = cuts.pvalues(above, mixture, pairs.sum(axis=1, keepdims=True) / size**2)
+        return ShiftTest(np.minimum(np.minimum(pvalue / _CELLS_SHARE, of_features / (1 - _CELLS_SHARE)), 1), statistic)
 
-    def _judge(self, observed: np.ndarray, pairs: np.ndarray, size: int) -> ShiftTest:
-        mixture = np.full((len(observed), len(self.shares)), 1 / len(self.shares))
-        for _ in range(_MIXTURE_PASSES):
-            mixture *= (observed / (mixture @ self.shares + 1e-12)) @ self.shares.T
-            mixture /= mixture.sum(axis=1, keepdims=True) + 1e-300
+    def _judge(self, observed: np.ndarray, mixture: np.ndarray, pairs: np.ndarray, size: int) -> ShiftTest:
         expected = mixture @ self.shares
         copies = (pairs + pairs.sum(axis=1, keepdims=True) / size) / (observed * size + 1)
         grain = copies / size + np.square(mixture) @ (self.shares / self.class_sizes[:, None]) / (expected + 1e-12)
@@ -120,7 +144,7 @@ class Cells:
         return ShiftTest(chdtrc(freedom / stretch, statistic / stretch), statistic)
 
 
-def run_shift_test(quantifier: Any, posteriors: np.ndarray, bags: np.ndarray) -> ShiftTest:
+def run_shift_test(quantifier: Any, posteriors: np.ndarray, bags: np.ndarray, features: Any = None) -> ShiftTest:
     """For checked, uncalibrated posteriors and checked bags. The cells are made at the first call after a fit."""
     if quantifier.validation_labels_ is None:
         raise InputError("the shift test needs validation rows, but this fit had none; set val_split=5 and fit again")
@@ -130,4 +154,4 @@ def run_shift_test(quantifier: Any, posteriors: np.ndarray, bags: np.ndarray) ->
             labels = class_columns(quantifier.validation_labels_, quantifier.classes_, "validation")
             cells = Cells(np.asarray(quantifier.validation_posteriors_, np.float64), labels)
             quantifier._shift_cells = quantifier._fit, cells
-        return cells.test(posteriors, bags)
+        return cells.test(posteriors, bags, vars(quantifier).get("_feature_cuts"), features)

@@ -1,0 +1,80 @@
+"""The features' side of the shift test: how much of each class lies above each feature's tertiles."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtr
+
+from priorbench.errors import InputError
+
+_SAMPLE_ROWS, _MOST_ROWS, _MOST_COLUMNS = 1000, 50_000, 5000
+_VALUES_PER_PASS = 1 << 22
+_ALLOWANCE = 0.01  # a smaller change in a share is not worth a warning, however large the bag
+
+
+def _numbers(X: Any) -> Any:
+    """A matrix of numbers, or None for documents, categories and the like, which only the classifier can read."""
+    if sparse.issparse(X):
+        return X.tocsr()
+    if isinstance(X, list | tuple) and isinstance(X[0], str):
+        return None
+    try:
+        matrix = np.asarray(X.select_dtypes(["number", "bool"]).astype(float) if hasattr(X, "select_dtypes") else X)
+    except ValueError:
+        return None
+    return matrix if matrix.ndim == 2 and matrix.size and matrix.dtype.kind in "biuf" else None
+
+
+def _dense(X: Any) -> np.ndarray:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+class FeatureCuts:
+    """It keeps shares, and none of the rows."""
+
+    @classmethod
+    def of(cls, X: Any, labels: np.ndarray, n_classes: int) -> Self | None:
+        return None if (numbers := _numbers(X)) is None else cls(numbers, labels, n_classes)
+
+    def __init__(self, X: Any, labels: np.ndarray, n_classes: int) -> None:
+        rng, self.width = np.random.default_rng(0), X.shape[1]
+        rows = rng.permutation(len(labels))[:_MOST_ROWS]
+        sample, columns = X[rows[:_SAMPLE_ROWS]], np.arange(self.width)
+        if self.width > _MOST_COLUMNS:  # the commonest words
+            columns = np.argsort(-np.asarray((sample != 0).sum(axis=0)).ravel(), kind="stable")[:_MOST_COLUMNS]
+        ordered = np.sort(_dense(sample[:, columns]).astype(np.float64), axis=0)
+        low, high = ordered[len(ordered) // 3], ordered[2 * len(ordered) // 3]
+        # Where both tertiles are one value, the cuts lie just below and just above it.
+        cuts = np.concatenate([np.where(low == high, np.nextafter(low, -np.inf), low), high])
+        splits = (np.tile(ordered[0], 2) <= cuts) & ~(np.tile(ordered[-1], 2) <= cuts)
+        self.columns, self.cuts = np.tile(columns, 2)[splits], cuts[splits]
+        members = sparse.csr_array((np.ones(len(rows)), (labels[rows], rows)), shape=(n_classes, len(labels)))
+        self.class_sizes = np.maximum(members.sum(axis=1), 1)
+        self.shares = self._sums(members, X) / self.class_sizes[:, None]
+
+    def _sums(self, weights: Any, X: Any) -> np.ndarray:
+        """`weights` (groups, rows) times whether each row lies above each cut."""
+        weights, used = weights.tocsc(), np.unique(weights.indices)
+        sums, step = np.zeros((weights.shape[0], len(self.cuts))), 1 + _VALUES_PER_PASS // max(len(self.cuts), 1)
+        for rows in np.split(used, np.arange(step, len(used), step)):
+            sums += weights[:, rows] @ (_dense(X[rows][:, self.columns]) > self.cuts).astype(np.float64)
+        return sums
+
+    def observe(self, X: Any, bags: np.ndarray, n_rows: int) -> np.ndarray:
+        """The share of each bag above each cut."""
+        if (numbers := _numbers(X)) is None or numbers.shape != (n_rows, self.width):
+            raise InputError(f"features must be {n_rows} rows of the {self.width} numeric columns that fit was given")
+        places = np.repeat(np.arange(len(bags)), bags.shape[1]), bags.ravel().astype(np.intp)
+        members = sparse.csr_array((np.ones(bags.size), places), shape=(len(bags), n_rows))
+        return self._sums(members, numbers) / bags.shape[1]
+
+    def pvalues(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> np.ndarray:
+        """Of the cut that lies furthest from the mixture's share, times the number of cuts. `grain` is copies / rows."""
+        expected, within = mixture @ self.shares, self.shares * (1 - self.shares)
+        gaps, in_training = np.abs(observed - expected), np.square(mixture) / self.class_sizes
+        # Bernstein's term, for the heavy tail on the side where a rare event becomes commoner.
+        tail = gaps / 3 * np.abs(1 - 2 * expected) * (np.abs(observed - 0.5) < np.abs(expected - 0.5))
+        variances = (grain * mixture + in_training) @ within + tail * (grain + in_training.sum(axis=1, keepdims=True))
+        scores = gaps / np.sqrt(variances + _ALLOWANCE**2)
+        return 2 * len(self.cuts) * ndtr(-scores.max(axis=1, initial=0))
