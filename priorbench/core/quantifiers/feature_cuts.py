@@ -70,7 +70,7 @@ class FeatureCuts:
         return self._sums(members, numbers) / bags.shape[1]
 
     def pvalues(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> np.ndarray:
-        """Of the cut that lies furthest from the mixture's share, times the number of cuts. `grain` is copies / rows."""
+        """Of the cut furthest from the mixture's share, times the number of cuts. `grain` is copies / rows."""
         expected, within = mixture @ self.shares, self.shares * (1 - self.shares)
         gaps, in_training = np.abs(observed - expected), np.square(mixture) / self.class_sizes
         # Bernstein's term, for the heavy tail on the side where a rare event becomes commoner.
