@@ -12,7 +12,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from priorbench.datasets.columns.posteriors import keep_columns
 from priorbench.errors import InputError
 from priorbench.wording import counted, listing
 
@@ -122,6 +121,15 @@ def column_roles(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
 def take_rows(X: Any, rows: ArrayLike) -> Any:
     """Rows by position, from an array, a CSR matrix or a DataFrame."""
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def keep_columns(posteriors: np.ndarray, kept: np.ndarray, notes: list[str]) -> np.ndarray:
+    posteriors = np.ascontiguousarray(posteriors[:, kept])
+    emptied = posteriors.sum(axis=1) == 0
+    if emptied.any():
+        posteriors[emptied] = 1.0
+        notes.append(f"{counted(int(emptied.sum()), 'row')} had posteriors only on dropped classes; now uniform")
+    return posteriors / posteriors.sum(axis=1, keepdims=True)
 
 
 def drop_rare_classes(dataset: Dataset, min_class_size: int) -> Dataset:

@@ -58,7 +58,7 @@ def from_memory(
 
 def memory_like(X: Any, schema: Schema, *, aside: Sequence[str] | None = None, labels: bool = True) -> Rows:
     """As `read_like`, for an array, a sparse matrix, a DataFrame or a list of documents."""
-    found = _frame_or_matrix(X, schema.options, schema.options.text_column or "text")
+    found = _frame_or_matrix(X, schema.options, schema.text_column or "text")
     if isinstance(found, pd.DataFrame) and _is_sparse(found):
         arrays = Arrays(found.sparse.to_coo(), None, feature_names=tuple(map(str, found.columns)))
         return schema.apply(arrays, aside=aside, labels=labels)

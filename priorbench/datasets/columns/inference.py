@@ -11,11 +11,11 @@ from priorbench.datasets.columns.aside import check_complete
 from priorbench.datasets.columns.labels import Labels, encode_labels
 from priorbench.datasets.columns.layouts import Columns, Feature
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
-from priorbench.datasets.columns.roles import RoleFinder
+from priorbench.datasets.columns.roles import RoleFinder, is_free_text
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.dataset import Dataset
 from priorbench.datasets.formats.cells import Cells, find_target, spellings
-from priorbench.datasets.formats.options import Options, find_column
+from priorbench.datasets.formats.options import Options, find_column, has_name
 from priorbench.errors import InputError
 from priorbench.wording import quoted, setting
 
@@ -45,7 +45,7 @@ def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
         schema.classes,
         None if schema.is_posteriors else schema.layout.names,
         schema.is_posteriors,
-        text_column=next((feature.name for feature in features if feature.role == "text"), None),
+        text_column=schema.text_column,
         notes=tuple(notes),
         schema=schema,
         aside=aside,
@@ -57,17 +57,26 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     if not len(cells.positions):
         raise InputError("there are no rows of data.")
     notes: list[str] = []
-    aside = {find_column(cells.names, column, "") for column in options.aside}
-    target = find_target(cells.names, options, notes, aside)
+    aside, dropped, categorical, numeric = (
+        {find_column(cells.names, column, key.replace("aside", "")) for column in getattr(options, key)}
+        for key in ("aside", "drop", "categorical", "numeric")
+    )
+    named = cells.declared_target if options.target is None else options.target
+    text = None if options.text_column is None else find_column(cells.names, options.text_column, "text_column")
+    used = set(range(len(cells.names))) - aside - dropped
+    if text is None and len(used) == 2:  # documents and their labels, in either order
+        free = (i for i in used - categorical if not has_name([cells.names[i]], named or ""))
+        if (text := next((i for i in free if is_free_text(cells.columns[i])), None)) is not None:
+            notes.append(f"{cells.names[text]!r} is read as documents")
+    target = find_target(cells.names, named, notes, {*aside, text})
     if target in aside:
         raise InputError(f"column {cells.names[target]!r} is the target, so it cannot also divide the rows.")
-    text = None if options.text_column is None else find_column(cells.names, options.text_column, "text_column")
-    dropped = {find_column(cells.names, column, "drop") for column in options.drop}
-    categorical = {find_column(cells.names, column, "categorical") for column in options.categorical}
     names = (cells := cells.with_distinct_names()).names
     if target == text or target in dropped or text in dropped:
         clash = names[target if target == text or target in dropped else text or 0]
         raise InputError(f"column {clash!r} is named by two of target, text_column and drop. Give it one role.")
+    if both := numeric & {*categorical, *dropped, target}:
+        raise InputError(f"column {names[min(both)]!r} is named by numeric, but has another role. Give it one.")
     if dropped := dropped - aside:
         notes.append(f"dropped {quoted(names[i] for i in sorted(dropped))}, as asked")
 
@@ -81,11 +90,11 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     candidates = {
         names[i]: column for i, column in enumerate(cells.columns) if i not in (target, text, *dropped, *aside)
     }
-    features = finder.find(cells, candidates, {names[i] for i in categorical})
+    features = finder.find(cells, candidates, {names[i] for i in categorical}, {names[i] for i in numeric})
     notes = cells.notes + notes + labels.notes + finder.notes + _copies_of_target(features, y)
     if text is not None:
         if not any(re.search(r"[^\W\d]\w", document) for document in spellings(cells.columns[text])[1]):
-            raise InputError(f"text_column = {names[text]!r} holds no words. Is it the right column?")
+            raise InputError(f"{setting('text_column', names[text])} holds no words. Is it the right column?")
         features[Feature(names[text], "text")] = cells.columns[text]
     if not features:
         raise InputError(f"no feature is left beside the target {names[target]!r}. {'; '.join(finder.notes)}".strip())

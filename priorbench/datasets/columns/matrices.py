@@ -1,5 +1,6 @@
 """Numeric matrices and ready-made posteriors become a Dataset here."""
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -7,12 +8,13 @@ from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import encode_labels, label_vector
 from priorbench.datasets.columns.layouts import Matrix, float_matrix
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
+from priorbench.datasets.columns.roles import numbers_the_rows
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.dataset import Dataset
 from priorbench.datasets.formats.cells import Arrays, column_of
 from priorbench.datasets.formats.options import Options, find_column
 from priorbench.errors import InputError
-from priorbench.wording import setting
+from priorbench.wording import listing, setting
 
 
 def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
@@ -38,6 +40,12 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
         labels, _ = match_classes(X, labels)
     elif options.posteriors is None:
         notes += hint_of_posteriors(X, len(labels.classes))
+    if not sparse.issparse(X):
+        wide = np.flatnonzero((np.ptp(X, axis=0) >= len(X) - 1) & (X[0] % 1 == 0))
+        if counters := [int(column) for column in wide if numbers_the_rows(X[:, column], X.shape[1])]:
+            notes.append(
+                f"column {listing(counters)} of X, from 0, numbers the rows and may give the classes away; remove it"
+            )
     layout = Matrix(X.shape[1], arrays.feature_names or (), sparse.issparse(X), arrays.first_index)
     return Dataset(
         name,

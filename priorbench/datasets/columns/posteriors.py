@@ -33,15 +33,6 @@ def hint_of_posteriors(X: object, n_classes: int) -> list[str]:
     return [Doubt(f"each row's numbers sum to 1, but they are used as features; {advice}")]
 
 
-def keep_columns(posteriors: np.ndarray, kept: np.ndarray, notes: list[str]) -> np.ndarray:
-    posteriors = np.ascontiguousarray(posteriors[:, kept])
-    emptied = posteriors.sum(axis=1) == 0
-    if emptied.any():
-        posteriors[emptied] = 1.0
-        notes.append(f"{counted(int(emptied.sum()), 'row')} had posteriors only on dropped classes; now uniform")
-    return posteriors / posteriors.sum(axis=1, keepdims=True)
-
-
 def match_classes(posteriors: np.ndarray, labels: Labels, headings: Sequence[str] = ()) -> tuple[Labels, list[int]]:
     """The labels with a class for every column, and the columns in the order of those classes."""
     width, notes = posteriors.shape[1], list(labels.notes)

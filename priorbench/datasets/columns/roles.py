@@ -14,7 +14,8 @@ from priorbench.datasets.columns.values import parse_categories, parse_numbers
 from priorbench.datasets.formats.cells import Cells, Column
 from priorbench.datasets.formats.numbers import canonical_number, mask
 from priorbench.datasets.formats.options import Options
-from priorbench.wording import quoted
+from priorbench.errors import InputError
+from priorbench.wording import quoted, setting
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|identifier)|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](Id|ID)")
 _QUANTITY = re.compile(r"[+-]?\d[\d.,]* ?[^\d]{1,8}")
@@ -24,6 +25,31 @@ _ROWS_TO_JUDGE_UNIQUENESS = 10
 
 class _NotAFeature(Exception):
     """The column is left out; the message is the reason."""
+
+
+def numbers_the_rows(values: np.ndarray, n_columns: int) -> bool:
+    """Distinct whole numbers in any order, so close together that measurements would have had ties."""
+    rows, span = len(values), np.ptp(values) + 1
+    if rows < _ROWS_TO_JUDGE_UNIQUENESS or not rows <= span <= rows**2 or (values % 1).any():
+        return False
+    ordered = np.sort(values)
+    if not (steps := np.diff(ordered)).all():
+        return False
+    # No distribution over the span avoids ties more often than the uniform one.
+    log_chance = np.log1p(-np.arange(rows) / span).sum() + np.log(n_columns)
+    is_plain = ordered[0] in (0, 1, 2) and (span == rows or (np.median(steps) == 1 and (ordered == values).all()))
+    return bool(is_plain or log_chance < np.log(1e-6))
+
+
+def _are_sentences(levels: list[str]) -> bool:
+    return bool(np.mean([level.count(" ") for level in levels]) >= 3)
+
+
+def is_free_text(column: Column) -> bool:
+    if not isinstance(column, pa.Array) or len(column) < _ROWS_TO_JUDGE_UNIQUENESS:
+        return False
+    texts = column.drop_null().unique()
+    return len(texts) >= 0.5 * len(column) and _are_sentences([text.strip() for text in texts[:1000].to_pylist()])
 
 
 def _are_quantities(levels: list[str]) -> bool:
@@ -37,22 +63,35 @@ class RoleFinder:
     options: Options
     notes: list[str] = field(default_factory=list)
 
-    def find(self, cells: Cells, columns: dict[str, Column], categorical: set[str]) -> dict[Feature, Column]:
+    def find(
+        self, cells: Cells, columns: dict[str, Column], categorical: set[str], numeric: set[str]
+    ) -> dict[Feature, Column]:
         """The features among `columns`, each with its column as far as that had to be parsed."""
         unsaid = {name: column for name, column in columns.items() if name not in categorical}
         parsed = parse_numbers(unsaid, cells, self.options, self.notes)
+        if words := numeric - parsed.keys():
+            raise InputError(f"{setting('numeric', [min(words)])} names a column that holds no numbers. Remove it.")
+        counters = {name for name, values in parsed.items() if numbers_the_rows(values, len(parsed))}
+        if len(counters) > max(2, len(parsed) / 2):
+            self.notes.append(
+                f"{quoted(sorted(counters), 4)} each number the rows; so many are taken for ranks, and used"
+            )
+            counters = set()
         features: dict[Feature, Column] = {}
         left_out: dict[str, list[str]] = {}
-        for position, (name, column) in enumerate(columns.items()):
+        for name, column in columns.items():
             try:
                 if name in parsed:
-                    self._check_numbers(name, parsed[name], is_first=position == 0)
+                    if name not in numeric:
+                        self._check_numbers(name, parsed[name], name in counters)
                     features[Feature(name, "number")] = parsed[name]
                 elif name in categorical:
                     found = parse_categories(name, column, self.options, self.notes, exact=True)
                     features[Feature(name, "category", tuple(found.categories), exact=True)] = found
                 elif isinstance(column, np.ndarray):
                     raise _NotAFeature(_DATES)
+                elif cells.has_row_names and name == cells.names[0] and len(column.unique()) == len(column):
+                    raise _NotAFeature("the samples' names")
                 else:
                     features |= self._words(name, column)
             except _NotAFeature as reason:
@@ -60,24 +99,18 @@ class RoleFinder:
         self.notes += [f"dropped {quoted(names)}: {reason}" for reason, names in left_out.items()]
         return features
 
-    def _check_numbers(self, name: str, values: np.ndarray, *, is_first: bool) -> None:
+    def _check_numbers(self, name: str, values: np.ndarray, is_counter: bool) -> None:
         if np.isnan(values).all():
             raise _NotAFeature("empty")
-        steps = np.diff(values)  # mostly 1 in a row counter, more where rows were removed
-        counts_rows = (
-            len(values) >= _ROWS_TO_JUDGE_UNIQUENESS
-            and (steps >= 1).all()
-            and np.median(steps) == 1
-            and values[0] % 1 == 0
-        )
-        if counts_rows and is_first and values[0] in (0, 1, 2):
-            raise _NotAFeature("an identifier (it numbers the rows)")
+        keeping = f"{setting('numeric', [name])} keeps it"
+        if is_counter:
+            raise _NotAFeature(f"an identifier (it numbers the rows); {keeping}")
         if (_ID_NAME.fullmatch(name) or name == "(unnamed 1)") and (np.nan_to_num(values) % 1 == 0).all():
             if len(np.unique(values)) >= 0.9 * len(values):
-                raise _NotAFeature("an identifier (nearly every row has its own value)")
-            self.notes.append(f'{name!r} may be an identifier, but is used as a number; drop = ["{name}"] removes it')
-        elif counts_rows:
-            self.notes.append(f'{name!r} numbers the rows, but is used as a feature; drop = ["{name}"] removes it')
+                raise _NotAFeature(f"an identifier (nearly every row has its own value); {keeping}")
+            self.notes.append(
+                f"{name!r} may be an identifier, but is used as a number; {setting('drop', [name])} removes it"
+            )
 
     def _words(self, name: str, column: pa.Array | pd.Categorical) -> dict[Feature, Column]:
         declared, notes_before = isinstance(column, pd.Categorical), len(self.notes)
@@ -107,10 +140,10 @@ class RoleFinder:
             filled_rows < _ROWS_TO_JUDGE_UNIQUENESS and not _ID_NAME.fullmatch(name)
         ):
             return ""
-        if np.mean([level.count(" ") for level in levels]) >= 3:
-            return f'free text; set text_column = "{name}" to use its words'
+        if _are_sentences(levels):
+            return f"free text; set {setting('text_column', name)} to use its words"
         if _are_quantities(levels):
             return f"numbers with a unit, such as {levels[0]!r}; remove the unit to use them"
         if len(levels) >= 0.9 * filled_rows:
-            return "an identifier (nearly every row has its own value); the key categorical or text_column keeps it"
+            return f"an identifier (nearly every row has its own value); {setting('categorical', [name])} keeps it"
         return ""

@@ -9,7 +9,8 @@ import numpy as np
 from priorbench.datasets.columns.aside import parse_aside
 from priorbench.datasets.columns.labels import NO_VALUE, label_vector, places
 from priorbench.datasets.columns.layouts import Columns, Matrix
-from priorbench.datasets.columns.posteriors import check_distributions, keep_columns
+from priorbench.datasets.columns.posteriors import check_distributions
+from priorbench.datasets.dataset import keep_columns
 from priorbench.datasets.formats.cells import Arrays, Cells, column_of, spellings
 from priorbench.datasets.formats.options import Options, find_column, fold, fold_name
 from priorbench.errors import InputError
@@ -38,6 +39,11 @@ class Schema:
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(name for name in self.all_classes if name not in self.dropped_classes)
+
+    @property
+    def text_column(self) -> str | None:
+        features = self.layout.features if isinstance(self.layout, Columns) else ()
+        return next((feature.name for feature in features if feature.role == "text"), None)
 
     def options_for_others(self, aside: Sequence[str] | None) -> Options:
         """The keys for another file, whose header need not be guessed."""

@@ -25,16 +25,18 @@ def parse_numbers(
     """Those of `columns` that hold numbers. They are read together, since one can show another's decimal mark."""
 
     def number_columns(texts: dict[str, pa.Array]) -> list[numbers.NumberColumn]:
-        found = (numbers.as_number_column(name, text, options, cells.where) for name, text in texts.items())
+        trimmed = ((name, pc.utf8_trim_whitespace(text)) for name, text in texts.items())
+        found = (numbers.as_number_column(name, text, options, cells.where) for name, text in trimmed)
         return [column for column in found if column is not None]
 
     parsed = {
         name: column for name, column in columns.items() if isinstance(column, np.ndarray) and column.dtype == float
     }
-    texts = {name: pc.utf8_trim_whitespace(text) for name, text in columns.items() if isinstance(text, pa.Array)}
+    texts = {name: text for name, text in columns.items() if isinstance(text, pa.Array)}
     plain = {}
     if cells.dot_is_usual and options.decimal != ",":
-        plain = {name: floats for name, text in texts.items() if (floats := numbers.plain_floats(text)) is not None}
+        tried = {name: numbers.plain_floats(pc.utf8_trim_whitespace(text)) for name, text in texts.items()}
+        plain = {name: floats for name, floats in tried.items() if floats is not None}
     written = number_columns({name: text for name, text in texts.items() if name not in plain})
     if any("." not in column.marks or (len(column.marks) == 2 and column.has_marks) for column in written):
         written, plain = number_columns(texts), {}  # the plain columns are evidence too, or in doubt too

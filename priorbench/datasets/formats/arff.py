@@ -7,7 +7,8 @@ OpenML's own files, so the format is read here.
 import re
 from array import array
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,16 +18,17 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from priorbench.datasets.formats.cells import Arrays, Cells, Column, find_target
-from priorbench.datasets.formats.header import Line, gather
-from priorbench.datasets.formats.numbers import mask, plain_floats
+from priorbench.datasets.formats.numbers import looks_numeric, mask, plain_floats
 from priorbench.datasets.formats.options import Options, find_column, has_name
+from priorbench.datasets.formats.rows import Line, gather
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
-from priorbench.wording import counted, quoted
+from priorbench.wording import counted, quoted, setting
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
-_CELL = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,%]*?)\s*(,|%.*|$)")
+# A quote opens a value only at its start: the apostrophe in O'Hara does not.
+_MARKS = re.compile(rf"(?<![^\s,{{])(?:{_QUOTED})(?![^\s,%}}])|[,%]")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -41,54 +43,84 @@ class Attribute(NamedTuple):
         return self.kind == "numeric" or (self.kind == "nominal" and set(self.levels) <= {"0", "1"})
 
 
+class Header(NamedTuple):
+    attributes: list[Attribute]
+    inputs: list[str]  # KEEL's lists, which may be absent
+    outputs: list[str]
+
+
 def read_arff(file: TextFile, options: Options) -> Cells | Arrays:
     lines = ((number, text) for number, line in enumerate(file.lines(), 1) if (text := line.strip()) and text[0] != "%")
-    attributes = _read_header(lines)
+    attributes, inputs, outputs = _read_header(lines)
+    names, notes = [attribute.name for attribute in attributes], file.notes
+    if options.target is None and len(outputs) > 1:
+        raise InputError(f"@outputs names {quoted(outputs)}. Choose one, as in {setting('target', outputs[0])}.")
+    target = next(iter(outputs), None) if options.target is None else options.target
+    wanted = [*inputs, *outputs, target or names[-1], *options.aside, *options.drop, *options.categorical]
+    unused = [name for name in names if not has_name(wanted, name)] if inputs else []
+    unused += [name for name in outputs if not has_name([target or "", *options.aside, *options.drop], name)]
+    if unused:
+        notes.append(f"dropped {quoted(unused)}: not among the file's @inputs")
     first = next(lines, None)
     if first is None:
         raise InputError("there are no rows of data after @data.")
     if first[1].startswith("{"):
-        return _read_sparse(chain([first], lines), attributes, options, file.notes)
+        options = replace(options, target=target, drop=(*options.drop, *unused))
+        return _read_sparse(chain([first], lines), attributes, options, notes)
     file.check_dense_size(",")
-    width = len(attributes)
-    cells, positions = gather(_dense_rows(chain([first], lines), width), width)
-    table = Cells([attribute.name for attribute in attributes], [], positions, "line", file.notes)
-    for j, attribute in enumerate(attributes):
-        column = cells.take(np.arange(j, len(cells), width))
-        is_target = j == width - 1 if options.target is None else has_name([attribute.name], options.target)
+    columns, positions = gather(_dense_rows(chain([first], lines), len(names)), len(names))
+    table = Cells(names, [], positions, "line", notes, declared_target=target)
+    for attribute, column in zip(attributes, columns, strict=True):
+        is_target = has_name([attribute.name], target or names[-1])
         table.columns.append(_typed(column, attribute, table, is_target=is_target))
-    return table
+    return table.without(unused)
 
 
-def _read_header(lines: Iterator[tuple[int, str]]) -> list[Attribute]:
-    attributes: list[Attribute] = []
+def _read_header(lines: Iterator[tuple[int, str]]) -> Header:
+    header = Header([], [], [])
     for number, line in lines:
-        if line.lower().startswith("@data") and attributes:
-            return attributes
+        keyword, rest = [*_uncommented(line).split(None, 1), ""][:2]
+        keyword = keyword.lower()
+        if keyword.startswith("@data") and header.attributes:
+            return header
         if match := _ATTRIBUTE.fullmatch(line):
-            name, kind = _unquote(match[1]), match[2].split()[0].lower()
-            if kind.startswith("{"):
-                inside = match[2][1:].rpartition("}")[0]
-                attributes.append(Attribute(name, "nominal", tuple(_unquote(cell) for cell in _split(inside))))
-            elif kind in ("numeric", "real", "integer", "string", "date"):
-                attributes.append(Attribute(name, kind if kind in ("string", "date") else "numeric"))
-            else:
-                raise InputError(f"line {number}: the type {kind!r} is not read. Use numeric, string, date or {{a,b}}.")
-        elif not line.lower().startswith("@relation"):
+            header.attributes.append(_attribute(_unquote(match[1]), _uncommented(match[2]), number))
+        elif keyword in ("@inputs", "@input", "@outputs", "@output"):
+            listed, known = [_unquote(cell) for cell in _split(rest)], [one.name for one in header.attributes]
+            if strangers := [name for name in listed if not has_name(known, name)]:
+                raise InputError(f"line {number} names {quoted(strangers)}, which is no @attribute above. Correct it.")
+            (header.inputs if keyword.startswith("@in") else header.outputs).extend(listed)
+        elif not keyword.startswith("@relation"):
             raise InputError(f"line {number} should be an ARFF @attribute line, but is {line[:60]!r}.")
     raise InputError("the ARFF header does not end in @data. Is the file complete?")
 
 
+def _attribute(name: str, declaration: str, number: int) -> Attribute:
+    if declaration.startswith("{"):
+        inside, brace, _ = declaration[1:].rpartition("}")
+        if not brace or not inside.strip():
+            raise InputError(f"line {number}: list the values in braces on one line, and quote any that holds a %.")
+        return Attribute(name, "nominal", tuple(_unquote(cell) for cell in _split(inside)))
+    kind = re.split(r"[\s\[(]", declaration.lower())[0]  # a range may follow
+    if kind not in ("numeric", "real", "integer", "string", "date"):
+        raise InputError(f"line {number}: the type {kind!r} is not read. Use numeric, string, date or {{a,b}}.")
+    return Attribute(name, kind if kind in ("string", "date") else "numeric")
+
+
+def _uncommented(line: str) -> str:
+    if "%" not in line:
+        return line
+    return line[: next((mark.start() for mark in _MARKS.finditer(line) if mark[0] == "%"), len(line))].rstrip()
+
+
 def _split(line: str) -> list[str]:
-    if not any(mark in line for mark in "'\"%"):
-        return line.split(",")
-    cells, position = [], 0
-    while match := _CELL.match(line, position):
-        cells.append(match[1])
-        if match[2] != ",":
-            break
-        position = match.end()
-    return cells
+    """At the commas outside quotes; without any, at tabs, or else at spaces."""
+    if "'" not in line and '"' not in line:
+        return line.split(",") if "," in line else line.split("\t") if "\t" in line.strip() else line.split()
+    commas = [mark.start() for mark in _MARKS.finditer(line) if mark[0] == ","]
+    if not commas:
+        return re.findall(rf"{_QUOTED}|\S+", line)
+    return [line[start + 1 : end] for start, end in pairwise([-1, *commas, len(line)])]
 
 
 def _unquote(cell: str) -> str:
@@ -100,7 +132,11 @@ def _unquote(cell: str) -> str:
 
 def _dense_rows(lines: Iterator[tuple[int, str]], width: int) -> Iterator[Line]:
     for number, line in lines:
-        cells = _split(line if "," in line else line.replace("\t", ","))
+        cells = _split(_uncommented(line))
+        if len(cells) == width + 1 and not cells[-1].strip():
+            cells.pop()
+        elif len(cells) != width and "," not in line and "\t" in line:  # tabs and spaces together
+            cells = _split(_uncommented(line).replace("\t", " "))
         if len(cells) != width:
             raise InputError(
                 f"line {number} has {counted(len(cells), 'value')} for {counted(width, 'attribute')}. "
@@ -111,7 +147,7 @@ def _dense_rows(lines: Iterator[tuple[int, str]], width: int) -> Iterator[Line]:
 
 def _typed(cells: pa.Array, attribute: Attribute, table: Cells, *, is_target: bool) -> Column:
     cells = pc.utf8_trim_whitespace(cells)
-    cells = pc.if_else(pc.equal(cells, "?"), None, cells)
+    cells = pc.if_else(pc.is_in(cells, pa.array(["?", "<null>"], cells.type)), None, cells)
     if attribute.kind == "nominal":
         declared = pa.array([level.strip() for level in attribute.levels], cells.type)
         strangers = np.flatnonzero(mask(cells.is_valid()) & ~mask(pc.is_in(cells, declared)))
@@ -119,6 +155,8 @@ def _typed(cells: pa.Array, attribute: Attribute, table: Cells, *, is_target: bo
             raise _undeclared(cells[strangers[0]].as_py(), attribute, table.where(strangers[0]))
         if is_target or not attribute.is_number:
             return pd.Categorical(cells.to_numpy(zero_copy_only=False))
+    if attribute.kind == "string" and not is_target and looks_numeric(cells.unique()).any():
+        return pd.Categorical(cells.to_numpy(zero_copy_only=False))  # or it would be taken for numbers
     floats = plain_floats(cells) if attribute.is_number else None
     return cells if floats is None else floats
 
@@ -134,7 +172,14 @@ def _read_sparse(
     lines: Iterator[tuple[int, str]], attributes: list[Attribute], options: Options, notes: list[str]
 ) -> Arrays:
     names = [attribute.name for attribute in attributes]
-    target = find_target(names, options, notes)
+    if options.aside:
+        raise InputError(
+            f"sparse ARFF rows cannot give the column {options.aside[0]!r}. Save the file with dense rows."
+        )
+    is_unlabelled = options.expected is not None and options.target is not None and not has_name(names, options.target)
+    if is_unlabelled:
+        attributes, names = [*attributes, Attribute("", "numeric")], [*names, str(options.target)]
+    target = find_target(names, options.target, notes)
     dropped = {find_column(names, column, "drop") for column in options.drop} - {target}
     categorical = {find_column(names, column, "categorical") for column in options.categorical}
     if options.text_column is not None or categorical - {target}:
@@ -152,8 +197,9 @@ def _read_sparse(
             column_of[j] = len(features)
             one_column = attribute.kind == "numeric" or attribute.levels == ("0", "1")
             features += [attribute.name] if one_column else [f"{attribute.name}_{v}" for v in attribute.levels[1:]]
-    data, indices, indptr, labels = array("d"), array("q"), [0], []
+    data, indices, indptr, labels, numbers = array("d"), array("q"), [0], [], []
     for number, line in lines:
+        numbers.append(number)
         entries = _sparse_entries(line, number, len(attributes))
         labels.append(entries.pop(target, (*attributes[target].levels, "0")[0]))
         if attributes[target].levels and labels[-1] not in ("?", *attributes[target].levels):
@@ -167,13 +213,15 @@ def _read_sparse(
     X = sparse.csr_matrix((np.array(data), np.array(indices), indptr), shape=(len(labels), len(features)))
     y = pd.Series([None if label == "?" else label for label in labels], name=names[target], dtype=object)
     y = y.astype("category") if attributes[target].levels or options.categorical else y
-    return Arrays(X, y, feature_names=tuple(features), notes=tuple(notes))
+    return Arrays(
+        X, None if is_unlabelled else y, False, tuple(features), tuple(notes), where=lambda row: f"line {numbers[row]}"
+    )
 
 
 def _sparse_entries(line: str, number: int, width: int) -> dict[int, str]:
-    inside, brace, rest = line[1:].rpartition("}")
-    pairs = [cell.split(None, 1) for cell in _split(inside) if cell.strip()]
-    if line[0] == "{" and brace and "}" not in inside.split("'")[-1] and rest.strip()[:1] in ("", "%"):
+    inside, brace, rest = _uncommented(line)[1:].rpartition("}")
+    pairs = [cell.split(None, 1) for cell in _split(inside + ",") if cell.strip()]
+    if line[0] == "{" and brace and "}" not in inside.split("'")[-1] and not rest:
         entries = {int(pair[0]): _unquote(pair[1]) for pair in pairs if len(pair) == 2 and pair[0].isdecimal()}
         if len(entries) == len(pairs) and max(entries, default=0) < width:
             return entries

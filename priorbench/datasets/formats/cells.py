@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from priorbench.datasets import limits
 from priorbench.datasets.formats.numbers import canonical_number
-from priorbench.datasets.formats.options import Options, find_column, fold_name
+from priorbench.datasets.formats.options import find_column, fold_name
 from priorbench.errors import InputError
 from priorbench.wording import Doubt, quoted, suggest
 
@@ -41,6 +41,8 @@ class Cells:
     notes: list[str] = field(default_factory=list)
     dot_is_usual: bool = True  # False where 1.234 may well mean a thousand and more
     has_header: bool = True
+    has_row_names: bool = False  # the first column names the rows, if its values are distinct words
+    declared_target: str | None = None
 
     def where(self, row: int) -> str:
         return f"{self.unit} {self.positions[row]}"
@@ -103,11 +105,12 @@ def cells_from_frame(frame: pd.DataFrame) -> Cells:
     return Cells([str(name) for name in frame.columns], columns, np.arange(len(frame)))
 
 
-def find_target(names: list[str], options: Options, notes: list[str], aside: Collection[int] = ()) -> int:
-    if options.target is not None:
-        return find_column(names, options.target, "target")
-    last = max(set(range(len(names))) - set(aside), default=0)
-    notes.append(Doubt(f"no target was named, so the last column, {names[last]!r}, is the target"))
+def find_target(names: list[str], target: str | None, notes: list[str], taken: Collection[int | None] = ()) -> int:
+    if target is not None:
+        return find_column(names, target, "target")
+    last = max(set(range(len(names))) - set(taken), default=0)
+    which = "last column" if last == len(names) - 1 else "last free column"
+    notes.append(Doubt(f"no target was named, so the {which}, {names[last]!r}, is the target"))
     return last
 
 

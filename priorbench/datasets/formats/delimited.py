@@ -6,30 +6,54 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
+from typing import Any
 
 from priorbench.datasets.formats.cells import Cells
-from priorbench.datasets.formats.header import SAMPLE_ROWS, Line, cells_from_rows, is_blank
+from priorbench.datasets.formats.header import names_a_column
 from priorbench.datasets.formats.options import Options, has_name
+from priorbench.datasets.formats.rows import SAMPLE_ROWS, Line, cells_from_rows, is_blank
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
+from priorbench.wording import setting
 
 # A tie goes to the earlier one: commas inside cells are common, tabs and semicolons are not.
 _DELIMITERS = ("\t", ";", "|", ",")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
+class _StrayQuote(InputError):
+    pass
+
+
 def read_delimited(file: TextFile, options: Options) -> Cells:
+    def lines(skipped: int) -> Iterator[str]:
+        return islice(file.lines(), skipped, None)
+
+    def read(*, quoting: bool | None) -> Cells:
+        rows = _rows(lines(skipped), delimiter, skipped + 1, quoting)
+        return cells_from_rows(rows, options, "line", pad=False)
+
     with _long_cells():
-        head = list(islice(file.lines(), SAMPLE_ROWS))
+        head = list(islice(lines(options.skip_rows or 0), SAMPLE_ROWS))
         hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
-        delimiter = options.delimiter or (hint[1] if hint else _detect_delimiter(head, options.target))
+        skipped = (options.skip_rows or 0) + bool(hint)
+        delimiter = options.delimiter or (hint[1] if hint else _detect_delimiter(head, options))
         file.check_dense_size(delimiter)
-        rows = _rows(file.lines(), delimiter)
-        table = cells_from_rows(islice(rows, 1 if hint else 0, None), options, "line", pad=False)
+        try:
+            table = read(quoting=options.quoting)
+        except _StrayQuote:
+            # Corpora are often saved with tabs and no quoting, and then every line has as many tabs as the others.
+            widths = {line.count("\t") for line in lines(skipped) if line.strip()}
+            if delimiter != "\t" or options.quoting or len(widths) > 1:
+                raise
+            table = read(quoting=False)
+            table.notes.append(
+                f'a quote (") is left open, so quotes are ordinary text, as with {setting("quoting", False)}'
+            )
     if len(table.names) == 1 and options.expected is None:
         raise InputError(
             f"only one column was found, {table.names[0][:60]!r}. A table needs features and a target; "
-            "if another character separates its columns, set delimiter."
+            f"if another character separates its columns, set {setting('delimiter', 'CHARACTER')}."
         )
     table.notes[:0] = file.notes
     table.dot_is_usual = delimiter != ";"
@@ -46,9 +70,12 @@ def _long_cells() -> Iterator[None]:
         csv.field_size_limit(previous)
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Line]:
+def _rows(lines: Iterable[str], delimiter: str, number: int, quoting: bool | None) -> Iterator[Line]:
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
+    if quoting is False:
+        yield from enumerate(_split(lines, delimiter, quoting=False), number)
+        return
     # Strict reading would refuse `"a" ,b`, so only rows of several lines get it, where a stray quote hides data.
     consumed: list[str] = []
 
@@ -57,12 +84,12 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Line]:
             consumed.append(line)
             yield line
 
-    number = 1
-    for cells in csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True):
-        if len(consumed) > 1 and _has_stray_quote(consumed, delimiter, len(cells)):
-            raise InputError(
+    for cells in _split(remembered(), delimiter):
+        if len(consumed) > 1 and _has_stray_quote(consumed, delimiter, 0 if quoting else len(cells)):
+            raise _StrayQuote(
                 f'a quote (") that opens in line {number} is not closed there, and swallows the rows below. '
-                'Close it, or put the whole cell in quotes and double the quotes inside ("").'
+                'Close it, or put the whole cell in quotes and double the quotes inside (""). '
+                f"If quotes are ordinary text in this file, set {setting('quoting', False)}."
             )
         yield number, cells
         number += len(consumed)
@@ -71,22 +98,36 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Line]:
 
 def _has_stray_quote(lines: list[str], delimiter: str, width: int) -> bool:
     try:
-        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        list(_split(lines, delimiter, strict=True))
     except csv.Error:
         return True
     return delimiter == "\t" and all(line.count("\t") == width - 1 > 0 for line in lines)
 
 
-def _detect_delimiter(head: list[str], target: str | None) -> str:
+def _split(lines: Iterable[str], delimiter: str, *, quoting: bool = True, strict: bool = False) -> Iterator[list[str]]:
+    quotes: Any = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quotes, strict=strict)
+
+
+def _detect_delimiter(head: list[str], options: Options) -> str:
     """The one that splits most rows into the same number of cells, preferring one that makes the target a cell."""
 
-    def merit(delimiter: str) -> tuple[bool, float]:
+    def merit(delimiter: str, *, quoting: bool = options.quoting is not False) -> tuple[bool, float]:
         lines = [line.strip() for line in head] if delimiter == " " else head
-        rows = [cells for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if not is_blank(cells)]
+        rows = [cells for cells in _split(lines, delimiter, quoting=quoting) if not is_blank(cells)]
         widths = Counter(map(len, rows))
         agreement = max((times for width, times in widths.items() if width > 1), default=0) / max(1, len(rows))
-        return target is not None and any(len(cells) > 1 and has_name(cells, target) for cells in rows[:20]), agreement
+        return any(len(cells) > 1 and names_a_column(cells, named) for cells in rows[:20]), agreement
 
+    named = Options(target=options.target, expected=options.expected)
+    if (
+        options.expected
+        and len(options.expected) == 1
+        and has_name([head[0].strip('"\n')] if head else [], options.expected[0])
+    ):
+        return "\x1f"  # a single column, whose commas are part of its numbers or its text
     merits = {delimiter: merit(delimiter) for delimiter in _DELIMITERS}
+    if options.quoting is None and (unquoted := merit("\t", quoting=False))[1] == 1:
+        merits["\t"] = unquoted
     best = max(merits, key=merits.__getitem__)
     return " " if merits[best] < (False, 0.3) and merit(" ")[1] > 0.8 else best

@@ -37,7 +37,7 @@ class Format(NamedTuple):
 _LABELS = ("target", "categorical", "missing", "posteriors")
 _ARRAYS = (*_LABELS, "aside", "transpose")
 _COLUMNS = (*_LABELS, "aside", "text_column", "drop", "numeric")
-_ROWS = (*_COLUMNS, "decimal", "header")
+_ROWS = (*_COLUMNS, "decimal", "header", "skip_rows", "transpose")
 _SVMLIGHT_LINE = r"([+-]?[\d.]+\s+)?(qid|\d+):[^\s,;|]+(\s+\d+:[^\s,;|]+)*\s*(#.*)?$"
 FORMATS = {
     "Parquet": Format(read_parquet, (*_COLUMNS, "decimal"), "PAR1\x15", (".parquet",)),
@@ -47,7 +47,7 @@ FORMATS = {
     "npy": Format(read_lone_array, _ARRAYS, "\x93NUMPY", (".npy",)),
     "ARFF": Format(read_arff, (*_COLUMNS, "encoding"), "(?i)@relation", (".arff",)),
     "svmlight": Format(read_svmlight, (*_LABELS, "encoding"), _SVMLIGHT_LINE, (".svm", ".svmlight", ".libsvm")),
-    "CSV": Format(read_delimited, (*_ROWS, "delimiter", "encoding"), ""),
+    "CSV": Format(read_delimited, (*_ROWS, "delimiter", "encoding", "quoting"), ""),
 }
 _NOT_READ = (".ods", ".json", ".jsonl", ".pkl", ".pickle", ".h5", ".feather", ".zip")
 
@@ -92,7 +92,8 @@ def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
         return name, path
     if is_archive or suffix in _NOT_READ:
         raise InputError(
-            f"this format is not read. Use {', '.join(FORMATS)}, with no password; unpack an archive first."
+            f"this format is not read. Use {', '.join(FORMATS)}, with no password; unpack an archive first. "
+            f"If it is one of those under another name, set {setting('format', 'csv')} or the like."
         )
     file = TextFile(path, options.encoding)
     content = (text for line in file.lines() if (text := line.strip()) and text[0] not in "#%")

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from priorbench.datasets.formats.options import Options
 from priorbench.errors import InputError
+from priorbench.wording import setting
 
 _MISSING = ("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", ".", "-", "--", "–", "—")
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
@@ -83,7 +84,8 @@ def as_number_column(name: str, cells: pa.Array, options: Options, where: Callab
         others = f" (and {len(stray) - 1:,} more)" if len(stray) > 1 else ""
         raise InputError(
             f"column {name!r} holds numbers, but {where(stray[0])} has {value!r}{others}. Correct it; or set "
-            f'missing = ["{value}"] if it means a missing value, or categorical = ["{name}"] for categories.'
+            f"{setting('missing', [value])} if it means a missing value"
+            + (f", or {setting('categorical', [name])} for categories." if options.expected is None else ".")
         )
     allowed = (options.decimal,) if options.decimal else (".", ",")
     marks = tuple(mark for mark in allowed if (fits[mark] == present).all())
@@ -91,7 +93,7 @@ def as_number_column(name: str, cells: pa.Array, options: Options, where: Callab
         usual = max(allowed, key=lambda mark: fits[mark].sum())
         row = int(np.flatnonzero(present & ~fits[usual])[0])
         raise InputError(
-            f"column {name!r} is read with decimal = {usual!r}, but {where(row)} has {cells[row].as_py()!r}. "
+            f"column {name!r} is read with the decimal mark {usual!r}, but {where(row)} has {cells[row].as_py()!r}. "
             "Write all its numbers with one decimal mark."
         )
     has_marks = bool(mask(pc.match_substring_regex(bare, "[.,]")).any())
@@ -167,7 +169,7 @@ def choose_mark(column: NumberColumn, evidence: set[str], dot_is_usual: bool, wh
     row = int(np.flatnonzero(mask(pc.match_substring_regex(column.cells, "[.,]")))[0])
     raise InputError(
         f"column {column.name!r} is ambiguous: in {column.cells[row].as_py()!r} ({where(row)}) the mark may separate "
-        'decimals or thousands. Set decimal = "." or decimal = ",".'
+        f"decimals or thousands. Set {setting('decimal', '.')} or {setting('decimal', ',')}."
     )
 
 

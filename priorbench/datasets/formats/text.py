@@ -7,6 +7,7 @@ import lzma
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ from charset_normalizer import from_bytes
 
 from priorbench.datasets import limits
 from priorbench.errors import InputError
+from priorbench.wording import setting
 
 _BLOCK_BYTES = 2**22
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
@@ -42,7 +44,9 @@ def detect_encoding(content: bytes) -> str:
         head = content[:4096].decode(reading.encoding, "ignore")
         if "\0" not in head and (reading.encoding == "utf_8" or re.search(r"[\r\n\t ,;|]", head)):
             return reading.encoding
-    raise InputError('the file is not text in a usual encoding. Set encoding, such as "cp1250", or save it as CSV.')
+    raise InputError(
+        f"the file is not text in a usual encoding. Set {setting('encoding', 'cp1250')} or the like, or save it as CSV."
+    )
 
 
 class TextFile:
@@ -63,7 +67,8 @@ class TextFile:
                 self._length += len(block)
                 limits.check_decompressed_size(self._length)
         self._encoding = encoding or detect_encoding(sample)
-        guessed = "the file is not UTF-8, so it is read as Windows-1252; set encoding if letters look wrong"
+        advice = f"set {setting('encoding', 'NAME')} if letters look wrong"
+        guessed = f"the file is not UTF-8, so it is read as Windows-1252; {advice}"
         self.notes = [guessed] if self._encoding == "cp1252" and not encoding else []
 
     def lines(self) -> Iterator[str]:
@@ -71,11 +76,17 @@ class TextFile:
             with io.TextIOWrapper(open_bytes(self._path), self._encoding, newline=None) as stream:
                 yield from (line.lstrip("\ufeff\x1a") for line in stream)
         except LookupError:
-            raise InputError(f'encoding = {self._encoding!r} is unknown. Examples: "utf-8", "cp1250".') from None
-        except UnicodeError as error:
+            raise InputError(f"{setting('encoding', self._encoding)} is unknown. Examples: utf-8, cp1250.") from None
+        except UnicodeError:
             raise InputError(
-                f'the file is not {self._encoding} text: {error}. Set encoding, such as "cp1250".'
+                f"line {self._undecodable_line()} is not {self._encoding} text. Correct it, or set "
+                f"{setting('encoding', 'cp1252')} or the like."
             ) from None
+
+    def _undecodable_line(self) -> int:
+        with io.TextIOWrapper(open_bytes(self._path), self._encoding, "replace") as stream, suppress(UnicodeError):
+            return next((number for number, line in enumerate(stream, 1) if "\ufffd" in line), 1)
+        return 1
 
     def check_dense_size(self, delimiter: str) -> None:
         """Count the cells before any is stored. Each takes a byte, so a short text needs no count."""

@@ -9,10 +9,10 @@ from typing import Any
 
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
-from priorbench.datasets.formats.header import Line, cells_from_rows, filled
 from priorbench.datasets.formats.options import Options, fold, has_name
+from priorbench.datasets.formats.rows import Line, cells_from_rows, filled
 from priorbench.errors import InputError
-from priorbench.wording import quoted
+from priorbench.wording import quoted, setting
 
 
 def read_workbook(path: Path, options: Options) -> Cells:
@@ -24,7 +24,9 @@ def read_workbook(path: Path, options: Options) -> Cells:
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheet = _choose_sheet(book.worksheets, options)
-        table = cells_from_rows(_rows(sheet, options.decimal or "."), options, "row", pad=True)
+        table = cells_from_rows(
+            islice(_rows(sheet, options.decimal or "."), options.skip_rows, None), options, "row", pad=True
+        )
     if len(book.worksheets) > 1:
         table.notes.insert(0, f"read the sheet {sheet.title!r}, of {quoted(book.sheetnames)}")
     return table
@@ -49,7 +51,9 @@ def _choose_sheet(sheets: list[Any], options: Options) -> Any:
     if options.sheet is not None:
         named = [sheet for sheet in sheets if fold(sheet.title) == fold(str(options.sheet))]
         if not named:
-            raise InputError(f"sheet = {options.sheet!r} is not a sheet's name. The sheets are: {quoted(titles, 30)}.")
+            raise InputError(
+                f"{setting('sheet', options.sheet)} is not a sheet's name. The sheets are: {quoted(titles, 30)}."
+            )
         return named[0]
     heads = [(sheet, [cells for _, cells in islice(_rows(sheet), 50) if filled(cells) > 1]) for sheet in sheets]
     tables = [(sheet, head) for sheet, head in heads if len(head) > 1 and sheet.sheet_state == "visible"]
@@ -58,5 +62,7 @@ def _choose_sheet(sheets: list[Any], options: Options) -> Any:
         tables = [(sheet, head) for sheet, head in tables if any(has_name(cells, target) for cells in head)] or tables
     if len(tables) > 1:
         found = [sheet.title for sheet, _ in tables]
-        raise InputError(f'several sheets hold a table: {quoted(found, 30)}. Choose one, as in sheet = "{found[0]}".')
+        raise InputError(
+            f"several sheets hold a table: {quoted(found, 30)}. Choose one, as in {setting('sheet', found[0])}."
+        )
     return tables[0][0] if tables else sheets[0]

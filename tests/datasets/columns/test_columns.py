@@ -20,7 +20,7 @@ def table(**columns):
 
 def test_a_stray_cell_never_turns_numbers_into_categories(read):
     text = table(x=[*NOISE[:-1], "12 kg"])
-    with pytest.raises(InputError, match=r"'x' holds numbers, but line 25 has '12 kg'.*missing = .*categorical = "):
+    with pytest.raises(InputError, match=r"'x' holds numbers, but line 25 has '12 kg'.*missing=.*categorical="):
         read(text)
     assert np.isnan(read(text, missing=["12 kg"]).X[:, 0]).tolist() == [False] * 23 + [True]
     assert read(text, categorical=["x"]).X["x"].dtype == "category"
@@ -80,7 +80,7 @@ def test_rows_without_a_label_are_dropped_and_named(read, labels):
         ({}, {"drop": ["y"]}, "one role"),
         ({}, {"drop": ["z"]}, 'drop="z" is not a column'),
         ({}, {"text_column": "x"}, "holds no words"),
-        ({"x": [f"this is review number {n}" for n in range(ROWS)]}, {}, 'no feature.*text_column = "x"'),
+        ({"e": [""], "x": [f"this is review number {n}" for n in range(ROWS)]}, {}, 'no feature.*text_column="x"'),
     ],
 )
 def test_unusable_columns(read, columns, options, message):
@@ -112,7 +112,7 @@ def test_a_column_that_is_no_feature_is_dropped_with_its_reason(read, column, va
     ("columns", "remark"),
     [
         ({"site_id": "112"}, "may be an identifier"),
-        ({"a": "112", "step": range(99)}, "numbers the rows"),
+        ({"a": range(99), "b": range(23, -1, -1), "c": range(1, 99)}, "taken for ranks"),
         ({"code": "01"}, "'code' repeats the target"),
         ({"mass": [f"{n} kg" for n in range(5)]}, "remove the unit"),
         ({"doors": ["many", "few", "4"]}, "also holds numbers"),
@@ -139,5 +139,6 @@ def test_the_description(read):
         "data: 24 rows (file: data.csv)",
         "  columns: 2 numeric, 1 categorical (town), 1 text (says); 8 missing values",
         "  2 classes: a (12), b (12)",
+        "  note: line 1 is read as the header; header=False reads it as data",
         "  note: dropped 'extra', as asked",
     ]

@@ -104,7 +104,7 @@ def test_a_first_row_of_data_is_not_taken_for_a_header(read, text, rows):
 
 def test_an_ambiguous_mark_is_settled_by_the_key_or_by_other_columns(read):
     text = "x;y\n1.234;a\n2.500;b\n"
-    with pytest.raises(InputError, match=r"'1.234' \(line 2\).*decimal = "):
+    with pytest.raises(InputError, match=r"'1.234' \(line 2\).*decimal="):
         read(text)
     assert read(text, decimal=".").X.ravel().tolist() == [1.234, 2.5]
     assert read(text, decimal=",").X.ravel().tolist() == [1234, 2500]
@@ -126,14 +126,14 @@ def test_an_ambiguous_mark_is_settled_by_the_key_or_by_other_columns(read):
         (CLEAN.replace("-2.25,", '-2.25,"'), {}, "quote.*line 3"),
         (CLEAN + '1,Bern,2,"yes', {}, "quote.*line 6"),
         (CLEAN.replace("Köln", '"Köln'), {}, "quote.*line 3"),
-        ('t\ty\n"so\ta\nit goes"\tb\nend\ta\n', {}, "quote.*line 2"),
+        ('t\ty\n"so\ta\nit\ngoes\tb\nend\ta\n', {}, "quote.*line 2.*quoting=False"),
         ('x,y\n"1,234",a\n"2,500",b\n', {}, "ambiguous"),
         ("x;y\n1,5;a\n2.5;b\n3,5;a\n", {}, "line 3 has '2.5'"),
         ("x,y\n5%,a\n0.5,b\n7%,a\n", {}, "mixes units: line 3"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not utf-8 text"),
         (CLEAN, {"encoding": "utf-16"}, "not utf-16 text"),
         (CLEAN, {"encoding": "klingon"}, "unknown"),
-        (b"x,y\n1,\x81\n", {}, "Set encoding"),
+        (b"x,y\n1,\x81\n", {}, "Set encoding="),
         (b"\x89PNG" + bytes(range(200)), {}, "not text"),
         (CLEAN, {"decimal": ";"}, "decimal must be"),
         (CLEAN, {"delimiter": "::"}, "one character"),

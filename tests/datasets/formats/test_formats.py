@@ -167,7 +167,7 @@ def test_a_worksheet_with_a_title_a_margin_and_numbers_as_text(tmp_path, decimal
 
 def test_several_tables_need_a_choice(tmp_path):
     path = workbook(tmp_path / "data.xlsx", Old=[["x", "y"], [1, "a"], [2, "b"]], New=[["x", "z"], [3, "a"], [4, "b"]])
-    with pytest.raises(InputError, match='sheet = "Old"'):
+    with pytest.raises(InputError, match='sheet="Old"'):
         read_file(path)
     with pytest.raises(InputError, match="The sheets are"):
         read_file(path, sheet="Newer")
