@@ -1,5 +1,6 @@
 """Predictions for rows that a classifier was not fitted on."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
+
+from priorbench.errors import InputError
+from priorbench.wording import name_classes
 
 Fold = tuple[np.ndarray, np.ndarray]  # the rows to fit on, and the rows held out
 
@@ -17,20 +21,45 @@ def fitted_copy(classifier: Any, X: Any, y: np.ndarray) -> Any:
     return copy
 
 
+def is_pairwise(classifier: Any) -> bool:
+    """Whether its columns are training rows, as in a precomputed kernel."""
+    return isinstance(classifier, BaseEstimator) and get_tags(classifier).input_tags.pairwise
+
+
 def take_part(classifier: Any, X: Any, rows: np.ndarray, training_rows: np.ndarray) -> Any:
     part = _safe_indexing(X, rows)
-    pairwise = isinstance(classifier, BaseEstimator) and get_tags(classifier).input_tags.pairwise
-    return _safe_indexing(part, training_rows, axis=1) if pairwise else part
+    return _safe_indexing(part, training_rows, axis=1) if is_pairwise(classifier) else part
 
 
 def predict_out_of_fold(
     classifier: Any, method: str, X: Any, y: np.ndarray, folds: Sequence[Fold], n_jobs: int | None = None
 ) -> np.ndarray:
-    """In the rows' order. Not cross_val_predict: it renumbers the labels, which breaks a class_weight naming them."""
+    """In the rows' order. Not cross_val_predict: it renumbers the labels, which breaks a class_weight naming them.
+
+    A class that a fold's training part lacks gets a posterior of 0 in that fold.
+    """
+    classes = np.unique(y)
+    if lacking := np.unique(np.concatenate([np.setdiff1d(classes, y[kept]) for kept, _ in folds])).tolist():
+        fault = f"the training part of a fold has no row of {name_classes(lacking)}"
+        if method == "decision_function":
+            raise InputError(f"{fault}, so its scores are unlike the other folds'; use other folds")
+        warnings.warn(f"{fault}, which that fold therefore never predicts", RuntimeWarning, stacklevel=2)
     parts = Parallel(n_jobs)(delayed(_predict_fold)(classifier, method, X, y, *fold) for fold in folds)
-    return np.concatenate(parts)[np.concatenate([held for _, held in folds]).argsort()]
+    return np.concatenate(parts)[np.concatenate([held for _, held in folds]).argsort(kind="stable")]
 
 
 def _predict_fold(classifier: Any, method: str, X: Any, y: np.ndarray, kept: np.ndarray, held: np.ndarray) -> Any:
-    fitted = fitted_copy(classifier, take_part(classifier, X, kept, kept), y[kept])
-    return getattr(fitted, method)(take_part(classifier, X, held, kept))
+    classes, seen = np.unique(y), np.unique(y[kept])
+    if len(seen) == 1:  # most classifiers refuse to learn one class
+        predictions = np.repeat(seen, len(held)) if method == "predict" else np.ones((len(held), 1))
+    else:
+        fitted = fitted_copy(classifier, take_part(classifier, X, kept, kept), y[kept])
+        predictions, seen = (
+            getattr(fitted, method)(take_part(classifier, X, held, kept)),
+            getattr(fitted, "classes_", seen),
+        )
+    if method != "predict_proba" or len(seen) >= len(classes):
+        return predictions
+    posteriors = np.zeros((len(held), len(classes)))
+    posteriors[:, classes.searchsorted(seen)] = predictions
+    return posteriors

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Offer = Literal["intervals", "corrected_labels", "lock_out"]
+Offer = Literal["intervals", "corrected_labels", "lock_out", "shift_test"]
 
 
 class Traits(NamedTuple):

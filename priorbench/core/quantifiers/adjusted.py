@@ -6,14 +6,27 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, Quantifier, SoftQuantifier, aggregative
 from priorbench.core.quantifiers.counting import class_shares, corrected_labels, mean_posteriors
-from priorbench.core.quantifiers.inputs import Posteriors, check_choice, whole_bag
+from priorbench.core.quantifiers.inputs import Posteriors, as_matrix, check_choice, class_columns, whole_bag
 from priorbench.core.quantifiers.linear_system import NORMS, SOLVERS, LinearSystem, normalise
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 from priorbench.wording import name_classes
+
+
+def _soft_confusion(posteriors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    members = csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), posteriors.shape[::-1])
+    return np.ascontiguousarray((members @ posteriors).T)
+
+
+def _rates(confusion: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A class without rows counts as never confused."""
+    sizes = np.bincount(labels, minlength=len(confusion))
+    return np.where(sizes > 0, confusion / np.maximum(sizes, 1), np.eye(len(confusion)))
 
 
 class _Adjusted(Quantifier):
@@ -64,7 +77,7 @@ class _Crisp(_Adjusted, CrispQuantifier):
 
 class _Soft(_Adjusted, SoftQuantifier):
     def _confusion(self, validation: Posteriors, labels: np.ndarray) -> np.ndarray:
-        return np.array([np.bincount(labels, column, len(self._classes)) for column in validation.posteriors.T])
+        return _soft_confusion(validation.posteriors, labels)
 
     def _observe(self, state: Posteriors, bags: np.ndarray) -> np.ndarray:
         return mean_posteriors(state.posteriors, bags)
@@ -80,8 +93,7 @@ class _AdjustedCount(_Adjusted):
     def _fit_correction(self, validation: Any, labels: np.ndarray) -> None:
         confusion = self._confusion(validation, labels)
         n_classes = len(confusion)
-        sizes = np.bincount(labels, minlength=n_classes)
-        self.Pte_cond_estim_ = np.where(sizes > 0, confusion / np.maximum(sizes, 1), np.eye(n_classes))
+        self.Pte_cond_estim_ = _rates(confusion, labels)
         rates = self.Pte_cond_estim_.copy()
         self._last_equation_is_sum = self.method == "invariant-ratio"
         if self._last_equation_is_sum:
@@ -103,6 +115,8 @@ class _AdjustedCount(_Adjusted):
 class ACC(_AdjustedCount, _Crisp):
     """Adjusted classify and count (Forman 2008)."""
 
+    traits = Traits(offers=("intervals",))
+
     classifier: Any = None
     fit_classifier: bool = True
     val_split: Any = 5
@@ -112,6 +126,12 @@ class ACC(_AdjustedCount, _Crisp):
     n_jobs: int | None = None
     _: KW_ONLY
     random_state: Any = None
+
+    @classmethod
+    def getPteCondEstim(cls, classes: ArrayLike, y: ArrayLike, y_: ArrayLike) -> np.ndarray:
+        """Entry (i, j) is the share of the rows of class j, by `y`, whose predicted label in `y_` is class i."""
+        classes = np.asarray(classes)
+        return PACC.getPteCondEstim(classes, y, np.eye(len(classes))[class_columns(y_, classes, "predicted")])
 
     @classmethod
     def newInvariantRatioEstimation(
@@ -125,7 +145,7 @@ class ACC(_AdjustedCount, _Crisp):
 class PACC(_AdjustedCount, _Soft):
     """Probabilistic adjusted classify and count (Bella et al. 2010)."""
 
-    traits = Traits(offers=("intervals",))
+    traits = Traits(offers=("intervals", "shift_test"))
 
     classifier: Any = None
     fit_classifier: bool = True
@@ -138,11 +158,17 @@ class PACC(_AdjustedCount, _Soft):
     calib: str | None = None
     random_state: Any = None
 
+    @classmethod
+    def getPteCondEstim(cls, classes: ArrayLike, y: ArrayLike, y_: ArrayLike) -> np.ndarray:
+        """Entry (i, j) is the mean posterior of class i, in `y_`, over the rows of class j, by `y`."""
+        labels = class_columns(y, classes := np.asarray(classes), "validation")
+        return _rates(_soft_confusion(as_matrix(y_, len(classes)), labels), labels)
+
 
 class _BBSE(_Adjusted, aggregative.ImportanceWeightQuantifier):
     """Solves for weight × source prior, not for the weights: rare classes then leave the system well scaled."""
 
-    traits = Traits(offers=("corrected_labels",))
+    traits = Traits(offers=("intervals", "corrected_labels"))
 
     def _fit_correction(self, validation: Any, labels: np.ndarray) -> None:
         confusion = self._confusion(validation, labels)
@@ -197,6 +223,8 @@ class BBSEhard(_BBSE, _Crisp):
 @dataclass(eq=False, repr=False)
 class BBSEsoft(_BBSE, _Soft):
     """Black box shift estimation from posteriors (Lipton, Wang and Smola 2018)."""
+
+    traits = Traits(offers=("intervals", "corrected_labels", "shift_test"))
 
     classifier: Any = None
     fit_classifier: bool = True

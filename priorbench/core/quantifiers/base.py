@@ -12,7 +12,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from priorbench.core.calibration import CALIBRATIONS, Calibration, CalibrationError, fit_calibration
+from priorbench.core.folds import is_pairwise
 from priorbench.core.precomputed import PrecomputedPosteriors
+from priorbench.core.quantifiers.feature_cuts import FeatureCuts
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS, check_val_split, fit_and_predict, is_pair
 from priorbench.core.quantifiers.inputs import (
     Posteriors,
@@ -28,6 +30,7 @@ from priorbench.core.quantifiers.inputs import (
     whole_bag,
 )
 from priorbench.core.quantifiers.intervals import interval_bounds, rehearsed_variances
+from priorbench.core.quantifiers.shift import ShiftTest, run_shift_test
 from priorbench.core.quapy_import import import_quapy
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
@@ -70,13 +73,17 @@ class Quantifier(aggregative.AggregativeQuantifier):
         """Fit the classifier, unless `fit_classifier` is False, and then the correction."""
         return self.aggregation_fit(*self.classifier_fit_predict(X, y))
 
-    def fit_posteriors(self, posteriors: ArrayLike, labels: ArrayLike, classes: ArrayLike | None = None) -> Self:
+    def fit_posteriors(
+        self, posteriors: ArrayLike, labels: ArrayLike, classes: ArrayLike | None = None, *, features: Any = None
+    ) -> Self:
         """Fit the correction alone, on posteriors of rows that their classifier did not train on.
 
         The columns follow `classes`, or the sorted labels. `predict` then takes posteriors in place of features.
+        The same rows' `features`, if given, serve the shift test.
         """
         labels = check_present(labels, "validation")
         self._adopt(PrecomputedPosteriors(classes).fit(posteriors, labels), labels, "validation")
+        self._keep_cuts(features, labels)
         return self.aggregation_fit(self.classify(posteriors), labels)
 
     def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray | None]:
@@ -94,6 +101,8 @@ class Quantifier(aggregative.AggregativeQuantifier):
             X_held, y_held = split if is_pair(split) else (X, y)
             validation = [getattr(fitted, method)(X_held), as_labels(y_held, "validation")]
         self._adopt(fitted, y, "training")
+        if validation[0] is not None and not (isinstance(fitted, PrecomputedPosteriors) or is_pairwise(fitted)):
+            self._keep_cuts(X, y)
         return validation[0], validation[1]
 
     def aggregation_fit(self, classif_predictions: Any, labels: ArrayLike | None) -> Self:
@@ -258,6 +267,16 @@ class Quantifier(aggregative.AggregativeQuantifier):
         self.__dict__.pop("_fit", None)
         self.classifier_, self._classes, self._label_prevalence = fitted, classes, counts / counts.sum()
         self._n_labels = int(counts.sum())
+        self.__dict__.pop("_feature_cuts", None)
+
+    def _keep_cuts(self, X: Any, y: ArrayLike) -> None:
+        if X is not None and "shift_test" in self.traits.offers:
+            self._feature_cuts = FeatureCuts.of(X, class_columns(y, self._classes, "training"), len(self._classes))
+
+    def _require_every_class(self, labels: np.ndarray) -> None:
+        if absent := self._absent_classes(labels):
+            name = type(self).__name__
+            raise InputError(f"{name} needs validation rows of every class, but has none of {name_classes(absent)}")
 
     def _absent_classes(self, labels: np.ndarray) -> list:
         return self._classes[np.bincount(labels, minlength=len(self._classes)) == 0].tolist()
@@ -279,8 +298,22 @@ class Quantifier(aggregative.AggregativeQuantifier):
 class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
     """Works on posteriors. `_fit_correction` and `_prepare` get checked `Posteriors`, calibrated if `calib` is set."""
 
+    traits = Traits(offers=("shift_test",))
     calib: str | None = None
     on_calib_error: str = "raise"
+
+    def shift_test(self, X: Any) -> ShiftTest:
+        """Whether the rows of `X` are a mixture of the classes as they were in validation. See its `pvalue`."""
+        posteriors = self.classify(X)
+        tests = self.shift_test_bags(posteriors, whole_bag(len(posteriors)), features=X)
+        return ShiftTest(*(float(one[0]) for one in tests))
+
+    def shift_test_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, *, features: Any = None) -> ShiftTest:
+        """`shift_test` for each of `bags`, which name rows of `posteriors` and of `features`."""
+        self._require_fit()
+        given = posteriors.posteriors if isinstance(posteriors, Prepared) else posteriors
+        checked = check_posteriors(given, len(self._classes)).posteriors
+        return run_shift_test(self, checked, check_bags(bags, len(checked)), features)
 
     def calibrate(self, posteriors: ArrayLike) -> np.ndarray:
         """The posteriors as the quantifier uses them: unchanged without `calib`."""
@@ -319,6 +352,18 @@ class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
         if self.calibration_ is not None:
             pool = check_posteriors(self.calibration_(pool.posteriors), len(self._classes))
         return len(pool.top), pool
+
+
+class TwoClasses(Quantifier, aggregative.BinaryQuantifier):
+    """Refuses any other number of classes."""
+
+    traits = Traits(two_classes=True, offers=("intervals",))
+
+    def _adopt(self, fitted: Any, y: ArrayLike, role: str) -> None:
+        if len(fitted.classes_) != 2:
+            name = type(self).__name__
+            raise InputError(f"{name} handles two classes, not {len(fitted.classes_)}; use OneVsAll({name}())")
+        super()._adopt(fitted, y, role)
 
 
 class Decisions(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from priorbench.core.kernels.quantify.bags import count_classes
 from priorbench.core.kernels.quantify.rows import checked_mean, sum_rows, weighted_top
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, SoftQuantifier
+from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, Quantifier, SoftQuantifier
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
 from priorbench.core.quantifiers.inputs import Posteriors, as_matrix, bad_row_error, range_length
 
@@ -47,7 +47,27 @@ def corrected_labels(pool: Posteriors, bags: np.ndarray, weights: np.ndarray) ->
     return labels
 
 
-class CC(CrispQuantifier):
+class _Unadjusted(Quantifier):
+    """Learns nothing but its classifier, so with a prefitted one it needs no call to `fit`."""
+
+    def classify(self, X: Any) -> np.ndarray:
+        self._take_prefitted()
+        return super().classify(X)
+
+    def _require_fit(self) -> None:
+        self._take_prefitted()
+        super()._require_fit()
+
+    def _take_prefitted(self) -> None:
+        if self.fit_classifier or self._needs_validation():
+            return
+        # Without a fit there is nothing to keep, so a classifier that was replaced or refitted is followed.
+        if "classifier_" not in vars(self) or vars(self).get("_skipped_fit") is vars(self).get("_fit", self):
+            self._adopt(self._prefitted(), self._prefitted().classes_, "training")
+            self._skipped_fit = self.aggregation_fit(None, None)._fit
+
+
+class CC(_Unadjusted, CrispQuantifier):
     """Classify and count."""
 
     def aggregate(self, classif_predictions: ArrayLike) -> np.ndarray:
@@ -64,7 +84,7 @@ class CC(CrispQuantifier):
 
 
 @dataclass(eq=False, repr=False)
-class PCC(SoftQuantifier):
+class PCC(_Unadjusted, SoftQuantifier):
     """Probabilistic classify and count: the mean posterior."""
 
     classifier: Any = None

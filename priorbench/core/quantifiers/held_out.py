@@ -7,30 +7,51 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.utils import indexable
 
-from priorbench.core.folds import fitted_copy, predict_out_of_fold, take_part
-from priorbench.core.quantifiers.inputs import as_labels, is_number
+from priorbench.core.folds import Fold, fitted_copy, predict_out_of_fold, take_part
+from priorbench.core.quantifiers.inputs import as_labels, is_number, n_rows
 from priorbench.errors import InputError
 from priorbench.wording import name_classes
 
 DEFAULT_FOLDS = 5
 
 
+def _has_two(parts: Any) -> bool:
+    return isinstance(parts, tuple | list) and len(parts) == 2
+
+
+def _names_folds(val_split: Any) -> bool:
+    """Whether it is a scikit-learn splitter, or pairs of the rows to fit on and the rows to hold out."""
+    if isinstance(val_split, tuple | list):
+        return len(val_split) > 0 and all(_has_two(fold) and np.ndim(fold[0]) == 1 for fold in val_split)
+    return hasattr(val_split, "get_n_splits")
+
+
 def is_pair(val_split: Any) -> bool:
-    return isinstance(val_split, tuple | list) and len(val_split) == 2
+    return _has_two(val_split) and not _names_folds(val_split)
 
 
 def check_val_split(val_split: Any, fit_classifier: bool) -> None:
     if val_split is None or is_pair(val_split):
         return
-    if not is_number(val_split) or not (int(val_split) > 1 if isinstance(val_split, Integral) else 0 < val_split < 1):
+    in_range = is_number(val_split) and (int(val_split) > 1 if isinstance(val_split, Integral) else 0 < val_split < 1)
+    if not (in_range or _names_folds(val_split)):
         raise InputError(
-            "val_split must be a number of folds (2 or more), a fraction between 0 and 1, a pair (X, y) or None, "
-            f"not {val_split!r:.80}"
+            "val_split must be a number of folds (2 or more), a fraction between 0 and 1, a pair (X, y), a "
+            f"splitter, a list of folds (training rows, held-out rows) or None, not {val_split!r:.80}"
         )
     if not fit_classifier and val_split != DEFAULT_FOLDS:
         raise InputError(
-            f"val_split={val_split} would refit the classifier, but fit_classifier is False; pass held-out rows to "
-            "fit, or as val_split=(X, y)"
+            f"val_split={val_split!r:.80} would refit the classifier, but fit_classifier is False; pass held-out rows "
+            "to fit, or as val_split=(X, y)"
+        )
+
+
+def check_training(X: Any, y: np.ndarray) -> None:
+    if n_rows(X) != len(y):
+        raise InputError(f"there are {len(y)} training labels for {n_rows(X)} rows; pass one label for each row")
+    if (y == y[0]).all():
+        raise InputError(
+            f"the training labels hold only {name_classes(y[:1].tolist())}; at least two classes are needed"
         )
 
 
@@ -38,13 +59,7 @@ def fit_and_predict(
     classifier: Any, method: str, X: Any, y: np.ndarray, val_split: Any, random_state: Any, n_jobs: int | None
 ) -> tuple[Any, Any, np.ndarray | None]:
     """A fitted copy of `classifier`, its `method`'s output on the validation rows, and those rows' labels."""
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-    if n_rows != len(y):
-        raise InputError(f"there are {len(y)} training labels for {n_rows} rows; pass one label for each row")
-    if (y == y[0]).all():
-        raise InputError(
-            f"the training labels hold only {name_classes(y[:1].tolist())}; at least two classes are needed"
-        )
+    check_training(X, y)
     if val_split is None:
         return fitted_copy(classifier, X, y), None, None
     if is_pair(val_split):
@@ -52,12 +67,18 @@ def fit_and_predict(
         return fitted, getattr(fitted, method)(val_split[0]), as_labels(val_split[1], "validation")
     X, y = indexable(X, y)
     if isinstance(val_split, Integral):
+        if getattr(classifier, "gives_out_of_fold", False):
+            posteriors = (fitted := fitted_copy(classifier, X, y)).out_of_fold_proba_
+            return fitted, fitted.classes_[posteriors.argmax(axis=1)] if method == "predict" else posteriors, y
         _require_rows(y, int(val_split), f"{val_split}-fold validation")
-        folds = list(StratifiedKFold(val_split).split(X, y))
-        return fitted_copy(classifier, X, y), predict_out_of_fold(classifier, method, X, y, folds, n_jobs), y
+        val_split = StratifiedKFold(val_split)
+    if _names_folds(val_split):
+        folds = _checked_folds(val_split.split(X, y) if hasattr(val_split, "split") else val_split, len(y))
+        labels = y[np.sort(np.concatenate([held for _, held in folds]))]
+        return fitted_copy(classifier, X, y), predict_out_of_fold(classifier, method, X, y, folds, n_jobs), labels
     _require_rows(y, 2, "a validation fraction")
-    if random_state is None or isinstance(random_state, np.random.Generator):  # never NumPy's global state
-        random_state = int(np.random.default_rng(random_state).integers(2**32))
+    if isinstance(random_state, np.random.Generator):
+        random_state = int(random_state.integers(2**32))
     n_kept, n_classes = int((1.0 - val_split) * len(y)), len(np.unique(y))
     if min(n_kept, len(y) - n_kept) < n_classes:
         raise InputError(
@@ -68,6 +89,18 @@ def fit_and_predict(
         raise InputError(f"val_split={val_split} leaves no training row of {name_classes(lost)}; lower it")
     fitted = fitted_copy(classifier, take_part(classifier, X, kept, kept), y[kept])
     return fitted, getattr(fitted, method)(take_part(classifier, X, held, kept)), y[held]
+
+
+def _checked_folds(given: Any, size: int) -> list[Fold]:
+    folds = [(np.asarray(kept), np.asarray(held)) for kept, held in given]
+    for number, fold in enumerate(folds):
+        if not all(rows.ndim == 1 and rows.size and rows.dtype.kind in "iu" for rows in fold):
+            raise InputError(f"fold {number} of val_split must be two non-empty lists of row numbers")
+        if not all(rows.min() >= 0 and rows.max() < size for rows in fold):
+            raise InputError(f"fold {number} of val_split names a row outside the training rows, 0 to {size - 1}")
+        if (both := np.intersect1d(*fold)).size:
+            raise InputError(f"fold {number} of val_split both fits on row {both[0]} and holds it out; choose one")
+    return folds
 
 
 def _require_rows(y: np.ndarray, needed: int, purpose: str) -> None:

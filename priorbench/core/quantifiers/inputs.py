@@ -1,7 +1,7 @@
 """Checks of what callers pass in: posteriors, bags, labels and parameters."""
 
 from collections.abc import Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -160,6 +160,15 @@ def check_choice(name: str, value: Any, choices: Sequence[str | None]) -> None:
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {value!r}")
+
+
+def check_count(name: str, value: Any, least: int) -> None:
+    if not (is_number(value) and isinstance(value, Integral) and int(value) >= least):
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def n_rows(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def is_number(value: Any) -> bool:

@@ -9,7 +9,7 @@ from priorbench.core.quantifiers.inputs import range_length
 
 SOLVERS = ("minimize", "exact-raise", "exact-cc")
 NORMS = ("clip", "mapsimplex", "condsoftmax", None)
-_RIDGE = 1e-12  # picks, among the equally good solutions of a singular system, the one nearest to the start
+RIDGE = 1e-12  # picks, among the equally good solutions of a singular system, the one nearest to the start
 
 
 class LinearSystem:
@@ -18,32 +18,40 @@ class LinearSystem:
     def __init__(self, rates: np.ndarray, start: np.ndarray, on_simplex: bool) -> None:
         self.start, self.on_simplex = start, on_simplex
         self.transposed = np.array(rates.T, order="C")
-        self.hessian = _multiply(self.transposed, self.transposed) + _RIDGE * np.eye(len(rates))
+        self.hessian = multiply(self.transposed, self.transposed) + RIDGE * np.eye(len(rates))
         self.singular = bool(np.linalg.matrix_rank(rates, rtol=1e-10) < len(rates))
         self.inverse = None if self.singular else np.ascontiguousarray(np.linalg.inv(rates))
 
     def solve(self, observed: np.ndarray) -> np.ndarray:
         if self.inverse is None:
             raise np.linalg.LinAlgError("the confusion matrix is singular; use solver='minimize' or 'exact-cc'")
-        return _multiply(self.inverse, observed)
+        return multiply(self.inverse, observed)
 
     def least_squares(self, observed: np.ndarray) -> np.ndarray:
         """The non-negative solutions of least squared error; they sum to 1 if `on_simplex`."""
-        solutions = np.empty_like(observed)
-        solutions[:] = self.start
-
-        def solve(start: int, stop: int) -> None:
-            linears = _multiply(self.transposed, observed[start:stop]) + _RIDGE * self.start
-            scratch = quadratic_scratch(len(self.start))
-            minimise_each(self.hessian, linears, self.on_simplex, solutions[start:stop], *scratch)
-
-        for_each_range(solve, len(observed), range_length(1000 + len(self.start) ** 3 // 4))
-        return solutions
+        return minimise_quadratics(self.hessian, multiply(self.transposed, observed), self.start, self.on_simplex)
 
 
-def _multiply(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def minimise_quadratics(hessian: np.ndarray, linears: np.ndarray, start: np.ndarray, on_simplex: bool) -> np.ndarray:
+    """The x ≥ 0 that minimises ½xᵀHx − bᵀx, for each row b of `linears`. The Hessian includes the RIDGE."""
+    solutions, linears = np.empty_like(linears), linears + RIDGE * start
+    solutions[:] = start
+
+    def solve(first: int, stop: int) -> None:
+        minimise_each(hessian, linears[first:stop], on_simplex, solutions[first:stop], *quadratic_scratch(len(start)))
+
+    for_each_range(solve, len(linears), range_length(1000 + len(start) ** 3 // 4))
+    return solutions
+
+
+def multiply(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     products = np.empty((len(vectors), len(matrix)))
-    multiply_each(np.array(matrix) if not matrix.flags.writeable else matrix, np.array(vectors), products)
+    matrix, vectors = (np.require(array, requirements=["C", "W"]) for array in (matrix, vectors))
+
+    def fill(start: int, stop: int) -> None:
+        multiply_each(matrix, vectors[start:stop], products[start:stop])
+
+    for_each_range(fill, len(vectors), range_length(1 + matrix.size // 4))
     return products
 
 

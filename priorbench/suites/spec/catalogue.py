@@ -45,7 +45,7 @@ CLASSIFIERS = {
     ),
     "forest": MethodEntry("sklearn.ensemble:RandomForestClassifier", "Random forest of 100 trees"),
     "knn": MethodEntry("sklearn.neighbors:KNeighborsClassifier", "Five nearest neighbours"),
-    "boosting": MethodEntry("sklearn.ensemble:HistGradientBoostingClassifier", "Gradient-boosted trees"),
+    "boosting": MethodEntry("priorbench.core.boosting:Boosting", "Gradient-boosted trees"),
     "mlp": MethodEntry("sklearn.neural_network:MLPClassifier", "A network with one hidden layer of 100 units"),
     "stack": MethodEntry("priorbench.core.stack:StackedClassifier", "Unlike learners, blended by out-of-fold log-loss"),
     "enet-cv": MethodEntry(
@@ -59,7 +59,16 @@ def _steadier_emq(variant: str, key: str, values: list[float]) -> MethodEntry:
     return MethodEntry("priorbench:EMQ", description, tune={key: values}, family="emq", factors={"variant": variant})
 
 
-_QUAPY = "quapy.method.aggregative"
+_TWO_CLASSES = {
+    "hdy": MethodEntry("priorbench:HDy", "Hellinger matching at eleven numbers of bins (two classes)", calibrated={}),
+    "dys": MethodEntry("priorbench:DyS", "Matching of one histogram (two classes)", calibrated={}),
+    "smm": MethodEntry("priorbench:SMM", "Matching of the mean posterior (two classes)", calibrated={}),
+    "t50": MethodEntry("priorbench:T50", "Adjusted count where half the positives pass (two classes)"),
+    "max": MethodEntry("priorbench:MAX", "Adjusted count where the two rates differ most (two classes)"),
+    "x": MethodEntry("priorbench:X", "Adjusted count where the two error rates cross (two classes)"),
+    "ms": MethodEntry("priorbench:MS", "Median of the adjusted counts at all thresholds (two classes)"),
+    "ms2": MethodEntry("priorbench:MS2", "Median sweep over the reliable thresholds (two classes)"),
+}
 _UNCALIBRATED = {
     "cc": MethodEntry("priorbench:CC", "Classify and count"),
     "pcc": MethodEntry("priorbench:PCC", "Mean posterior", calibrated={}),
@@ -82,10 +91,20 @@ _UNCALIBRATED = {
     ),
     "kdey-ml": MethodEntry("priorbench:KDEyML", "Mixture of kernel densities, by maximum likelihood", calibrated={}),
     "auto": MethodEntry("priorbench:AutoQuantifier", "A blend chosen on validation data"),
-    "hdy": MethodEntry(f"{_QUAPY}:HDy", "QuaPy's Hellinger matching (two classes)"),
-    "dys": MethodEntry(f"{_QUAPY}:DyS", "QuaPy's distribution matching (two classes)"),
-    "ms": MethodEntry(f"{_QUAPY}:MS", "QuaPy's median sweep (two classes)"),
-    "dmy": MethodEntry(f"{_QUAPY}:DMy", "QuaPy's histogram matching (slow)"),
+    "dmy": MethodEntry("priorbench:DMy", "Histograms of all posteriors, by Hellinger distance", calibrated={}),
+    "edy": MethodEntry("priorbench:EDy", "Posteriors matched by energy distance", calibrated={}),
+    "kdey-hd": MethodEntry("priorbench:KDEyHD", "Kernel densities, by Hellinger distance", calibrated={}),
+    "kdey-cs": MethodEntry("priorbench:KDEyCS", "Kernel densities, by Cauchy-Schwarz divergence", calibrated={}),
+    "hdx": MethodEntry("priorbench:DMx", "Histograms of the features, by Hellinger distance"),
+    "edx": MethodEntry("priorbench:EDx", "Features matched by energy distance"),
+    "mlpe": MethodEntry("priorbench:MLPE", "The training shares"),
+    **_TWO_CLASSES,
+    **{
+        f"{name}-ova": MethodEntry(
+            "priorbench:OneVsAll", f"{name} for each class against the others", {"binary_quantifier": name}
+        )
+        for name in _TWO_CLASSES
+    },
 }
 QUANTIFIERS = _UNCALIBRATED | {
     f"{name}-{calib}": MethodEntry(

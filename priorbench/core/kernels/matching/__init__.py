@@ -1,0 +1,1 @@
+"""Kernels of the representations that distribution matching compares."""

@@ -1,0 +1,237 @@
+"""The mixture of the classes' histograms that diverges least from a bag's.
+
+A row of `classes` or `targets` is several histograms of one width, end to end. With m the mixture and q the bag, a
+cell adds (√m − √q)² for HELLINGER, whose targets are √q; m log(2m/(m + q)) + q log(2q/(m + q)) for TOPSOE; and
+m − q + q log(q/m) for LIKELIHOOD. All are convex in m. The Hellinger distance is the root of a histogram's sum.
+"""
+
+import math
+
+import numpy as np
+
+from priorbench.core.kernels.quantify.quadratic import minimise_quadratic
+from priorbench.core.kernels.runtime.jit import kernel
+
+HELLINGER, TOPSOE, LIKELIHOOD = range(3)
+GRID_POINTS = 100
+MAX_STEPS = 1000
+_TINY = 1e-100  # keeps the logarithms and quotients of empty cells finite
+_ROUNDED_CUSP = 1e-22  # under a root, which has no slope at 0
+_LEAST_KEPT = 0.02  # of its mass in one step, for a cell that the bag fills: the slope is infinite at 0
+_CONVERGED_GAIN, _ROUGH_GAIN = 1e-12, 1e-3  # for each histogram
+_CELLS_IN_CACHE = 256
+
+
+@kernel(fastmath=True)
+def _mix(classes: np.ndarray, shares: np.ndarray, mixture: np.ndarray) -> None:
+    for f in range(len(mixture)):
+        mixture[f] = _TINY
+    for k in range(len(shares)):
+        share = shares[k]
+        for f in range(len(mixture)):
+            mixture[f] += share * classes[k, f]
+
+
+@kernel(fastmath=True)
+def _loss(
+    kind: int, rooted: bool, mixture: np.ndarray, target: np.ndarray, terms: np.ndarray, totals: np.ndarray
+) -> float:
+    """Also writes each histogram's part of the loss to `totals`."""
+    if kind == HELLINGER:
+        for f in range(len(mixture)):
+            gap = math.sqrt(mixture[f]) - target[f]
+            terms[f] = gap * gap
+    elif kind == TOPSOE:
+        for f in range(len(mixture)):
+            m, q = mixture[f], target[f] + _TINY
+            terms[f] = m * math.log(2.0 * m / (m + q)) + q * math.log(2.0 * q / (m + q))
+    else:
+        for f in range(len(mixture)):
+            m, q = mixture[f], target[f] + _TINY
+            terms[f] = m - q + q * math.log(q / m)
+    width, loss = len(mixture) // len(totals), 0.0
+    for histogram in range(len(totals)):
+        total = 0.0
+        for f in range(width):
+            total += terms[np.uint64(histogram * width + f)]
+        totals[histogram] = math.sqrt(total + _ROUNDED_CUSP) if rooted else total
+        loss += totals[histogram]
+    return loss
+
+
+@kernel(fastmath=True)
+def _derivatives(
+    kind: int, mixture: np.ndarray, target: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray
+) -> None:
+    if kind == HELLINGER:
+        for f in range(len(mixture)):
+            inverse = 1.0 / math.sqrt(mixture[f])
+            ratio = target[f] * inverse
+            slopes[f], curvatures[f] = 1.0 - ratio, 0.5 * ratio * inverse * inverse
+    elif kind == TOPSOE:
+        for f in range(len(mixture)):
+            m, q = mixture[f], target[f]
+            slopes[f], curvatures[f] = math.log(2.0 * m / (m + q)), q / (m * (m + q))
+    else:
+        for f in range(len(mixture)):
+            ratio = target[f] / mixture[f]
+            slopes[f], curvatures[f] = 1.0 - ratio, ratio / mixture[f]
+
+
+@kernel(fastmath=True)
+def _quadratic_model(
+    classes: np.ndarray,
+    mixture: np.ndarray,
+    slopes: np.ndarray,
+    curvatures: np.ndarray,
+    centred: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+) -> None:
+    """In each class's difference from the mixture, so that a cell in which all classes agree adds no rounding error."""
+    n_classes, n_cells = classes.shape
+    for j in range(n_classes):
+        gradient[j] = 0.0
+        for k in range(j + 1):
+            hessian[j, k] = 0.0
+    for first in range(0, n_cells, _CELLS_IN_CACHE):
+        count = min(_CELLS_IN_CACHE, n_cells - first)
+        for j in range(n_classes):
+            total = 0.0
+            for f in range(count):
+                cell = np.uint64(first + f)
+                gap = classes[j, cell] - mixture[cell]
+                centred[j, f] = gap
+                total += gap * slopes[cell]
+            gradient[j] += total
+            for k in range(j + 1):
+                total = 0.0
+                for f in range(count):
+                    total += centred[j, f] * centred[k, f] * curvatures[np.uint64(first + f)]
+                hessian[j, k] += total
+    for j in range(n_classes):
+        hessian[j, j] += 1e-10 + 1e-13 * hessian[j, j]  # damps the step only: it does not move the minimum
+        for k in range(j + 1):
+            hessian[k, j] = hessian[j, k] = hessian[j, k] + 1.0  # constant on the simplex, and makes it definite
+
+
+@kernel()
+def descend(
+    kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, shares: np.ndarray, scratch: tuple
+) -> int:
+    """Newton's method on the simplex, from `shares`. Returns the number of bags that did not converge.
+
+    A sum of several Hellinger distances is not convex. Its descent starts from the minimum of the sum of their
+    squares, which is, and replaces each root by its tangent, which lies above it.
+    """
+    (n_classes, n_cells), unfinished = classes.shape, 0
+    factor, free, solution, correction = scratch
+    mixture, proposed, trial = np.empty(n_cells), np.empty(n_cells), np.empty(n_cells)
+    slopes, curvatures, totals = np.empty(n_cells), np.empty(n_cells), np.empty(n_histograms)
+    gradient, linear, proposal = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
+    hessian, centred = np.empty((n_classes, n_classes)), np.empty((n_classes, _CELLS_IN_CACHE))
+    width, has_roots = n_cells // n_histograms, kind == HELLINGER and n_histograms > 1
+    for bag in range(len(targets)):
+        x, target, rooted = shares[bag], targets[bag], n_cells < 0
+        for k in range(n_classes):
+            proposal[k] = x[k]
+        _mix(classes, x, mixture)
+        loss = _loss(kind, rooted, mixture, target, slopes, totals)
+        unfinished += 1
+        for _ in range(MAX_STEPS):
+            _derivatives(kind, mixture, target, slopes, curvatures)
+            if rooted:
+                for histogram in range(n_histograms):
+                    weight = 0.5 / totals[histogram]
+                    for f in range(width):
+                        slopes[np.uint64(histogram * width + f)] *= weight
+                        curvatures[np.uint64(histogram * width + f)] *= weight
+            _quadratic_model(classes, mixture, slopes, curvatures, centred, gradient, hessian)
+            for j in range(n_classes):
+                linear[j] = -gradient[j]
+                for k in range(n_classes):
+                    linear[j] += hessian[j, k] * x[k]
+            minimise_quadratic(hessian, linear, n_cells > 0, proposal, factor, free, solution, correction)
+            gain, total = 0.0, 0.0
+            for k in range(n_classes):
+                total += proposal[k]
+            for k in range(n_classes):
+                proposal[k] /= total
+                gain += gradient[k] * (x[k] - proposal[k])
+            _mix(classes, proposal, proposed)
+            length, before = 1.0, loss
+            for f in range(n_cells):
+                if proposed[f] < _LEAST_KEPT * mixture[f] and target[f] > 0.0:
+                    length = 1.0 - _LEAST_KEPT
+            while True:
+                for f in range(n_cells):
+                    trial[f] = (1.0 - length) * mixture[f] + length * proposed[f]
+                loss = _loss(kind, rooted, trial, target, slopes, totals)
+                settled = not length * gain > _CONVERGED_GAIN * n_histograms
+                if settled or loss <= before - 0.1 * length * gain:
+                    break
+                length *= 0.5
+            if loss <= before + _CONVERGED_GAIN:
+                for k in range(n_classes):
+                    x[k] = (1.0 - length) * x[k] + length * proposal[k]
+                for f in range(n_cells):
+                    mixture[f] = trial[f]
+            if has_roots and not rooted and (settled or gain < _ROUGH_GAIN * n_histograms):
+                rooted = has_roots
+                loss = _loss(kind, rooted, mixture, target, slopes, totals)
+            elif settled:
+                unfinished -= 1
+                break
+    return unfinished
+
+
+@kernel(inline=True)
+def _loss_at(
+    share: float,
+    kind: int,
+    classes: np.ndarray,
+    target: np.ndarray,
+    mixture: np.ndarray,
+    terms: np.ndarray,
+    totals: np.ndarray,
+) -> float:
+    for f in range(len(mixture)):
+        mixture[f] = (1.0 - share) * classes[0, f] + share * classes[1, f] + _TINY
+    return _loss(kind, kind == HELLINGER and len(totals) > 1, mixture, target, terms, totals)
+
+
+@kernel()
+def search_grid(kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, shares: np.ndarray) -> None:
+    """The second of two classes' share: the first best of GRID_POINTS from 0 to 1."""
+    mixture, terms, totals = np.empty(classes.shape[1]), np.empty(classes.shape[1]), np.empty(n_histograms)
+    step = 1.0 / (GRID_POINTS - 1)
+    for bag in range(len(targets)):
+        target, low, high = targets[bag], 0, GRID_POINTS - 1
+        while n_histograms == 1 and low < high:  # a convex loss, so the sign of one difference halves the range
+            middle = (low + high) // 2
+            here = _loss_at(middle * step, kind, classes, target, mixture, terms, totals)
+            if _loss_at((middle + 1) * step, kind, classes, target, mixture, terms, totals) < here:
+                low = middle + 1
+            else:
+                high = middle
+        least = np.inf
+        for point in range(low, high + 1):
+            loss = _loss_at(point * step, kind, classes, target, mixture, terms, totals)
+            if loss < least:
+                least, shares[bag] = loss, point * step
+
+
+@kernel()
+def search_thirds(
+    kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, tolerance: float, shares: np.ndarray
+) -> None:
+    """The second of two classes' share, by dropping the worse third of its range until that is below `tolerance`."""
+    mixture, terms, totals = np.empty(classes.shape[1]), np.empty(classes.shape[1]), np.empty(n_histograms)
+    for bag in range(len(targets)):
+        target, low, high = targets[bag], 0.0, 1.0
+        while high - low >= tolerance:
+            lower, upper = low + (high - low) / 3.0, high - (high - low) / 3.0
+            at_lower = _loss_at(lower, kind, classes, target, mixture, terms, totals)
+            falls = at_lower > _loss_at(upper, kind, classes, target, mixture, terms, totals)
+            low, high = lower if falls else low, high if falls else upper
+        shares[bag] = (low + high) / 2.0

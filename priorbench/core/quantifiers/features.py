@@ -1,0 +1,89 @@
+"""Quantifiers that have no classifier."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+
+from priorbench.core.quantifiers.base import Quantifier
+from priorbench.core.quantifiers.held_out import check_training
+from priorbench.core.quantifiers.inputs import check_present, n_rows
+from priorbench.core.traits import Traits
+from priorbench.errors import InputError
+
+
+class KnownClasses(NamedTuple):
+    """Stands in for a fitted classifier."""
+
+    classes_: np.ndarray
+
+
+class FeatureQuantifier(Quantifier):
+    """Its predictions are the rows themselves, and its validation rows are the training rows."""
+
+    traits = Traits(needs="features")
+    fit_classifier = True
+
+    def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray]:
+        self._check_init_parameters()
+        y = check_present(y, "training")
+        check_training(X, y)
+        self._adopt(KnownClasses(np.unique(y)), y, "training")
+        self._columns = list(X.columns) if hasattr(X, "columns") else None
+        return self.classify(X), y
+
+    def fit_posteriors(
+        self, posteriors: ArrayLike, labels: ArrayLike, classes: ArrayLike | None = None, *, features: Any = None
+    ) -> Self:
+        """`fit`, with the posteriors as features."""
+        if classes is not None and not np.array_equal(classes, np.unique(labels)):
+            raise InputError(f"the classes of {type(self).__name__} are the sorted labels; leave `classes` out")
+        return self.fit(posteriors, labels)
+
+    def classify(self, X: Any) -> np.ndarray:
+        """The rows as a dense table of numbers, which is what `aggregate` takes."""
+        if "classifier_" not in vars(self):
+            raise self._not_fitted_error()
+        if self._columns is not None and list(getattr(X, "columns", self._columns)) != self._columns:
+            raise InputError("the columns differ from those in training, in name or order; pass the same ones")
+        try:
+            rows = np.asarray(X.toarray() if issparse(X) else X, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{type(self).__name__} needs a table of numbers; encode the rest: {error}") from error
+        if rows.ndim != 2 or not rows.size:
+            raise InputError(f"{type(self).__name__} needs a table of one or more rows, not shape {rows.shape}")
+        if not (finite := np.isfinite(rows).all(axis=1)).all():
+            raise InputError(f"row {finite.argmin()} holds NaN or infinity; impute the value or drop the row")
+        return rows
+
+    def _fit_validation(self, predictions: Any, labels: np.ndarray | None) -> None:
+        rows = self.classify(predictions)
+        self.n_features_in_ = rows.shape[1]
+        self._fit_correction(rows, labels)
+
+    def _read(self, predictions: Any) -> tuple[int, np.ndarray]:
+        if (rows := self.classify(predictions)).shape[1] != self.n_features_in_:
+            raise InputError(f"the rows have {rows.shape[1]} features, but {self.n_features_in_} in training")
+        return len(rows), rows
+
+    def _as_posteriors(self, predictions: Any) -> np.ndarray:
+        """Without a classifier, all that is known of a row's class is the prior."""
+        return np.tile(self._label_prevalence, (n_rows(predictions), 1))
+
+
+class MLPE(FeatureQuantifier):
+    """The training shares, whatever the bag: the baseline that a quantifier has to beat."""
+
+    def __init__(self) -> None:
+        pass
+
+    def classify(self, X: Any) -> np.ndarray:
+        """A zero for each row, of any kind."""
+        return np.zeros((n_rows(X), 1))
+
+    def _needs_validation(self) -> bool:
+        return False
+
+    def _estimate(self, state: Any, bags: np.ndarray) -> np.ndarray:
+        return np.tile(self._label_prevalence, (len(bags), 1))

@@ -1,0 +1,118 @@
+"""A quantifier from a representation and a loss, as in Bunse 2022."""
+
+import copy
+from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from priorbench.core.quantifiers.base import Quantifier, SoftQuantifier
+from priorbench.core.quantifiers.inputs import Posteriors, check_choice
+from priorbench.core.quantifiers.linear_system import normalise
+from priorbench.core.quantifiers.matching import losses
+from priorbench.core.quantifiers.matching.gaussians import Similarities
+from priorbench.core.quantifiers.matching.losses import Loss
+from priorbench.core.quantifiers.matching.representations import (
+    Distances,
+    Histograms,
+    Representation,
+    TopClass,
+    Transformed,
+)
+from priorbench.core.traits import Traits
+from priorbench.errors import InputError
+
+Pair = tuple[Representation, Loss]
+
+REPRESENTATIONS: dict[str, type[Representation]] = {
+    "posteriors": Representation,
+    "labels": TopClass,
+    "histograms": Histograms,
+    "distances": Distances,
+    "similarities": Similarities,
+}
+LOSSES: dict[str, type[Loss]] = {
+    "least-squares": losses.LeastSquares,
+    "hellinger": losses.Hellinger,
+    "topsoe": losses.Topsoe,
+    "likelihood": losses.Likelihood,
+    "energy": losses.Energy,
+    "cauchy-schwarz": losses.CauchySchwarz,
+}
+_MEANS_AT_ONCE = 1 << 23
+
+
+class Composed(Quantifier):
+    """Subclasses name their `_pairs`. With several, the estimate is the median of theirs."""
+
+    traits = Traits(offers=("intervals", "shift_test"))
+
+    @abstractmethod
+    def _pairs(self) -> list[Pair]:
+        """New, unfitted objects. Making them checks the arguments."""
+
+    def _points(self, checked: Any) -> np.ndarray:
+        return checked.posteriors if isinstance(checked, Posteriors) else checked
+
+    def _check_init_parameters(self) -> None:
+        super()._check_init_parameters()
+        for representation, loss in self._pairs():
+            if loss.pairing not in (None, representation.pairing):
+                names = [name for name, kind in REPRESENTATIONS.items() if kind.pairing == loss.pairing]
+                raise InputError(f"the {type(loss).__name__} loss needs representation={names[0]!r}")
+
+    def _fit_correction(self, validation: Any, labels: np.ndarray) -> None:
+        self._require_every_class(labels)
+        points, pairs, n_features = self._points(validation), self._pairs(), 1
+        for representation, loss in pairs:
+            representation.fit(points, labels)
+            loss.fit(classes := representation.class_means(points, labels), representation.n_histograms)
+            n_features = max(n_features, classes.shape[1])
+        self._fitted_pairs, self._bags_at_once = pairs, max(1, _MEANS_AT_ONCE // n_features)
+
+    def _prepare(self, pool: Any) -> list[Any]:
+        return [representation.transform(self._points(pool)) for representation, _ in self._fitted_pairs]
+
+    def _estimate(self, state: list[Any], bags: np.ndarray) -> np.ndarray:
+        estimates = np.empty((len(state), len(bags), len(self._classes)))
+        for first in range(0, len(bags), self._bags_at_once):
+            some = slice(first, first + self._bags_at_once)
+            for found, rows, (representation, loss) in zip(estimates, state, self._fitted_pairs, strict=True):
+                found[some] = loss.solve(representation.means(rows, bags[some]))
+        return estimates[0] if len(state) == 1 else normalise(np.median(estimates, axis=0), "clip")
+
+
+@dataclass(eq=False, repr=False)
+class Matching(Composed, SoftQuantifier):
+    """The mixture of the classes whose mean features are nearest to a bag's.
+
+    `representation` is a name, a `Representation`, a function from posteriors (rows, classes) to features (rows, any),
+    or an object with such a `transform` and perhaps `fit(posteriors, labels)`. `loss` is a name, a `Loss`, or a
+    function of the bag's and the mixture's mean features; only that last is not compiled.
+    """
+
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    _: KW_ONLY
+    representation: Any = "posteriors"
+    loss: Any = "least-squares"
+    calib: str | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
+
+    def _pairs(self) -> list[Pair]:
+        representation = _part("representation", self.representation, REPRESENTATIONS, Representation, Transformed)
+        return [(representation, _part("loss", self.loss, LOSSES, Loss, losses.Function))]
+
+
+def _part(name: str, given: Any, named: dict[str, Any], kind: type, wrap: Any) -> Any:
+    if isinstance(given, type):
+        raise InputError(f"{name} must be an object, not a class; pass {given.__name__}()")
+    if isinstance(given, kind):
+        return copy.deepcopy(given)
+    if callable(given) or (kind is Representation and hasattr(given, "transform")):
+        return wrap(given)
+    check_choice(f"{name}, unless it is your own function or object,", given, tuple(named))
+    return named[given]()

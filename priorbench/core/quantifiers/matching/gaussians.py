@@ -1,0 +1,109 @@
+"""Representations by Gaussian kernel densities (Moreo, González and del Coz 2025)."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.utils import check_random_state
+
+from priorbench.core.kernels.matching.distances import gaussian_powers
+from priorbench.core.kernels.matching.sums import sum_lanes
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.lanes import LANES, aligned
+from priorbench.core.kernels.runtime.threads import for_each_range
+from priorbench.core.quantifiers.density import class_log_densities
+from priorbench.core.quantifiers.inputs import check_count, is_number, range_length
+from priorbench.core.quantifiers.matching.representations import Representation
+from priorbench.errors import InputError
+
+_LOG_FLOOR = math.log(1e-10)  # QuaPy adds this much to every density
+
+
+def _check_bandwidth(bandwidth: Any, rules: tuple[str, ...] = ()) -> None:
+    if not (bandwidth in rules if isinstance(bandwidth, str) else is_number(bandwidth) and 1e-100 < bandwidth < 1e100):
+        raise InputError(
+            f"bandwidth must be {' or '.join(['a positive number', *map(repr, rules)])}, not {bandwidth!r}"
+        )
+
+
+@dataclass
+class Similarities(Representation):
+    """The overlap of the Gaussian around a row with each class's kernel density, but for a constant factor."""
+
+    bandwidth: float = 0.1
+    pairing = "similarity"
+
+    def __post_init__(self) -> None:
+        _check_bandwidth(self.bandwidth)
+
+    def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
+        self._centres, self._labels = points, labels
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        widths = np.full(self._labels.max() + 1, math.sqrt(2) * self.bandwidth)
+        return as_input(np.exp(class_log_densities(points, self._centres, self._labels, widths, 0)), np.float64)
+
+
+@dataclass
+class ProbedDensity(Representation):
+    """The Gaussian around a row at `n_probes` points drawn from the classes' densities, over their mean density there.
+
+    A sum over the probes then estimates an integral over the space, by importance sampling.
+    """
+
+    bandwidth: Any = 0.1
+    n_probes: int = 10_000
+    random_state: Any = None
+
+    def __post_init__(self) -> None:
+        _check_bandwidth(self.bandwidth, ("scott", "silverman"))
+
+    def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
+        sizes, self._dimension = np.bincount(labels), points.shape[1]
+        check_count("montecarlo_trials", self.n_probes, least=len(sizes))
+        widths, each = np.array([self._width(size) for size in sizes]), self.n_probes // len(sizes)
+        probes = np.vstack([self._draw(points[labels == k], width, each) for k, width in enumerate(widths)])
+        logs = np.logaddexp(class_log_densities(probes, points, labels, widths, self._dimension), _LOG_FLOOR)
+        log_reference = logsumexp(logs, axis=1) - math.log(len(sizes))
+        self._classes = np.exp(np.maximum(logs - log_reference[:, None], -200.0)).T
+        self._floors = np.exp(np.maximum(_LOG_FLOOR - log_reference, -200.0))
+        tiles = np.arange(-(-len(probes) // LANES) * LANES).reshape(-1, LANES).clip(max=len(probes) - 1)
+        self._probes, self._log_reference = probes[tiles].transpose(0, 2, 1).copy(), log_reference[tiles]
+
+    def _width(self, size: int) -> float:
+        if not isinstance(self.bandwidth, str):
+            return float(self.bandwidth)
+        return (size * ((self._dimension + 2) / 4 if self.bandwidth == "silverman" else 1)) ** (
+            -1 / (self._dimension + 4)
+        )
+
+    def _draw(self, centres: np.ndarray, width: float, count: int) -> np.ndarray:
+        """In the order of scikit-learn's KernelDensity.sample, so that a seed gives QuaPy's probes."""
+        is_generator = isinstance(self.random_state, np.random.Generator)
+        rng = self.random_state if is_generator else check_random_state(self.random_state)
+        return rng.normal(centres[(rng.uniform(size=count) * len(centres)).astype(np.intp)], width)
+
+    def class_means(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return self._classes
+
+    def means(self, rows: np.ndarray, bags: np.ndarray) -> np.ndarray:
+        """A pool's features would fill the memory, so they are made for LANES probes at a time, and stay in cache."""
+        is_used = np.zeros(len(rows), np.bool_)
+        is_used[bags] = True
+        points, bags = as_input(rows[is_used], np.float64), as_input((is_used.cumsum() - 1)[bags], np.uint32)
+        width = self._width(bags.shape[1])
+        offsets = -self._dimension * math.log(width * math.sqrt(2 * math.pi)) - self._log_reference
+        sums = np.empty((len(bags), offsets.size))
+
+        def add(start: int, stop: int) -> None:
+            table = aligned(len(points) * LANES)
+            for tile in range(start, stop):
+                gaussian_powers(
+                    points, as_input(self._probes[tile].ravel(), np.float64), 0.5 / width**2, offsets[tile], table
+                )
+                sum_lanes(np.exp(table, out=table), bags, tile * LANES, sums)
+
+        for_each_range(add, len(offsets), range_length(1 + (bags.size + points.size) // 16))
+        return sums[:, : len(self._floors)] / bags.shape[1] + self._floors

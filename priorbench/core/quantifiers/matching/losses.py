@@ -1,0 +1,185 @@
+"""Losses: how far a mixture of the classes' mean features is from a bag's, and the shares that make it least."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from priorbench.core.kernels.quantify import divergence
+from priorbench.core.kernels.quantify.quadratic import quadratic_scratch
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.threads import for_each_range
+from priorbench.core.quantifiers.base import quapy
+from priorbench.core.quantifiers.inputs import check_choice, is_number, range_length
+from priorbench.core.quantifiers.linear_system import RIDGE, minimise_quadratics, multiply
+from priorbench.errors import InputError
+
+SEARCHES = ("optim_minimize", "linear_search", "ternary_search")
+
+
+class Loss(ABC):
+    """Below, M holds the classes' mean features, q a bag's, and p its shares."""
+
+    pairing: ClassVar[str | None] = None  # what it requires of the representation
+
+    @abstractmethod
+    def fit(self, classes: np.ndarray, n_histograms: int) -> None:
+        """Work out what does not depend on the bags. `classes` is M, a row for each class."""
+
+    @abstractmethod
+    def solve(self, observed: np.ndarray) -> np.ndarray:
+        """The best shares for each row of `observed`."""
+
+
+class _Quadratic(Loss):
+    """½ pᵀHp − pᵀ·projection·(q − centre), where H and the projection ignore a constant added to p."""
+
+    def _set(self, hessian: np.ndarray, projection: np.ndarray, centre: np.ndarray) -> None:
+        scale = hessian.diagonal().max() or 1.0
+        self._hessian = hessian / scale + 1 / len(hessian) + RIDGE * np.eye(len(hessian))
+        self._projection, self._centre = np.ascontiguousarray(projection / scale), centre
+
+    def solve(self, observed: np.ndarray) -> np.ndarray:
+        even = np.full(len(self._hessian), 1 / len(self._hessian))
+        shares = minimise_quadratics(self._hessian, multiply(self._projection, observed - self._centre), even, True)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+
+class LeastSquares(_Quadratic):
+    """‖pM − q‖²"""
+
+    def fit(self, classes: np.ndarray, n_histograms: int) -> None:
+        centred = np.ascontiguousarray(classes - classes.mean(axis=0))
+        self._set(multiply(centred, centred), centred, classes.mean(axis=0))
+
+
+class Energy(_Quadratic):
+    """2 p·q − pᵀMp, the energy distance but for a constant, where the features are mean distances to the classes."""
+
+    pairing = "distance"
+
+    def fit(self, classes: np.ndarray, n_histograms: int) -> None:
+        centring, symmetric = np.eye(len(classes)) - 1 / len(classes), (classes + classes.T) / 2
+        # Only rounding, or a distance of the user's own, can make a curvature negative.
+        curvatures, axes = np.linalg.eigh(-centring @ symmetric @ centring)
+        self._set(axes * curvatures.clip(0) @ axes.T, -centring, symmetric.mean(axis=0))
+
+
+class CauchySchwarz(Loss):
+    """½ log(pᵀMp) − log(p·q), where the features are mean similarities to the classes.
+
+    It ignores the scale of p, and at the best scale it falls with ½ pᵀMp − p·q: one quadratic programme over p ≥ 0.
+    """
+
+    pairing = "similarity"
+
+    def fit(self, classes: np.ndarray, n_histograms: int) -> None:
+        self._hessian = (classes + classes.T) / (2 * classes.max()) + RIDGE * np.eye(len(classes))
+
+    def solve(self, observed: np.ndarray) -> np.ndarray:
+        linears = observed + np.finfo(np.float64).tiny  # a bag that is like no class is equally like all
+        linears /= linears.max(axis=1, keepdims=True)
+        weights = minimise_quadratics(self._hessian, linears, np.ones(len(self._hessian)), False)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+@dataclass
+class _Searched(Loss):
+    """`search` is one of SEARCHES. The last two are for two classes: a grid of 100 shares, and thirds down to `tol`."""
+
+    search: str = "optim_minimize"
+    tol: float = 1e-5
+
+    def __post_init__(self) -> None:
+        check_choice("search", self.search, SEARCHES)
+        if not (is_number(self.tol) and 1e-15 <= self.tol < np.inf):
+            raise InputError(f"tol must be a number of at least 1e-15, not {self.tol!r}")
+
+    def fit(self, classes: np.ndarray, n_histograms: int) -> None:
+        if self.search != "optim_minimize" and len(classes) != 2:
+            raise InputError(f"search={self.search!r} is for two classes, not {len(classes)}; use 'optim_minimize'")
+        self._classes, self._n_histograms = classes, n_histograms
+
+
+class _Divergence(_Searched):
+    kind: ClassVar[int]
+
+    def fit(self, classes: np.ndarray, n_histograms: int) -> None:
+        self._check_signs(classes)
+        self._mass = classes.sum() / (len(classes) * n_histograms) or 1.0  # the kernel's tolerances are for a mass of 1
+        super().fit(classes / self._mass, n_histograms)
+
+    def _check_signs(self, features: np.ndarray) -> None:
+        if features.min(initial=0.0) < 0:
+            raise InputError(f"the {type(self).__name__} loss needs non-negative features; use loss='least-squares'")
+
+    def solve(self, observed: np.ndarray) -> np.ndarray:
+        self._check_signs(observed)
+        n_classes, n_cells = self._classes.shape
+        problem = self.kind, as_input(self._classes, np.float64), self._n_histograms
+        shares, unfinished = np.full((len(observed), n_classes), 1 / n_classes), []
+
+        def run(start: int, stop: int) -> None:
+            targets, second = np.ascontiguousarray(observed[start:stop] / self._mass), np.empty(stop - start)
+            if self.kind == divergence.HELLINGER:
+                np.sqrt(targets, out=targets)
+            if self.search == "optim_minimize":
+                unfinished.append(
+                    divergence.descend(*problem, targets, shares[start:stop], quadratic_scratch(n_classes))
+                )
+                return
+            if self.search == "linear_search":
+                divergence.search_grid(*problem, targets, second)
+            else:
+                divergence.search_thirds(*problem, targets, float(self.tol), second)
+            shares[start:stop, 0], shares[start:stop, 1] = 1 - second, second
+
+        for_each_range(run, len(observed), range_length(1000 + n_cells * (n_classes + 8) ** 2 // 8))
+        if sum(unfinished):
+            message = f"the divergence was still falling after {divergence.MAX_STEPS} steps in {sum(unfinished)} bags"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+
+class Hellinger(_Divergence):
+    """‖√(pM) − √q‖, averaged over the histograms."""
+
+    kind = divergence.HELLINGER
+
+
+class Topsoe(_Divergence):
+    """KL(pM ‖ a) + KL(q ‖ a), where a is the mean of pM and q."""
+
+    kind = divergence.TOPSOE
+
+
+class Likelihood(_Divergence):
+    """Σ pM − q·log(pM): the features as counts, by their Poisson or multinomial likelihood."""
+
+    kind = divergence.LIKELIHOOD
+
+
+class Function(_Searched):
+    """The mean over the histograms of `function(q, pM)`. QuaPy's own searches minimise it, one bag at a time."""
+
+    def __init__(self, function: Callable[[np.ndarray, np.ndarray], Any], search: str = "optim_minimize") -> None:
+        super().__init__(search)
+        self.function = function
+
+    def solve(self, observed: np.ndarray) -> np.ndarray:
+        shares = np.array([self._solve_one(bag) for bag in observed]).reshape(-1, len(self._classes)).clip(0)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def _solve_one(self, bag: np.ndarray) -> np.ndarray:
+        def loss(shares: np.ndarray) -> float:
+            pairs = np.stack([bag, shares @ self._classes]).reshape(2, self._n_histograms, -1)
+            return float(np.mean(list(map(self.function, *pairs))))
+
+        shares = quapy.functional.argmin_prevalence(loss, len(self._classes), self.search)
+        if not np.isfinite(loss(shares)):
+            raise InputError("the loss is NaN or infinite where its search ended; make it finite, for empty bins too")
+        return shares

@@ -1,0 +1,174 @@
+"""Representations: features of each row, whose mean over a bag is a mixture of their means over the classes."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from sklearn.metrics.pairwise import euclidean_distances
+
+from priorbench.core.kernels.matching.distances import add_gaps
+from priorbench.core.kernels.matching.sums import count_cells, sum_values
+from priorbench.core.kernels.quantify.rows import sum_rows
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.threads import for_each_range
+from priorbench.core.quantifiers.inputs import check_choice, check_count, check_flag, range_length
+from priorbench.errors import InputError
+
+
+class Representation:
+    """The rows as they are. Subclasses override `transform`, and `means` if its result is no table of features."""
+
+    # What the features are, if each stands for a class: a row's mean distance or similarity to that class's rows.
+    pairing: ClassVar[Literal["distance", "similarity"] | None] = None
+    n_histograms = 1  # a divergence is averaged over this many equal parts of the features
+
+    def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
+        """`labels` count from 0, and every class has a row."""
+
+    def transform(self, points: np.ndarray) -> Any:
+        """The work that is done once for a pool."""
+        return as_input(points, np.float64)
+
+    def means(self, rows: Any, bags: np.ndarray) -> np.ndarray:
+        """Each checked bag's mean features, from the result of `transform`."""
+        sums = np.zeros((len(bags), rows.shape[1]))
+
+        def add(start: int, stop: int) -> None:
+            if rows.shape[1] == 1:
+                sum_values(rows.reshape(-1), bags[start:stop], sums[start:stop].reshape(-1))
+            else:
+                sum_rows(rows, bags[start:stop], sums[start:stop])
+
+        for_each_range(add, len(bags), range_length(bags.shape[1] * (1 + rows.shape[1] // 2)))
+        return sums / bags.shape[1]
+
+    def class_means(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        rows = self.transform(points)
+        members = (np.flatnonzero(labels == k)[None] for k in range(labels.max() + 1))
+        return np.vstack([self.means(rows, as_input(bag, np.uint64)) for bag in members])
+
+
+@dataclass
+class Transformed(Representation):
+    """The features that a function of the rows gives, or an object with `transform` and perhaps `fit`."""
+
+    source: Any
+
+    def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
+        self._n_features = None
+        if hasattr(self.source, "fit"):
+            self.source = copy.deepcopy(self.source)
+            self.source.fit(points.copy(), labels.copy())
+        self._n_features = self.transform(points).shape[1]
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        given = getattr(self.source, "transform", self.source)(points.copy())
+        features = np.asarray(given.toarray() if hasattr(given, "toarray") else given, dtype=np.float64)
+        features = features[:, None] if features.ndim == 1 else features
+        if features.ndim != 2 or features.shape != (len(points), self._n_features or features.shape[1] or 1):
+            raise InputError(
+                f"the representation gave shape {features.shape} for {len(points)} rows; it must give one row of "
+                "features for each, and always the same number of features"
+            )
+        if not (finite := np.isfinite(features).all(axis=1)).all():
+            raise InputError(f"the representation gave NaN or infinity for row {finite.argmin()}; keep it finite")
+        return as_input(features, np.float64)
+
+
+class TopClass(Representation):
+    """1 for the column of a row's largest value, and 0 for the others."""
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        return as_input(points.argmax(axis=1)[:, None] == np.arange(points.shape[1]), np.float64)
+
+
+def cell_counts(cells: np.ndarray, bags: np.ndarray, n_cells: int) -> np.ndarray:
+    """How often each bag's rows list each cell. `cells` (rows, channels) are a kernel's input, and below `n_cells`."""
+    counts = np.zeros((len(bags), n_cells), np.int64)
+
+    def count(start: int, stop: int) -> None:
+        count_cells(cells, bags[start:stop], counts[start:stop])
+
+    for_each_range(count, len(bags), range_length(bags.shape[1] * cells.shape[1]))
+    return counts
+
+
+@dataclass
+class Histograms(Representation):
+    """A histogram of each of `columns`, in `n_bins` equal bins over `limits`, or over the fitted rows' range if None.
+
+    Values outside are left out, as by `numpy.histogram`. Only if all of a bag's are do they count in the end bins.
+    """
+
+    n_bins: int = 8
+    cumulative: bool = False
+    limits: tuple[float, float] | None = (0.0, 1.0)
+    columns: tuple[int, ...] | None = None  # None: all
+
+    def __post_init__(self) -> None:
+        check_count("the number of bins", self.n_bins, least=1)
+        check_flag("cdf", self.cumulative)
+
+    def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
+        self._columns = list(range(points.shape[1]) if self.columns is None else self.columns)
+        self.n_histograms = len(self._columns)
+        self._edges = [np.histogram_bin_edges(points[:, j], self.n_bins, self.limits) for j in self._columns]
+        for edges in self._edges:
+            edges[-1] = np.nextafter(edges[-1], np.inf)  # the last bin holds its upper edge
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        cells = np.empty((len(points), self.n_histograms), np.uint32)
+        for channel, (column, edges) in enumerate(zip(self._columns, self._edges, strict=True)):
+            cells[:, channel] = edges.searchsorted(points[:, column], side="right") + channel * (self.n_bins + 2)
+        return as_input(cells, np.uint32)
+
+    def means(self, rows: np.ndarray, bags: np.ndarray) -> np.ndarray:
+        counts = cell_counts(rows, bags, self.n_histograms * (self.n_bins + 2)).reshape(-1, self.n_bins + 2)
+        inside, totals = counts[:, 1:-1], bags.shape[1] - counts[:, 0] - counts[:, -1]
+        if (missed := np.flatnonzero(totals == 0)).size:
+            inside[missed, 0] += counts[missed, 0]
+            inside[missed, -1] += counts[missed, -1]
+            totals[missed] = bags.shape[1]
+        shares = (inside.cumsum(axis=1) if self.cumulative else inside) / totals[:, None]
+        return shares.reshape(len(bags), self.n_histograms * self.n_bins)
+
+
+@dataclass
+class Distances(Representation):
+    """A row's mean distance to the rows of each class. A function gives the matrix between two tables' rows."""
+
+    distance: str | Callable[[np.ndarray, np.ndarray], np.ndarray] = "manhattan"
+    pairing = "distance"
+
+    def __post_init__(self) -> None:
+        if not callable(self.distance):
+            check_choice("distance, unless it is a function,", self.distance, ("manhattan", "euclidean"))
+
+    def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
+        self._sizes = np.bincount(labels)
+        # The fast forms of both named distances cancel digits far from the origin.
+        self._origin = 0.0 if callable(self.distance) else np.median(points, axis=0)
+        if self.distance == "manhattan":
+            columns = np.ascontiguousarray((points - self._origin).T)
+            order = columns.argsort(axis=1)
+            self._centres, self._labels = np.take_along_axis(columns, order, 1), labels.astype(np.uint32)[order]
+        else:
+            self._centres = points[labels.argsort(kind="stable")] - self._origin
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        points, sums = points - self._origin, np.zeros((len(points), len(self._sizes)))
+        if self.distance == "manhattan":
+            for values, *line in zip(np.ascontiguousarray(points.T), self._centres, self._labels, strict=True):
+                centres, labels = as_input(line[0], np.float64), as_input(line[1], np.uint32)
+                add_gaps(values, values.argsort(), centres, labels, len(self._sizes), sums)
+        else:
+            measure = self.distance if callable(self.distance) else euclidean_distances
+            starts, step = self._sizes.cumsum() - self._sizes, range_length(1 + len(self._centres) // 4)
+            for first in range(0, len(points), step):
+                distances = measure(points[first : first + step], self._centres)
+                sums[first : first + step] = np.add.reduceat(distances, starts, axis=1)
+        if not np.isfinite(sums).all():
+            raise InputError("a distance between two rows is NaN or infinite; mend the distance, or scale the rows")
+        return as_input(sums / self._sizes, np.float64)

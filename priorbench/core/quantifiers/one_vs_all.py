@@ -1,0 +1,114 @@
+"""A quantifier for two classes, run once for each of many."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from priorbench.core.precomputed import PrecomputedPosteriors
+from priorbench.core.quantifiers.adjusted import PACC
+from priorbench.core.quantifiers.base import Quantifier
+from priorbench.core.quantifiers.features import KnownClasses
+from priorbench.core.quantifiers.held_out import check_training, is_pair
+from priorbench.core.quantifiers.inputs import as_labels, check_choice, check_posteriors, check_present
+from priorbench.core.quantifiers.linear_system import normalise
+from priorbench.core.quantifiers.matching import SMM, DyS, HDy
+from priorbench.core.quantifiers.thresholds import MAX, MS, MS2, T50, X
+from priorbench.core.traits import Traits
+from priorbench.errors import InputError
+
+_NAMED = {"hdy": HDy, "dys": DyS, "smm": SMM, "t50": T50, "max": MAX, "x": X, "ms": MS, "ms2": MS2}
+
+
+@dataclass(eq=False, repr=False)
+class OneVsAll(Quantifier):
+    """Estimates each class's share against all the others, with a classifier of its own, and normalises the shares.
+
+    `binary_quantifier` is one of ours, or the catalogue's name of a two-class method. `classifier` and `random_state`
+    replace its own. Ready-made posteriors are split into each column and the sum of the others.
+    """
+
+    traits = Traits(needs="features")
+    fit_classifier = True
+
+    binary_quantifier: Any = None
+    n_jobs: int | None = None
+    _: KW_ONLY
+    classifier: Any = None
+    random_state: Any = None
+
+    def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray]:
+        """Leaves all the work to `aggregation_fit`, which is all that GridSearchQ repeats for nested arguments."""
+        return X, check_present(y, "training")
+
+    def aggregation_fit(self, classif_predictions: Any, labels: Any) -> Self:
+        """Takes the training rows themselves."""
+        return self._fit_each(self._prototype(), classif_predictions, check_present(labels, "training"))
+
+    def fit_posteriors(
+        self, posteriors: ArrayLike, labels: ArrayLike, classes: ArrayLike | None = None, *, features: Any = None
+    ) -> Self:
+        prototype = self._prototype().set_params(classifier=PrecomputedPosteriors(classes))
+        return self._fit_each(prototype, posteriors, check_present(labels, "validation"))
+
+    def classify(self, X: Any) -> np.ndarray:
+        """Each class's own classifier's output, along the second axis."""
+        self._require_fit()
+        return np.stack([one.classify(rows) for one, rows in zip(self.quantifiers_, self._views(X), strict=True)], 1)
+
+    def _check_init_parameters(self) -> None:
+        self._prototype()._check_init_parameters()
+
+    def _prototype(self) -> Any:
+        given = PACC() if self.binary_quantifier is None else self.binary_quantifier
+        if not isinstance(given, Quantifier):
+            check_choice("binary_quantifier, unless it is a quantifier of priorbench,", given, tuple(_NAMED))
+            given = _NAMED[given]()
+        prototype = clone(given)
+        for name in ("classifier", "random_state", "n_jobs"):
+            if getattr(self, name) is not None:
+                setattr(prototype, name, getattr(self, name))
+        return prototype
+
+    def _fit_each(self, prototype: Any, X: Any, y: np.ndarray) -> Self:
+        check_training(X, y)
+        classes, self._splits_posteriors = np.unique(y), isinstance(prototype.classifier, PrecomputedPosteriors)
+        if self._splits_posteriors:
+            classes = prototype.classifier.classes if prototype.classifier.classes is not None else classes
+            prototype.classifier, prototype.fit_classifier = PrecomputedPosteriors().fit(np.eye(2), [0, 1]), False
+        elif not prototype.fit_classifier:
+            raise InputError("OneVsAll fits a classifier for each class; set fit_classifier=True in its quantifier")
+        self._adopt(KnownClasses(np.asarray(classes)), y, "training")
+        self.quantifiers_ = [clone(prototype) for _ in self._classes]
+        if is_pair(split := prototype.val_split):
+            for one, label, rows in zip(self.quantifiers_, self._classes, self._views(split[0]), strict=True):
+                one.val_split = rows, (as_labels(split[1], "validation") == label).astype(int)
+        for one, label, rows in zip(self.quantifiers_, self._classes, self._views(X), strict=True):
+            one.fit(rows, (y == label).astype(int))
+        self._fit = object()
+        return self
+
+    def _views(self, X: Any) -> list[Any]:
+        if not self._splits_posteriors:
+            return [X] * len(self._classes)
+        posteriors = check_posteriors(X, len(self._classes)).posteriors
+        totals = posteriors.sum(axis=1)
+        return [np.column_stack([totals - column, column]) for column in posteriors.T]
+
+    def _fit_validation(self, predictions: Any, labels: Any) -> None:
+        """Each class's quantifier has its own."""
+
+    def _read(self, predictions: Any) -> tuple[int, np.ndarray]:
+        outputs = np.asarray(predictions)
+        if outputs.shape[1:2] != self._classes.shape:
+            raise InputError(f"OneVsAll takes the output of its classify, not an array of shape {outputs.shape}")
+        return len(outputs), outputs
+
+    def _prepare(self, pool: np.ndarray) -> list[Any]:
+        return [one.prepare(pool[:, k]).state for k, one in enumerate(self.quantifiers_)]
+
+    def _estimate(self, state: list[Any], bags: np.ndarray) -> np.ndarray:
+        shares = [one._estimate(own, bags)[:, 1] for one, own in zip(self.quantifiers_, state, strict=True)]
+        return normalise(np.column_stack(shares), "clip")

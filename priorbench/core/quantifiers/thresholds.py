@@ -1,0 +1,142 @@
+"""Adjusted counts at other thresholds than the classifier's own, read off one rate curve (Forman 2006, 2008)."""
+
+from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.threads import for_each_range
+from priorbench.core.precomputed import PrecomputedPosteriors
+from priorbench.core.quantifiers.base import TwoClasses, quapy
+from priorbench.core.quantifiers.inputs import check_posteriors, holds_labels, range_length
+from priorbench.core.quantifiers.matching.representations import cell_counts
+from priorbench.errors import InputError
+
+
+def rate_curve(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct scores, rising, and the shares of class 1 and of class 0 that reach each."""
+    thresholds, places = np.unique(scores, return_inverse=True)
+    false, true = (np.bincount(places[labels == k], minlength=len(thresholds))[::-1].cumsum()[::-1] for k in (0, 1))
+    return thresholds, true / true[0], false / false[0]
+
+
+def _score_method(classifier: Any) -> str:
+    on_posteriors = isinstance(classifier, PrecomputedPosteriors) or getattr(classifier, "gives_out_of_fold", False)
+    return "decision_function" if hasattr(classifier, "decision_function") and not on_posteriors else "predict_proba"
+
+
+@dataclass(eq=False, repr=False)
+class _Thresholds(TwoClasses):
+    """The median over the chosen thresholds of (share that reaches it − fpr) / (tpr − fpr), clipped to [0, 1].
+
+    Scores are the classifier's `decision_function`, or else the log-odds of its posteriors.
+    """
+
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
+    _: KW_ONLY
+    random_state: Any = None
+
+    @abstractmethod
+    def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
+        """Rising positions, among thresholds whose two rates differ."""
+
+    def classify(self, X: Any) -> np.ndarray:
+        """The classifier's scores, or its posteriors if it has none, as `aggregate` takes them."""
+        if "classifier_" not in vars(self):
+            raise self._not_fitted_error()
+        return getattr(self.classifier_, _score_method(self.classifier_))(X)
+
+    def _classifier_method(self) -> str:
+        return _score_method(quapy.environ["DEFAULT_CLS"] if self.classifier is None else self.classifier)
+
+    def _fit_validation(self, predictions: Any, labels: np.ndarray | None) -> None:
+        self._takes_scores = holds_labels(predictions)
+        self._fit_correction(self._read(predictions)[1], labels)
+
+    def _read(self, predictions: Any) -> tuple[int, np.ndarray]:
+        if holds_labels(predictions) != self._takes_scores:
+            fitted_on = "one score for each row" if self._takes_scores else "posteriors"
+            raise InputError(f"this {type(self).__name__} was fitted on {fitted_on}; pass the output of its classify")
+        if not self._takes_scores:
+            logs = np.log(np.maximum(check_posteriors(predictions, 2).posteriors, np.finfo(np.float64).tiny))
+            return len(logs), logs[:, 1] - logs[:, 0]
+        if not len(scores := np.asarray(predictions, dtype=np.float64)):
+            raise InputError("the scores are empty; a bag needs at least one row")
+        if (missing := np.isnan(scores)).any():
+            raise InputError(f"the score of row {missing.argmax()} is NaN; drop the row or mend the classifier")
+        return len(scores), scores
+
+    def _as_posteriors(self, predictions: Any) -> np.ndarray:
+        return expit(self._read(predictions)[1][:, None] * [-1.0, 1.0])
+
+    def _fit_correction(self, validation: np.ndarray, labels: np.ndarray) -> None:
+        self._require_every_class(labels)
+        curve = np.array(rate_curve(validation, labels))
+        curve = curve[:, curve[1] != curve[2]]
+        curve = curve[:, self._choose(*curve[1:])]
+        # With no threshold that tells the classes apart, count the positive scores.
+        self.thresholds_, self.tprs_, self.fprs_ = curve.copy() if curve.size else np.array([[0.0], [1.0], [0.0]])
+
+    def _prepare(self, pool: np.ndarray) -> np.ndarray:
+        """How many thresholds each row fails to reach."""
+        return as_input(len(self.thresholds_) - self.thresholds_.searchsorted(pool, side="right")[:, None], np.uint32)
+
+    def _estimate(self, state: np.ndarray, bags: np.ndarray) -> np.ndarray:
+        count, second = len(self.thresholds_), np.empty(len(bags))
+        fprs, gaps = self.fprs_[::-1].copy(), (self.tprs_ - self.fprs_)[::-1].copy()
+
+        def adjust(start: int, stop: int) -> None:
+            shares = cell_counts(state, bags[start:stop], count + 1).cumsum(axis=1)[:, :-1] / bags.shape[1]
+            shares -= fprs
+            shares /= gaps
+            shares.partition(count // 2, axis=1)  # np.median asks for two places, which is several times slower
+            middles = shares[:, : (count + 1) // 2].max(axis=1), shares[:, count // 2]
+            second[start:stop] = (middles[0].clip(0, 1) + middles[1].clip(0, 1)) / 2
+
+        for_each_range(adjust, len(bags), range_length(bags.shape[1] + 8 * count))
+        return np.column_stack([1 - second, second])
+
+
+def _least(costs: np.ndarray) -> np.ndarray:
+    """Not argmin: ties are common, and QuaPy breaks them by NumPy's default sort."""
+    return costs.argsort()[:1]
+
+
+class T50(_Thresholds):
+    """The adjusted count at the threshold whose true positive rate is nearest to a half."""
+
+    def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
+        return _least(abs(tpr - 0.5))
+
+
+class MAX(_Thresholds):
+    """The adjusted count at the threshold with the largest tpr − fpr."""
+
+    def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
+        return _least(fpr - tpr)
+
+
+class X(_Thresholds):
+    """The adjusted count at the threshold where tpr is nearest to 1 − fpr."""
+
+    def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
+        return _least(abs(1 - (tpr + fpr)))
+
+
+class MS(_Thresholds):
+    """Median sweep: the median of the adjusted counts at all thresholds."""
+
+    def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
+        return np.arange(len(tpr))
+
+
+class MS2(_Thresholds):
+    """Median sweep over the thresholds with tpr − fpr above a quarter."""
+
+    def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(tpr - fpr > 0.25)
