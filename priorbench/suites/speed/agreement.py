@@ -1,14 +1,17 @@
 """Whether our estimate of a bag is as right as QuaPy's. Every measure here is 0 but for rounding when it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
-from priorbench.suites.speed.measuring import Check
+from priorbench.suites.speed.measuring import Check, import_peer
 
 _ROUNDING = 1e-9
-_OPTIMISED = ("ACC", "PACC", "KDEyML", "BBSEhard", "BBSEsoft")
+_MATCHED = ("DMy", "DMx", "KDEyHD", "KDEyCS")
+_OPTIMISED = ("ACC", "PACC", "KDEyML", "BBSEhard", "BBSEsoft", *_MATCHED)
 
 
 class _StablySorted(np.ndarray):
@@ -35,20 +38,38 @@ def _losses(peer: Any, inputs: np.ndarray, estimates: np.ndarray) -> np.ndarray:
     return np.linalg.norm(explained - observed, axis=1)
 
 
+def answer_of(peer: Any) -> Callable[[np.ndarray], np.ndarray]:
+    """The peer's call for one bag: of its classifier's output, or of features if it has no classifier."""
+    return getattr(peer, "aggregate", None) or peer.predict
+
+
+def _answer_and_losses(peer: Any, inputs: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], Iterable[float]]]:
+    if type(peer).__name__ not in _MATCHED:
+        return peer.aggregate(inputs), partial(_losses, peer, inputs)
+    functional = import_peer("quapy.functional", "QuaPy")[0]
+    with mock.patch.object(functional, "optim_minimize", wraps=functional.optim_minimize) as optimiser:
+        answer = answer_of(peer)(inputs)
+    return answer, partial(map, optimiser.call_args.args[0])  # the very function that it minimised
+
+
+def _is_optimised(peer: Any) -> bool:
+    return type(peer).__name__ in _OPTIMISED and getattr(peer, "search", "optim_minimize") == "optim_minimize"
+
+
 def _gap(peer: Any, inputs: np.ndarray, ours: np.ndarray) -> float:
-    name = type(peer).__name__
-    theirs = peer.aggregate(with_our_tie_order(inputs) if name == "LEIP" else inputs)
-    if name not in _OPTIMISED:
+    if not _is_optimised(peer):
+        theirs = answer_of(peer)(with_our_tie_order(inputs) if type(peer).__name__ == "LEIP" else inputs)
         return np.abs(ours - theirs).max()
+    theirs, losses = _answer_and_losses(peer, inputs)
     # QuaPy's optimiser can stop anywhere short of the optimum, so the estimates themselves cannot be compared.
-    our_loss, their_loss = _losses(peer, inputs, np.array([ours, theirs.clip(0) / theirs.clip(0).sum()]))
+    our_loss, their_loss = losses(np.array([ours, theirs.clip(0) / theirs.clip(0).sum()]))
     return np.max([our_loss - their_loss, abs(ours.sum() - 1), abs(ours.clip(None, 0)).max()])
 
 
 def against_quapy(peer: Any, bags: Sequence[np.ndarray] | np.ndarray, estimates: np.ndarray) -> Check:
     """`bags` are the inputs of the fitted `peer`'s `aggregate`, and `estimates` are ours for the same bags."""
     gaps = [_gap(peer, inputs, ours) for inputs, ours in zip(bags, estimates, strict=True)]
-    of = "the excess of our loss" if type(peer).__name__ in _OPTIMISED else "a prevalence"
+    of = "the excess of our loss" if _is_optimised(peer) else "a prevalence"
     return Check(float(np.max(gaps)), _ROUNDING, of)
 
 
