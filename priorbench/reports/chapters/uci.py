@@ -62,15 +62,15 @@ def _beside(cells: _Cells) -> Table | None:
     if not methods:
         return None
 
-    def pair(dataset: str, method: str) -> list[str]:
+    def pair(dataset: str, method: str) -> str:
         ours = cells.ours(dataset, method)
         text = cells.scores.absence(dataset, method) if np.isnan(ours) else f"{ours:.4f}"
-        return [Strong(f"{text}!") if cells.is_off(dataset, method) else text, f"{cells.theirs[dataset][method]:.4f}"]
+        text += f" ({cells.theirs[dataset][method]:.4f})"
+        return Strong(f"! {text}") if cells.is_off(dataset, method) else text
 
-    rows = [[dataset, *(text for method in methods for text in pair(dataset, method))] for dataset in cells.theirs]
-    columns = ["dataset", *(heading for method in methods for heading in (method, "published"))]
-    caption = f"Beside González, Pérez-Mon and del Coz (LQ 2025). ! marks a difference above {_SLACK:.5f}."
-    return Table("published", "MAE, ours and published", columns, rows, caption)
+    rows = [[dataset, *(pair(dataset, method) for method in methods)] for dataset in cells.theirs]
+    caption = f"In brackets: González, Pérez-Mon and del Coz (LQ 2025). ! marks a difference above {_SLACK:.5f}."
+    return Table("published", "MAE, ours and published", ["dataset", *methods], rows, caption)
 
 
 def _misses(cells: _Cells) -> Table:

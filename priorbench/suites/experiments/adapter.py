@@ -13,6 +13,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils import get_tags
 
+from priorbench.core.folds import Fold
 from priorbench.core.precomputed import PrecomputedPosteriors
 from priorbench.core.traits import Traits
 from priorbench.datasets import take_rows
@@ -56,9 +57,30 @@ def takes_posteriors(imported: Any, given: Collection[str]) -> bool:
     return first.default is first.empty and first.name not in {"classifier", *given}
 
 
+def is_ours(estimator: Any) -> bool:
+    return _package(type(estimator)) == "priorbench"
+
+
+def keep_groups_whole(quantifier: Any, folds: Callable[[int], list[Fold]]) -> None:
+    """Give a quantifier that makes its own validation rows these folds, or warn where it cannot take them."""
+    if is_ours(quantifier) and hasattr(quantifier, "binary_quantifier"):
+        quantifier.binary_quantifier = quantifier._prototype()
+        quantifier = quantifier.binary_quantifier
+    if (val_split := getattr(quantifier, "val_split", None)) is None:
+        return
+    if is_ours(quantifier) and isinstance(val_split, int):
+        quantifier.val_split = folds(val_split)
+    else:
+        warnings.warn(
+            f"{type(quantifier).__name__} makes its own validation split, which does not keep groups whole; "
+            "remove val_split to use the suite's folds",
+            stacklevel=1,
+        )
+
+
 def needs_validation(quantifier: Any) -> bool:
     """Only our own classes are trusted to say that their estimates need no validation rows."""
-    return _package(type(quantifier)) != "priorbench" or quantifier._needs_validation()
+    return not is_ours(quantifier) or quantifier._needs_validation()
 
 
 def traits_of(quantifier: Any) -> Traits:
@@ -90,7 +112,7 @@ def check_parameters(estimator: Any) -> None:
 
 def private_copy(estimator: Any, *arrays: Any) -> tuple[Any, ...]:
     """Arrays that `estimator` may overwrite without harm to the next task."""
-    return arrays if _package(type(estimator)) == "priorbench" else copy.deepcopy(arrays)
+    return arrays if is_ours(estimator) else copy.deepcopy(arrays)
 
 
 def with_seed(estimator: Any, seed: int) -> Any:

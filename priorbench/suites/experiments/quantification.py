@@ -1,15 +1,15 @@
 """Fits one quantifier on one split, and measures it on every source's bags."""
 
 import copy
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from priorbench.core.folds import Fold
 from priorbench.core.metrics import reliability_bins
 from priorbench.measures import Estimates, score_bags
 from priorbench.results import Record
@@ -80,15 +80,14 @@ class QuantifierRecipe:
 
     def _fit_alone(self, split: Split) -> "_Trial":
         X, y = adapter.private_copy(self.estimator, split.X_train, split.y_train)
-        if split.groups is not None and getattr(self.estimator, "val_split", None) is not None:
-            warnings.warn(
-                f"{type(self.estimator).__name__} makes its own validation split, which does not keep groups whole; "
-                "remove val_split to use the suite's folds",
-                stacklevel=1,
-            )
+
+        def folds(count: int) -> list[Fold]:
+            return replace(split.setting.splitter, n_folds=count).folds(split.dataset, split.train_rows)
 
         def fit() -> adapter.Fitted:
             quantifier = adapter.with_seed(copy.deepcopy(self.estimator), split.seeds("classifier"))
+            if split.groups is not None:
+                adapter.keep_groups_whole(quantifier, folds)
             return adapter.fit_on_features(quantifier, X, y, are_posteriors=split.dataset.is_posteriors)
 
         return _Trial(*timed(fit), lambda pool: adapter.private_copy(self.estimator, pool.features())[0])
@@ -133,10 +132,9 @@ class _Trial:
                 "sizes": np.full(len(bags.rows), bags.rows.shape[1]),
             }
             if (picked := wanted[(wanted >= done) & (wanted < done + len(bags.rows))] - done).size:
+                some = Bags(bags.pool, bags.rows[picked], bags.true[picked])
                 for name, check in asked.items():
-                    checked, taken = timed(
-                        partial(check, state, bags.pool, bags.rows[picked], bags.true[picked]), "measures"
-                    )
+                    checked, taken = timed(partial(check, state, some), "measures")
                     parts |= checked
                     seconds[f"{name}_seconds"] += taken
             for name, part in parts.items():
@@ -161,17 +159,14 @@ class _Trial:
             found["locked_out"] = (quantifier.locked_out(state, bags.rows) & (bags.true > 0)).any(axis=1)
         return found
 
-    def _intervals(self, state: Any, _: Pool, rows: np.ndarray, true: np.ndarray) -> dict[str, np.ndarray]:
-        low, high = np.moveaxis(self.fitted.quantifier.interval_bags(state, rows, level=0.95), -1, 0)
-        return {"coverage": (low - 1e-12 <= true) & (true <= high + 1e-12), "interval_width": high - low}
+    def _intervals(self, state: Any, bags: Bags) -> dict[str, np.ndarray]:
+        low, high = np.moveaxis(self.fitted.quantifier.interval_bags(state, bags.rows, level=0.95), -1, 0)
+        return {"coverage": (low - 1e-12 <= bags.true) & (bags.true <= high + 1e-12), "interval_width": high - low}
 
-    def _shift_test(
-        self, split: Split, state: Any, pool: Pool, rows: np.ndarray, _: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        features = None if split.dataset.is_posteriors else pool.features()
-        return {
-            "shift_rejected": self.fitted.quantifier.shift_test_bags(state, rows, features=features).pvalue < _LEVEL
-        }
+    def _shift_test(self, split: Split, state: Any, bags: Bags) -> dict[str, np.ndarray]:
+        features = None if split.dataset.is_posteriors else bags.pool.features()
+        tested = self.fitted.quantifier.shift_test_bags(state, bags.rows, features=features)
+        return {"shift_rejected": tested.pvalue < _LEVEL}
 
 
 def _accounted(chunks: Iterator[Bags]) -> Iterator[Bags]:

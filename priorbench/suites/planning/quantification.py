@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from priorbench.errors import InputError
@@ -69,12 +70,13 @@ class Quantification(Kind):
         if adapter.is_classifier(estimator):
             raise InputError(f"Method '{name}' is a classifier. Give it as a quantifier's `classifier`.")
         if adapter.traits_of(estimator).needs == "features" or "val_split" in own:
-            if tune or spec.intervals or spec.shift_test:
+            if tune or spec.shift_test or (spec.intervals and not adapter.is_ours(estimator)):
+                key = "tuning" if tune else "'shift_test'" if spec.shift_test else "'intervals'"
                 raise InputError(
-                    f"Method '{name}': tuning, 'intervals' and 'shift_test' need an aggregative quantifier that uses "
-                    "the suite's folds. Remove them, or val_split."
+                    f"Method '{name}': {key} needs an aggregative quantifier that uses the suite's folds. "
+                    "Remove it, or val_split."
                 )
-            return QuantifierRecipe(estimator)
+            return QuantifierRecipe(estimator, checks=replace(_checks(name, estimator, spec, suite), shift_test=False))
         return QuantifierRecipe(
             estimator, estimator.classifier, _search(tune, suite), _checks(name, estimator, spec, suite)
         )

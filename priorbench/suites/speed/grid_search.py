@@ -66,7 +66,7 @@ def em_column(experiment: Experiment) -> Iterator[Row]:
 
     for threads in each_thread_count():
         estimates = ours()
-        _through_quapy(recipe, published, threads, n_bags=1)
+        _through_quapy(recipe, published, threads, n_bags=2)
         theirs, seconds = timed(partial(_through_quapy, recipe, published, threads))
         check = largest_difference(estimates, theirs, 1e-3, "a test bag's prevalence")
         peer = f"{import_peer('quapy', 'QuaPy')[1]}, GridSearchQ"

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from priorbench.errors import InputError
@@ -152,3 +154,32 @@ def test_the_time_of_tuning_is_recorded(run):
     seconds = outcome.record.values["upp"]
     assert 0 < seconds["tuning_seconds"] < seconds["fit_seconds"]
     assert seconds["tuning_classifier_seconds"] > 0
+
+
+def test_a_quantifier_on_features_has_intervals(run):
+    assert values(run(suite('{ name = "edx", intervals = true }', more="interval_bags = 5")), "coverage") > 0.6
+
+
+@pytest.fixture
+def patients(tmp_path):
+    """Three near copies of each patient, whose label is noise."""
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(90), 3)
+    rows = rng.normal(size=(90, 4))[patient] + 0.01 * rng.normal(size=(270, 4))
+    pd.DataFrame(rows).add_prefix("x").assign(patient=patient, y=patient % 2).to_csv(tmp_path / "p.csv", index=False)
+    return 'path = "p.csv", target = "y", group = "patient"'
+
+
+def test_a_quantifiers_own_folds_keep_groups_whole(run, patients, monkeypatch):
+    nearest, predict = [], KNeighborsClassifier.predict_proba
+    monkeypatch.setattr(
+        KNeighborsClassifier,
+        "predict_proba",
+        lambda knn, X: nearest.append(knn.kneighbors(X)[0].min()) or predict(knn, X),
+    )
+    methods = '{ name = "pacc", params = { val_split = 4 } }, { name = "smm-ova" }, { name = "emq-map" }'
+    assert not run(suite(methods, patients, more='classifier = "knn"\ntuning.on = "held-out"')).failures
+    assert len(nearest) > 10
+    assert min(nearest) > 0.1
+    [outcome] = run(suite('{ name = "pacc", params = { val_split = 0.4 } }', patients)).outcomes
+    assert any("does not keep groups whole" in warning for warning in outcome.record.warnings)

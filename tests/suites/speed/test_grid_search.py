@@ -1,0 +1,25 @@
+from dataclasses import replace
+
+from priorbench.datasets import Store
+from priorbench.suites.experiments.data import Loaded
+from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.split import Setting
+from priorbench.suites.experiments.splitters import RandomSplits
+from priorbench.suites.identity import Seeds
+from priorbench.suites.spec.files import load_suites
+from priorbench.suites.spec.schema import ProtocolSpec
+from priorbench.suites.speed import grid_search
+
+
+def test_both_sides_run_the_same_experiment(monkeypatch):
+    [suite] = load_suites("uci")
+    tuning = suite.spec.tuning.model_copy(update={"n_bags": 4, "classifier": {"C": [0.001, 1.0]}})
+    protocol = ProtocolSpec(name="quapy-upp", bag_size=50, n_bags=5)
+    small = replace(suite, spec=suite.spec.model_copy(update={"tuning": tuning, "protocol": [protocol]}))
+    monkeypatch.setattr(grid_search, "load_suites", lambda name: [small])
+    monkeypatch.setattr(grid_search, "each_thread_count", lambda: [1])
+    experiment = Experiment(
+        Loaded("wine", Store().load("wine")), Setting(Seeds(42, literal=True), RandomSplits(5, 0.3))
+    )
+    [row] = grid_search.em_column(experiment)
+    assert row.details["difference"] < 1e-9
