@@ -1,5 +1,6 @@
 """StackedClassifier: unlike learners, blended by their out-of-fold log-loss."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.stack.features import Scaler, as_table, table_encoder
 from priorbench.core.stack.folds import assign_folds
-from priorbench.core.stack.members import FLOOR, NAMES, Members
+from priorbench.core.stack.members import LEARNERS, Member
 from priorbench.core.stack.weights import fit_weights
 from priorbench.errors import InputError
 from priorbench.wording import name_classes
@@ -23,7 +24,7 @@ _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure
 
 
 class StackedClassifier(ClassifierMixin, BaseEstimator):
-    """Logistic regression, extra trees and a small network, with nothing to tune.
+    """Logistic regression, extra trees, a small network and boosting, with nothing to tune.
 
     After `fit`, `weights_` holds each learner's weight, `member_log_loss_` its out-of-fold log-loss, and
     `out_of_fold_proba_` each training row's posteriors from learners and weights that saw none of its fold, `folds_`.
@@ -47,34 +48,41 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         self._scaler = Scaler(X)
         X = self._scaler(X)
         self.folds_ = assign_folds(X, labels, groups, rng)
+        self._members: dict[str, list[Member]] = {}
         with one_blas_thread():
-            self._blend(*self._cross_validate(X, labels, rng), labels)
+            names = [name for name, learner in LEARNERS.items() if len(self.classes_) <= learner.most_classes]
+            self._blend(np.array([self._cross_validate(name, X, labels, rng) for name in names]), labels)
+            for name, weight in self.weights_.items():
+                if not weight:
+                    self._members[name] = []
+                elif LEARNERS[name].refit:
+                    self._members[name] = [Member(LEARNERS[name], X, labels, len(self.classes_), rng)]
         return self
 
-    def _cross_validate(self, X: Any, labels: np.ndarray, rng: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
-        """The learners' out-of-fold scores, and whether they had seen each row's class."""
-        scores = np.empty((len(NAMES), len(labels), len(self.classes_)), np.float32)
-        known = np.empty(len(labels), bool)
-        self._members = []
-        for fold in range(self.folds_.max() + 1):
-            held = self.folds_ == fold
-            members = Members(X[~held], labels[~held], len(self.classes_), rng)
-            scores[:, held] = np.log(members.posteriors(X[held]) + FLOOR)
-            known[held] = np.isin(labels[held], members.seen)
-            self._members.append(members)
-        return scores, known
+    def _cross_validate(self, name: str, X: Any, labels: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+        scores = np.empty((len(labels), len(self.classes_)), np.float32)
+        self._members[name] = []
+        for held in self._held_out():
+            member = Member(LEARNERS[name], X[~held], labels[~held], len(self.classes_), rng)
+            scores[held] = member.scores(X[held])
+            self._members[name].append(member)
+        return scores
 
-    def _blend(self, scores: np.ndarray, known: np.ndarray, labels: np.ndarray) -> None:
+    def _held_out(self) -> np.ndarray:
+        return self.folds_ == np.unique(self.folds_)[:, None]
+
+    def _blend(self, scores: np.ndarray, labels: np.ndarray) -> None:
         log_prior = np.log(np.bincount(labels) / len(labels))
         self.out_of_fold_proba_ = np.empty(scores.shape[1:])
-        for fold in range(len(self._members)):
-            held = self.folds_ == fold
+        # A row says nothing about learners that never saw its class.
+        known = np.sum([np.isin(labels, labels[held]) for held in self._held_out()], axis=0) > 1
+        for held in self._held_out():
             weights = fit_weights(scores[:, known & ~held], labels[known & ~held], log_prior)
             self.out_of_fold_proba_[held] = weights.posteriors(scores[:, held])
         self._weights = fit_weights(scores[:, known], labels[known], log_prior)
-        self.weights_ = dict(zip(NAMES, self._weights.learners.tolist(), strict=True))
+        self.weights_ = dict(zip(self._members, self._weights.learners.tolist(), strict=True))
         losses = -scores[:, np.arange(len(labels)), labels].mean(axis=1)
-        self.member_log_loss_ = dict(zip(NAMES, losses.tolist(), strict=True))
+        self.member_log_loss_ = dict(zip(self._members, losses.tolist(), strict=True))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The posteriors of each row, in the order of `classes_`."""
@@ -87,10 +95,14 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
 
         def fill(start: int, stop: int) -> None:
             rows = self._scaler(X[start:stop])
-            scores = sum(np.log(members.posteriors(rows) + FLOOR) for members in self._members)
-            result[start:stop] = self._weights.posteriors(scores / len(self._members))
+            scores = np.zeros((len(self._members), *result[start:stop].shape))
+            for mean, members in zip(scores, self._members.values(), strict=True):
+                for member in members:
+                    mean += member.scores(rows) / len(members)
+            result[start:stop] = self._weights.posteriors(scores)
 
-        with one_blas_thread():
+        # scikit-learn saves and restores the warning filters, and threads that overlap could leave the wrong ones.
+        with one_blas_thread(), warnings.catch_warnings():
             for_each_range(fill, len(result), _VALUES_PER_CALL // (200 + 4 * len(self.classes_)))
         return result
 

@@ -1,82 +1,111 @@
 """The learners of the stack. Their settings follow from the size of the data, which keeps a fit's time bounded."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
+from threadpoolctl import ThreadpoolController
 
-NAMES = ("linear", "trees", "network")
-FLOOR = 1e-3  # a forest's 0 means "under one vote", not "impossible"
-_MOST_COLUMNS = 300  # for all but the linear learner
+_FLOOR = 1e-3  # a forest's 0 means "under one vote", not "impossible"
 _MOST_ROWS = 50_000
-_NETWORK_STEPS = 1500
+_libraries = cache(ThreadpoolController)
 
 
-def _learners(n_rows: int, n_columns: int, n_classes: int, seed: int) -> list[Any]:
-    batch = min(int(np.clip(n_rows // 40, 32, 256)), n_rows)
-    return [
-        LogisticRegression(tol=1e-3),
-        ExtraTreesClassifier(
-            20,
-            max_features=min(-(-n_columns // 3), 20),
-            min_samples_leaf=1 + n_rows * n_classes // 400_000,  # each node stores a number for each class
-            random_state=seed,
-        ),
-        MLPClassifier(
-            (128,),
-            alpha=batch / n_rows,
-            batch_size=batch,
-            learning_rate_init=0.01,
-            max_iter=min(_NETWORK_STEPS * batch // n_rows, 60),
-            random_state=seed,
-        ),
-    ]
+def _linear(n_rows: int, n_columns: int, n_classes: int) -> Any:
+    return LogisticRegression(tol=1e-3)
 
 
-class Members:
-    """One of each learner, fitted on the same rows. `y` holds column numbers, and may miss some of `n_classes`."""
+def _trees(n_rows: int, n_columns: int, n_classes: int) -> Any:
+    leaf = 1 + n_rows * n_classes // 400_000  # each node stores a number for each class
+    return ExtraTreesClassifier(16, max_features=min(-(-n_columns // 3), 16), min_samples_leaf=leaf)
 
-    def __init__(self, X: Any, y: np.ndarray, n_classes: int, rng: np.random.RandomState) -> None:
+
+def _network(n_rows: int, n_columns: int, n_classes: int) -> Any:
+    batch = min(int(np.clip(n_rows // 16, 64, 256)), n_rows)
+    epochs = min(1300 * batch // n_rows, 30)
+    return MLPClassifier((128,), alpha=batch / n_rows, batch_size=batch, learning_rate_init=0.01, max_iter=epochs)
+
+
+def _boosting(n_rows: int, n_columns: int, n_classes: int) -> Any:
+    rounds = int(np.clip(min(160, 7e7 / (n_rows * n_columns)) // n_classes, 8, 30))
+    return HistGradientBoostingClassifier(
+        max_iter=rounds,
+        learning_rate=0.3,
+        l2_regularization=3,
+        max_leaf_nodes=16,
+        min_samples_leaf=int(np.clip(n_rows // 10, 2, 20)),
+        max_bins=63,
+        early_stopping=False,
+    )
+
+
+class Learner(NamedTuple):
+    make: Callable[[int, int, int], Any]
+    most_columns: int | None = None  # None: all, and sparse ones as they are
+    most_classes: float = np.inf
+    refit: bool = False  # new rows go to one fit on all rows, because the five of the folds would be slow
+
+
+LEARNERS = {
+    "linear": Learner(_linear),
+    "trees": Learner(_trees, most_columns=300),
+    "network": Learner(_network, most_columns=300),
+    "boosting": Learner(_boosting, most_columns=100, most_classes=40, refit=True),
+}
+
+
+class Member:
+    """A fitted learner. `y` holds column numbers, and may miss some of the `n_classes`."""
+
+    def __init__(self, learner: Learner, X: Any, y: np.ndarray, n_classes: int, rng: np.random.RandomState) -> None:
         if len(y) > _MOST_ROWS:
-            # A class's first rows are sure of a place, so that no rare one is lost.
-            order = rng.permutation(len(y))
-            rows = np.union1d(order[:_MOST_ROWS], order[np.unique(y[order], return_index=True)[1]])
+            rows = _fewer_rows(y, rng)
             X, y = X[rows], y[rows]
         self.n_classes, self.seen = n_classes, np.unique(y)
-        self.learners = []
         if len(self.seen) == 1:
             return
-        self.columns = _telling_columns(X, y)
-        self.learners = _learners(len(y), len(self.columns), len(self.seen), rng.randint(2**31 - 1))
-        with warnings.catch_warnings():
+        self.columns = None if learner.most_columns is None else _telling_columns(X, y, learner.most_columns)
+        X = self._input(X)
+        self.model = learner.make(len(y), X.shape[1], len(self.seen)).set_params(random_state=rng.randint(2**31 - 1))
+        with warnings.catch_warnings(), _one_openmp_thread():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the steps are limited on purpose
             warnings.filterwarnings("ignore", "The number of unique classes")
-            for learner, features in zip(self.learners, self._inputs(X), strict=True):
-                learner.fit(features, y)
+            self.model.fit(X, y)
 
-    def posteriors(self, X: Any) -> np.ndarray:
-        """(learners, rows, classes)"""
-        result = np.zeros((len(NAMES), X.shape[0], self.n_classes), np.float32)
-        if not self.learners:
-            result[..., self.seen] = 1
-            return result
-        for part, learner, features in zip(result, self.learners, self._inputs(X), strict=True):
-            part[:, self.seen] = learner.predict_proba(features)
-        return result
+    def scores(self, X: Any) -> np.ndarray:
+        """Log-posteriors (rows, classes)."""
+        posteriors = np.zeros((X.shape[0], self.n_classes))
+        with _one_openmp_thread():
+            posteriors[:, self.seen] = self.model.predict_proba(self._input(X)) if len(self.seen) > 1 else 1
+        return np.log(posteriors + _FLOOR)
 
-    def _inputs(self, X: Any) -> list[Any]:
-        narrow = X[:, self.columns]
-        return [X] + [narrow.toarray() if sparse.issparse(narrow) else narrow] * (len(NAMES) - 1)
+    def _input(self, X: Any) -> Any:
+        if self.columns is None:
+            return X
+        return X[:, self.columns].toarray() if sparse.issparse(X) else X.take(self.columns, axis=1)
 
 
-def _telling_columns(X: Any, y: np.ndarray) -> np.ndarray:
-    if X.shape[1] <= _MOST_COLUMNS:
+def _one_openmp_thread() -> Any:
+    """OpenMP hangs after a fork, and spins when other processes want the cores."""
+    return _libraries().limit(limits=1, user_api="openmp")
+
+
+def _fewer_rows(y: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    """A random choice, and a row of each class so that no rare one is lost."""
+    order = rng.permutation(len(y))
+    return np.union1d(order[:_MOST_ROWS], order[np.unique(y[order], return_index=True)[1]])
+
+
+def _telling_columns(X: Any, y: np.ndarray, count: int) -> np.ndarray:
+    if X.shape[1] <= count:
         return np.arange(X.shape[1])
     with warnings.catch_warnings(action="ignore"):  # a constant column scores NaN, which sorts last
-        return np.sort(np.argsort(-f_classif(X, y)[0], kind="stable")[:_MOST_COLUMNS])
+        return np.sort(np.argsort(-f_classif(X, y)[0], kind="stable")[:count])
