@@ -40,9 +40,12 @@ class Measure:
     decimals: int | None = None  # None: three significant digits
     factor: float = 1.0
     is_time: bool = False
+    is_error: bool = False  # positive and skewed, so compared by ratios and tested on a log scale
+    ceiling: Callable[[int], float] = lambda n_classes: np.inf  # no value is above it, and none is below 0
     of_bags: Callable[[Estimates], np.ndarray] | None = None  # a value for each bag
     over_bags: Callable[[np.ndarray], Any] = np.mean
     of_predictions: Callable[[Predictions], float | None] | None = None  # None where it does not apply
+    of_rows: Callable[[Predictions], np.ndarray | None] | None = None  # where it is a mean over the test rows
 
     @property
     def noun(self) -> str:
@@ -51,16 +54,35 @@ class Measure:
         return title[0].lower() + title[1:] if title[1].islower() else title
 
 
+def _one(n_classes: int) -> float:
+    return 1.0
+
+
+def _all_on_a_wrong_class(n_classes: int) -> float:
+    return 2 / n_classes
+
+
 def _percent(title: str, sign: int, **more: Any) -> Measure:
-    return Measure(f"{title} (%)", sign, decimals=1, factor=100, **more)
+    return Measure(f"{title} (%)", sign, decimals=1, factor=100, ceiling=_one, **more)
+
+
+def _error(title: str, decimals: int | None = None, **more: Any) -> Measure:
+    return Measure(title, 1, decimals, is_error=True, **more)
+
+
+def _is_right(answers: Predictions) -> np.ndarray:
+    return (answers.predicted == answers.labels).astype(float)
+
+
+def _surprise(answers: Predictions) -> np.ndarray | None:
+    if (rows := answers.posteriors) is None:
+        return None
+    eps = np.finfo(rows.dtype).eps  # as scikit-learn clips
+    return -np.log((rows[np.arange(len(rows)), answers.labels] / rows.sum(axis=1)).clip(eps, 1 - eps))
 
 
 def _log_loss(answers: Predictions) -> float | None:
-    from sklearn.metrics import log_loss
-
-    if (rows := answers.posteriors) is None:
-        return None
-    return log_loss(answers.labels, rows / rows.sum(axis=1, keepdims=True), labels=np.arange(rows.shape[1]))
+    return None if (losses := _surprise(answers)) is None else float(losses.mean())
 
 
 def _auc(answers: Predictions) -> float | None:
@@ -81,28 +103,28 @@ def _weight_mse(bags: Estimates) -> np.ndarray:
 
 
 MEASURES = {
-    "accuracy": _percent("Accuracy", -1, of_predictions=lambda answers: np.mean(answers.predicted == answers.labels)),
-    "log_loss": Measure("Log-loss", 1, 3, of_predictions=_log_loss),
-    "auc": Measure("AUC", -1, 3, of_predictions=_auc),
-    "calibration_error": Measure("Calibration error", 1, 3, of_predictions=_calibration_error),
+    "accuracy": _percent("Accuracy", -1, of_predictions=lambda answers: _is_right(answers).mean(), of_rows=_is_right),
+    "log_loss": _error("Log-loss", 3, of_predictions=_log_loss, of_rows=_surprise),
+    "auc": Measure("AUC", -1, 3, ceiling=_one, of_predictions=_auc),
+    "calibration_error": _error("Calibration error", 3, ceiling=_one, of_predictions=_calibration_error),
     "n_selected": Measure("Selected features", 0, 1),
     "n_false_selected": Measure("Irrelevant features selected", 1, 1),
-    "support_f1": Measure("Support F1", -1, 2),
+    "support_f1": Measure("Support F1", -1, 2, ceiling=_one),
     "weight_coverage": _percent("Non-zero weights inside their 95% interval", 0),
     "fit_seconds": Measure("Fit time", is_time=True),
-    "mae": Measure("MAE", 1, 4, of_bags=lambda bags: metrics.ae(bags.true, bags.estimated)),
-    "mrae": Measure("MRAE", 1, 3, of_bags=lambda bags: metrics.rae(bags.true, bags.estimated, bags.eps)),
-    "mse": Measure("MSE", 1, of_bags=lambda bags: metrics.se(bags.true, bags.estimated)),
-    "mkld": Measure("Mean KLD", 1, of_bags=lambda bags: metrics.kld(bags.true, bags.estimated, bags.eps)),
-    "mnkld": Measure("Mean NKLD", 1, of_bags=lambda bags: metrics.nkld(bags.true, bags.estimated, bags.eps)),
-    "mnae": Measure("Mean NAE", 1, 4, of_bags=lambda bags: metrics.nae(bags.true, bags.estimated)),
-    "weight_mse": Measure("Weight MSE", 1, of_bags=_weight_mse),
-    "median_weight_mse": Measure("Median weight MSE", 1, of_bags=_weight_mse, over_bags=np.median),
+    "mae": _error("MAE", 4, ceiling=_all_on_a_wrong_class, of_bags=lambda bags: metrics.ae(bags.true, bags.estimated)),
+    "mrae": _error("MRAE", 3, of_bags=lambda bags: metrics.rae(bags.true, bags.estimated, bags.eps)),
+    "mse": _error("MSE", ceiling=_all_on_a_wrong_class, of_bags=lambda bags: metrics.se(bags.true, bags.estimated)),
+    "mkld": _error("Mean KLD", of_bags=lambda bags: metrics.kld(bags.true, bags.estimated, bags.eps)),
+    "mnkld": _error("Mean NKLD", ceiling=_one, of_bags=lambda bags: metrics.nkld(bags.true, bags.estimated, bags.eps)),
+    "mnae": _error("Mean NAE", 4, ceiling=_one, of_bags=lambda bags: metrics.nae(bags.true, bags.estimated)),
+    "weight_mse": _error("Weight MSE", of_bags=_weight_mse),
+    "median_weight_mse": _error("Median weight MSE", of_bags=_weight_mse, over_bags=np.median),
     "corrected_accuracy": _percent("Accuracy after prior correction", -1),
     "locked_out": _percent("Bags in which LEIP locked out a class that was present", 0),
     "shift_rejected": _percent("Bags on which the shift test fires at 5%", 0),
     "coverage": _percent("Coverage of 95% intervals", 0),
-    "interval_width": Measure("Width of 95% intervals", 0, 4),
+    "interval_width": Measure("Width of 95% intervals", 0, 4, ceiling=_one),
     "bag_seconds": Measure("Time per bag", is_time=True),
 }
 

@@ -3,10 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from priorbench.errors import InputError
 from priorbench.reports.chapters import WRITERS, Chapter
+from priorbench.reports.custom import designed
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Table
 from priorbench.results import Outcome, Results
+from priorbench.table_options import TableOptions
 from priorbench.wording import counted
 
 _MAX_NAMES = 6
@@ -26,10 +29,10 @@ class Report:
 def compose(results: Results) -> Report:
     chapters = []
     for section in results.manifest.sections:
-        caveats = tuple(f"{info.name}: {info.caveat}" for info in section.datasets if info.caveat)
-        chapter = Chapter(section.name, section.title, caveats)
-        WRITERS[section.layout](Scores(results, section), chapter)
-        chapter.findings += caveats
+        scores = Scores(results, section)
+        chapter = Chapter(section.name, section.title, scores.footnotes())
+        WRITERS[section.layout](scores, chapter)
+        _add_designed_tables(scores, chapter)
         chapters.append(chapter)
     closing = Chapter("about-this-run", "About this run")
     if failures := results.failures:
@@ -46,6 +49,18 @@ def compose(results: Results) -> Report:
     closing.add(_environment(results))
     suites = ", ".join(dict.fromkeys(section.suite for section in results.manifest.sections))
     return Report(f"priorbench: {suites}", [*chapters, closing], results.manifest.command)
+
+
+def _add_designed_tables(scores: Scores, chapter: Chapter) -> None:
+    """The suite file's own tables come first. One that cannot be made must not cost a finished run its report."""
+    usual, chapter.tables = chapter.tables, []
+    for number, keys in enumerate(scores.section.settings.get("tables", ()), 1):
+        try:
+            chapter.add(designed(scores, TableOptions(**{"name": f"table-{number}"} | keys)))
+        except InputError as error:
+            chapter.findings.append(f"The suite's table {number} is missing. {error}")
+    names = {table.name for table in chapter.tables}
+    chapter.tables += [table for table in usual if table.name not in names]
 
 
 def _grouped(name: str, title: str, messages: list[tuple[Outcome, str]]) -> Table:
@@ -75,7 +90,7 @@ def _grouped(name: str, title: str, messages: list[tuple[Outcome, str]]) -> Tabl
 def _credits(results: Results) -> Table:
     rows = dict.fromkeys(
         (
-            info.name,
+            info.stem,
             " ".join(f"{part.rstrip('.')}." for part in (info.citation, *info.notes, info.caveat) if part),
             f"{info.source}, SHA-256 {info.sha256[:12]}" if info.sha256 else info.source,
             f"{info.rows:,} × {info.features:,}",

@@ -1,12 +1,13 @@
-"""Tests across splits and across datasets. Bags from one pool are not independent, so no test is across bags."""
+"""Intervals and tests: across splits, across one split's bags or rows, and across datasets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special, stats
 
 LEVEL = 0.05
 MIN_SPLITS = 3
@@ -19,9 +20,28 @@ def standard_error(values: np.ndarray, overlap: float) -> float:
     return float(np.sqrt((1 / len(values) + overlap) * np.var(values, ddof=1)))
 
 
-def half_width(values: np.ndarray, overlap: float) -> float:
-    """Half of the 95% interval of a mean over splits."""
-    return float(stats.t.ppf(1 - LEVEL / 2, len(values) - 1)) * standard_error(values, overlap)
+def interval(values: np.ndarray, overlap: float, ceiling: float = np.inf) -> tuple[float, float] | None:
+    """The 95% interval of a mean that lies between 0 and `ceiling`. None where the values show no spread.
+
+    It is Student's on the scale of log(mean), or of logit(mean / ceiling), with the delta method's standard error.
+    """
+    if len(values) < MIN_SPLITS or not np.isfinite(values).all() or np.ptp(values) <= 1e-12 * values.max():
+        return None
+    mean = values.mean()
+    if not 0 < mean < ceiling:
+        return None
+    reach = special.stdtrit(len(values) - 1, 1 - LEVEL / 2) * standard_error(values, overlap) / mean
+    if np.isinf(ceiling):
+        low, high = mean * np.exp([-reach, reach])
+    else:
+        share = mean / ceiling
+        low, high = ceiling * special.expit(special.logit(share) + np.array([-reach, reach]) / (1 - share))
+    return float(low), float(high)
+
+
+def logarithms(errors: np.ndarray) -> np.ndarray:
+    """An error of 0 counts as half the smallest of the others, so that it does not swamp the variance."""
+    return np.log(errors.clip(errors.min(where=errors > 0, initial=1.0) / 2))
 
 
 def paired_p_value(first: np.ndarray, second: np.ndarray, overlap: float) -> float:
@@ -31,7 +51,8 @@ def paired_p_value(first: np.ndarray, second: np.ndarray, overlap: float) -> flo
     if np.ptp(differences) <= 1e-9 * np.abs(differences).max():
         # Accuracy on few rows can differ by the same step on every split. That is no certainty: use the sign test.
         return 2.0 ** (1 - len(differences))
-    return float(2 * stats.t.sf(abs(differences.mean()) / standard_error(differences, overlap), len(differences) - 1))
+    t = differences.mean() / standard_error(differences, overlap)
+    return float(2 * special.stdtr(len(differences) - 1, -abs(t)))
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
@@ -42,12 +63,26 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     return adjusted
 
 
-def distinguishable(scores: np.ndarray, reference: int, overlap: float) -> np.ndarray:
-    """Which rows of `scores` (methods by splits) differ from the reference row, with Holm's correction."""
-    others = np.delete(np.arange(len(scores)), reference)
+def distinguishable(scores: np.ndarray, reference: int, overlap: float, *, log: bool = False) -> np.ndarray:
+    """Which rows of `scores` (methods by splits) differ from the reference row, by corrected paired t-tests."""
+    tested = logarithms(scores) if log else scores
+    p_values = [paired_p_value(tested[reference], row, overlap) for row in tested]
+    return _confirmed(scores, reference, p_values, (tested - tested[reference]).mean(axis=1))
+
+
+def distinguishable_by_ranks(scores: np.ndarray, reference: int) -> np.ndarray:
+    """The same for methods by the bags or rows of a split, by Wilcoxon's signed ranks."""
+    differences = (scores - scores[reference]).round(12)
+    leanings = [np.sign(row[row != 0]) @ stats.rankdata(np.abs(row[row != 0])) for row in differences]
+    return _confirmed(scores, reference, [lead_p_value(row) for row in differences], np.array(leanings))
+
+
+def _confirmed(scores: np.ndarray, reference: int, p_values: list[float], leanings: np.ndarray) -> np.ndarray:
+    """Holm's correction. A test that leans against the difference of the means does not confirm that difference."""
+    others = np.arange(len(scores)) != reference
     differs = np.zeros(len(scores), dtype=bool)
-    differs[others] = holm([paired_p_value(scores[reference], scores[other], overlap) for other in others]) < LEVEL
-    return differs
+    differs[others] = holm(np.array(p_values)[others]) < LEVEL
+    return differs & (leanings * (scores - scores[reference]).mean(axis=1) > 0)
 
 
 def lead_p_value(leads: np.ndarray) -> float:
@@ -66,6 +101,11 @@ class Ranking:
     critical_difference: float | None
 
 
+@cache
+def _studentized_range(n_methods: int) -> float:
+    return float(stats.studentized_range.ppf(1 - LEVEL, n_methods, np.inf))
+
+
 def rank_methods(losses: np.ndarray, methods: Sequence[str]) -> Ranking:
     """Average ranks, Friedman's test and Nemenyi's critical difference (Demšar, 2006), from datasets by methods."""
     ranks = stats.rankdata(losses.round(12), axis=1)
@@ -79,7 +119,7 @@ def rank_methods(losses: np.ndarray, methods: Sequence[str]) -> Ranking:
         p_value = stats.binomtest(int(np.sum(ranks[:, 0] == 1)), int(np.sum(ranks[:, 0] != 1.5))).pvalue
     else:
         p_value = stats.friedmanchisquare(*ranks.T).pvalue
-    critical = stats.studentized_range.ppf(1 - LEVEL, k, np.inf) * np.sqrt(k * (k + 1) / (12 * n))
+    critical = _studentized_range(k) * np.sqrt(k * (k + 1) / (12 * n))
     return Ranking(average, n, float(p_value), float(critical))
 
 

@@ -9,12 +9,15 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from priorbench.reports.cells import TIE_MARK, Cell
 from priorbench.reports.document import compose
-from priorbench.reports.table import Strong, Table
+from priorbench.reports.table import Table
 from priorbench.reports.text import one_line
 from priorbench.results import Results
 
 _WIDTH = 100
+_BEST = "*"
+_MAX_COLUMNS_WITH_INTERVALS = 3
 _RULED_HEADER = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 
@@ -24,25 +27,50 @@ def _console() -> Console:
     return Console(width=width, force_terminal=on_terminal, markup=False, highlight=False, emoji=False)
 
 
+def _blocks(lines: list[list[str]], labels: int, width: int) -> list[list[int]]:
+    """The columns of blocks of at most `width` characters a line, each with the labels and some of the others."""
+    header, *rows = lines
+    needed = [
+        2 + max(*map(len, heading.split()), *(len(row[at]) for row in rows), 1) for at, heading in enumerate(header)
+    ]
+    room = width - min(sum(needed[:labels]), width // 2)
+    blocks: list[list[int]] = [[]]
+    for at in range(labels, len(header)):
+        if blocks[-1] and sum(needed[column] for column in [*blocks[-1], at]) > room:
+            blocks.append([])
+        blocks[-1].append(at)
+    return [[*range(labels), *block] for block in blocks]
+
+
 def _print_table(console: Console, table: Table) -> None:
     console.print(Text(f"\n{one_line(table.title)}", style="bold"))
-    for position, block in enumerate(table.in_blocks(console.width) if table.rows else []):
+    intervals = table.shows_intervals(_MAX_COLUMNS_WITH_INTERVALS)
+
+    def text(cell: Cell) -> str:
+        mark = _BEST if cell.is_best else TIE_MARK * cell.is_tied  # in front, so that digits stay aligned
+        return mark + one_line(cell) + f" {cell.interval}" * (intervals and bool(cell.interval))
+
+    rows = [[text(cell) for cell in row] for row in table.cells]
+    for position, block in enumerate(
+        _blocks([table.columns, *rows], table.text_columns, console.width) if rows else []
+    ):
         grid = rich.table.Table(box=_RULED_HEADER, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        for at, heading in enumerate(block.columns):
-            if at < block.text_columns:
-                grid.add_column(Text(one_line(heading)), overflow="fold")
+        for at in block:
+            heading = one_line(table.columns[at])
+            if at < table.text_columns:
+                grid.add_column(Text(heading), overflow="fold")
             else:  # a figure is never broken, so its heading wraps instead
-                width = max(1, *(Text(text).cell_len for text in (*heading.split(), *(row[at] for row in block.rows))))
+                width = max(1, *(Text(one).cell_len for one in (*heading.split(), *(row[at] for row in rows))))
                 grid.add_column(
-                    Text(one_line(heading)), justify="right", width=min(width, console.width // 2 - 2), overflow="fold"
+                    Text(heading), justify="right", width=min(width, console.width // 2 - 2), overflow="fold"
                 )
-        for row in block.rows:
-            grid.add_row(*(Text(one_line(cell), style="bold" if isinstance(cell, Strong) else "") for cell in row))
+        for row, cells in zip(rows, table.cells, strict=True):
+            grid.add_row(*(Text(row[at], style="bold" * cells[at].is_best) for at in block))
         if position:
             console.print()
         console.print(grid)
-    if table.caption:
-        console.print(Text(one_line(table.caption), style="dim"))
+    if caption := table.explained(intervals, _BEST):
+        console.print(Text(one_line(caption), style="dim"))
 
 
 def print_tables(tables: Sequence[Table]) -> None:
@@ -62,6 +90,8 @@ def print_report(results: Results) -> None:
             console.print()
         for finding in chapter.findings:
             console.print(textwrap.fill(one_line(finding), console.width, initial_indent="- ", subsequent_indent="  "))
+        if chapter.caveats:
+            console.print(Text(one_line(" ".join(chapter.caveats)), style="dim"))
     warned = sum(bool(outcome.record.warnings) for outcome in results.outcomes)
     console.print(f"\nAll tables and figures{f', and the warnings of {warned} tasks' if warned else ''}:")
     console.print(one_line(str(results.path / "report.html")), overflow="fold")

@@ -5,6 +5,7 @@ import math
 import re
 
 from priorbench.measures import Measure
+from priorbench.reports.cells import NO_VALUE, Cell
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
@@ -23,6 +24,12 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "†": r"\dag{}",
     "µ": r"\textmu{}",
     "–": "--",
+    "−": "$-$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "α": r"$\alpha$",
+    "\0": "{}",  # keeps two hyphens apart
+    "\1": r"\allowbreak{}",
 }
 _HTML_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
@@ -37,7 +44,8 @@ def for_markdown(text: str) -> str:
 
 
 def for_latex(text: str) -> str:
-    return "".join(_LATEX.get(char, char) for char in re.sub("-(?=-)", "-\0", one_line(text))).replace("\0", "{}")
+    breakable = re.sub(r"\S{24,}", lambda word: "\1".join(re.findall(".{1,8}", word[0])), one_line(text))
+    return "".join(_LATEX.get(char, char) for char in re.sub("-(?=-)", "-\0", breakable))
 
 
 def for_csv(text: str) -> str:
@@ -62,35 +70,46 @@ def for_file_name(text: str) -> str:
     return f"{readable or 'name'}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
-def significant(value: float, digits: int = 3) -> str:
+def significant(value: float, digits: int = 3) -> Cell:
     """In fixed notation where that is short."""
     if value == 0 or not math.isfinite(value):
-        return f"{value:g}"
+        return Cell(f"{value:g}", value)
     if abs(value) < 1e-5:
-        return f"{value:.{digits - 1}e}"
+        return Cell(f"{value:.{digits - 1}e}", value)
     exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])  # after rounding, so that 9.999 is 10.0
-    return f"{value:,.{max(0, digits - 1 - exponent)}f}"
+    return Cell(f"{value:,.{max(0, digits - 1 - exponent)}f}", value)
 
 
-def duration(seconds: float) -> str:
+def fixed(value: float, decimals: int) -> Cell:
+    return NO_VALUE if math.isnan(value) else Cell(f"{value:.{decimals}f}", value)
+
+
+def duration(seconds: float) -> Cell:
+    if math.isnan(seconds):
+        return NO_VALUE
     unit, factor = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
-    return f"{significant(seconds * factor)} {unit}"
+    return Cell(f"{significant(seconds * factor)} {unit}", seconds)
 
 
-def ratio(value: float) -> str:
-    return f"{significant(value, 2 if value < 1 else 3)}×"
+def ratio(value: float) -> Cell:
+    return Cell(f"{significant(value, 2 if value < 1 else 3)}×", value)
 
 
-def signed(value: float, decimals: int = 1) -> str:
-    return f"{value:+.{decimals}f}" if round(value, decimals) else f"{0:.{decimals}f}"
+def signed(value: float, decimals: int = 1) -> Cell:
+    return Cell(f"{value:+.{decimals}f}" if round(value, decimals) else f"{0:.{decimals}f}", value)
 
 
-def show(measure: Measure, value: float, half_width: float | None = None) -> str:
+def show(measure: Measure, value: float, bounds: tuple[float, float] | None = None, digits: int | None = None) -> Cell:
+    """A value in its measure's unit. `digits` is the number of decimals, in place of the measure's own."""
+    if math.isnan(value):
+        return Cell(NO_VALUE)
     if measure.is_time:
         return duration(value)
-    scaled = value * measure.factor
-    text = significant(scaled) if measure.decimals is None else f"{scaled:.{measure.decimals}f}"
-    if half_width is None:
-        return text
-    width = half_width * measure.factor
-    return f"{text} ± {width:.1e}" if "e" in text else f"{text} ± {width:.{len(text.partition('.')[2])}f}"
+    decimals = measure.decimals if digits is None else digits
+    cell, *ends = (
+        significant(one * measure.factor) if decimals is None else fixed(one * measure.factor, decimals)
+        for one in (value, *(bounds or ()))
+    )
+    if bounds:
+        cell.bounds, cell.interval = (bounds[0] * measure.factor, bounds[1] * measure.factor), f"[{', '.join(ends)}]"
+    return cell

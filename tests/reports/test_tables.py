@@ -8,25 +8,98 @@ NOISE = np.array([0.01, -0.01, 0.005, -0.005, 0.0])
 FAILED = Record(status=Status.FAILED, reason="ValueError: no")
 
 
-def test_the_best_and_its_equals_are_marked(tmp_path):
-    tasks = {"best": 0.9 + NOISE, "near": 0.899 - NOISE, "far": 0.6 + 2 * NOISE}
-    results = store(tmp_path, {("d", method): scored(values) for method, values in tasks.items()})
-    # 2.776 x 0.0079 x sqrt(1/5 + 3/7) = 0.0174
-    assert table(results, "accuracy")["d"] == {"best": "90.0 ± 1.7*", "near": "89.9 ± 1.7†", "far": "60.0 ± 3.5"}
+def accuracies(folder, tasks):
+    return store(folder, {("d", method): scored(values) for method, values in tasks.items()})
+
+
+def test_only_the_best_is_bold_and_the_rest_are_shaded_by_their_distance(tmp_path):
+    results = accuracies(tmp_path, {"best": 0.9 + NOISE, "near": 0.899 - NOISE, "far": 0.6 + 2 * NOISE})
+    # 2.776 x 0.0079 x sqrt(1/5 + 3/7) = 0.0174, and expit(logit(0.9) -+ 0.0174 / 0.09) = 0.881, 0.916
+    assert "| d | **90.0** [88.1, 91.6] | 89.9† [88.0, 91.5] | 60.0 [56.5, 63.4] |" in results.table().to_markdown()
+    assert [cell.distance for cell in table(results, "accuracy")["d"].values()] == pytest.approx([0, 0.1 / 15, 1])
     assert "best has the highest mean accuracy: 90.0% against 89.9% for near" in findings(results)
     assert "significantly better in 0 of 1 case" in findings(results)
 
 
-def test_with_two_splits_nothing_is_marked(tmp_path):
-    results = store(tmp_path, {("d", "a"): scored([0.9, 0.91]), ("d", "b"): scored([0.5, 0.51])})
-    assert table(results, "accuracy")["d"] == {"a": "90.5", "b": "50.5"}
+def test_a_row_in_which_nothing_can_be_told_gets_a_sentence_and_no_marks(tmp_path):
+    text = accuracies(tmp_path, {"a": 0.9 + NOISE, "b": 0.899 - NOISE, "c": 0.898 - NOISE}).table().to_markdown()
+    assert "†" not in text
+    assert text.count("Too few splits to tell any method from the best on d.") == 1
+
+
+def test_with_two_splits_nothing_is_tested(tmp_path):
+    results = accuracies(tmp_path, {"a": [0.9, 0.91], "b": [0.5, 0.51]})
+    assert "| d | **90.5** | 50.5 |" in results.table().to_markdown()
+    assert "Intervals and tests need 3 splits" in results.table().to_markdown()
     assert "nothing is tested" in findings(results)
+
+
+def test_a_fixed_split_is_tested_over_its_bags_and_says_so(tmp_path):
+    def task(noise, seed):
+        return [bagged(noise, 3, np.random.default_rng(seed))]
+
+    tasks = {("d", "emq"): task(0.1, 0), ("d", "pacc"): task(0.1, 1), ("d", "cc"): task(0.5, 0)}
+    results = store(tmp_path, tasks, kind="quantification", classes="abc", unit="bags")
+    row = table(results, "mae")["d"]
+    assert sorted(cell.is_tied for cell in row.values()) == [False, False, True]
+    assert not row["cc"].is_tied
+    assert "Wilcoxon's over bags, at 5% after Holm's correction, and hold for this one split only" in str(
+        results.table()
+    )
+    assert "†" not in str(results.table(test="splits")) + str(results.table(test="none"))
+    assert "Across bags (which holds for the given split only)" in findings(results)
+
+
+def test_a_fixed_split_of_classifiers_is_tested_over_its_rows(tmp_path):
+    def task(wrong):
+        predicted = np.isin(np.arange(100), wrong).astype(int)
+        return [(scored([1 - predicted.mean()])[0], {"labels": np.zeros(100, int), "predicted": predicted})]
+
+    tasks = {("d", "a"): task(range(5)), ("d", "b"): task(range(5, 12)), ("d", "c"): task(range(40))}
+    text = str(store(tmp_path, tasks, unit="bags").table(intervals=False))
+    assert "| d | **95.0** | 93.0† | 60.0 |" in text
+    assert "Wilcoxon's over test rows" in text
+
+
+def test_two_class_methods_are_summarised_over_the_two_class_sets(tmp_path):
+    rng, classes = np.random.default_rng(0), {"a": "xy", "b": "xy", "c": "xyz"}
+    tasks = {
+        (name, method): [bagged(noise, len(labels), rng)]
+        for name, labels in classes.items()
+        for method, noise in (("emq", 0.3), ("cc", 0.9), ("hdy", 0.1))
+    } | {("c", "hdy"): [Record(status=Status.NOT_APPLICABLE)]}
+    results = store(tmp_path, tasks, kind="quantification", classes=classes)
+    assert list(table(results, "summary")) == ["emq", "cc"]
+    ranks = {method: row["average rank"] for method, row in table(results, "summary-two-classes").items()}
+    assert ranks == {"hdy": "1.00", "emq": "2.00", "cc": "3.00"}
+    assert table(results, "mae")["rank"] == {"emq": "1.0", "cc": "2.0", "hdy": "–"}
+
+
+def test_quantifiers_meet_only_rivals_on_their_classifier(tmp_path):
+    noises = {"auto": 0.2, "emq": 0.4, "cc": 0.8, "auto+stack": 0.1, "emq+stack": 0.05, "cc+stack": 0.4}
+    tasks = {("d", method): [bagged(noise, 2, np.random.default_rng(0))] for method, noise in noises.items()}
+    results = store(tmp_path, tasks, kind="quantification")
+    assert list(table(results, "summary")) == ["auto", "emq", "cc"]
+    assert list(table(results, "summary_stack")) == ["emq+stack", "auto+stack", "cc+stack"]
+    effects = {name: row["stack over logreg"].value for name, row in table(results, "by-classifier").items()}
+    assert effects == pytest.approx({"auto": 0.5, "emq": 0.125, "cc": 0.5})
+    assert "multiplies the MAE by 0.31 with stack (3 quantifiers)" in findings(results)
+    frame = results.table(rows="method", columns="classifier").to_frame()
+    assert frame.loc["emq", "stack"] / frame.loc["emq", "logreg"] == pytest.approx(0.125)
+
+
+def test_the_shift_test_has_a_table(tmp_path):
+    record, arrays = bagged(0.1, 2, np.random.default_rng(0))
+    record.values["upp"]["shift_rejected"] = 0.25
+    results = store(tmp_path, {("d", "emq"): [(record, arrays)]}, kind="quantification")
+    assert table(results, "shift-rejected")["d"] == {"emq": "25.0"}
+    assert "fires on 25% of the bags" in findings(results)
 
 
 def test_a_method_that_lost_a_split_cannot_win(tmp_path):
     tasks = {"lucky": [*scored([0.99] * 4), FAILED], "a": scored(0.9 + NOISE), "b": scored(0.5 - NOISE)}
     results = store(tmp_path, {("d", method): splits for method, splits in tasks.items()})
-    assert table(results, "accuracy")["d"]["lucky"] == "99.0 ± 0.0 (4 of 5)"
+    assert table(results, "accuracy")["d"]["lucky"] == "99.0 (4 of 5)"
     assert list(table(results, "summary")) == ["a", "b"]
     assert table(results, "failures")["suite: d"]["message"] == "failed: ValueError: no"
     assert "1 of 15 tasks gave no result" in findings(results)

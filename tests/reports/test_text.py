@@ -18,7 +18,7 @@ from markdown_it import MarkdownIt
 from priorbench.reports import redraw, text
 from priorbench.reports.table import Table
 from priorbench.reports.terminal import print_report
-from tests.reports.runs import bagged, store
+from tests.reports.runs import bagged, store, typeset
 
 NAMES = ["<b>a&b</b>", "50%_$x$", "a|b", "=1+1", "../x", "[red]_u_ *v*", r"\input{x}^~#", "Привет", "数据"]
 
@@ -56,7 +56,7 @@ def test_markdown(results):
 def test_csv(results):
     expected = {f"'{name}" if name == "=1+1" else name for name in NAMES}
     assert {row["method"] for row in csv.DictReader(read(results, "results.csv").splitlines())} == expected
-    assert set(next(csv.reader(read(results, "tables/suite_mae.csv").splitlines()))[1:]) == expected
+    assert set(next(csv.reader(read(results, "tables/suite_mae.csv").splitlines()))[1:10]) == expected
     assert set(results.frame.method) == set(NAMES)
     assert [text.for_csv(cell) for cell in ("-0.5", "+1.7", "-1+1", "@x")] == ["-0.5", "+1.7", "'-1+1", "'@x"]
 
@@ -65,7 +65,7 @@ def test_plot_labels(results):
     labels = {
         label.strip() for label in ElementTree.parse(results.path / "figures/suite_diagonal.svg").getroot().itertext()
     }
-    assert labels >= {*NAMES, "50%_$x$, upp", "true prevalence of class $b$"}
+    assert labels >= {*NAMES, "50%_$x$, upp", "true prevalence of ‘$b$’"}
 
 
 def test_terminal(results, capsys):
@@ -97,11 +97,8 @@ def test_latex_escapes():
 
 @pytest.mark.skipif(not shutil.which("xelatex"), reason="needs xelatex")
 def test_latex_compiles(results, tmp_path):
-    tables = "\\clearpage\n".join(path.read_text(encoding="utf-8") for path in results.path.glob("tables/*.tex"))
-    document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{tables}\end{{document}}"
-    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
-    done = subprocess.run(["xelatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
-    assert done.returncode == 0, done.stdout[-1000:]
+    tables = [path.read_text(encoding="utf-8") for path in results.path.glob("tables/*.tex")]
+    assert "Overfull" not in typeset(tmp_path, tables, engine="xelatex")
 
 
 PROBE = """<iframe src="report.html" style="width: %dpx; border: 0" onload="

@@ -13,12 +13,13 @@ from matplotlib.figure import Figure
 
 from priorbench.measures import MEASURES
 from priorbench.reports.scores import Scores, describe_test
-from priorbench.reports.statistics import LEVEL, MIN_DATASETS_FOR_A_LEAD, MIN_SPLITS, lead_p_value
+from priorbench.reports.statistics import LEVEL, MIN_DATASETS_FOR_A_LEAD, lead_p_value
 from priorbench.reports.table import Table
 from priorbench.reports.text import for_file_name, significant
-from priorbench.wording import counted
+from priorbench.reports.verdicts import ERROR_FLOOR
+from priorbench.wording import counted, listing
 
-ERROR_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean alone
+__all__ = ["ERROR_FLOOR", "Chapter", "Plot", "published", "ranking_caption", "significance"]
 
 
 @cache
@@ -31,6 +32,7 @@ class Plot:
     name: str
     caption: str
     draw: Callable[[], Figure]
+    leading: bool = False  # it answers the suite's question, so the HTML report opens with it
 
 
 @dataclass
@@ -48,9 +50,18 @@ class Chapter:
             name = for_file_name(f"{self.name}_{table.name}")
             self.tables.append(dataclasses.replace(table, name=name, caveats=self.caveats if shows_datasets else ()))
 
-    def plot(self, name: str, caption: str, draw: Callable[..., Figure], scores: Scores, **options: Any) -> None:
+    def plot(
+        self,
+        name: str,
+        caption: str,
+        draw: Callable[..., Figure],
+        scores: Scores,
+        *,
+        leading: bool = False,
+        **options: Any,
+    ) -> None:
         drawing = partial(draw, scores.results, suite=scores.section.name, **options)
-        self.plots.append(Plot(for_file_name(f"{self.name}_{name}"), caption, drawing))
+        self.plots.append(Plot(for_file_name(f"{self.name}_{name}"), caption, drawing, leading))
 
 
 def significance(scores: Scores, metric: str, first: str, second: str, methods: Sequence[str]) -> str:
@@ -59,7 +70,7 @@ def significance(scores: Scores, metric: str, first: str, second: str, methods: 
     if scores.section.kind == "quantification":
         means = np.log(means.clip(ERROR_FLOOR))
     leads = MEASURES[metric].sign * (means[:, whole.index(second)] - means[:, whole.index(first)])
-    datasets = np.array([one.dataset for one in conditions])
+    datasets = scores.stems(conditions)
     by_dataset = np.array([leads[datasets == name].mean() for name in dict.fromkeys(datasets)])
     across = f"It leads on {np.sum(by_dataset > 1e-12)} of {counted(len(by_dataset), 'dataset')}"
     if len(by_dataset) < MIN_DATASETS_FOR_A_LEAD:
@@ -68,16 +79,24 @@ def significance(scores: Scores, metric: str, first: str, second: str, methods: 
         p_value = lead_p_value(by_dataset)
         is_significant = p_value < LEVEL and np.median(by_dataset) > 0
         across += f", which is {'' if is_significant else 'not '}significant (Wilcoxon, p = {significant(p_value, 2)})."
-    if scores.splits < MIN_SPLITS:
+    evidence = [scores.evidence(one, metric, whole) for one in conditions]
+    tested = [(one, lead) for one, lead in zip(evidence, leads, strict=True) if one.can_test and first in one.values]
+    if not tested:
         return f"{across} With {counted(scores.splits, 'split')}, nothing is tested within a dataset."
-    is_sure = np.array([scores.differs(one, metric, whole, first)[second] for one in conditions])
-    better, worse = np.sum(is_sure & (leads > 0)), np.sum(is_sure & (leads < 0))
-    cases = counted(len(conditions), "case")
-    return f"{across} Across splits it is significantly better in {better} of {cases}, and worse in {worse}."
+    sure = np.array([lead for one, lead in tested if one.differs(first).get(second)])
+    units = " or ".join(dict.fromkeys(one.unit for one, _ in tested))
+    scope = "" if units == "splits" else " (which holds for the given split only)"
+    return (
+        f"{across} Across {units}{scope} it is significantly better in {np.sum(sure > 0)} of "
+        f"{counted(len(tested), 'case')}, and worse in {np.sum(sure < 0)}."
+    )
 
 
 def ranking_caption(scores: Scores, metric: str, methods: Sequence[str]) -> str:
     ranking = scores.ranking(metric, methods)
-    left_out = [method for method in methods if method not in scores.complete(metric, methods)[1]]
+    whole = scores.complete(metric, methods)[1]
+    left_out = [method for method in methods if method not in whole]
     test = f"Ranks are by {MEASURES[metric].noun}. {describe_test(ranking)}." if ranking else ""
-    return test + (f" Left out for lack of a value on some split: {', '.join(left_out)}." if left_out else "")
+    return test + (
+        f" Left out for lack of a value on some dataset or split: {listing(left_out, 12)}." if left_out else ""
+    )

@@ -5,18 +5,21 @@ import numpy as np
 from priorbench.measures import MEASURES
 from priorbench.reports import plots
 from priorbench.reports.chapters.chapter import Chapter, ranking_caption, significance
+from priorbench.reports.features import selected_features
 from priorbench.reports.scores import Scores
 from priorbench.reports.statistics import mean_jaccard
 from priorbench.reports.table import NO_VALUE, Table
-from priorbench.reports.text import duration, show
+from priorbench.reports.text import duration, fixed, show
 
 _SUMMARISED = ("accuracy", "log_loss", "auc", "calibration_error")
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
     chapter.findings += _winner(scores, "accuracy") + _winner(scores, "log_loss")
-    chapter.add(_summary(scores))
+    chapter.add(_summary(scores), shows_datasets=False)
     add_metric_tables(scores, chapter, leading=("accuracy", "log_loss", "n_selected"))
+    caption = "Accuracy behind the best method's. Ticks are datasets, and marks their mean."
+    chapter.plot("against-best", caption, plots.plot_against_best, scores, leading=True)
     add_weight_plots(scores, chapter)
     add_ranking_plot(scores, chapter, "accuracy")
     chapter.plot(
@@ -34,6 +37,8 @@ def add_metric_tables(scores: Scores, chapter: Chapter, leading: tuple[str, ...]
     for metric in ("support_f1", "n_false_selected", "weight_coverage", *scored, "n_selected", "fit_seconds"):
         chapter.add(scores.table(metric, leading=metric in leading, keep_failed=metric == "accuracy"))
     chapter.add(_stability(scores))
+    for info in scores.section.datasets:
+        chapter.add(selected_features(scores, info), shows_datasets=bool(info.caveat))
 
 
 def add_ranking_plot(scores: Scores, chapter: Chapter, metric: str, methods: list[str] | None = None) -> None:
@@ -49,7 +54,10 @@ def add_weight_plots(scores: Scores, chapter: Chapter) -> None:
         scores,
     )
     chapter.plot(
-        "sparsity", "ARD shrinks weights but sets none to zero; L1 does.", plots.plot_sparsity_comparison, scores
+        "sparsity",
+        "Weights on the first split, with a marker on each selected feature.",
+        plots.plot_sparsity_comparison,
+        scores,
     )
     chapter.plot(
         "coefficients", "The largest weights with their 95% intervals.", plots.plot_coefficient_intervals, scores
@@ -82,8 +90,8 @@ def _summary(scores: Scores) -> Table:
             for name in _SUMMARISED
         ]
         shortfall = 100 * np.max(accuracy.max(axis=1) - accuracy[:, at])
-        rank = f"{ranking.average_ranks[method]:.2f}" if ranking else NO_VALUE
-        rows.append([method, *cells, f"{shortfall:.1f}", rank, duration(float(np.mean(means["fit_seconds"])))])
+        rank = fixed(ranking.average_ranks[method], 2) if ranking else NO_VALUE
+        rows.append([method, *cells, fixed(shortfall, 1), rank, duration(float(np.mean(means["fit_seconds"])))])
     columns = [
         "method",
         "accuracy (%)",

@@ -53,8 +53,10 @@ def write(scores: Scores, chapter: Chapter) -> None:
         classifiers.write(scores, chapter)
         return
     chapter.findings += _findings(run)
-    for table in (_accuracy(run), _features(run), _summary(run), _beyond(run)):
-        chapter.add(table)
+    chapter.add(_accuracy(run))
+    chapter.add(_features(run))
+    chapter.add(_summary(run), shows_datasets=False)
+    chapter.add(_beyond(run))
     has_more = scores.splits > 1 or len(run.theirs) < len(scores.section.datasets)
     classifiers.add_metric_tables(scores, chapter, leading=("accuracy",) if has_more else ())
     classifiers.add_weight_plots(scores, chapter)
@@ -99,8 +101,8 @@ def _accuracy(run: _FirstSplit) -> Table:
         rows.append([dataset, *compared, *(run.show(dataset, m, ours[m], f"{ours[m]:.1f}") for m in extra)])
     columns = [f"{method} {part}" for method in _PUBLISHED_METHODS for part in ("ours", "publ.", "diff.")]
     caption = (
-        "Accuracy in percent on one stratified split, beside the figures published for ard-classifier. As published, "
-        "the vocabulary and the imputation are fitted before the split."
+        "Accuracy in percent on one stratified split, beside the figures published for ard-classifier 0.1.0. As "
+        "published, the vocabulary and the imputation are fitted before the split."
     )
     return Table("published", "Accuracy, ours and published", ["dataset", *columns, *extra], rows, caption)
 

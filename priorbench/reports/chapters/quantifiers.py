@@ -1,69 +1,120 @@
 """Quantifiers under prevalence protocols."""
 
 from collections import Counter
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from priorbench.measures import MEASURES
 from priorbench.reports import plots
+from priorbench.reports.chapters import classifier_effects
 from priorbench.reports.chapters.chapter import ERROR_FLOOR, Chapter, ranking_caption, significance
 from priorbench.reports.chapters.classifiers import add_ranking_plot
+from priorbench.reports.plots.style import is_own
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import NO_VALUE, Table
-from priorbench.reports.text import duration, significant
+from priorbench.reports.text import duration, fixed, significant
 from priorbench.wording import counted, listing
+
+_MAX_COLUMNS = 13
+_MAX_LINES = 12  # in one panel
 
 
 def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
-    methods = scores.on_suite_classifier()
-    chapter.findings += _winner(scores, metric, methods) + _intervals_finding(scores)
-    chapter.findings += [
-        f"{info.name}: min_class_size dropped {counted(len(dropped), 'class')}: {listing(dropped)}."
-        for info in scores.section.datasets
-        if (dropped := info.dropped_classes)
-    ]
-    chapter.add(_summary(scores, metric, methods))
+    (_, methods), *other_classifiers = scores.by_classifier().items()
+    chapter.findings += _winner(scores, metric, methods)
+    chapter.add(_summary(scores, metric, methods), shows_datasets=False)
     for error in [name for name, measure in MEASURES.items() if measure.of_bags]:
         leading = metric == "mae" and error in ("mae", "mrae")
-        chapter.add(scores.table(error, methods, leading=leading, keep_failed=error == "mae"))
-    chapter.add(_by_classifier(scores, methods))
-    chapter.add(scores.table("locked_out", methods, leading=metric == "mae"))
-    chapter.add(_corrected_accuracy(scores, methods))
-    chapter.add(_intervals(scores))
-    for name in ("coverage", "interval_width", "bag_seconds", "fit_seconds"):
-        chapter.add(scores.table(name, methods))
-    chapter.add(_choices(scores))
+        chapter.add(_upright(scores.table(error, methods, leading=leading, keep_failed=error == "mae")))
     _add_plots(scores, chapter, metric, methods)
+    _add_two_classes(scores, chapter, metric, methods)
+    for classifier, rivals in other_classifiers:
+        _add_classifier(scores, chapter, metric, classifier, rivals)
+    chapter.findings += classifier_effects.findings(scores, metric)
+    chapter.add(classifier_effects.table(scores, metric), shows_datasets=False)
+    chapter.findings += _intervals_finding(scores) + _shift_finding(scores)
+    chapter.add(scores.table("locked_out", methods, leading=metric == "mae"))
+    chapter.add(_upright(scores.table("shift_rejected")))
+    chapter.add(_corrected_accuracy(scores, methods))
+    chapter.add(_intervals(scores), shows_datasets=False)
+    for name in ("coverage", "interval_width", "bag_seconds", "fit_seconds"):
+        chapter.add(_upright(scores.table(name)))
+    chapter.add(_choices(scores))
+
+
+def _upright(table: Table | None) -> Table | None:
+    """Methods become the rows where that makes a wide table narrower."""
+    if table is None or len(table.columns) <= max(_MAX_COLUMNS, len(table.rows) + len(table.footer)) + 1:
+        return table
+    return table.transposed("method")
+
+
+def _add_two_classes(scores: Scores, chapter: Chapter, metric: str, methods: list[str]) -> None:
+    """Methods for two classes are missing from a summary over all datasets."""
+    datasets = [info.name for info in scores.section.datasets if len(info.classes) == 2]
+    binary = scores.only(datasets)
+    if set(binary.complete(metric, methods)[1]) <= set(scores.complete(metric, methods)[1]):
+        return
+    chapter.findings += _winner(binary, metric, methods, "On the two-class datasets, ")
+    summary = _summary(binary, metric, methods)
+    chapter.add(replace(summary, name="summary-two-classes", title="Summary, two classes"), shows_datasets=False)
+    caption = "Average ranks over the two-class datasets. A bar joins methods that Nemenyi's test cannot tell apart."
+    options: dict[str, Any] = {"metric": metric, "methods": methods, "datasets": datasets}
+    chapter.plot("critical-difference-two-classes", caption, plots.plot_critical_difference, scores, **options)
+
+
+def _add_classifier(scores: Scores, chapter: Chapter, metric: str, classifier: str, methods: list[str]) -> None:
+    """The quantifiers over another classifier, among themselves."""
+    if len(methods) > 2:
+        chapter.findings += _winner(scores, metric, methods, f"Over {classifier}, ")
+        summary = _summary(scores, metric, methods)
+        chapter.add(
+            replace(summary, name=f"summary_{classifier}", title=f"Summary, over {classifier}"), shows_datasets=False
+        )
+        caption = f"Average ranks over datasets, of the quantifiers over {classifier}."
+        name = f"critical-difference_{classifier}"
+        chapter.plot(name, caption, plots.plot_critical_difference, scores, metric=metric, methods=methods)
+    if table := _upright(scores.table(metric, methods, keep_failed=True)):
+        chapter.add(replace(table, name=f"{table.name}_{classifier}", title=f"{table.title}, over {classifier}"))
 
 
 def _add_plots(scores: Scores, chapter: Chapter, metric: str, methods: list[str]) -> None:
+    caption = f"{MEASURES[metric].title} over the best method's. Ticks are datasets, and marks their geometric mean."
+    chapter.plot("against-best", caption, plots.plot_against_best, scores, leading=True, metric=metric, methods=methods)
     panels = {
         "diagonal": (
             plots.plot_diagonal,
-            "Estimated against true prevalence, averaged in bins. Unbiased lies on the diagonal.",
+            "Estimated against true prevalence of one class, averaged in bins. Unbiased lies on the diagonal.",
         ),
         "error-by-shift": (
             plots.plot_error_by_shift,
-            "Error against the distance of a bag's prevalence from the training one.",
+            "Error against the mean absolute difference between a bag's prevalence and the training one.",
         ),
-        "bias": (plots.plot_bias, "Signed error of one class's estimate: quartiles, and the 5th and 95th percentiles."),
-        "reliability": (
-            plots.plot_reliability,
-            "Accuracy against confidence on the pool, for each classifier and calibration.",
-        ),
+        "bias": (plots.plot_bias, "Estimate minus truth for one class: quartiles, and the 5th and 95th percentiles."),
     }
+    shown = _readable(scores, metric, methods)
+    selection = f" Shown are {len(shown)} of the {len(methods)} methods: your own, and the best." * (shown != methods)
     for name, (plot, caption) in panels.items():
-        chapter.plot(name, caption, plots.plot_panels, scores, plot=plot)
+        chapter.plot(name, caption + selection, plots.plot_panels, scores, plot=plot, methods=shown)
+    caption = "Accuracy against confidence on the pool, for each classifier and calibration."
+    chapter.plot("reliability", caption, plots.plot_panels, scores, plot=plots.plot_reliability)
     add_ranking_plot(scores, chapter, metric, methods)
     caption = "Error against time per bag, as geometric means over datasets."
     chapter.plot("error-against-time", caption, plots.plot_error_against_time, scores)
-    chapter.plot(
-        "intervals",
-        "Coverage against width of 95% intervals. Small marks are datasets, and large ones their mean.",
-        plots.plot_interval_coverage,
-        scores,
-    )
+    caption = "Coverage against width of 95% intervals. Small marks are datasets, and large ones their mean."
+    chapter.plot("intervals", caption, plots.plot_interval_coverage, scores)
+
+
+def _readable(scores: Scores, metric: str, methods: list[str]) -> list[str]:
+    """As many methods as a panel can show."""
+    _, whole, means = scores.complete(metric, methods)
+    relative = dict(zip(whole, _relative(means), strict=True)) if whole else {}
+    own = {info.name for info in scores.section.methods if is_own(info)}
+    kept = sorted(methods, key=lambda method: (method not in own, relative.get(method, np.inf)))[:_MAX_LINES]
+    return [method for method in methods if method in kept]
 
 
 def _relative(means: np.ndarray) -> np.ndarray:
@@ -71,15 +122,15 @@ def _relative(means: np.ndarray) -> np.ndarray:
     return overall / overall.min()
 
 
-def _winner(scores: Scores, metric: str, methods: list[str]) -> list[str]:
+def _winner(scores: Scores, metric: str, methods: list[str], scope: str = "") -> list[str]:
     _, whole, means = scores.complete(metric, methods)
     if len(whole) < 2:
         return []
     relative = _relative(means)
     first, second = np.argsort(relative, kind="stable")[:2]
     return [
-        f"{whole[first]} has the lowest {MEASURES[metric].noun}: as a geometric mean, {1 / relative[second]:.2f} of "
-        f"that of {whole[second]}, which comes next. "
+        f"{scope}{whole[first]} has the lowest {MEASURES[metric].noun}: as a geometric mean, "
+        f"{1 / relative[second]:.2f} of that of {whole[second]}, which comes next. "
         + significance(scores, metric, whole[first], whole[second], methods)
     ]
 
@@ -89,13 +140,25 @@ def _intervals_finding(scores: Scores) -> list[str]:
     covered = [
         f"{method} {share:.0%}" for method, share in zip(methods, coverage.mean(axis=0) if methods else [], strict=True)
     ]
-    return [f"Coverage of 95% intervals, averaged over datasets: {', '.join(covered)}."] if covered else []
+    return [f"Coverage of 95% intervals, averaged over datasets: {listing(covered, 12)}."] if covered else []
+
+
+def _shift_finding(scores: Scores) -> list[str]:
+    conditions, methods, fired = scores.complete("shift_rejected")
+    if not methods:
+        return []
+    worst = fired[:, 0].argmax()
+    most = f", and at most {fired[worst, 0]:.0%} ({scores.label(conditions[worst])})" * (len(conditions) > 1)
+    return [
+        f"The shift test of {methods[0]} fires on {fired[:, 0].mean():.0%} of the bags{most}. Where only the class "
+        "shares change, that should be about 5% or less."
+    ]
 
 
 def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
     conditions, whole, means = scores.complete(metric, methods)
     ranking, title = scores.ranking(metric, methods), MEASURES[metric].noun
-    rows = []
+    rows: list[list[str]] = []
     if whole:
         relative, worst = (
             _relative(means),
@@ -106,10 +169,10 @@ def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
             [
                 whole[at],
                 significant(stats.gmean(means[:, at].clip(ERROR_FLOOR))),
-                f"{relative[at]:.2f}",
-                f"{worst[at]:.2f}",
+                fixed(relative[at], 2),
+                fixed(worst[at], 2),
                 significant(stats.gmean(mrae[:, at].clip(ERROR_FLOOR))),
-                f"{ranking.average_ranks[whole[at]]:.2f}" if ranking else NO_VALUE,
+                fixed(ranking.average_ranks[whole[at]], 2) if ranking else NO_VALUE,
                 duration(stats.gmean(per_bag[:, at])),
                 duration(fit[:, at].max()),
             ]
@@ -123,26 +186,13 @@ def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
     return Table("summary", "Summary", columns, rows, caption + ranking_caption(scores, metric, methods))
 
 
-def _by_classifier(scores: Scores, methods: list[str]) -> Table | None:
-    others = [info for info in scores.section.methods if info.name not in methods]
-    bases = list(dict.fromkeys(info.base for info in others))
-    side_by_side = [name for base in bases for name in (base, *(info.name for info in others if info.base == base))]
-    table = scores.table("mae", [name for name in side_by_side if name in scores.methods], keep_failed=True)
-    if table is None:
-        return None
-    caption = f"A name without a classifier uses the suite's own. {table.caption}"
-    return Table("by-classifier", "MAE by classifier", table.columns, table.rows, caption)
-
-
 def _corrected_accuracy(scores: Scores, methods: list[str]) -> Table | None:
     table = scores.table("corrected_accuracy", methods)
     if table is None:
         return None
     before = [scores.cells(one, "accuracy", table.columns[1:2])[0] for one in scores.conditions]
     rows = [[row[0], cell, *row[1:]] for row, cell in zip(table.rows, before, strict=True)]
-    return Table(
-        table.name, table.title, ["dataset", "uncorrected", *table.columns[1:]], rows, table.caption, leading=False
-    )
+    return replace(table, columns=["dataset", "uncorrected", *table.columns[1:]], rows=rows, footer=[])
 
 
 def _intervals(scores: Scores) -> Table:
@@ -151,9 +201,9 @@ def _intervals(scores: Scores) -> Table:
     rows = [
         [
             method,
-            f"{100 * coverage[:, at].mean():.1f}",
-            f"{100 * coverage[:, at].min():.1f}",
-            f"{width[:, at].mean():.4f}",
+            fixed(100 * coverage[:, at].mean(), 1),
+            fixed(100 * coverage[:, at].min(), 1),
+            fixed(width[:, at].mean(), 4),
         ]
         for at, method in enumerate(methods)
     ]

@@ -3,6 +3,7 @@
 from scipy import stats
 
 from priorbench.reports import plots
+from priorbench.reports.cells import Cell
 from priorbench.reports.chapters.chapter import Chapter
 from priorbench.reports.scores import Scores
 from priorbench.reports.speed_rows import Timed, by_benchmark, comparisons, thread_counts
@@ -11,7 +12,7 @@ from priorbench.reports.text import duration, ratio, significant
 from priorbench.wording import counted
 
 _METHOD = "Ratios of medians after a warm-up, interleaved with the peer at equal threads, with the answers checked."
-_DISAGREES = "answers differ"
+_DISAGREES = Cell("answers differ", float("nan"))
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
@@ -19,13 +20,13 @@ def write(scores: Scores, chapter: Chapter) -> None:
     environment = scores.results.manifest.environment
     method = f"{_METHOD} {environment.get('processor')}, {environment.get('cores')} cores."
     chapter.findings += _findings(speed_ups, costs)
-    chapter.add(_headline(speed_ups, method))
+    chapter.add(_headline(speed_ups, method), shows_datasets=False)
     chapter.add(_in_full("speed-ups", "The peer's time over ours", speed_ups, method))
     chapter.add(_in_full("costs", "Our time over a yardstick's", costs, method))
     chapter.add(_memory(costs), shows_datasets=False)
     chapter.add(_start_up(scores), shows_datasets=False)
     chapter.add(_checks(speed_ups + costs))
-    chapter.plot("speed-ups", "The peer's time over ours, on all threads.", plots.plot_speed_ups, scores)
+    chapter.plot("speed-ups", "The peer's time over ours, on all threads.", plots.plot_speed_ups, scores, leading=True)
 
 
 def _ratios(group: list[Timed], threads: int) -> list[float]:
@@ -70,7 +71,7 @@ def _headline(rows: list[Timed], method: str) -> Table:
 def _in_full(name: str, title: str, rows: list[Timed], method: str) -> Table:
     counts, lines = thread_counts(rows), []
     for row in rows:
-        line = [", ".join(filter(None, [row.work, row.subject])), row.details["peer"]]
+        line: list[str] = [", ".join(filter(None, [row.work, row.subject])), row.details["peer"]]
         for threads in counts:
             values, value = row.by_threads[threads], row.ratio(threads)
             line += [
@@ -89,7 +90,7 @@ def _memory(rows: list[Timed]) -> Table:
     lines = [
         [
             row.work,
-            *(f"{significant(values[side] / 1e6)} MB" for side in ("ours_bytes", "peer_bytes")),
+            *(significant(values[side] / 1e6) for side in ("ours_bytes", "peer_bytes")),
             ratio(values["ours_bytes"] / values["peer_bytes"]),
         ]
         for row, values in measured
@@ -98,7 +99,7 @@ def _memory(rows: list[Timed]) -> Table:
     caption = " ".join(
         ["Peak of the allocations that Python traces, beside the same work at a tenth of the size.", *notes]
     )
-    return Table("memory", "Memory", ["work", "ours", "yardstick", "ratio"], lines, caption)
+    return Table("memory", "Memory", ["work", "ours (MB)", "yardstick (MB)", "ratio"], lines, caption)
 
 
 def _start_up(scores: Scores) -> Table:

@@ -44,6 +44,8 @@ def write_recovery(scores: Scores, chapter: Chapter) -> None:
     )
     chapter.add(Table("published", "Support recovery, ours and published", ["dataset", *columns], rows, caption))
     classifiers.add_metric_tables(scores, chapter, leading=("support_f1", "n_false_selected", "weight_coverage"))
+    caption = "Support F1 behind the best method's. Ticks are settings, and marks their mean."
+    chapter.plot("against-best", caption, plots.plot_against_best, scores, leading=True, metric="support_f1")
     classifiers.add_weight_plots(scores, chapter)
 
 
@@ -86,4 +88,5 @@ def write_scaling(scores: Scores, chapter: Chapter) -> None:
         "Fit time and accuracy against the size of the training data.",
         plots.plot_scalability_comparison,
         scores,
+        leading=True,
     )

@@ -1,19 +1,24 @@
-"""What all plots share: choosing the records, the axes, the legend and the grid of panels."""
+"""What all plots share: choosing the records, the figure's size and type, and the legend."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from matplotlib import font_manager, ticker
+from matplotlib import font_manager, rc_context, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from priorbench.reports.plots.style import OWN_COLOURS
 from priorbench.reports.scores import Scores
+from priorbench.reports.text import for_plot
 from priorbench.results import Results
 
-_MAX_PANELS = 24
+COLUMN, PAGE = 3.4, 6.8  # inches: one column of a two-column paper, and both
+TYPE, SMALL_TYPE = 8, 7  # points
+_LEGEND_LINE = 0.145  # inches
+_IN_FRONT = 5
 # DejaVu Sans has Latin, Greek, Cyrillic, Arabic and Hebrew. These fill in other scripts, where installed.
 _FIRST_OTHER_SCRIPT = "\u0700"
 _FALLBACK_FONTS = (
@@ -31,6 +36,14 @@ class NothingToPlot(ValueError):
     """The run has no records of the kind that a plot shows."""
 
 
+class PaperFigure(Figure):
+    """Embeds TrueType fonts, since publishers refuse Matplotlib's default, Type 3."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **kwargs)
+
+
 def candidates(results: Results, suite: str | None, *kinds: str, prefer: tuple[str, ...] = ()) -> Iterator[Scores]:
     """The sections that a plot may draw from: preferred layouts or kinds first, then those with more datasets."""
     sections = [one for one in results.manifest.sections if one.kind in kinds and suite in (None, one.name, one.suite)]
@@ -38,8 +51,27 @@ def candidates(results: Results, suite: str | None, *kinds: str, prefer: tuple[s
     return (Scores(results, section) for section in sections)
 
 
-def axes_for(ax: Axes | None, size: tuple[float, float] = (7.2, 4.2)) -> Axes:
-    return ax if ax is not None else Figure(figsize=size, layout="constrained").add_subplot()
+def chosen_methods(scores: Scores, methods: Sequence[str] | None) -> list[str]:
+    if unknown := set(methods or ()) - set(scores.methods):
+        raise ValueError(f"There is no method '{min(unknown)}'. The methods are: {', '.join(scores.methods)}.")
+    return list(methods or scores.on_suite_classifier())
+
+
+def new_figure(size: tuple[float, float]) -> Figure:
+    return PaperFigure(figsize=size, layout="constrained")
+
+
+def axes_for(ax: Axes | None, size: tuple[float, float] = (COLUMN, 2.5)) -> Axes:
+    return ax if ax is not None else new_figure(size).add_subplot()
+
+
+def name_rows(ax: Axes, methods: Sequence[str], style: dict[str, dict[str, Any]]) -> None:
+    """A row for each method, from the top. The user's own are in bold."""
+    ax.set_yticks(range(len(methods)), [for_plot(method, 24) for method in methods])
+    for method, label in zip(methods, ax.get_yticklabels(), strict=True):
+        if style[method]["color"] in OWN_COLOURS:
+            label.set(color=style[method]["color"], weight="bold")
+    ax.set_ylim(len(methods) - 0.4, -0.6)
 
 
 @cache
@@ -49,24 +81,59 @@ def _font_families() -> list[str]:
 
 
 def finished(ax: Axes, title: str, x: str, y: str, *, legend: bool = True) -> Figure:
-    """Label the axes, and put the legend beside the data."""
-    ax.set_title(title, loc="left", fontsize=11)
-    ax.set(xlabel=x, ylabel=y, axisbelow=True)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(color="#e6e6e6", linewidth=0.6)
-    entries = len(ax.get_legend_handles_labels()[1])
-    if legend and entries:
-        ax.legend(
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            frameon=False,
-            fontsize=9 if entries <= 14 else 7,
-            ncols=math.ceil(entries / 24),
-        )
-    _allow_other_scripts(ax)
+    """Label the axes, and put the legend clear of the data. A caller's own figure keeps its sizes of type."""
     figure = ax.get_figure(root=True)
     assert figure is not None
+    is_ours = isinstance(figure, PaperFigure)
+    size: dict[str, Any] = {"fontsize": TYPE} if is_ours else {}
+    ax.set_title(title, loc="left", y=1, pad=4, **size)  # a given y saves Matplotlib measuring every tick
+    ax.set_xlabel(x, labelpad=2, **size)
+    ax.set_ylabel(y, labelpad=2, **size)
+    ax.spines[["top", "right"]].set_visible(False)
+    if is_ours:
+        ax.tick_params(which="both", labelsize=SMALL_TYPE, length=2, pad=2)
+    for line in ax.lines:
+        if str(line.get_color()) in OWN_COLOURS and line.get_zorder() < _IN_FRONT:
+            line.set(zorder=_IN_FRONT, linewidth=1.9 * line.get_linewidth(), markersize=1.3 * line.get_markersize())
+    allow_other_scripts(*_our_texts(ax))
+    if is_ours and figure.get_layout_engine() is None:  # a panel, whose grid has one legend
+        return figure
+    ax.set_axisbelow(True)
+    ax.grid(color="#ebebeb", linewidth=0.5)
+    handles, labels = ax.get_legend_handles_labels()
+    if legend and labels and is_ours and len(figure.axes) == 1 and figure.get_figwidth() <= COLUMN:
+        figure.set_figheight(figure.get_figheight() + legend_below(figure, dict(zip(labels, handles, strict=True))))
+    elif legend and labels:
+        columns = math.ceil(len(labels) / 20)
+        beside = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=SMALL_TYPE, ncols=columns)
+        allow_other_scripts(*beside.texts)
     return figure
+
+
+def _our_texts(ax: Axes) -> list[Text]:
+    """Not the automatic ticks' labels, which are dear to make."""
+    named = [axis for axis in (ax.xaxis, ax.yaxis) if isinstance(axis.get_major_locator(), ticker.FixedLocator)]
+    titles = [child for child in ax.get_children() if isinstance(child, Text)]
+    return [*titles, ax.xaxis.label, ax.yaxis.label] + [label for axis in named for label in axis.get_ticklabels()]
+
+
+def legend_below(figure: Figure, entries: dict[str, Any]) -> float:
+    """Add a legend across the foot of the figure, and return the inches that it needs."""
+    across = max(1, min(len(entries), int(figure.get_figwidth() / (0.36 + 0.058 * max(map(len, entries))))))
+    legend = figure.legend(
+        entries.values(),
+        entries,
+        loc="outside lower center",
+        ncols=across,
+        frameon=False,
+        fontsize=SMALL_TYPE,
+        columnspacing=1,
+        handletextpad=0.4,
+        labelspacing=0.4,
+        borderaxespad=0.1,
+    )
+    allow_other_scripts(*legend.texts)
+    return _LEGEND_LINE * math.ceil(len(entries) / across) + 0.08
 
 
 def log_scale_if_wide(ax: Axes, which: str) -> None:
@@ -75,43 +142,14 @@ def log_scale_if_wide(ax: Axes, which: str) -> None:
     if low > 0 and high > 5 * low:
         ax.set(**{f"{which}scale": "log"})
         axis = ax.xaxis if which == "x" else ax.yaxis
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+        axis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5) if high < 20 * low else (1, 3) if high < 200 * low else (1,), numticks=6)
+        )
         axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
-        axis.set_minor_formatter(ticker.NullFormatter())
+        axis.set_minor_locator(ticker.NullLocator())
 
 
-def _allow_other_scripts(artist: Any) -> None:
-    for text in artist.findobj(Text):
+def allow_other_scripts(*texts: Text) -> None:
+    for text in texts:
         if max(text.get_text(), default="") >= _FIRST_OTHER_SCRIPT:
             text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *_font_families()])))
-
-
-def plot_panels(results: Results, plot: Callable[..., Figure], *, suite: str | None = None, **options: Any) -> Figure:
-    """A one-panel plot, such as `plot_diagonal`, for each dataset (24 at most), over one legend."""
-    for scores in candidates(results, suite, "quantification", "classification", prefer=("quantification",)):
-        datasets = list(dict.fromkeys(one.dataset for one in results.of(scores.section) if one.ok))[:_MAX_PANELS]
-        if not datasets:
-            continue
-        columns = 2 if len(datasets) == 4 else min(len(datasets), 3)
-        rows = math.ceil(len(datasets) / columns)
-        figure = Figure(layout="constrained")
-        entries: dict[str, Any] = {}
-        height = 3.1
-        for position, dataset in enumerate(datasets):
-            ax = figure.add_subplot(rows, columns, position + 1)
-            plot(results, dataset=dataset, suite=scores.section.name, ax=ax, **options)
-            entries |= dict(zip(*reversed(ax.get_legend_handles_labels()), strict=True))
-            height = max(height, 1 + 0.17 * len(ax.get_yticks()))
-            if (legend := ax.get_legend()) is not None:
-                legend.remove()
-        width = max(6.0, 4.0 * columns)
-        across = max(1, int(width / (0.7 + 0.075 * max(map(len, entries), default=0))))
-        figure.set_size_inches(width, height * rows + 0.22 * math.ceil(len(entries) / across) + 0.1)
-        if entries:
-            _allow_other_scripts(
-                figure.legend(
-                    entries.values(), entries, loc="outside lower center", ncols=across, frameon=False, fontsize=9
-                )
-            )
-        return figure
-    raise NothingToPlot("The run has no finished task to plot. Run a classification or quantification suite.")

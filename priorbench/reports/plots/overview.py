@@ -1,6 +1,6 @@
 """Plots that sum a suite up across its datasets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,12 +8,27 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from priorbench.measures import MEASURES
-from priorbench.reports.plots.canvas import NothingToPlot, axes_for, candidates, finished, log_scale_if_wide
+from priorbench.reports.plots.canvas import (
+    COLUMN,
+    PAGE,
+    SMALL_TYPE,
+    NothingToPlot,
+    axes_for,
+    candidates,
+    chosen_methods,
+    finished,
+    log_scale_if_wide,
+    name_rows,
+    new_figure,
+)
 from priorbench.reports.plots.style import BLACK, BLUE, GREY, styles
+from priorbench.reports.scores import Condition, Scores
 from priorbench.reports.speed_rows import by_benchmark, comparisons
 from priorbench.reports.statistics import LEVEL, MIN_DATASETS, Ranking
 from priorbench.reports.text import for_plot, ratio, significant
+from priorbench.reports.verdicts import ERROR_FLOOR
 from priorbench.results import Results
+from priorbench.wording import counted
 
 _BOTH_KINDS = ("quantification", "classification")
 
@@ -27,11 +42,13 @@ def plot_scalability_comparison(results: Results, *, suite: str | None = None) -
         infos = [scores.section.dataset(one.dataset) for one in conditions]
         sizes = np.array([info.rows * info.features for info in infos])
         order, accuracy = np.argsort(sizes), 100 * scores.complete("accuracy", methods)[2]
-        figure = Figure(figsize=(10, 3.8), layout="constrained")
+        figure = new_figure((PAGE, 2.4))
         left, right = figure.subplots(1, 2)
         for ax, values in ((left, seconds), (right, accuracy)):
             for at, method in enumerate(methods):
-                ax.plot(sizes[order], values[order, at], label=for_plot(method), **styles(results)[method])
+                ax.plot(
+                    sizes[order], values[order, at], label=for_plot(method), markersize=4, **styles(results)[method]
+                )
             ax.set_xscale("log")
         log_scale_if_wide(left, "y")
         finished(left, "Fit time", "rows × features", "seconds", legend=False)
@@ -39,24 +56,80 @@ def plot_scalability_comparison(results: Results, *, suite: str | None = None) -
     raise NothingToPlot("This plot needs classifiers' fit times. Run `scaling`.")
 
 
-def plot_critical_difference(
+def _to_rank(
     results: Results,
-    metric: str | None = None,
-    *,
-    methods: Sequence[str] | None = None,
-    suite: str | None = None,
-    ax: Axes | None = None,
-) -> Figure:
-    """Average ranks across datasets. A bar joins the methods that Nemenyi's test cannot tell apart."""
+    suite: str | None,
+    metric: str | None,
+    methods: Sequence[str] | None,
+    datasets: Sequence[str] | None,
+) -> Iterator[tuple[Scores, str, list[str]]]:
     if metric is not None and not (metric in MEASURES and MEASURES[metric].sign):
         raise ValueError(
             f"Cannot rank by '{metric}'. Use one of: {', '.join(m for m in MEASURES if MEASURES[m].sign)}."
         )
     for scores in candidates(results, suite, *_BOTH_KINDS, prefer=_BOTH_KINDS):
         name = metric or ("mae" if scores.section.kind == "quantification" else "accuracy")
-        ranking = scores.ranking(name, methods or scores.on_suite_classifier())
+        if scores.with_metric(name):
+            known = [info.name for info in scores.section.datasets]
+            if unknown := set(datasets or ()) - set(known):
+                raise ValueError(f"There is no dataset '{min(unknown)}'. The datasets are: {', '.join(known)}.")
+            yield scores.only(datasets or known), name, chosen_methods(scores, methods)
+
+
+def plot_against_best(
+    results: Results,
+    metric: str | None = None,
+    *,
+    methods: Sequence[str] | None = None,
+    datasets: Sequence[str] | None = None,
+    suite: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """How far each method is from the best, on each dataset and on average: a ratio for errors, else a difference."""
+    for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
+        (conditions, whole, means), measure = scores.complete(name, chosen), MEASURES[name]
+        if len(whole) < 2:
+            continue
+        if measure.is_error:
+            gaps = means.clip(ERROR_FLOOR) / means.clip(ERROR_FLOOR).min(axis=1, keepdims=True)
+            overall, label = stats.gmean(gaps), f"{measure.noun} over the best method's"
+        else:
+            gaps = measure.factor * (measure.sign * means - (measure.sign * means).min(axis=1, keepdims=True))
+            overall, label = gaps.mean(axis=0), f"{measure.noun} behind the best{' (points)' * (measure.factor == 100)}"
+        order, style = np.argsort(overall, kind="stable"), styles(results, linestyle="")
+        ax = axes_for(ax, (COLUMN, 0.9 + 0.17 * len(whole)))
+        for row, at in enumerate(order):
+            colour = style[whole[at]]["color"]
+            ax.plot(gaps[:, at], [row] * len(gaps), "|", color=colour, markersize=5, alpha=0.5)
+            ax.plot(overall[at], row, markersize=5.5, **style[whole[at]])
+        name_rows(ax, [whole[at] for at in order], style)
+        if measure.is_error:
+            log_scale_if_wide(ax, "x")
+        return finished(ax, _scope(scores, conditions), label, "method")
+    raise NothingToPlot("This plot needs two methods with a result on every dataset.")
+
+
+def _scope(scores: Scores, conditions: list[Condition]) -> str:
+    """What a summary is over."""
+    datasets = list(dict.fromkeys(scores.stems(conditions)))
+    scope = for_plot(datasets[0], 30) if len(datasets) == 1 else counted(len(datasets), "dataset")
+    return scope + f", {len(conditions)} cases" * (len(conditions) > len(datasets))
+
+
+def plot_critical_difference(
+    results: Results,
+    metric: str | None = None,
+    *,
+    methods: Sequence[str] | None = None,
+    datasets: Sequence[str] | None = None,
+    suite: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Average ranks across datasets. A bar joins the methods that Nemenyi's test cannot tell apart."""
+    for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
+        ranking = scores.ranking(name, chosen)
         if ranking is not None and ranking.p_value is not None:
-            return _draw_ranking(results, ranking, MEASURES[name].title.removesuffix(" (%)"), ax)
+            return _draw_ranking(results, ranking, MEASURES[name].noun, ax)
     raise NothingToPlot(f"A critical-difference diagram needs two methods with results on {MIN_DATASETS} datasets.")
 
 
@@ -72,72 +145,75 @@ def _draw_ranking(results: Results, ranking: Ranking, measure: str, ax: Axes | N
         (first, last) for first, last in enumerate(ends) if last > first and (first == 0 or last > ends[first - 1])
     ]
     top = -0.6 - 0.5 * len(groups)
-    ax = axes_for(ax, (7.2, 1.4 + 0.26 * (len(ordered) - top)))
+    ax, every_style = axes_for(ax, (COLUMN, 0.9 + 0.16 * (len(ordered) - top))), styles(results, linestyle="")
     for row, method in enumerate(ordered):
-        style = styles(results, linestyle="")[method]
+        style = every_style[method]
         ax.vlines(ranks[row], top, row, color=style["color"], linewidth=0.6, alpha=0.6)
-        ax.plot(ranks[row], row, markersize=7, **style)
+        ax.plot(ranks[row], row, markersize=5, **style)
         ax.annotate(
             f"{ranks[row]:.2f}",
             (ranks[row], row),
-            xytext=(-7, 0),
+            xytext=(-5, 0),
             textcoords="offset points",
             ha="right",
             va="center",
-            fontsize=8,
+            fontsize=SMALL_TYPE,
         )
     for level, (first, last) in enumerate(groups):
-        ax.hlines(top + 0.5 * level + 0.2, ranks[first] - 0.03, ranks[last] + 0.03, color=BLACK, linewidth=3)
-    ax.set_yticks(range(len(ordered)), [for_plot(method) for method in ordered], fontsize=9)
-    ax.set(xlim=(1 - 0.1 * len(ordered), len(ordered) + 0.2), ylim=(len(ordered) - 0.4, top - 0.2))
-    ax.set_xticks(range(1, len(ordered) + 1, 1 + len(ordered) // 21))
-    title = f"Friedman p = {significant(ranking.p_value, 2)}, critical difference {ranking.critical_difference:.2f}"
-    return finished(ax, title, f"average rank by {measure} over {ranking.n_datasets} datasets (1 is best)", "method")
+        ax.hlines(top + 0.5 * level + 0.2, ranks[first] - 0.03, ranks[last] + 0.03, color=BLACK, linewidth=2)
+    name_rows(ax, ordered, every_style)
+    ax.set(xlim=(1 - 0.2 * len(ordered), len(ordered) + 0.2), ylim=(len(ordered) - 0.4, top - 0.2))
+    ax.set_xticks(range(1, len(ordered) + 1, 1 + len(ordered) // 13))
+    title = f"Friedman p = {significant(ranking.p_value, 2)}\ncritical difference {ranking.critical_difference:.2f}"
+    return finished(ax, title, f"rank by {measure}, {ranking.n_datasets} datasets", "method")
 
 
 def plot_error_against_time(results: Results, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
     """MAE against time per bag for quantifiers; error rate against fit time for classifiers."""
     for scores in candidates(results, suite, *_BOTH_KINDS, prefer=_BOTH_KINDS):
         quantifies = scores.section.kind == "quantification"
-        _, methods, means = scores.complete("mae" if quantifies else "accuracy", scores.on_suite_classifier())
+        conditions, methods, means = scores.complete("mae" if quantifies else "accuracy", scores.on_suite_classifier())
         if not methods:
             continue
         if quantifies:
-            time, error = 1e6 * stats.gmean(scores.complete("bag_seconds", methods)[2]), stats.gmean(means.clip(1e-12))
+            time, error = (
+                1e6 * stats.gmean(scores.complete("bag_seconds", methods)[2]),
+                stats.gmean(means.clip(ERROR_FLOOR)),
+            )
             labels = ("time per bag (µs)", "MAE")
         else:
             time, error = 1e3 * scores.complete("fit_seconds", methods)[2].mean(axis=0), 100 * (1 - means.mean(axis=0))
             labels = ("time per fit (ms)", "error rate (%)")
         ax = axes_for(ax)
         for method, x, y in zip(methods, time, error, strict=True):
-            ax.plot(x, y, label=for_plot(method), markersize=8, **styles(results, linestyle="")[method])
+            ax.plot(x, y, label=for_plot(method), markersize=5.5, **styles(results, linestyle="")[method])
         log_scale_if_wide(ax, "x")
         log_scale_if_wide(ax, "y")
-        return finished(ax, "Error against time", *labels)
+        return finished(ax, _scope(scores, conditions), *labels)
     raise NothingToPlot("No method has a result on every dataset. Mend the failures, or run fewer datasets.")
 
 
 def plot_interval_coverage(results: Results, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
     """How often 95% intervals hold the truth, against their width."""
     for scores in candidates(results, suite, "quantification"):
-        _, methods, coverage = scores.complete("coverage")
+        conditions, methods, coverage = scores.complete("coverage")
         if not methods:
             continue
         width, ax = scores.complete("interval_width", methods)[2], axes_for(ax)
         for at, method in enumerate(methods):
             style = styles(results, linestyle="")[method]
-            ax.plot(width[:, at], 100 * coverage[:, at], markersize=4, alpha=0.4, **style)
+            ax.plot(width[:, at], 100 * coverage[:, at], markersize=2.5, alpha=0.4, **style)
             ax.plot(
                 width[:, at].mean(),
                 100 * coverage[:, at].mean(),
-                markersize=11,
+                markersize=7,
                 label=for_plot(method),
                 zorder=3,
                 **style,
             )
         ax.axhline(95, color=GREY, linestyle=":", label="promised")
         log_scale_if_wide(ax, "x")
-        return finished(ax, "95% intervals", "mean width", "coverage (%)")
+        return finished(ax, f"95% intervals, {_scope(scores, conditions)}", "mean width", "coverage (%)")
     raise NothingToPlot("No method has intervals. Run `quantifiers`, or set intervals = true on a method.")
 
 
@@ -154,7 +230,7 @@ def plot_speed_ups(results: Results, *, suite: str | None = None, ax: Axes | Non
     measured = [(first, ratios) for first, ratios in measured if np.isfinite(ratios).all()]
     if not measured:
         raise NothingToPlot("The run has no speed-ups. Run `speed`.")
-    ax = axes_for(ax, (8.5, 1.3 + 0.42 * len(measured)))
+    ax = axes_for(ax, (PAGE, 0.8 + 0.19 * len(measured)))
     for row, (_, ratios) in enumerate(measured):
         mean, first = stats.gmean(ratios), row == 0
         ax.barh(row, mean - 1, left=1, height=0.62, color=BLUE, alpha=0.8, label="geometric mean" if first else None)
@@ -164,16 +240,21 @@ def plot_speed_ups(results: Results, *, suite: str | None = None, ax: Axes | Non
             "o",
             color=BLACK,
             markerfacecolor="white",
-            markersize=4,
+            markersize=3,
             label="one input" if first else None,
         )
         ax.annotate(
-            ratio(mean), (ratios.max(), row), xytext=(7, 0), textcoords="offset points", va="center", weight="bold"
+            ratio(mean),
+            (ratios.max(), row),
+            xytext=(7, 0),
+            textcoords="offset points",
+            va="center",
+            weight="bold",
+            fontsize=SMALL_TYPE,
         )
-    ax.set_yticks(
-        range(len(measured)), [f"{first.work}\nagainst {first.details['peer']}" for first, _ in measured], fontsize=9
-    )
+    ax.set_yticks(range(len(measured)), [f"{first.work}, against {first.details['peer']}" for first, _ in measured])
     everything = np.concatenate([ratios for _, ratios in measured])
     ax.set(xscale="log", xlim=(min(1, everything.min() * 0.8), everything.max() * 4), ylim=(len(measured) - 0.4, -0.6))
+    ax.minorticks_off()
     ax.xaxis.set_major_formatter(lambda value, _: f"{value:,g}×")
     return finished(ax, "Speed against the peers, with the same answers", "the peer's time over priorbench's", "work")

@@ -1,40 +1,49 @@
 """Plots of one dataset's bags and posteriors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from priorbench.reports.plots.canvas import NothingToPlot, axes_for, candidates, finished, log_scale_if_wide
-from priorbench.reports.plots.style import GREY, styles
+from priorbench.reports.plots.canvas import (
+    COLUMN,
+    NothingToPlot,
+    axes_for,
+    candidates,
+    chosen_methods,
+    finished,
+    log_scale_if_wide,
+    name_rows,
+)
+from priorbench.reports.plots.style import BLACK, GREY, styles
 from priorbench.reports.scores import Scores
 from priorbench.reports.text import for_plot
 from priorbench.results import Results
+from priorbench.wording import listing
 
 _BINS = 10
 _MIN_IN_A_BIN = 5
-_LINE: dict[str, Any] = {"linewidth": 1.1, "markersize": 4}
+_LINE: dict[str, Any] = {"linewidth": 0.8, "markersize": 2.8}
 
 
-@dataclass(frozen=True)
-class _Bags:
-    """Each method's true and estimated prevalences and its training prevalence, one row a bag, over all splits."""
+class _Bags(NamedTuple):
+    """One method's bags over all splits, with a value for each bag."""
 
-    title: str
-    classes: list[str]
-    by_method: dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]
+    true: np.ndarray  # of one class
+    estimated: np.ndarray
+    shift: np.ndarray  # over all classes
+    error: np.ndarray
 
-    def column(self, label: object) -> int:
-        """The class called `label`. By default the second of two, or else the one whose prevalence varies most."""
-        if label is None:
-            true = next(iter(self.by_method.values()))[0]
-            return 1 if len(self.classes) == 2 else int(true.var(axis=0).argmax())
-        if str(label) not in self.classes:
-            raise ValueError(f"There is no class '{label}'. The classes are: {', '.join(self.classes)}.")
-        return self.classes.index(str(label))
+
+def _column(classes: list[str], label: object, true: np.ndarray) -> int:
+    """The class called `label`. By default the second of two, or else the one whose prevalence varies most."""
+    if label is None:
+        return 1 if len(classes) == 2 else int(true.var(axis=0).argmax())
+    if str(label) not in classes:
+        raise ValueError(f"There is no class '{label}'. The classes are: {listing(classes, 20)}.")
+    return classes.index(str(label))
 
 
 def _find(results: Results, suite: str | None, dataset: str | None, *kinds: str) -> tuple[Scores, str]:
@@ -45,32 +54,34 @@ def _find(results: Results, suite: str | None, dataset: str | None, *kinds: str)
     raise NothingToPlot(f"The run has no {kinds[0]} results{f' on {dataset}' if dataset else ''}. Run such a suite.")
 
 
-def _chosen(scores: Scores, methods: Sequence[str] | None) -> list[str]:
-    if unknown := set(methods or ()) - set(scores.methods):
-        raise ValueError(f"There is no method '{min(unknown)}'. The methods are: {', '.join(scores.methods)}.")
-    return list(methods or scores.on_suite_classifier())
-
-
 def _bags(
-    results: Results, suite: str | None, dataset: str | None, protocol: str | None, methods: Sequence[str] | None
-) -> _Bags:
+    results: Results,
+    suite: str | None,
+    dataset: str | None,
+    protocol: str | None,
+    methods: Sequence[str] | None,
+    label: object = None,
+) -> tuple[str, str, dict[str, _Bags | None]]:
+    """The title, the class that is shown, and each method's bags, or None where it has no result."""
     scores, dataset = _find(results, suite, dataset, "quantification")
     protocols = [one.protocol for one in scores.conditions if one.dataset == dataset]
     if protocol is not None and protocol not in protocols:
         raise ValueError(f"{dataset} has no protocol '{protocol}'. It has: {', '.join(protocols)}.")
-    label = protocol or protocols[0]
-    by_method = {}
-    for method in _chosen(scores, methods):
-        parts = [
-            (*one.prevalences(label), one.arrays("train_prevalence")["train_prevalence"])
-            for one in scores.finished(dataset, method)
-        ]
-        if parts:
-            true, estimated, train = zip(*parts, strict=True)
-            by_method[method] = (np.vstack(true), np.vstack(estimated), np.repeat(train, len(true[0]), axis=0))
-    if not by_method:
+    protocol, classes, column = protocol or protocols[0], scores.section.dataset(dataset).classes, None
+    by_method: dict[str, _Bags | None] = {}
+    for method in chosen_methods(scores, methods):
+        parts = []
+        for outcome in [one for one in scores.finished(dataset, method) if protocol in one.record.values]:
+            at = list(outcome.record.values).index(protocol)
+            true, estimated, train = outcome.arrays(f"true_{at}", f"estimated_{at}", "train_prevalence").values()
+            column = _column(classes, label, true) if column is None else column
+            shift, error = (np.abs(true - other).mean(axis=1) for other in (train, estimated))
+            parts.append(np.array([true[:, column], estimated[:, column], shift, error]))
+        by_method[method] = _Bags(*np.hstack(parts)) if parts else None
+    if column is None:
         raise NothingToPlot(f"None of these methods has a result on {dataset}.")
-    return _Bags(for_plot(f"{dataset}, {label}"), scores.section.dataset(dataset).classes, by_method)
+    names = for_plot(dataset, 30), for_plot(protocol, 44)
+    return (", " if sum(map(len, names)) <= 24 else "\n").join(names), f"‘{for_plot(classes[column], 14)}’", by_method
 
 
 def _binned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -98,14 +109,13 @@ def plot_diagonal(
     ax: Axes | None = None,
 ) -> Figure:
     """Mean estimated against true prevalence of the class called `label`, in bins."""
-    bags, style = _bags(results, suite, dataset, protocol, methods), styles(results)
-    column, ax = bags.column(label), axes_for(ax)
-    for method, (true, estimated, _) in bags.by_method.items():
-        ax.plot(*_binned(true[:, column], estimated[:, column]), label=for_plot(method), **style[method], **_LINE)
+    title, shown, by_method = _bags(results, suite, dataset, protocol, methods, label)
+    style, ax = styles(results), axes_for(ax)
+    for method, bags in by_method.items():
+        if bags:
+            ax.plot(*_binned(bags.true, bags.estimated), label=for_plot(method), **style[method], **_LINE)
     _diagonal(ax)
-    return finished(
-        ax, bags.title, f"true prevalence of class {for_plot(bags.classes[column], 20)}", "estimated prevalence"
-    )
+    return finished(ax, title, f"true prevalence of {shown}", "estimated prevalence")
 
 
 def plot_error_by_shift(
@@ -118,12 +128,13 @@ def plot_error_by_shift(
     ax: Axes | None = None,
 ) -> Figure:
     """MAE against the absolute difference between a bag's prevalence and the training prevalence."""
-    bags, style, ax = _bags(results, suite, dataset, protocol, methods), styles(results), axes_for(ax)
-    for method, (true, estimated, train) in bags.by_method.items():
-        shift, error = _binned(np.abs(true - train).mean(axis=1), np.abs(true - estimated).mean(axis=1))
-        ax.plot(shift, error, label=for_plot(method), **style[method], **_LINE)
+    title, _, by_method = _bags(results, suite, dataset, protocol, methods)
+    style, ax = styles(results), axes_for(ax)
+    for method, bags in by_method.items():
+        if bags:
+            ax.plot(*_binned(bags.shift, bags.error), label=for_plot(method), **style[method], **_LINE)
     log_scale_if_wide(ax, "y")
-    return finished(ax, bags.title, "shift (mean absolute change of prevalence)", "MAE")
+    return finished(ax, title, "shift of prevalence", "MAE")
 
 
 def plot_bias(
@@ -137,19 +148,19 @@ def plot_bias(
     ax: Axes | None = None,
 ) -> Figure:
     """Box plots of estimated minus true prevalence of the class called `label`."""
-    bags, style = _bags(results, suite, dataset, protocol, methods), styles(results)
-    column, ax = bags.column(label), axes_for(ax, (7.2, 1.5 + 0.25 * len(bags.by_method)))
-    for row, (method, (true, estimated, _)) in enumerate(bags.by_method.items()):
-        low, first, median, third, high = np.percentile(estimated[:, column] - true[:, column], [5, 25, 50, 75, 95])
-        colour = style[method]["color"]
-        ax.hlines(row, low, high, color=colour, linewidth=1)
-        ax.barh(row, third - first, left=first, height=0.6, color=colour, alpha=0.3)
-        ax.plot(median, row, **style[method], **_LINE)
+    title, shown, by_method = _bags(results, suite, dataset, protocol, methods, label)
+    style, ax = styles(results), axes_for(ax, (COLUMN, 0.8 + 0.15 * len(by_method)))
+    measured = [(row, method, bags) for row, (method, bags) in enumerate(by_method.items()) if bags]
+    rows, colours = [row for row, _, _ in measured], [style[method]["color"] for _, method, _ in measured]
+    quantiles = [np.percentile(bags.estimated - bags.true, [5, 25, 50, 75, 95]) for _, _, bags in measured]
+    low, first, median, third, high = np.transpose(quantiles)
+    ax.hlines(rows, low, high, colors=colours, linewidth=0.7)
+    ax.hlines(rows, first, third, colors=colours, linewidth=4, alpha=0.55)
+    ax.plot(median, rows, "|", color=BLACK, markersize=5)
     ax.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
-    ax.set_yticks(range(len(bags.by_method)), [for_plot(method, 24) for method in bags.by_method], fontsize=8)
-    ax.set_ylim(len(bags.by_method) - 0.4, -0.6)
+    name_rows(ax, list(by_method), style)
     ax.locator_params(axis="x", nbins=4)
-    return finished(ax, bags.title, f"estimate − truth, class {for_plot(bags.classes[column], 20)}", "method")
+    return finished(ax, title, f"error of {shown}", "method")
 
 
 def _posteriors_name(scores: Scores, dataset: str, method: str) -> str:
@@ -171,7 +182,7 @@ def plot_reliability(
     scores, dataset = _find(results, suite, dataset, "quantification", "classification")
     style, ax = styles(results), axes_for(ax)
     drawn: list[np.ndarray] = []
-    for method in _chosen(scores, methods or scores.methods):
+    for method in chosen_methods(scores, methods or scores.methods):
         parts = [one.arrays("reliability") for one in scores.finished(dataset, method)]
         bins = np.sum([part["reliability"] for part in parts if part], axis=0)
         if bins.any() and not any(np.allclose(bins, other, rtol=1e-3) for other in drawn):
@@ -182,4 +193,4 @@ def plot_reliability(
             label = for_plot(f"{name} ({method})" if taken else name)
             ax.plot(confidence / rows, right / rows, label=label, **style[method], **_LINE)
     _diagonal(ax)
-    return finished(ax, for_plot(dataset), "confidence", "accuracy")
+    return finished(ax, for_plot(dataset, 30), "confidence", "accuracy")

@@ -8,47 +8,79 @@ from priorbench.results import MethodInfo, Results
 # Okabe and Ito's palette, and darker hues of Paul Tol's: all told apart under the common colour blindnesses.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 BLACK, INDIGO, WINE, OLIVE, GREY = "#000000", "#332288", "#882255", "#999933", "#888888"
+OWN_COLOURS = ("#E8003D", "#8A00E6", "#00B300")  # for the user's methods alone, which `finished` brings to the front
 
-_FAMILIES = {
+FAMILIES = {
     "ard": (BLUE, "o"),
     "adaptive-ard": (VERMILION, "*"),
     "logreg": (GREY, "s"),
     "l1": (GREEN, "^"),
     "l1-cv": (OLIVE, "v"),
     "l2-cv": (PURPLE, "D"),
+    "enet-cv": (SKY, "p"),
+    "stack": (BLACK, "P"),
+    "forest": (INDIGO, "^"),
+    "boosting": (ORANGE, "X"),
+    "knn": (WINE, "<"),
+    "mlp": (INDIGO, "h"),
     "auto": (BLACK, "*"),
     "leip": (VERMILION, "o"),
     "emq": (BLUE, "s"),
     "kdey-ml": (GREEN, "D"),
+    "kdey-hd": (GREEN, "v"),
+    "kdey-cs": (GREEN, "o"),
     "pacc": (PURPLE, "^"),
     "acc": (ORANGE, "v"),
     "bbse-soft": (SKY, "d"),
     "bbse-hard": (INDIGO, "d"),
     "pcc": (OLIVE, "p"),
     "cc": (GREY, "h"),
+    "mlpe": (GREY, "x"),
+    "dmy": (WINE, "o"),
+    "hdy": (WINE, "s"),
+    "dys": (WINE, "^"),
+    "hdx": (WINE, "X"),
+    "smm": (PURPLE, "s"),
+    "edy": (INDIGO, "o"),
+    "edx": (INDIGO, "X"),
+    "t50": (ORANGE, "<"),
+    "max": (ORANGE, ">"),
+    "x": (ORANGE, "P"),
+    "ms": (SKY, "o"),
+    "ms2": (SKY, "s"),
 }
-_VARIANTS = {"ts": "<", "bcts": "P", "nbvs": ">", "vs": "X", "smoothed": "H", "ard": "1", "adaptive-ard": "x"}
+_VARIANTS = {"ts": "<", "bcts": "P", "nbvs": ">", "vs": "X", "smoothed": "H", "damped": "v", "map": "^"}
 _COLOURS = (WINE, INDIGO, ORANGE, SKY, GREEN, PURPLE, OLIVE, BLUE, VERMILION, BLACK, GREY)
 _MARKERS = "osD^vPX<>dph"  # twelve against eleven colours, so that cycling both meets every pair
 
 
-def _fixed(method: MethodInfo) -> tuple[str, str] | None:
-    """A variant has its family's colour and the variant's marker."""
-    variants = [str(value) for value in method.factors.values()]
-    if method.family in _FAMILIES and len(variants) == 1 and variants[0] in _VARIANTS:
-        return _FAMILIES[method.family][0], _VARIANTS[variants[0]]
-    return None if variants else _FAMILIES.get(method.name)
+def is_own(method: MethodInfo) -> bool:
+    """Whether the user brought it."""
+    return method.family not in FAMILIES
+
+
+def _wishes(method: MethodInfo, highlight: str | None) -> list[tuple[str, str]]:
+    """Pairs in order of preference. A variant has its family's colour."""
+    if is_own(method):
+        return [(highlight, marker) for marker in _MARKERS] if highlight else []
+    colour, marker = FAMILIES[method.family]
+    variant = next((_VARIANTS[name] for name in map(str, method.factors.values()) if name in _VARIANTS), "")
+    return [(colour, one) for one in (variant or marker) + _MARKERS]
 
 
 def styles(results: Results, **common: Any) -> dict[str, dict[str, Any]]:
     """Method -> the keywords of `Axes.plot`."""
     methods = {info.name: info for section in results.manifest.sections for info in section.methods}
-    pairs = {name: _fixed(methods[name]) for name in sorted(methods)}
-    every_pair = zip(_COLOURS * len(_MARKERS), itertools.cycle(_MARKERS), strict=False)
-    spare = itertools.cycle([pair for pair in every_pair if pair not in pairs.values()])
+    own = sorted(name for name, info in methods.items() if is_own(info))
+    stand_out = len(own) < len(methods) and len(own) <= 2 * len(OWN_COLOURS)
+    highlights = dict(zip(own, itertools.cycle(OWN_COLOURS), strict=False)) if stand_out else {}
+    every_pair = list(zip(_COLOURS * len(_MARKERS), itertools.cycle(_MARKERS), strict=False))
+    taken: set[tuple[str, str]] = set()
     found: dict[str, dict[str, Any]] = {}
-    for name, pair in pairs.items():
-        colour, marker = pair or next(spare)
-        line = "--" if pair and methods[name].factors else "-"
-        found[name] = {"color": colour, "marker": marker, "linestyle": line} | common
+    for info in sorted(methods.values(), key=lambda one: (is_own(one), len(one.factors), one.name)):
+        wishes = _wishes(info, highlights.get(info.name)) + every_pair
+        colour, marker = next((pair for pair in wishes if pair not in taken), (BLACK, f"${len(taken)}$"))
+        taken.add((colour, marker))
+        line = "--" if info.factors and not is_own(info) else "-"
+        found[info.name] = {"color": colour, "marker": marker, "linestyle": line} | common
     return found

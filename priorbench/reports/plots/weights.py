@@ -6,7 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from priorbench.reports.plots.canvas import NothingToPlot, axes_for, candidates, finished
+from priorbench.reports.features import stored_names
+from priorbench.reports.plots.canvas import (
+    COLUMN,
+    PAGE,
+    SMALL_TYPE,
+    NothingToPlot,
+    axes_for,
+    candidates,
+    finished,
+    new_figure,
+)
 from priorbench.reports.plots.style import BLACK, GREY, styles
 from priorbench.reports.text import for_plot
 from priorbench.results import Results
@@ -15,6 +25,7 @@ Fit = tuple[str, dict[str, np.ndarray]]
 
 _READABLE_FEATURES = 100
 _SHOWN_INTERVALS = 30
+_NAMED_PEAKS = 6
 
 
 def _fits(
@@ -39,7 +50,30 @@ def _fits(
 
 
 def _mark_truth(ax: Axes, x: np.ndarray, y: np.ndarray, label: str) -> None:
-    ax.plot(x, y, linestyle="", marker="x", color=BLACK, markersize=5, label=label, zorder=4)
+    ax.plot(x, y, linestyle="", marker="x", color=BLACK, markersize=4, label=label, zorder=4)
+
+
+def _name_peaks(ax: Axes, fit: dict[str, np.ndarray], heights: np.ndarray) -> None:
+    """Name the tallest selected features, but for those whose names would overlap a taller one's."""
+    names = stored_names(fit)
+    placed: list[tuple[float, float, float]] = []
+    for at in sorted(names, key=lambda one: -abs(heights[one])):
+        text = for_plot(names[at], 22)
+        x, y, width = at / len(heights), heights[at] / np.abs(heights).max(), 0.012 * len(text) + 0.02
+        start = x - width if x > 0.75 else x
+        is_clear = all(start > right or start + width < left or abs(y - level) > 0.2 for left, right, level in placed)
+        if fit["support"][at] and is_clear and len(placed) < _NAMED_PEAKS and heights[at]:
+            placed.append((start, start + width, y))
+            ax.annotate(
+                text,
+                (at, heights[at]),
+                xytext=(-4 if x > 0.75 else 4, 0),
+                textcoords="offset points",
+                ha="right" if x > 0.75 else "left",
+                va="center",
+                fontsize=SMALL_TYPE,
+                bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 0.5},
+            )
 
 
 def plot_feature_importance_demo(
@@ -52,9 +86,9 @@ def plot_feature_importance_demo(
 ) -> Figure:
     """Each feature's importance, with the published selection threshold and the features that the model selects."""
     title, [(_, fit)] = _fits(results, suite, dataset, "importance", [method])
-    importance, support, ax = fit["importance"], fit["support"], axes_for(ax, (8.5, 3.6))
+    importance, support, ax = fit["importance"], fit["support"], axes_for(ax, (PAGE, 2.3))
     features, colour = np.arange(len(importance)), styles(results)[method]["color"]
-    width = float(np.clip(250 / len(features), 0.4, 6))
+    width = float(np.clip(180 / len(features), 0.4, 6))
     for chosen, shade, label in ((~support, GREY, "not selected"), (support, colour, "selected")):
         ax.vlines(
             features[chosen], 0, importance[chosen], color=shade, linewidth=width, label=f"{label} ({chosen.sum()})"
@@ -69,18 +103,23 @@ def plot_feature_importance_demo(
     if "true_coef" in fit:
         relevant = fit["true_coef"] != 0
         _mark_truth(ax, features[relevant], importance[relevant], "truly relevant")
+    _name_peaks(ax, fit, importance)
     ax.set_ylim(bottom=0)
     return finished(ax, f"{for_plot(method)} on {title}", "feature", "importance (1/α)")
 
 
 def plot_sparsity_comparison(results: Results, dataset: str | None = None, *, suite: str | None = None) -> Figure:
-    """ARD's coefficients above L1's."""
+    """ARD's coefficients above L1's, with a marker on each selected feature."""
     title, fits = _fits(results, suite, dataset, "coef", ["ard", "adaptive-ard"], ["l1", "l1-cv"])
-    figure = Figure(figsize=(8.5, 5.2), layout="constrained")
+    figure = new_figure((PAGE, 3.6))
     for ax, (method, fit) in zip(figure.subplots(2, 1, sharex=True, sharey=True), fits, strict=True):
         coef, style = fit["coef"], styles(results, linestyle="", markersize=3)[method]
-        ax.vlines(np.arange(len(coef)), 0, coef, color=style["color"], linewidth=1)
-        ax.plot(np.flatnonzero(coef), coef[coef != 0], label=method, **style)
+        selected, others = np.flatnonzero(fit["support"]), np.flatnonzero(~fit["support"] & (coef != 0))
+        ax.vlines(selected, 0, coef[selected], color=style["color"], linewidth=0.9)
+        ax.plot(selected, coef[selected], label="selected", **style)
+        if others.size:
+            ax.vlines(others, 0, coef[others], color=GREY, linewidth=0.6, label="not selected", zorder=1)
+        _name_peaks(ax, fit, coef)
         ax.axhline(0, color=GREY, linewidth=0.8)
         if "true_coef" in fit:
             _mark_truth(ax, np.flatnonzero(fit["true_coef"]), fit["true_coef"][fit["true_coef"] != 0], "true weight")
@@ -100,15 +139,20 @@ def plot_coefficient_intervals(
     """The thirty largest coefficients with their 95% intervals."""
     title, [(method, fit)] = _fits(results, suite, dataset, "interval", [method] if method else ["adaptive-ard", "ard"])
     largest = np.argsort(-np.abs(fit["coef"]), kind="stable")[:_SHOWN_INTERVALS]
-    shown, ax = largest[np.argsort(-fit["coef"][largest], kind="stable")], axes_for(ax, (8.5, 3.8))
-    places, style = np.arange(len(shown)), styles(results, linestyle="")[method]
-    ax.vlines(places, *fit["interval"][shown].T, color=style["color"], label="95% interval")
-    ax.plot(places, fit["coef"][shown], label="posterior mean", **style)
+    shown, names = largest[np.argsort(-fit["coef"][largest], kind="stable")], stored_names(fit)
+    ax = axes_for(ax, (COLUMN, 0.7 + 0.125 * len(shown)))
+    places, style = np.arange(len(shown)), styles(results, linestyle="", markersize=3.5)[method]
+    selected = fit["support"][shown]
+    ax.hlines(places, *fit["interval"][shown].T, colors=np.where(selected, style["color"], GREY), linewidth=0.9)
+    for chosen, colour, label in ((selected, style["color"], "selected"), (~selected, GREY, "not selected")):
+        if chosen.any():
+            ax.plot(fit["coef"][shown[chosen]], places[chosen], label=label, **style | {"color": colour})
     if "true_coef" in fit:
-        _mark_truth(ax, places, fit["true_coef"][shown], "true weight")
-    ax.axhline(0, color=GREY, linewidth=0.8)
-    ax.set_xticks(places, shown.astype(str), rotation=90, fontsize=8)
-    return finished(ax, f"{for_plot(method)} on {title}", "feature", "coefficient")
+        _mark_truth(ax, fit["true_coef"][shown], places, "true weight")
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.set_yticks(places, [for_plot(names.get(at, str(at)), 22) for at in shown])
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    return finished(ax, f"{for_plot(method)} on {title}", "coefficient and 95% interval", "feature")
 
 
 def plot_elbo(
@@ -121,13 +165,13 @@ def plot_elbo(
 ) -> Figure:
     """The ELBO at each iteration of one fit. Two models' bounds share no scale, so each has its own plot."""
     title, [(method, fit)] = _fits(results, suite, dataset, "elbo", [method] if method else ["ard", "adaptive-ard"])
-    elbo, ax = fit["elbo"], axes_for(ax, (7.2, 3.4))
+    elbo, ax = fit["elbo"], axes_for(ax, (COLUMN, 2.1))
     ax.plot(
         np.arange(1, len(elbo) + 1),
         elbo,
         markevery=max(1, len(elbo) // 20),
         linewidth=1,
-        markersize=4,
+        markersize=3,
         **styles(results)[method],
     )
     return finished(ax, f"{for_plot(method)} on {title}", "iteration", "ELBO")

@@ -13,12 +13,14 @@ from priorbench.measures import Predictions, score_predictions
 from priorbench.results import Record
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.experiment import Experiment, Output
+from priorbench.suites.experiments.grouping import with_group_folds
 from priorbench.suites.experiments.split import Split
 from priorbench.suites.experiments.timing import interleaved_medians, timed
 
 PROTOCOL = "holdout"
 _ZERO_WEIGHT = 1e-6
 _MAX_STORED_WEIGHTS = 200_000
+_NAMED_WEIGHTS = 30
 _WEIGHT_ARRAYS = {"coef": "coef_", "variance": "coef_sigma2_", "importance": "feature_importances_"}
 
 
@@ -35,7 +37,10 @@ class ClassifierRecipe:
 
         def fit(prototype: Any) -> Any:
             classifier = adapter.for_classes(prototype, split.n_classes, split.seeds("classifier"))
-            classifier.fit(X_train, y_train)
+            if split.groups is not None and getattr(classifier, "gives_out_of_fold", False):
+                classifier.fit(X_train, y_train, groups=split.groups)
+            else:
+                with_group_folds(classifier, y_train, split.groups).fit(X_train, y_train)
             return classifier
 
         model, seconds = timed(lambda: fit(self.estimator))
@@ -103,12 +108,22 @@ def _score_weights(model: Any, split: Split, arrays: dict[str, np.ndarray]) -> d
             arrays["interval"] = model.credible_interval(0.95)
         elif "variance" in arrays and "coef" in arrays:
             arrays["interval"] = arrays["coef"][:, None] + np.outer(np.sqrt(arrays["variance"]), [-1.959964, 1.959964])
+    arrays |= _names_to_show(arrays, split)
     if "importance" in arrays:
         metrics["n_top_fifth"] = float(np.sum(arrays["importance"] > np.percentile(arrays["importance"], 80)))
     if split.dataset.true_coef is not None:
         arrays["true_coef"] = split.true_coef
         metrics |= _score_recovery(split.true_coef, support, arrays.get("interval"))
     return metrics
+
+
+def _names_to_show(arrays: dict[str, np.ndarray], split: Split) -> dict[str, np.ndarray]:
+    """The names of the selected and the weightiest features. A whole vocabulary would outweigh the record."""
+    shown = arrays["support"] & ~arrays["support"].all()
+    for weights in (arrays[name] for name in ("coef", "importance") if name in arrays):
+        if weights.shape == shown.shape:
+            shown[np.argsort(-np.abs(weights), kind="stable")[:_NAMED_WEIGHTS]] = True
+    return {"named": np.flatnonzero(shown), "names": np.array([str(name) for name in split.feature_names[shown]], str)}
 
 
 def _score_recovery(truth: np.ndarray, support: np.ndarray, interval: np.ndarray | None) -> dict[str, float]:

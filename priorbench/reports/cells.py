@@ -1,0 +1,36 @@
+"""Finished text that remembers the number behind it, and how that compares with its rivals."""
+
+import math
+
+
+class Cell(str):
+    """`value` and `bounds` are in the unit shown, and times in seconds. A cell with no result has the value NaN."""
+
+    value: float | None
+    bounds: tuple[float, float] | None = None
+    interval = ""  # the bounds as text
+    is_best = False
+    is_tied = False
+    distance = 0.0  # from the best, as a depth of shade between 0 and 1
+    # Sentences that any table with this cell must have, each with what it ends in, if anything. A table says each
+    # sentence once, and lists its endings.
+    legend: tuple[tuple[str, str], ...] = ()
+
+    def __new__(cls, text: str, value: float | None = None) -> "Cell":
+        cell = super().__new__(cls, text)
+        cell.value = getattr(text, "value", None) if value is None else float(value)
+        return cell
+
+
+class Strong(Cell):
+    """A cell to show in bold, where the format has bold."""
+
+    is_best = True
+
+
+NO_VALUE = Cell("–", math.nan)
+TIE_MARK = "†"
+
+
+def as_cell(text: str) -> Cell:
+    return text if isinstance(text, Cell) else Cell(text)

@@ -1,0 +1,82 @@
+"""A grid of one plot for each dataset. It is laid out by arithmetic, since a layout engine draws it twice more."""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from priorbench.reports.plots.canvas import COLUMN, PAGE, TYPE, NothingToPlot, PaperFigure, candidates, legend_below
+from priorbench.results import Results
+
+_MAX_PANELS = 24
+_MAX_PANELS_BY_PROTOCOL = 12
+# Inches.
+_TICK_LABELS, _AXIS_LABEL, _TITLE_LINE, _BELOW, _RIGHT, _CHARACTER, _ROW = 0.4, 0.16, 0.14, 0.38, 0.1, 0.062, 0.115
+
+
+def plot_panels(results: Results, plot: Callable[..., Figure], *, suite: str | None = None, **options: Any) -> Figure:
+    """A one-panel plot, such as `plot_diagonal`, for each dataset (24 at most), over one legend.
+
+    Each protocol has its own panels while that makes 12 at most. Otherwise the titles name the one that is shown.
+    """
+    for scores in candidates(results, suite, "quantification", "classification", prefer=("quantification",)):
+        methods = options.get("methods") or scores.on_suite_classifier()
+        ran = [one for one in scores.conditions if any(scores.finished(one.dataset, method) for method in methods)]
+        panels: list[dict[str, str]] = [{"dataset": name} for name in dict.fromkeys(one.dataset for one in ran)]
+        takes_protocol = "protocol" in inspect.signature(plot).parameters and "protocol" not in options
+        if takes_protocol and len(ran) <= _MAX_PANELS_BY_PROTOCOL:
+            panels = [one._asdict() for one in ran]
+        if not panels:
+            continue
+        shown = panels[:_MAX_PANELS]
+        longest = max(len(name) for one in ran for name in (one if takes_protocol else one[:1]))
+        columns = 2 if len(shown) == 4 else min(len(shown), 4 if len(shown) > 9 and longest <= 22 else 3)
+        figure = PaperFigure(figsize=(COLUMN if columns == 1 else PAGE, 1))
+        figure.set_layout_engine(None)
+        for panel in shown:
+            plot(results, suite=scores.section.name, ax=figure.add_axes((0, 0, 1, 1)), **panel, **options)
+        if len(shown) < len(panels):
+            figure.suptitle(f"The first {len(shown)} of {len(panels)} datasets", y=1, fontsize=TYPE)
+        _arrange(figure, columns)
+        return figure
+    raise NothingToPlot("The run has no finished task to plot. Run a classification or quantification suite.")
+
+
+def _row_names(ax: Axes) -> list[str]:
+    is_named = isinstance(ax.yaxis.get_major_locator(), ticker.FixedLocator)
+    return [label.get_text() for label in ax.get_yticklabels()] if is_named else []
+
+
+def _arrange(figure: Figure, columns: int) -> None:
+    entries: dict[str, Any] = {}
+    for ax in figure.axes:
+        entries |= dict(zip(*reversed(ax.get_legend_handles_labels()), strict=True))
+    names = [_row_names(ax) for ax in figure.axes]
+    named_width = _CHARACTER * max((len(name) for some in names for name in some), default=0)
+    shares_names = bool(names[0]) and all(some == names[0] for some in names)
+    tick_labels = named_width + 0.08 if named_width else _TICK_LABELS
+    gap, left = 0.15 if shares_names else tick_labels + 0.04, tick_labels + _AXIS_LABEL
+    total_width, rows = figure.get_figwidth(), math.ceil(len(figure.axes) / columns)
+    width = (total_width - left - _RIGHT - gap * (columns - 1)) / columns
+    height = max(min(0.8 * width, 1.7), 0.8) if not named_width else _ROW * max(map(len, names)) + 0.1
+    above = 0.07 + _TITLE_LINE * max(ax.get_title("left").count("\n") + 1 for ax in figure.axes)
+    foot = legend_below(figure, entries) if entries else 0.0
+    total_height = foot + rows * (above + height + _BELOW) + _TITLE_LINE * bool(figure.get_suptitle())
+    figure.set_figheight(total_height)
+    for position, ax in enumerate(figure.axes):
+        row, column = divmod(position, columns)
+        x, y = left + column * (width + gap), foot + _BELOW + (rows - 1 - row) * (above + height + _BELOW)
+        ax.set_position((x / total_width, y / total_height, width / total_width, height / total_height))
+        ax.xaxis.set_label_coords(0.5, -0.18 / height)
+        ax.yaxis.set_label_coords(-(tick_labels + 0.01) / width, 0.5)
+        for axis in (ax.xaxis, ax.yaxis):
+            if isinstance(axis.get_major_locator(), ticker.MaxNLocator):
+                axis.set_major_locator(ticker.MaxNLocator(3 if width < 1.6 else 4, steps=[1, 2, 5, 10]))
+        if column:
+            ax.set_ylabel("")
+            if shares_names:
+                ax.set_yticks([])
