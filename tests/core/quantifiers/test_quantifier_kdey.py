@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from priorbench import KDEyML
-from priorbench.core.quantifiers import mixture
+from priorbench.core.quantifiers import density, mixture
 from priorbench.core.quantifiers.density import class_log_densities
 from priorbench.core.quantifiers.inputs import whole_bag
 from priorbench.errors import InputError
@@ -135,3 +135,14 @@ def test_a_class_without_validation_rows_is_refused():
     sample = generated(3)
     with pytest.raises(InputError, match="none of class 2"):
         fitted(KDEyML, sample._replace(labels=sample.labels % 2))
+
+
+@pytest.mark.parametrize(("n_classes", "sharpness"), [(2, 0.3), (2, 3), (3, 0.5), (3, 3), (5, 4), (130, 6)])
+def test_a_pool_too_large_to_do_exactly_gets_nearly_the_exact_estimate(monkeypatch, n_classes, sharpness):
+    rng = np.random.default_rng(0)
+    labels = np.arange(3000 if n_classes > 5 else 30_000) % n_classes
+    posteriors = softmax(sharpness * np.eye(n_classes)[labels] + rng.normal(size=(len(labels), n_classes)), axis=1)
+    fitted, bags = KDEyML().fit_posteriors(posteriors[1000:], labels[1000:]), rng.integers(1000, size=(5, 200))
+    exact = fitted.aggregate_bags(posteriors[:1000], bags)
+    monkeypatch.setattr(density, "_EXACT_PRODUCTS", 0)
+    assert 0 < np.abs(fitted.aggregate_bags(posteriors[:1000], bags) - exact).max() < 1e-4
