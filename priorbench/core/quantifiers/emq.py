@@ -40,7 +40,7 @@ class EMQ(SoftQuantifier):
     and `prior_count` is the α of a Dirichlet prior.
     """
 
-    traits = Traits(offers=("intervals", "corrected_labels"))
+    traits = Traits(offers=("intervals", "corrected_labels", "shift_test"))
 
     classifier: Any = None
     fit_classifier: bool = True

@@ -26,7 +26,7 @@ class KDEyML(SoftQuantifier):
     uniform distribution by `shrinkage`.
     """
 
-    traits = Traits(offers=("intervals",))
+    traits = Traits(offers=("intervals", "shift_test"))
 
     classifier: Any = None
     fit_classifier: bool = True

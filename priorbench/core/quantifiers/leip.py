@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorbench.core.kernels.quantify.leip import FLOOR, finish_order, interpolate, label_bags, label_rows, split_bags
+from priorbench.core.kernels.quantify.leip import (
+    FLOOR,
+    SHORTLIST,
+    fill_shortlists,
+    finish_order,
+    interpolate,
+    label_bags,
+    label_rows,
+    split_bags,
+)
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.base import Prepared, SoftQuantifier
 from priorbench.core.quantifiers.held_out import is_pair
@@ -17,10 +26,18 @@ from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
 
+def _empty_shortlists(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros((n_rows, SHORTLIST + 1)), np.zeros((n_rows, SHORTLIST + 1), np.uint32)
+
+
+_NO_SHORTLISTS = _empty_shortlists(0)
+
+
 class _RankedPool(NamedTuple):
     pool: Posteriors
     order: np.ndarray
     rank: np.ndarray
+    shortlists: tuple[np.ndarray, np.ndarray] = _NO_SHORTLISTS
 
 
 class _Threshold(NamedTuple):
@@ -39,7 +56,7 @@ class LEIP(SoftQuantifier):
     smallest per-class recall or precision (`threshold_mode`) on validation data. Counts start at `count_smoothing`.
     """
 
-    traits = Traits(offers=("intervals", "corrected_labels", "lock_out"))
+    traits = Traits(offers=("intervals", "corrected_labels", "lock_out", "shift_test"))
 
     classifier: Any = None
     fit_classifier: bool = True
@@ -120,7 +137,8 @@ class LEIP(SoftQuantifier):
         order = _by_confidence(pool, np.arange(len(pool.top)))
         rank = np.empty_like(order)
         rank[order] = np.arange(len(order), dtype=order.dtype)
-        return _RankedPool(pool, order, rank)
+        fill_shortlists(pool.posteriors, *(shortlists := _empty_shortlists(len(order))))
+        return _RankedPool(pool, order, rank, shortlists)
 
     def _estimate(self, state: _RankedPool, bags: np.ndarray) -> np.ndarray:
         return self._run(state, bags)[0]
@@ -133,22 +151,23 @@ class LEIP(SoftQuantifier):
         self, ranked: _RankedPool, bags: np.ndarray, labels: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each bag's prevalences, and the counts behind its final intermediate prior."""
-        (posteriors, top, confidence, rivalry), order, rank = ranked
+        (posteriors, top, confidence, rivalry), order, rank, shortlists = ranked
         (n_bags, size), n_classes = bags.shape, len(self._classes)
         threshold, bits = self._threshold(size), (len(order) - 1).bit_length()
         counts, tallies = np.empty((n_bags, n_classes)), np.zeros((n_bags, n_classes), np.int64)
 
         def run(start: int, stop: int) -> None:
             some = bags[start:stop]
-            confident = np.zeros((len(some), n_classes), np.int64)
+            confident = tallies[start:stop]
             doubtful = np.empty(some.shape, np.uint32), np.empty(len(some), np.int64)
             sorting = np.empty(size, np.uint32), np.empty(256, np.uint32)
             split_bags(top, confidence, order, rank, bits, some, *threshold, confident, *doubtful, *sorting)
             counts[start:stop] = confident + float(self.count_smoothing)
-            final = np.empty(some.shape, np.uint32) if labels is None else labels[start:stop]
+            final = np.empty((1, size), np.uint32) if labels is None else labels[start:stop]
             results = counts[start:stop], tallies[start:stop], final
             priors = self.train_prevalence_, self._source
-            label_bags(posteriors, top, rivalry, some, *doubtful, *priors, *results, *np.empty((2, n_classes)))
+            scratch = np.empty((2, n_classes))
+            label_bags(posteriors, top, rivalry, *shortlists, some, *doubtful, *priors, *results, *scratch)
 
         for_each_range(run, n_bags, range_length(size * (8 + n_classes // 8)))
         return tallies / size, counts
@@ -166,9 +185,8 @@ class LEIP(SoftQuantifier):
 
         def label(rows: np.ndarray, counts: np.ndarray, incremental: bool) -> np.ndarray:
             labels, scratch = np.empty_like(rows), np.empty((2, n_classes))
-            label_rows(
-                pool.posteriors, pool.top, pool.rivalry, rows, self._source, counts, incremental, labels, *scratch
-            )
+            known = pool.posteriors, pool.top, pool.rivalry, *_NO_SHORTLISTS
+            label_rows(*known, rows, self._source, counts, incremental, labels, *scratch)
             return labels
 
         step = range_length(4 + n_classes // 8)

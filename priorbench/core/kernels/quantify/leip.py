@@ -1,8 +1,9 @@
 """LEIP. No fastmath here: one rounding flips a label.
 
-A row's corrected top class is decided in up to three steps. Most rows lead by more than any weight can undo, and are
-not read at all. The others are multiplied by count / source prior, unnormalised. Only a near-tie, or a winner whose
-count is floored, is worked out in the full arithmetic of the definition, rounded as NumPy rounds it.
+A row's corrected top class is decided in up to four steps. Most rows lead by more than any weight can undo, and are
+not read at all. The others are multiplied by count / source prior, unnormalised: first their few largest values, and
+all only if the rest could still win. Only a near-tie, or a winner whose count is floored, is worked out in the full
+arithmetic of the definition, rounded as NumPy rounds it.
 """
 
 import numpy as np
@@ -13,6 +14,7 @@ from priorbench.core.kernels.runtime.jit import kernel, wide
 FLOOR = 1e-12
 _CLOSE = 1 / CLEAR_LEAD
 _ONE_LEADER = 1 << 32  # one sum counts the leaders in its high bits, and names a sole leader in its low bits
+SHORTLIST = 4
 _DIGIT_BITS = 8
 _BUCKETS = 1 << _DIGIT_BITS
 
@@ -51,10 +53,35 @@ def _label_by_definition(
 
 
 @kernel()
+def fill_shortlists(posteriors: np.ndarray, values: np.ndarray, classes: np.ndarray) -> None:
+    """Write each row's SHORTLIST + 1 largest values, falling, and their classes, into zeros."""
+    for row in range(len(posteriors)):
+        for k in range(posteriors.shape[1]):
+            value, place = posteriors[row, k], SHORTLIST
+            if value > values[row, place]:
+                while place > 0 and value > values[row, place - 1]:
+                    values[row, place], classes[row, place] = values[row, place - 1], classes[row, place - 1]
+                    place -= 1
+                values[row, place], classes[row, place] = value, k
+
+
+@kernel(inline=True)
+def _weigh(counts: np.ndarray, source: np.ndarray, n_rows: int, weights: np.ndarray) -> tuple[float, float]:
+    """Returns the largest weight, and a count above any that the definition floors, now or after `n_rows` more."""
+    floored, heaviest = FLOOR * CLEAR_LEAD * (_numpy_sum(counts) + n_rows), 0.0
+    for k in range(len(counts)):
+        weights[k] = (counts[k] if counts[k] > floored else floored) / source[k]
+        heaviest = weights[k] if weights[k] > heaviest else heaviest
+    return heaviest, floored
+
+
+@kernel()
 def label_rows(
     posteriors: np.ndarray,
     top: np.ndarray,
     rivalry: np.ndarray,
+    short_values: np.ndarray,
+    short_classes: np.ndarray,
     rows: np.ndarray,
     source: np.ndarray,
     counts: np.ndarray,
@@ -63,17 +90,25 @@ def label_rows(
     weights: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """Label `rows` under the prior that `counts` gives. If `incremental`, each label is counted before the next."""
-    # No count that the definition floors, now or after these rows, exceeds this.
-    floored = FLOOR * CLEAR_LEAD * (_numpy_sum(counts) + len(rows))
-    heaviest = 0.0
-    for k in range(len(counts)):
-        weights[k] = (counts[k] if counts[k] > floored else floored) / source[k]
-        heaviest = weights[k] if weights[k] > heaviest else heaviest
+    """Label `rows` under the prior that `counts` gives. If `incremental`, each label is counted before the next.
+
+    The shortlists may be empty.
+    """
+    heaviest, floored = _weigh(counts, source, len(rows), weights)
     for i in range(len(rows)):
         row = rows[i]
         label = np.uint64(top[row])
-        if not (rivalry[row] * heaviest < weights[label] and counts[label] > floored):
+        if len(short_values):  # without a branch: who leads cannot be predicted
+            lead, second = 0.0, short_values[row, SHORTLIST] * heaviest
+            for place in range(SHORTLIST):
+                rival = np.uint64(short_classes[row, place])
+                product = short_values[row, place] * weights[rival]
+                label = rival if product > lead else label
+                second, lead = max(second, min(product, lead)), max(product, lead)
+            is_clear = second < lead * _CLOSE
+        else:
+            is_clear = rivalry[row] * heaviest < weights[label]
+        if not (is_clear and counts[label] > floored):
             # Non-negative floats sort as their bits do, and a maximum of integers vectorises without fastmath.
             best = np.int64(0)
             for k in range(len(counts)):
@@ -225,6 +260,8 @@ def label_bags(
     posteriors: np.ndarray,
     top: np.ndarray,
     rivalry: np.ndarray,
+    short_values: np.ndarray,
+    short_classes: np.ndarray,
     bags: np.ndarray,
     doubtful: np.ndarray,
     n_doubtful: np.ndarray,
@@ -236,18 +273,29 @@ def label_bags(
     weights: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """Add each bag's doubtful rows to its `counts`, then label all of its rows and tally the labels."""
+    """Add each bag's doubtful rows to its `counts`, and tally its final labels, on top of its confident rows' classes.
+
+    `labels` has a row for each bag if they are wanted, and otherwise one, as scratch.
+    """
+    pool = posteriors, top, rivalry, short_values, short_classes
     for bag in range(len(bags)):
-        rows, running, final = doubtful[bag], counts[bag], labels[bag]
-        first = 0
-        if n_doubtful[bag] == bags.shape[1]:  # no confident row: the first is corrected with the source prior itself
+        rows, running, final, tally = doubtful[bag], counts[bag], labels[min(bag, len(labels) - 1)], tallies[bag]
+        first, n_rows = 0, n_doubtful[bag]
+        if n_rows == bags.shape[1]:  # no confident row: the first is corrected with the source prior itself
             running[_label_by_definition(posteriors, rows[0], prior, 1.0, source, scratch)] += 1.0
             first = 1
+        for i in range(n_rows):
+            tally[top[rows[i]]] += 1
         for incremental in (True, False):
-            chosen = rows[first : n_doubtful[bag]] if incremental else rows
-            if not incremental:
+            if not incremental:  # only the rows whose class could change
+                heaviest, floored = _weigh(running, source, 0, weights)
+                for k in range(len(running)):
+                    scratch[k] = weights[k] if running[k] > floored and len(labels) < len(bags) else 0.0
+                first, n_rows = 0, 0
                 for i in range(len(rows)):
-                    rows[i] = bags[bag, i]
-            label_rows(posteriors, top, rivalry, chosen, source, running, incremental, final, weights, scratch)
-        for i in range(len(final)):
-            tallies[bag, final[i]] += 1
+                    rows[np.uint64(n_rows)] = row = bags[bag, i]
+                    n_rows += wide(not rivalry[row] * heaviest < scratch[top[row]])
+            label_rows(*pool, rows[first:n_rows], source, running, incremental, final, weights, scratch)
+        for i in range(n_rows):
+            tally[top[rows[i]]] -= 1
+            tally[final[i]] += 1
