@@ -10,11 +10,9 @@ class Cell(str):
     bounds: tuple[float, float] | None = None
     interval = ""  # the bounds as text
     is_best = False
-    is_tied = False
+    mark = ""
     distance = 0.0  # from the best, as a depth of shade between 0 and 1
-    # Sentences that any table with this cell must have, each with what it ends in, if anything. A table says each
-    # sentence once, and lists its endings.
-    legend: tuple[tuple[str, str], ...] = ()
+    legend: tuple[str, ...] = ()  # sentences that a table with this cell must say, once
 
     def __new__(cls, text: str, value: float | None = None) -> "Cell":
         cell = super().__new__(cls, text)
@@ -29,7 +27,6 @@ class Strong(Cell):
 
 
 NO_VALUE = Cell("–", math.nan)
-TIE_MARK = "†"
 
 
 def as_cell(text: str) -> Cell:

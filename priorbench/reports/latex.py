@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from priorbench.reports.cells import TIE_MARK, Cell
+from priorbench.reports.cells import Cell
 from priorbench.reports.text import for_file_name, for_latex
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def as_float(table: "Table") -> str:
     ]
     is_tight = sum(widths[table.text_columns :]) + min(sum(widths[: table.text_columns]), 24) + 2 * len(widths) > 90
     paragraphs = _paragraph_widths(widths)
-    has_ties = any(cell.is_tied for row in table.cells for cell in row)
+    has_marks = any(cell.mark for row in table.cells for cell in row)
 
     def text(at: int, cell: Cell) -> str:
         if at in paragraphs:
@@ -51,10 +51,10 @@ def as_float(table: "Table") -> str:
         r"\centering",
         rf"\caption{{{for_latex(caption)}}}",
         rf"\label{{tab:{for_file_name(table.name)}}}",
-        rf"\smallskip\small\setlength{{\tabcolsep}}{{{2.5 if is_tight else 5}pt}}",
+        rf"\smallskip\small\setlength{{\tabcolsep}}{{{3 if is_tight else 5}pt}}",
         r"\resizebox{!}{\ifdim\height>0.75\textheight0.75\textheight\else\height\fi}{%" * is_tall,
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}[b]{{@{{}}{layout}{'' if has_ties or table.shade else '@{}'}}}",
+        rf"\begin{{tabular}}[b]{{@{{}}{layout}{'' if has_marks or table.shade else '@{}'}}}",
         r"\toprule",
         " & ".join(_headings(table, widths, is_tight)) + r" \\",
         r"\midrule",
@@ -80,8 +80,8 @@ def _figure(cell: Cell, *, is_tight: bool, intervals: bool, shade: bool) -> str:
         return re.sub(r"(?<![\w}-])-(?=[\d.])", "$-$", escaped)
 
     text = rf"\textbf{{{number(cell)}}}" if cell.is_best else number(cell)
-    if cell.is_tied:
-        text += rf"\rlap{{\textsuperscript{{{for_latex(TIE_MARK)}}}}}"  # hangs out, so that digits stay aligned
+    if cell.mark:
+        text += rf"\rlap{{\textsuperscript{{{for_latex(cell.mark)}}}}}"  # hangs out, so that digits stay aligned
     if intervals and cell.interval:
         text = rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\[-2pt]\scriptsize{number(cell.interval)}\end{{tabular}}"
     depth = round(_DEEPEST_SHADE * cell.distance) if shade else 0

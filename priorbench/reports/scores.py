@@ -162,7 +162,7 @@ class Scores:
                 others[method] = self.absence(dataset, method)
         rank_cells(measure, list(whole.values()))
         if test != "none":
-            mark_ties(evidence, whole, self.label(condition))
+            mark_ties(evidence, whole)
         return [(whole | others)[method] for method in methods]
 
     def caption(self, metric: str, test: str | None = None) -> str:

@@ -10,9 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from priorbench.reports import latex
-from priorbench.reports.cells import NO_VALUE, TIE_MARK, Cell, Strong, as_cell
+from priorbench.reports.cells import NO_VALUE, Cell, Strong, as_cell
 from priorbench.reports.text import for_csv, for_markdown
-from priorbench.wording import listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,15 +53,11 @@ class Table:
     def explained(self, intervals: bool, best: str = "Bold") -> str:
         """The caption, followed by what the cells' brackets and marks mean."""
         cells = [cell for row in self.cells for cell in row]
-        subjects: dict[str, dict[str, None]] = {}
-        for sentence, subject in (entry for cell in cells for entry in cell.legend):
-            subjects.setdefault(sentence, {})[subject] = None
         parts = [
             self.caption,
             "Brackets hold 95% intervals." * intervals,
             f"{best} is the best." * any(cell.is_best and not isinstance(cell, Strong) for cell in cells),
-            *(sentence for sentence, named in subjects.items() if not any(named)),
-            *(f"{sentence} {listing(named, 4)}." for sentence, named in subjects.items() if any(named)),
+            *dict.fromkeys(sentence for cell in sorted(cells, key=lambda one: one.mark) for sentence in cell.legend),
         ]
         return " ".join(filter(None, parts))
 
@@ -75,7 +70,7 @@ class Table:
         intervals = self.shows_intervals()
 
         def text(cell: Cell) -> str:
-            value = f"**{for_markdown(cell)}**" if cell.is_best else for_markdown(cell) + TIE_MARK * cell.is_tied
+            value = (f"**{for_markdown(cell)}**" if cell.is_best else for_markdown(cell)) + cell.mark
             return f"{value} {cell.interval}" if intervals and cell.interval else value
 
         rule = [":--" if at < self.text_columns else "--:" for at in range(len(self.columns))]

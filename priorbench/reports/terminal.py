@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from priorbench.reports.cells import TIE_MARK, Cell
+from priorbench.reports.cells import Cell
 from priorbench.reports.document import compose
 from priorbench.reports.table import Table
 from priorbench.reports.text import one_line
@@ -47,7 +47,7 @@ def _print_table(console: Console, table: Table) -> None:
     intervals = table.shows_intervals(_MAX_COLUMNS_WITH_INTERVALS)
 
     def text(cell: Cell) -> str:
-        mark = _BEST if cell.is_best else TIE_MARK * cell.is_tied  # in front, so that digits stay aligned
+        mark = cell.mark + _BEST * cell.is_best  # in front, so that digits stay aligned
         return mark + one_line(cell) + f" {cell.interval}" * (intervals and bool(cell.interval))
 
     rows = [[text(cell) for cell in row] for row in table.cells]

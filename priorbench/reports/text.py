@@ -22,6 +22,7 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "±": r"$\pm$",
     "×": r"$\times$",
     "†": r"\dag{}",
+    "‡": r"\ddag{}",
     "µ": r"\textmu{}",
     "–": "--",
     "−": "$-$",

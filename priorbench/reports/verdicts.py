@@ -8,11 +8,12 @@ from scipy import stats
 
 from priorbench.measures import Measure
 from priorbench.reports import statistics
-from priorbench.reports.cells import TIE_MARK, Cell
+from priorbench.reports.cells import Cell
 from priorbench.reports.text import fixed, show
 from priorbench.results import SplitDesign
 
 ERROR_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean alone
+TIED, UNDECIDED = "†", "‡"
 _DEEPEST_RATIO = 4.0  # of an error to the best one; for a share the deepest shade is at _DEEPEST_GAP
 _DEEPEST_GAP = 0.15
 
@@ -73,23 +74,24 @@ def rank_cells(measure: Measure, cells: Sequence[Cell]) -> None:
         cells[at].is_best, cells[at].distance = loss == least, min(1.0, float(distance))
 
 
-def mark_ties(evidence: Evidence, cells: dict[str, Cell], label: str) -> None:
-    """After `rank_cells`. Where the test tells nothing from the best, the legend says so in place of the marks."""
+def mark_ties(evidence: Evidence, cells: dict[str, Cell]) -> None:
+    """After `rank_cells`. Where the test tells nothing from the best, one mark stands in place of a row of them."""
     best = next((method for method, cell in cells.items() if cell.is_best), None)
     if best not in evidence.values or not evidence.can_test:
         return
     differs = evidence.differs(best)
-    ties = [method for method, is_told in differs.items() if not is_told and not cells[method].is_best]
+    cells[best].legend = (evidence.test,)
     if not any(differs.values()):
-        cells[best].legend = (
-            (evidence.test, ""),
-            (f"Too few {evidence.unit} to tell any method from the best on", label),
-        )
+        # With more test rows than training rows, the correction outweighs any number of splits.
+        share_rows = evidence.unit == "splits" and evidence.design.overlap > 1
+        lack = "share too many rows" if share_rows else "are too few"
+        cells[best].mark = UNDECIDED
+        cells[best].legend += (f"{UNDECIDED} The {evidence.unit} {lack} to tell any method from this one.",)
         return
-    cells[best].legend = ((evidence.test, ""),)
-    for method in ties:
-        cells[method].is_tied = True
-        cells[method].legend = ((f"{TIE_MARK} cannot be told from the best, which does not show it is as good.", ""),)
+    for method, is_told in differs.items():
+        if not is_told and not cells[method].is_best:
+            cells[method].mark = TIED
+            cells[method].legend = (f"{TIED} cannot be told from the best, which does not show that it is as good.",)
 
 
 def mean_and_rank(

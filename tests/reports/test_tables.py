@@ -21,10 +21,11 @@ def test_only_the_best_is_bold_and_the_rest_are_shaded_by_their_distance(tmp_pat
     assert "significantly better in 0 of 1 case" in findings(results)
 
 
-def test_a_row_in_which_nothing_can_be_told_gets_a_sentence_and_no_marks(tmp_path):
+def test_a_row_in_which_nothing_can_be_told_gets_one_mark_and_one_sentence(tmp_path):
     text = accuracies(tmp_path, {"a": 0.9 + NOISE, "b": 0.899 - NOISE, "c": 0.898 - NOISE}).table().to_markdown()
     assert "†" not in text
-    assert text.count("Too few splits to tell any method from the best on d.") == 1
+    assert "| **90.0**‡ " in text
+    assert text.count("‡ The splits are too few to tell any method from this one.") == 1
 
 
 def test_with_two_splits_nothing_is_tested(tmp_path):
@@ -41,8 +42,8 @@ def test_a_fixed_split_is_tested_over_its_bags_and_says_so(tmp_path):
     tasks = {("d", "emq"): task(0.1, 0), ("d", "pacc"): task(0.1, 1), ("d", "cc"): task(0.5, 0)}
     results = store(tmp_path, tasks, kind="quantification", classes="abc", unit="bags")
     row = table(results, "mae")["d"]
-    assert sorted(cell.is_tied for cell in row.values()) == [False, False, True]
-    assert not row["cc"].is_tied
+    assert sorted(cell.mark for cell in row.values()) == ["", "", "†"]
+    assert not row["cc"].mark
     assert "Wilcoxon's over bags, at 5% after Holm's correction, and hold for this one split only" in str(
         results.table()
     )

@@ -24,11 +24,18 @@ def write_label_shift(scores: Scores, chapter: Chapter) -> None:
     chapter.add(_beside_published(scores))
     for info in scores.section.datasets:
         conditions = [one for one in scores.conditions if one.dataset == info.name]
-        columns = [scores.cells(one, "weight_mse", scores.methods) for one in conditions]
+        # These splits share most of their test rows, so a test across them tells nothing.
+        columns = [scores.cells(one, "weight_mse", scores.methods, test="bags") for one in conditions]
         rows = [list(row) for row in zip(scores.methods, *columns, strict=True)]
         headings = ["method", *(one.protocol for one in conditions)]
         chapter.add(
-            Table(f"weight-mse_{info.name}", f"Weight MSE on {info.name}", headings, rows, scores.caption("weight_mse"))
+            Table(
+                f"weight-mse_{info.name}",
+                f"Weight MSE on {info.name}",
+                headings,
+                rows,
+                scores.caption("weight_mse", "bags"),
+            )
         )
     write(scores, chapter, "weight_mse")
     chapter.findings += _reproduced(scores) + _claim_of_the_paper(scores)
