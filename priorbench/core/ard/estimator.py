@@ -18,6 +18,7 @@ from priorbench.core.bayesian_classifier import BayesianClassifier
 from priorbench.errors import InputError
 
 _SUPPORT_DEVIATIONS = 2.0
+_FEW_CLASSES = 10  # with more, scikit-learn may have to warn that the labels look like a regression's
 
 
 class ARDClassifier(BayesianClassifier):
@@ -98,8 +99,12 @@ class ARDClassifier(BayesianClassifier):
         # Not _validate_params, which refuses a subclass whose constructor takes *args.
         given = {name: getattr(self, name) for name in self._parameter_constraints}
         validate_parameter_constraints(self._parameter_constraints, given, caller_name=type(self).__name__)
-        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False)  # prepare() checks that
-        check_classification_targets(y)
+        # For plain arrays scikit-learn's checks find nothing, and take a quarter of a small fit. prepare() seeks NaN.
+        is_plain = type(X) is type(y) is np.ndarray and X.dtype.kind + y.dtype.kind == "fi" and X.ndim == 2
+        is_plain = is_plain and X.size > 0 and y.shape == X.shape[:1] and np.ptp(y) < _FEW_CLASSES
+        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False, skip_check_array=is_plain)
+        if not is_plain:
+            check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"y holds only one class ({classes[0]}); ARDClassifier needs rows of at least two.")

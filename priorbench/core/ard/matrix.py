@@ -40,10 +40,6 @@ class Matrix(NamedTuple):
     bounds: np.ndarray
     cost: int
 
-    @property
-    def fits_in_cache(self) -> bool:
-        return self.cost <= _CACHED_VALUES
-
 
 def prepare(X: Any) -> Matrix:
     """Lay out a validated array or CSR matrix, whose values need not have been checked for NaN."""

@@ -1,5 +1,6 @@
 """Drives ARDClassifier's compiled loop: the random stream, the threads and the stopping rule."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ from sklearn.utils import check_random_state
 from priorbench.core.ard.matrix import Matrix
 from priorbench.core.ard.stopping import CHECK_INTERVAL, has_levelled_off
 from priorbench.core.kernels.ard import steps as ard_steps
-from priorbench.core.kernels.ard import team as ard_team
 from priorbench.core.kernels.ard.normals import NormalStream
 from priorbench.core.kernels.ard.passes import FEATURES, INTERCEPT
 from priorbench.core.kernels.runtime.simd import LANES, aligned_zeros, padded
@@ -17,6 +17,7 @@ from priorbench.errors import InputError
 
 _NOISE_PER_CALL = 1 << 17  # stays in cache between being drawn and being used
 _COST_PER_CALL = 1 << 29  # a fraction of a second, after which Ctrl-C is seen
+_SMALLEST_SHARED_COST = 1 << 22  # a shorter pass is over before another thread has woken
 _FIRST_BOOST, _LARGEST_BOOSTED_RATE = 10, 0.1
 
 
@@ -96,13 +97,16 @@ class _Fit:
         """Take `count` steps or, if it is time to stop, estimate the last step's ELBO."""
         if self.is_stopping:
             steps, count, self.is_finished = steps._replace(update=False), 1, True
-        matrix, elbo, n_parts = self.matrix, np.zeros(count), len(self.matrix.bounds) - 1
-        board, n_threads = ard_team.new_board(n_parts), min(n_threads, n_parts)
-
-        def join(_start: int, _stop: int) -> None:
-            ard_steps.advance(matrix.dense, matrix.sparse, matrix.bounds, self.work, steps, elbo, board, n_threads)
-
-        for_each_range(join, n_threads, 1)
+        matrix, elbo = self.matrix, np.zeros(count)
+        rows = matrix.dense, matrix.sparse, matrix.bounds, self.work
+        if n_threads == 1 or matrix.cost < _SMALLEST_SHARED_COST:
+            ard_steps.advance(*rows, steps, elbo)
+        else:
+            n_parts = len(matrix.bounds) - 1
+            for number in range(count * steps.n_draws):
+                ard_steps.begin_pass(self.work, steps, elbo, number)
+                for_each_range(partial(ard_steps.pass_parts, *rows), n_parts, max(1, n_parts // (4 * n_threads)))
+                ard_steps.end_pass(self.work, steps, elbo, number)
         self.estimates += elbo.tolist()
 
     def review(self, n_steps: int) -> None:
@@ -176,9 +180,9 @@ def _boosted(learning_rate: float, step: int) -> float:
 
 
 def _advance_all(fits: list[_Fit], steps: ard_steps.Steps, count: int) -> None:
-    """Each thread takes whole fits where there are enough of them; otherwise the threads share each fit's rows."""
+    """On a small matrix each thread takes whole fits; on a large one the threads share each fit's rows."""
     n_threads = thread_count()
-    if fits[0].matrix.fits_in_cache and len(fits) >= n_threads:
+    if fits[0].matrix.cost < _SMALLEST_SHARED_COST:
         for_each_range(lambda index, _: fits[index].advance(steps, count, 1), len(fits), 1)
     else:
         for fit in fits:

@@ -1,7 +1,5 @@
 """ARDClassifier's compiled parts against plain NumPy."""
 
-import threading
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +10,6 @@ from priorbench import ARDClassifier
 from priorbench.core.ard import matrix as ard_matrix
 from priorbench.core.ard import solver as ard_solver
 from priorbench.core.kernels.ard import steps as ard_steps
-from priorbench.core.kernels.ard import team as ard_team
 from priorbench.core.kernels.ard.normals import NormalStream
 from priorbench.core.kernels.ard.passes import streaming_read
 from priorbench.core.kernels.runtime import fast_math
@@ -162,34 +159,15 @@ def test_the_length_of_a_compiled_call_changes_no_bit(monkeypatch):
 
 
 @pytest.mark.interpreted
-@pytest.mark.parametrize("backwards", [False, True])
-@pytest.mark.parametrize(("n_parts", "n_threads"), [(1, 1), (8, 2), (9, 4), (3, 3)])
-def test_every_thread_would_get_to_every_part(n_parts, n_threads, backwards):
-    orders = [
-        [ard_team.preferred_part(choice, n_parts, rank, n_threads, backwards) for choice in range(n_parts)]
-        for rank in range(n_threads)
-    ]
-    assert all(sorted(order) == list(range(n_parts)) for order in orders)
-    assert len({order[0] for order in orders}) == n_threads
-
-
 @pytest.mark.interpreted
-def test_a_team_larger_than_the_machine_changes_no_bit(tiny_thresholds, monkeypatch):
+def test_sharing_the_rows_among_threads_changes_no_bit(tiny_thresholds, monkeypatch):
     X, y = make_problem(256, 5)
-    alone = ARDClassifier(max_iter=10, tol=0, random_state=0).fit(X, y)
-    advance = ard_steps.advance
-
-    def advance_as_four(*arguments):
-        threads = [threading.Thread(target=advance, args=(*arguments[:-1], 4), daemon=True) for _ in range(4)]
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
-
-    monkeypatch.setattr(ard_solver, "thread_count", lambda: 1)
-    monkeypatch.setattr(ard_steps, "advance", advance_as_four)
-    together = ARDClassifier(max_iter=10, tol=0, random_state=0).fit(X, y)
-    np.testing.assert_array_equal(together.elbo_history_, alone.elbo_history_)
+    model = ARDClassifier(max_iter=10, tol=0, n_mc_samples=2, random_state=0)
+    alone = model.fit(X, y).elbo_history_
+    monkeypatch.setattr(ard_solver, "thread_count", lambda: 2)
+    monkeypatch.setattr(ard_solver, "_SMALLEST_SHARED_COST", 0)
+    monkeypatch.delattr(ard_steps, "advance")
+    np.testing.assert_array_equal(model.fit(X, y).elbo_history_, alone)
 
 
 @pytest.mark.parametrize("shape", [pytest.param((37, 19), marks=pytest.mark.interpreted), (0, 3), (3001, 1001)])

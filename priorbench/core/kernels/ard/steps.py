@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorbench.core.kernels.ard import team
 from priorbench.core.kernels.ard.passes import FOR_ELBO, FOR_GRADIENT, INTERCEPT, dense_pass, sparse_pass, tiled_pass
 from priorbench.core.kernels.runtime.fast_math import exp, log
 from priorbench.core.kernels.runtime.jit import kernel, subroutine
@@ -125,65 +124,58 @@ def _take_step(state: np.ndarray, step: int, n_draws: int, learning_rate: float,
         state[PRECISION, INTERCEPT] = INTERCEPT_PRECISION
 
 
+@subroutine
+def _elbo_noise(steps: Steps, number: int) -> int:
+    """Where the ELBO's draw for pass `number` starts. The gradient's lies n_draws × n_weights further on."""
+    return (number + number // steps.n_draws * steps.n_draws) * steps.n_weights
+
+
 @kernel()
-def advance(
-    dense: Any,
-    sparse: Any,
-    bounds: np.ndarray,
-    work: Workspace,
-    steps: Steps,
-    elbo: np.ndarray,
-    board: np.ndarray,
-    n_threads: int,
-) -> None:
-    """Run `len(elbo)` iterations. Up to `n_threads` threads may make this same call, with a fresh board in common.
+def begin_pass(work: Workspace, steps: Steps, elbo: np.ndarray, number: int) -> None:
+    """An iteration makes one pass for each draw, and passes are numbered through."""
+    if number % steps.n_draws == 0:
+        elbo[number // steps.n_draws] = -_spread_and_penalty(work.state, steps.ridge)
+    at = _elbo_noise(steps, number)
+    _draw_weights(work.state, steps.noise, at, work.weights[FOR_ELBO])
+    _draw_weights(work.state, steps.noise, at + steps.n_draws * steps.n_weights, work.weights[FOR_GRADIENT])
 
-    One of `dense` and `sparse` is None, and its code is not compiled. `bounds` cuts the rows into parts.
-    """
-    signs, state, weights, gradients, log_likelihoods, tile_sums = work
-    n_parts, n_draws = len(log_likelihoods), steps.n_draws
-    rank = team.add(board, team.ARRIVALS, 1)
-    number = 0
-    while True:
-        iteration, draw = divmod(number, n_draws)
-        elbo_noise = (2 * iteration * n_draws + draw) * steps.n_weights
-        gradient_noise = elbo_noise + n_draws * steps.n_weights
-        if rank > 0:
-            while team.read(board, team.PASS) == number:
-                team.give_way()
-        elif iteration == len(elbo):
-            team.add(board, team.PASS, team.DISMISSED - number)
-        else:
-            if draw == 0:
-                elbo[iteration] = -_spread_and_penalty(state, steps.ridge)
-            _draw_weights(state, steps.noise, elbo_noise, weights[FOR_ELBO])
-            _draw_weights(state, steps.noise, gradient_noise, weights[FOR_GRADIENT])
-            team.add(board, team.PASS, 1)
-        number = team.read(board, team.PASS)
-        if number == team.DISMISSED:
-            return
 
-        for choice in range(n_parts):
-            part = team.preferred_part(choice, n_parts, rank, n_threads, number % 2 == 0)
-            if team.claim(board, part, number):
-                start, stop, gradient = bounds[part], bounds[part + 1], gradients[part]
-                for j in range(0, len(gradient), LANES):
-                    store(gradient, j, splat(0.0))
-                if dense is not None:
-                    if dense.is_tiled:
-                        sums = tile_sums[part]
-                        log_likelihoods[part] = tiled_pass(dense, start, stop, signs, weights, gradient, sums)
-                    else:
-                        log_likelihoods[part] = dense_pass(dense, start, stop, signs, weights, gradient)
-                if sparse is not None:
-                    log_likelihoods[part] = sparse_pass(sparse, start, stop, signs, weights, gradient)
-                team.add(board, team.PARTS_DONE, 1)
+@kernel()
+def pass_parts(dense: Any, sparse: Any, bounds: np.ndarray, work: Workspace, first: int, last: int) -> None:
+    """Each part has its own sums, so threads may take any. One of `dense` and `sparse` is None, and is not compiled."""
+    signs, _, weights, gradients, log_likelihoods, tile_sums = work
+    for part in range(first, last):
+        start, stop, gradient = bounds[part], bounds[part + 1], gradients[part]
+        for j in range(0, len(gradient), LANES):
+            store(gradient, j, splat(0.0))
+        if dense is not None:
+            if dense.is_tiled:
+                log_likelihoods[part] = tiled_pass(dense, start, stop, signs, weights, gradient, tile_sums[part])
+            else:
+                log_likelihoods[part] = dense_pass(dense, start, stop, signs, weights, gradient)
+        if sparse is not None:
+            log_likelihoods[part] = sparse_pass(sparse, start, stop, signs, weights, gradient)
 
-        if rank == 0:
-            while team.read(board, team.PARTS_DONE) < number * n_parts:
-                team.give_way()
-            for part in range(n_parts):
-                elbo[iteration] += log_likelihoods[part] / n_draws
-            _gather_slopes(state, steps.noise, gradient_noise, gradients)
-            if steps.update and draw == n_draws - 1:
-                _take_step(state, steps.first + iteration, n_draws, steps.learning_rate, steps.ridge)
+
+@kernel()
+def end_pass(work: Workspace, steps: Steps, elbo: np.ndarray, number: int) -> None:
+    iteration, draw = divmod(number, steps.n_draws)
+    for part in range(len(work.log_likelihoods)):
+        elbo[iteration] += work.log_likelihoods[part] / steps.n_draws
+    _gather_slopes(
+        work.state, steps.noise, _elbo_noise(steps, number) + steps.n_draws * steps.n_weights, work.gradients
+    )
+    if steps.update and draw == steps.n_draws - 1:
+        _take_step(work.state, steps.first + iteration, steps.n_draws, steps.learning_rate, steps.ridge)
+
+
+@kernel()
+def advance(dense: Any, sparse: Any, bounds: np.ndarray, work: Workspace, steps: Steps, elbo: np.ndarray) -> None:
+    """Run `len(elbo)` iterations on this thread. `bounds` cuts the rows into parts."""
+    n_parts = len(bounds) - 1
+    for number in range(len(elbo) * steps.n_draws):
+        begin_pass(work, steps, elbo, number)
+        for turn in range(n_parts):
+            part = n_parts - 1 - turn if number % 2 else turn  # begins with the rows that are still in cache
+            pass_parts(dense, sparse, bounds, work, part, part + 1)
+        end_pass(work, steps, elbo, number)
