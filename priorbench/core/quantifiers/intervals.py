@@ -19,6 +19,7 @@ from priorbench.wording import name_classes
 _FEWEST_BAGS, _MOST_BAGS = 24, 100  # in each of two rehearsals
 _VALUES_PER_REHEARSAL = 80_000  # bags times rows times classes
 _LARGEST_REHEARSED_BAG = 20_000
+_MOST_LONE_CLASSES, _GROUPS = 128, 8  # a bag for each class costs the cube of their number, or more
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -35,12 +36,18 @@ class _Rehearsal:
         return estimates - np.median(estimates, axis=0)
 
     def _slopes(self) -> np.ndarray:
-        """How far each estimate rises with its class's share, from an even bag to one half given over to that class."""
+        """How far each estimate rises with its class's share, from an even bag to one half given over to that class.
+
+        Many classes rise in groups. Neighbours, which tend to be alike, are in different ones.
+        """
         n_classes = len(self.starts) - 1
         evenly = np.arange(max(1000, 8 * n_classes))[None] * _GOLDEN_RATIO % 1
-        shares = np.vstack([np.full(n_classes, 1 / n_classes), (np.eye(n_classes) + 1 / n_classes) / 2])
+        classes = np.arange(n_classes)
+        groups = classes if n_classes <= _MOST_LONE_CLASSES else classes % _GROUPS
+        raised = np.eye(groups.max() + 1)[:, groups] / np.bincount(groups)[:, None]
+        shares = np.vstack([np.full(n_classes, 1 / n_classes), (raised + 1 / n_classes) / 2])
         estimates = self._estimate(np.vstack([self._draw(one, np.full(n_classes, 1e12), evenly) for one in shares]))
-        return np.diag(estimates[1:] - estimates[0]) / np.diag(shares[1:] - shares[0])
+        return (estimates[1:] - estimates[0])[groups, classes] / (shares[1:] - shares[0])[groups, classes]
 
     def _draw(self, shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
         counts = np.diff((shares.cumsum() * uniforms.shape[1]).round().astype(np.intp), prepend=0)

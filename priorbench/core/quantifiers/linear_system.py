@@ -1,14 +1,19 @@
 """Solves `rates @ prevalence = observed` for many bags, and maps the solutions to the simplex."""
 
+import contextlib
+
 import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.special import softmax
 
 from priorbench.core.kernels.quantify.quadratic import minimise_each, multiply_each, quadratic_scratch
+from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.inputs import range_length
 
 SOLVERS = ("minimize", "exact-raise", "exact-cc")
 NORMS = ("clip", "mapsimplex", "condsoftmax", None)
+_MOST_PIVOTED_SINGLY, _BLOCK_PIVOTS = 128, 12
 RIDGE = 1e-12  # picks, among the equally good solutions of a singular system, the one nearest to the start
 
 
@@ -36,12 +41,32 @@ def minimise_quadratics(hessian: np.ndarray, linears: np.ndarray, start: np.ndar
     """The x ≥ 0 that minimises ½xᵀHx − bᵀx, for each row b of `linears`. The Hessian includes the RIDGE."""
     solutions, linears = np.empty_like(linears), linears + RIDGE * start
     solutions[:] = start
+    if len(start) > _MOST_PIVOTED_SINGLY:
+        for solution, linear in zip(solutions, linears, strict=True):
+            with one_blas_thread(), contextlib.suppress(LinAlgError):  # the kernel copes with a singular matrix
+                solution[:] = _near_minimum(hessian, linear, on_simplex)
 
     def solve(first: int, stop: int) -> None:
         minimise_each(hessian, linears[first:stop], on_simplex, solutions[first:stop], *quadratic_scratch(len(start)))
 
     for_each_range(solve, len(linears), range_length(1000 + len(start) ** 3 // 4))
     return solutions
+
+
+def _near_minimum(hessian: np.ndarray, linear: np.ndarray, on_simplex: bool) -> np.ndarray:
+    """A feasible start for the kernel, which frees or fixes one variable a step. This swaps all the wrong ones."""
+    free = np.ones(len(linear), np.bool_)
+    for _ in range(_BLOCK_PIVOTS):
+        factor = cho_factor(hessian[free][:, free].T, overwrite_a=True, check_finite=False)
+        target, correction = cho_solve(factor, np.column_stack([linear[free], np.ones(free.sum())]), False, False).T
+        multiplier = (1 - target.sum()) / correction.sum() if on_simplex else 0.0
+        x = np.zeros(len(linear))
+        x[free] = target + multiplier * correction
+        wanted = np.where(free, x > 0, linear + multiplier > hessian @ x)
+        if np.count_nonzero(wanted != free) <= 8 or not wanted.any():  # the kernel does a few sooner
+            break
+        free = wanted
+    return x.clip(0) / (x.clip(0).sum() if on_simplex else 1.0)
 
 
 def multiply(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
