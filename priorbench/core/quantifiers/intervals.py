@@ -87,7 +87,8 @@ def rehearsed_variances(
     """Each bag's estimate, and its variance over made-up bags of that prevalence, divided by the squared slope."""
     estimates, class_sizes = quantifier._estimate(state, bags), _class_sizes(quantifier)
     size = min(bags.shape[1], _LARGEST_REHEARSED_BAG)
-    n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * len(class_sizes)), _FEWEST_BAGS, _MOST_BAGS))
+    fewest = _FEWEST_BAGS if len(class_sizes) <= _MOST_LONE_CLASSES else _FEWEST_BAGS // 2
+    n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * len(class_sizes)), fewest, _MOST_BAGS))
     # Every bag gets the same draws, so that its interval does not depend on the others in the call.
     uniforms = np.random.default_rng(0).random((2, n_bags, size))
     variances = np.empty(estimates.shape)
@@ -97,7 +98,9 @@ def rehearsed_variances(
         for b, bag in enumerate(bags):
             shares = estimates[b].clip(0, None) + 0.5 / len(bag)
             shares /= shares.sum()
-            members = posteriors[bag] * (shares / class_sizes) + 1e-100
+            members = posteriors[bag]
+            members *= shares / class_sizes
+            members += 1e-100
             members /= members.sum(axis=1, keepdims=True)
             # Copies of a row share their error, as if the bag had been drawn from few rows.
             copying = (repeats[b] - 1) @ members / (members.sum(axis=0) + 1) ** 2

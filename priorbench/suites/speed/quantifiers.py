@@ -14,7 +14,7 @@ from priorbench.suites.experiments.adapter import fit_on_posteriors
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.split import Split
 from priorbench.suites.experiments.timing import interleaved_medians, timed
-from priorbench.suites.speed.agreement import against_quapy, worst_of
+from priorbench.suites.speed.agreement import against_quapy, answer_of, worst_of
 from priorbench.suites.speed.measuring import Check, Row, compared, each_thread_count, import_peer, largest_difference
 
 _N_BAGS = 1000
@@ -40,13 +40,18 @@ def _classified(experiment: Experiment) -> tuple[Split, Posteriors]:
     return fresh.split, Posteriors(shared.validation(), shared.of(fresh.split.test_pool))
 
 
+def _built(module: Any, name: str) -> Any:
+    """With its defaults, but for the one method that draws random numbers: both sides must draw the same."""
+    return getattr(module, name)(**({"random_state": 0} if name == "KDEyHD" else {}))
+
+
 def _fit_ours(name: str, posteriors: Posteriors, labels: np.ndarray) -> Any:
-    return getattr(quantifiers, name)().fit_posteriors(posteriors.validation, labels)
+    return _built(quantifiers, name).fit_posteriors(posteriors.validation, labels)
 
 
 def _fit_quapy(name: str, posteriors: Posteriors, labels: np.ndarray) -> tuple[Any, str]:
     module, peer = import_peer("quapy.method.aggregative", "QuaPy")
-    return fit_on_posteriors(getattr(module, name)(), posteriors.validation, labels).quantifier, peer
+    return fit_on_posteriors(_built(module, name), posteriors.validation, labels).quantifier, peer
 
 
 def _affordable(aggregate: Callable[[np.ndarray], Any], bags: np.ndarray) -> np.ndarray:
@@ -75,14 +80,30 @@ def _batched(
     check: Callable = against_quapy,
 ) -> Iterator[Row]:
     split, posteriors = _classified(experiment)
-    bags = UPP(1000, _N_BAGS, random_state=experiment.setting.seeds.seed).bags(split.y_test)
-    quantifier, peer = fit_peer(name, posteriors, split.y_train)
-    # The peer's rows are gathered outside its time.
-    some = posteriors.pool[_affordable(lambda bag: quantifier.aggregate(posteriors.pool[bag]), bags)]
+    ours, (theirs, peer) = _fit_ours(name, posteriors, split.y_train), fit_peer(name, posteriors, split.y_train)
+    inputs = theirs.classify(posteriors.pool) if fit_peer is _fit_quapy else posteriors.pool
+    return _on_bags(experiment, partial(ours.aggregate_bags, posteriors.pool), theirs, inputs, peer, check)
+
+
+def _on_features(name: str, experiment: Experiment) -> Iterator[Row]:
+    module, peer = import_peer("quapy.method.non_aggregative", "QuaPy")
+    split = experiment.split
+    ours, theirs = (_built(one, name).fit(split.X_train, split.y_train) for one in (quantifiers, module))
+    pool = split.test_pool.features()
+    return _on_bags(experiment, partial(ours.aggregate_bags, pool), theirs, pool, peer, against_quapy)
+
+
+def _on_bags(
+    experiment: Experiment, ours: Callable, theirs: Any, inputs: np.ndarray, peer: str, check: Callable
+) -> Iterator[Row]:
+    """Our time includes the work on the pool. The peer's rows are gathered from `inputs` outside its time."""
+    bags = UPP(1000, _N_BAGS, random_state=experiment.setting.seeds.seed).bags(experiment.split.y_test)
+    answer = answer_of(theirs)
+    some = inputs[_affordable(lambda bag: answer(inputs[bag]), bags)]
     for threads, (seconds, part), verdict in _checked_runs(
-        partial(_fit_ours(name, posteriors, split.y_train).aggregate_bags, posteriors.pool, bags),
-        lambda estimates: check(quantifier, some, estimates[: len(some)]),
-        lambda: [quantifier.aggregate(rows) for rows in some],
+        partial(ours, bags),
+        lambda estimates: check(theirs, some, estimates[: len(some)]),
+        lambda: [answer(rows) for rows in some],
     ):
         yield compared(threads, [seconds, part * len(bags) / len(some)], peer, verdict, note=_SCALED_UP)
 
@@ -91,6 +112,28 @@ leip = partial(_batched, "LEIP")
 emq = partial(_batched, "EMQ")
 pacc = partial(_batched, "PACC")
 kdey_ml = partial(_batched, "KDEyML")
+hdy = partial(_batched, "HDy")
+dys = partial(_batched, "DyS")
+smm = partial(_batched, "SMM")
+dmy = partial(_batched, "DMy")
+kdey_hd = partial(_batched, "KDEyHD")
+kdey_cs = partial(_batched, "KDEyCS")
+t50 = partial(_batched, "T50")
+max_threshold = partial(_batched, "MAX")
+x_threshold = partial(_batched, "X")
+ms = partial(_batched, "MS")
+ms2 = partial(_batched, "MS2")
+hdx = partial(_on_features, "DMx")
+
+
+def edy(experiment: Experiment) -> Iterator[Row]:
+    import_peer("quadprog", "quadprog")  # QuaPy asks for it only at the first bag
+    return _batched("EDy", experiment)
+
+
+def edx(experiment: Experiment) -> Iterator[Row]:
+    import_peer("quadprog", "quadprog")
+    return _on_features("EDx", experiment)
 
 
 def emq_against_mlquantify(experiment: Experiment) -> Iterator[Row]:

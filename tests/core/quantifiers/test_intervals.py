@@ -12,7 +12,20 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from priorbench import EMQ, LEIP, PACC, AutoQuantifier, KDEyML, PrecomputedPosteriors
+from priorbench import (
+    ACC,
+    EMQ,
+    LEIP,
+    PACC,
+    AutoQuantifier,
+    BBSEhard,
+    BBSEsoft,
+    DMy,
+    EDy,
+    KDEyCS,
+    KDEyML,
+    PrecomputedPosteriors,
+)
 from priorbench.core.kernels.quantify.urn import draw_from_urns
 from priorbench.core.quantifiers.intervals import count_repeats
 from priorbench.errors import InputError
@@ -59,7 +72,7 @@ def test_default_quantifiers_bracket_their_estimate_and_narrow(kind, prefitted, 
     )
 
 
-@pytest.mark.parametrize("kind", UNBIASED)
+@pytest.mark.parametrize("kind", [*UNBIASED, ACC, BBSEhard, BBSEsoft, DMy, EDy, KDEyCS])
 def test_coverage_is_near_the_level(kind, rng):
     """Bags larger than the validation set, so that ignoring the correction's error would cover far less."""
     results = []
@@ -72,6 +85,16 @@ def test_coverage_is_near_the_level(kind, rng):
     at_95, at_50 = np.mean(results, axis=0)
     assert 0.9 <= at_95 <= 0.995
     assert 0.4 <= at_50 <= 0.7
+
+
+@pytest.mark.parametrize("kind", [EMQ, PACC])
+def test_classes_in_groups_get_the_intervals_that_they_get_alone(kind, rng, monkeypatch):
+    validation, (pool, bags, true) = calibrated(rng, [40] * 32, 3.0), fresh_bags(rng, 32, 8, 600, 3.0)
+    alone = fitted(kind, *validation).interval_bags(pool, bags)
+    monkeypatch.setattr("priorbench.core.quantifiers.intervals._MOST_LONE_CLASSES", 16)
+    grouped = fitted(kind, *validation).interval_bags(pool, bags)
+    assert 0 < abs(width(grouped) / width(alone) - 1) < 0.15
+    assert covered(grouped, true) > 0.9
 
 
 @pytest.mark.parametrize("with_validation", [False, True])

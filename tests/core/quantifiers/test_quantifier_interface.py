@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC, LinearSVC
 
-from priorbench import ACC, CC, EMQ, LEIP, PACC, PCC, ARDClassifier, BBSEhard, BBSEsoft, KDEyML
+from priorbench import ACC, CC, EMQ, LEIP, PACC, PCC, ARDClassifier, BBSEhard, BBSEsoft, DMy, EDy, KDEyCS, KDEyML
 from priorbench.core.kernels.runtime import threads
 from priorbench.core.protocols import bags_from_quapy
 from priorbench.core.quantifiers import inputs
@@ -26,7 +26,9 @@ from priorbench.errors import InputError
 from tests.core.quantifiers.quantifier_twins import fitted, generated, quapy
 from tests.logistic import STRENGTH
 
-every_kind = pytest.mark.parametrize("kind", [LEIP, EMQ, CC, PCC, ACC, PACC, KDEyML, BBSEhard, BBSEsoft])
+every_kind = pytest.mark.parametrize(
+    "kind", [LEIP, EMQ, CC, PCC, ACC, PACC, KDEyML, BBSEhard, BBSEsoft, DMy, EDy, KDEyCS]
+)
 X, y = make_classification(240, 6, n_informative=4, n_classes=3, weights=[0.5, 0.3], class_sep=1.5, random_state=0)
 SHIFTED = X[(y == 2) | (np.arange(len(y)) % 3 == 0)]
 SAMPLE = generated(3, rows=60)
@@ -45,8 +47,12 @@ def test_arguments_are_quapys_and_any_others_are_keywords(kind):
 
 @every_kind
 def test_fitting_from_features_equals_quapy(kind):
+    if kind is EDy:
+        pytest.importorskip("quadprog")
     ours, theirs = (one(LogisticRegression()).fit(X, y).predict(SHIFTED) for one in (kind, quapys(kind)))
-    assert_allclose(ours, theirs, rtol=0, atol=1e-9 if kind in (LEIP, EMQ, CC, PCC) else 1e-4)
+    assert_allclose(
+        ours, theirs, rtol=0, atol=1e-9 if kind in (LEIP, EMQ, CC, PCC) else 1e-3 if kind in (DMy, KDEyCS) else 1e-4
+    )
 
 
 @pytest.mark.parametrize("prefitted", [False, True])
@@ -61,15 +67,43 @@ def test_a_validation_pair_is_used_as_in_quapy(prefitted):
 
 
 def test_a_validation_fraction_is_stratified_seeded_and_not_trained_on():
+    unseeded = LEIP(GaussianNB(), val_split=0.25).fit(X, y)
     state = np.random.get_state()[1].copy()  # noqa: NPY002
-    first, again, other, unseeded = (
-        LEIP(GaussianNB(), val_split=0.25, random_state=seed).fit(X, y) for seed in (0, 0, 1, None)
-    )
+    first, again, other = (LEIP(GaussianNB(), val_split=0.25, random_state=seed).fit(X, y) for seed in (0, 0, 1))
     assert_array_equal(first.validation_posteriors_, again.validation_posteriors_)
     assert not np.array_equal(first.validation_posteriors_, other.validation_posteriors_)
     assert_allclose(np.bincount(unseeded.validation_labels_), np.bincount(y) / 4, atol=1)
     assert first.classifier_.class_count_.sum() == 180
     assert_array_equal(np.random.get_state()[1], state)  # noqa: NPY002
+
+
+def test_without_a_seed_a_validation_fraction_follows_quapys_temp_seed():
+    def estimate(kind, seed):
+        with quapy.util.temp_seed(seed):
+            return kind(GaussianNB(), val_split=0.5, solver="exact-raise").fit(X, y).predict(SHIFTED)
+
+    assert_array_equal(estimate(PACC, 0), estimate(PACC, 0))
+    assert_allclose(estimate(PACC, 0), estimate(quapys(PACC), 0), atol=1e-12)
+    assert not np.allclose(estimate(PACC, 0), estimate(PACC, 1))
+
+
+@pytest.mark.parametrize("kind", [CC, PCC])
+def test_a_prefitted_count_needs_no_fit_and_follows_its_classifier(kind):
+    first, second = GaussianNB().fit(X, y), GaussianNB().fit(X, y == 2)
+    ours = kind(first, fit_classifier=False)
+    assert_allclose(ours.predict(SHIFTED), quapys(kind)(first, fit_classifier=False).predict(SHIFTED))
+    assert_allclose(kind(first, fit_classifier=False).aggregate(ours.classify(SHIFTED)), ours.predict(SHIFTED))
+    assert_array_equal(ours.set_params(classifier=second).predict(X), kind(GaussianNB()).fit(X, y == 2).predict(X))
+    for unready in kind(GaussianNB(), fit_classifier=False), kind(first), PCC(first, False, calib="ts"):
+        with pytest.raises(NotFittedError):
+            unready.predict(X)
+
+
+@pytest.mark.parametrize("kind", [ACC, PACC])
+def test_the_confusion_rates_are_quapys(kind):
+    classes, labels = np.array(["c", "a", "b"]), np.array(["c", "a"])[SAMPLE.labels % 2]
+    outputs = SAMPLE.validation if kind is PACC else classes[SAMPLE.validation.argmax(axis=1)]
+    assert_allclose(*(one.getPteCondEstim(classes, labels, outputs) for one in (kind, quapys(kind))))
 
 
 @every_kind
@@ -172,6 +206,16 @@ def test_quapys_bootstrap_wraps_ours():
     )
     with joblib.parallel_config("sequential"):
         assert_allclose(ours.predict_conf(SHIFTED)[0], theirs.predict_conf(SHIFTED)[0], atol=1e-9)
+
+
+def test_quapys_evaluation_takes_its_bootstrap_around_a_prefitted_classifier():
+    def error(kind):
+        inner = kind(GaussianNB().fit(X, y), fit_classifier=False)
+        bootstrap = quapy.method.confidence.AggregativeBootstrap(inner, n_test_samples=5, random_state=0).fit(X, y)
+        with joblib.parallel_config("sequential"):
+            return quapy.evaluation.evaluate(bootstrap, quapy_protocol(), "mae")
+
+    assert error(EMQ) == pytest.approx(error(quapys(EMQ)))
 
 
 @every_kind

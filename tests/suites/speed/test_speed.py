@@ -16,7 +16,7 @@ from priorbench.suites.speed.agreement import against_quapy, worst_of
 from tests.core.quantifiers.quantifier_twins import fitted, generated, peer
 
 
-@pytest.mark.parametrize("name", quantifiers.__all__)
+@pytest.mark.parametrize("name", [*benchmarks._ALL, "DMy", "KDEyCS"])
 def test_the_check_passes_our_estimates_and_fails_spoilt_ones(name):
     kind, sample = getattr(quantifiers, name), generated(4)
     bags, theirs = sample.bags(3, 200), peer(kind, sample)
@@ -52,6 +52,13 @@ def test_benchmarks_agree_and_scale_up_only_the_peers_time_on_bags(experiment, n
         pytest.importorskip("mlquantify")
     rows = run_benchmark(name, experiment)[0].values.values()
     assert {(row["agrees"], row["peer_seconds"]) for row in rows} == {(1, peer_seconds)}
+
+
+@pytest.mark.parametrize("name", ["dys", "dmy", "edy", "kdey-cs", "hdx", "edx", "smm", "t50", "max", "x", "ms2"])
+def test_the_baselines_benchmarks_agree(experiment, name):
+    if name in ("edy", "edx"):
+        pytest.importorskip("quadprog")
+    assert {row["agrees"] for row in run_benchmark(name, experiment)[0].values.values()} == {1}
 
 
 def test_a_benchmark_notices_a_wrong_kernel(experiment, monkeypatch):

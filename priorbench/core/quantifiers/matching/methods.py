@@ -135,13 +135,18 @@ class EDy(_OnPosteriors):
 
 
 @dataclass(eq=False, repr=False)
-class KDEyHD(_OnPosteriors):
+class KDEyHD(Composed, SoftQuantifier):
     """Matches kernel densities of the posteriors by a Monte Carlo estimate of their Hellinger distance."""
 
+    classifier: Any = None
+    fit_classifier: bool = True
+    val_split: Any = 5
     divergence: str = "HD"
     bandwidth: Any = 0.1
     random_state: Any = None
     montecarlo_trials: int = 10_000
+    _: KW_ONLY
+    calib: str | None = None
 
     def _pairs(self) -> list[Pair]:
         check_choice("divergence", self.divergence, ("HD", "hd"))

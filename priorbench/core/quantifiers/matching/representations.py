@@ -110,13 +110,20 @@ class Histograms(Representation):
     def __post_init__(self) -> None:
         check_count("the number of bins", self.n_bins, least=1)
         check_flag("cdf", self.cumulative)
+        if self.limits is not None and not -np.inf < self.limits[0] < self.limits[1] < np.inf:
+            raise InputError(f"limits must be None, or a finite lowest and highest value, not {self.limits!r}")
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
         self._columns = list(range(points.shape[1]) if self.columns is None else self.columns)
         self.n_histograms = len(self._columns)
-        self._edges = [np.histogram_bin_edges(points[:, j], self.n_bins, self.limits) for j in self._columns]
-        for edges in self._edges:
-            edges[-1] = np.nextafter(edges[-1], np.inf)  # the last bin holds its upper edge
+        self._edges = [
+            self._bin_edges(*(self.limits or (points[:, j].min(), points[:, j].max()))) for j in self._columns
+        ]
+
+    def _bin_edges(self, low: float, high: float) -> np.ndarray:
+        edges = np.linspace(*((low, high) if low < high else (low - 0.5, high + 0.5)), self.n_bins + 1)
+        edges[-1] = np.nextafter(edges[-1], np.inf)  # the last bin holds its upper edge
+        return edges
 
     def transform(self, points: np.ndarray) -> np.ndarray:
         cells = np.empty((len(points), self.n_histograms), np.uint32)
