@@ -60,6 +60,11 @@ BENCHMARKS = {
     "grid-search": Benchmark(
         "grid_search:em_column", "Tuned EM, a published experiment", ("uci-phishing", "uci-image_seg")
     ),
+    "ard-floor": Benchmark("floors:ard", "ARD fit over its floor", ("digits-parity", "madelon", "colon")),
+    "leip-floor": Benchmark("floors:leip", "LEIP over its floor", _POOLS),
+    "emq-floor": Benchmark("floors:emq", "EMQ over its floor", _POOLS),
+    "pacc-floor": Benchmark("floors:pacc", "PACC over its floor", ("cifar10",)),
+    "kdey-ml-floor": Benchmark("floors:kdey_ml", "KDEy-ML over its floor", ("cifar10",)),
     "leip-large-bag": Benchmark("growth:large_bag", "LEIP, one bag of 10 million"),
     "more-rows": Benchmark("growth:more_rows", "Reading and fitting 200,000 rows"),
     "more-bags": Benchmark("growth:more_bags", "LEIP task, 100,000 bags of 1000"),
