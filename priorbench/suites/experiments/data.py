@@ -17,6 +17,7 @@ class Data:
     identity: str = ""
     seed_part: int = 0  # so that datasets do not share their bags' prevalences
     column: str | None = None  # its time, or else its group: what bags go by unless a protocol names another
+    has_test_rows: bool = True
     samples: Any = None  # a BagSource of the samples that it is tested on
     development: Any = None  # and one of those for tuning
 

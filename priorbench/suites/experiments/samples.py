@@ -40,7 +40,7 @@ class Samples(BagSource):
             yield Bags(Pool(f"{self.digest} {at}", features), np.arange(sizes[at])[None], self.true[[at]])
 
     def _rows(self, file: Path) -> Any:
-        found = read_like(file, self.schema)
+        found = read_like(file, self.schema, aside=(), labels=False)
         if found.notes:
             warnings.warn(f"in the samples of {file.parent.name}: {'; '.join(found.notes)}", stacklevel=1)
         return found.X

@@ -3,12 +3,17 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from priorbench.datasets import CATALOGUE, Dataset
+from priorbench.datasets.formats.text import without_compression
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
+from priorbench.suites.planning import sweep
 from priorbench.suites.planning.kind import Kind, kind_of
 from priorbench.suites.planning.methods import packaged
 from priorbench.suites.spec.files import SuiteFile, validated
@@ -31,28 +36,45 @@ class Overrides:
     time: Any = None
     reader_keys: Mapping[str, Any] = field(default_factory=dict)
 
+
+class Source(DatasetSpec):
+    """A [[dataset]], with what only a caller in Python can give."""
+
+    dataset: Any = None
+    test: Any = None
+    columns: dict[str, Any] = Field(default_factory=dict)  # name -> a value for each row
+
     @property
-    def aside(self) -> list[str]:
-        """The columns that own data must be read without."""
-        return [column for column in (self.group, self.time) if isinstance(column, str)]
+    def named_columns(self) -> list[tuple[str, str]]:
+        """Those that are no features, each with the key that names it."""
+        named = [("group", self.group), ("time", self.time), *(("aside", name) for name in self.aside)]
+        return [(key, name) for key, name in named if name is not None]
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether all that it is tested on comes from elsewhere."""
+        return self.test is not None or bool(self.test_path or self.samples)
+
+    @property
+    def is_users(self) -> bool:
+        return self.dataset is not None or bool(self.path or self.openml)
 
 
 @dataclass(frozen=True)
 class Selection:
     suite: SuiteFile
     kind: Kind
-    datasets: list[DatasetSpec | Dataset]
+    datasets: list[Source]
     methods: list[Method]
 
 
-def dataset_name(source: DatasetSpec | Dataset) -> str:
+def dataset_name(source: DatasetSpec) -> str:
     if source.name is not None:
         return source.name
-    assert isinstance(source, DatasetSpec)
     if truth := source.synthetic:
         correlated = f"-r{truth.correlation:g}" if truth.correlation else ""
         return f"{truth.rows}x{truth.features}-k{truth.informative}{correlated}"
-    return Path(source.path.removesuffix(".gz")).stem if source.path else f"openml-{source.openml}"
+    return Path(without_compression(source.path)).stem if source.path else f"openml-{source.openml}"
 
 
 def select(suites: list[SuiteFile], overrides: Overrides, kinds: Mapping[str, Kind]) -> list[Selection]:
@@ -82,9 +104,13 @@ def select(suites: list[SuiteFile], overrides: Overrides, kinds: Mapping[str, Ki
             "Nothing to run: no suite has both a dataset and a method. Add [[dataset]] and [[method]] tables, "
             "or check --data, --datasets and --methods."
         )
-    for name in overrides.own_methods.keys() - {method.info.name for one in chosen for method in one.methods}:
+    for name in overrides.own_methods.keys() - {name for one in chosen for m in one.methods for name in _answers_to(m)}:
         raise InputError(f"Method '{name}' fits none of the suites. Run classifiers and quantifiers in their own kind.")
+    if overrides.test is not None and len({dataset_name(source) for one in chosen for source in one.datasets}) > 1:
+        raise InputError("Test rows belong to one dataset, but the run has several. Give the training rows as --data.")
     for one in chosen:
+        n_methods = len({method.info.point.stem if method.info.point else method.info.name for method in one.methods})
+        sweep.require_modest(one.suite, len(one.datasets), n_methods)
         _require_distinct("dataset", [dataset_name(source) for source in one.datasets], "name", one.suite)
         _require_distinct("method", [method.info.name for method in one.methods], "label", one.suite)
     return chosen
@@ -92,18 +118,36 @@ def select(suites: list[SuiteFile], overrides: Overrides, kinds: Mapping[str, Ki
 
 def _with_settings(suite: SuiteFile, settings: Mapping[str, Any]) -> SuiteFile:
     checked = validated({"kind": "classification", **settings}, "the run's options")
-    return SuiteFile(suite.path, suite.spec.model_copy(update={key: getattr(checked, key) for key in settings}))
+    changes = {key: getattr(checked, key) for key in settings}
+    unset = dict.fromkeys(changes.keys() & {"splits", "keep_copies_together"})  # a flag also beats a dataset's own key
+    datasets = [table.model_copy(update=unset) for table in suite.spec.dataset]
+    return SuiteFile(suite.path, suite.spec.model_copy(update=changes | {"dataset": datasets}))
 
 
 def _as_listed(suite: SuiteFile, kinds: Mapping[str, Kind]) -> Selection:
-    kind = kind_of(suite, kinds)
+    sweep.check(suite, kind := kind_of(suite, kinds))
+    names = [*map(dataset_name, suite.spec.dataset)]
+    for name in {name for table in suite.spec.protocol for name in table.datasets} - {*names}:
+        raise InputError(f"{suite.path}: a protocol is for '{name}', which is no [[dataset]].{suggest(name, names)}")
     with modules_beside(suite.path.parent):
-        methods = [method for table in suite.spec.method for method in kind.methods(table, suite)]
-    return Selection(suite, kind, list(suite.spec.dataset), methods)
+        methods = [method for table in suite.spec.method for method in _of_table(table, kind, suite)]
+    return Selection(suite, kind, [Source.model_construct(**dict(table)) for table in suite.spec.dataset], methods)
+
+
+def _of_table(table: MethodSpec, kind: Kind, suite: SuiteFile) -> list[Method]:
+    return sweep.over_classifiers(suite, partial(kind.methods, table))
+
+
+def _of_object(name: str, estimator: Any, kind: Kind, suite: SuiteFile) -> list[Method]:
+    if (recipe := kind.adopt(name, estimator, suite)) is None:
+        return []
+    title = getattr(estimator, "__name__", type(estimator).__name__)
+    return [packaged(MethodInfo(name=name, description=title, base=title, stem=name), recipe, suite)]
 
 
 def _answers_to(method: Method) -> set[str]:
-    return {method.info.name, method.info.stem}
+    info = method.info
+    return {info.name, info.stem, *([info.point.stem] if info.point else [])}
 
 
 def _separated(given: Sequence[str] | None, known: set[str]) -> list[str] | None:
@@ -126,13 +170,31 @@ def _additions(noun: str, wanted: Sequence[str] | None, listed: set[str], known:
     return added
 
 
-def _datasets(listed: Selection, overrides: Overrides, added: list[str]) -> list[DatasetSpec | Dataset]:
-    if overrides.dataset_names is None and not overrides.own_data:
-        return listed.datasets
-    kept = [source for source in listed.datasets if dataset_name(source) in (overrides.dataset_names or ())]
+def _datasets(listed: Selection, overrides: Overrides, added: list[str]) -> list[Source]:
+    kept = listed.datasets
+    if overrides.dataset_names is not None or overrides.own_data:
+        kept = [source for source in kept if dataset_name(source) in (overrides.dataset_names or ())]
     if not listed.kind.is_open:
         return kept
-    return [*kept, *(DatasetSpec(name=name) for name in added), *overrides.own_data]
+    kept = [*kept, *(Source(name=name) for name in added)]
+    if not overrides.own_data:
+        return [_described(source, overrides, overrides.reader_keys) for source in kept]
+    return [*kept, *(_described(Source(name=data.name, dataset=data), overrides, {}) for data in overrides.own_data)]
+
+
+def _described(source: Source, overrides: Overrides, reader_keys: Mapping[str, Any]) -> Source:
+    """With the run's test rows, group, time and reader keys in place of its own."""
+    given = {key: value for key in ("group", "time") if (value := getattr(overrides, key)) is not None}
+    columns = {key: value for key, value in given.items() if not isinstance(value, str)}
+    changes = {**reader_keys, **given, **{key: key for key in columns}}
+    if not changes and overrides.test is None:
+        return source
+    keys = source.model_dump(include=set(DatasetSpec.model_fields), exclude_none=True) | changes
+    if overrides.test is not None:
+        keys |= {"test_path": None, "test_labels_path": None}
+    origin = f"the run's options, applied to {dataset_name(source)}"
+    [table] = validated({"kind": "classification", "dataset": [keys]}, origin).dataset
+    return Source.model_construct(**dict(table), dataset=source.dataset, test=overrides.test, columns=columns)
 
 
 def _methods(listed: Selection, overrides: Overrides, added: list[str]) -> list[Method]:
@@ -143,11 +205,9 @@ def _methods(listed: Selection, overrides: Overrides, added: list[str]) -> list[
     with modules_beside(suite.path.parent):
         for name in added:
             if kind.is_open and name in kind.catalogue:
-                methods += kind.methods(MethodSpec(name=name), suite)
+                methods += _of_table(MethodSpec(name=name), kind, suite)
         for name, estimator in overrides.own_methods.items():
-            if (recipe := kind.adopt(name, estimator, suite)) is not None:
-                title = getattr(estimator, "__name__", type(estimator).__name__)
-                methods.append(packaged(MethodInfo(name=name, description=title, base=title, stem=name), recipe, suite))
+            methods += sweep.over_classifiers(suite, partial(_of_object, name, estimator, kind))
     return methods
 
 

@@ -1,22 +1,41 @@
 """Loads what a [[dataset]] names, and chooses how to split it."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from priorbench.datasets import Dataset, Store, drop_rare_classes, read_file
+import numpy as np
+
+from priorbench.datasets import READER_KEYS, Dataset, Store, drop_rare_classes, from_memory, read_file
 from priorbench.errors import DatasetUnavailable, InputError
+from priorbench.suites.experiments import splitters
 from priorbench.suites.experiments.data import Data, Generated, Loaded
-from priorbench.suites.experiments.splitters import LeadingRows, RandomSplits, Splitter
-from priorbench.suites.planning.selection import dataset_name
+from priorbench.suites.experiments.grouping import column_of
+from priorbench.suites.experiments.samples import Samples
+from priorbench.suites.planning.parts import matrix_and_labels, set_aside, with_columns, with_test_rows
+from priorbench.suites.planning.sample_files import read_samples
+from priorbench.suites.planning.selection import Source, dataset_name
 from priorbench.suites.spec.files import SuiteFile
-from priorbench.suites.spec.schema import READER_KEYS, DatasetSpec, SuiteSpec
+from priorbench.suites.spec.schema import SuiteSpec
+from priorbench.wording import advising
+
+_SORTS_BY_TIME = re.compile(r"\d{4}[-_ ]?[A-Za-z]\d+")  # 2024-W05 and 2024Q1, where all have one length
 
 
-def splitter_for(source: DatasetSpec | Dataset, spec: SuiteSpec) -> Splitter:
-    if isinstance(source, DatasetSpec) and source.synthetic:
-        return LeadingRows(spec.folds, source.synthetic.rows)
-    return RandomSplits(spec.folds, spec.test_size, spec.max_train_rows)
+def splitter_for(source: Source, spec: SuiteSpec) -> splitters.Splitter:
+    if source.synthetic:
+        return splitters.LeadingRows(spec.folds, source.synthetic.rows)
+    copies = spec.keep_copies_together if source.keep_copies_together is None else source.keep_copies_together
+    together: dict[str, Any] = {"group": source.group, "keeps_copies": copies}
+    if source.is_fixed:
+        return splitters.FixedSplit(spec.folds, **together)
+    if source.time:
+        return splitters.TimeSplits(spec.folds, spec.test_size, source.time, **together)
+    if source.group or copies:
+        return splitters.GroupSplits(spec.folds, spec.test_size, **together)
+    return splitters.RandomSplits(spec.folds, spec.test_size, spec.max_train_rows)
 
 
 class Loader:
@@ -24,27 +43,57 @@ class Loader:
         self.store, self.notify = store, notify
         self._catalogue: dict[tuple[str, bool], Dataset | DatasetUnavailable] = {}
 
-    def load(self, source: DatasetSpec | Dataset, suite: SuiteFile) -> Data:
-        least = suite.spec.min_class_size
-        if isinstance(source, Dataset):
-            dataset = source
-        elif source.synthetic is not None:
+    def load(self, source: Source, suite: SuiteFile) -> Data:
+        if source.synthetic is not None:
             if source.synthetic.informative > source.synthetic.features:
                 raise InputError(f"{suite.path}: 'informative' is above 'features'. Lower it.")
             return Generated(dataset_name(source), source.synthetic)
-        else:
-            dataset, least = self._read(source, suite), source.min_class_size or least
-        dataset = drop_rare_classes(dataset, least) if least else dataset
-        if isinstance(source, Dataset) or source.path or source.openml:
-            self.notify(dataset.describe())
-        return Loaded(dataset_name(source), dataset)
+        if source.dataset is not None:
+            return self._completed(source.dataset, source, suite)
+        with advising("suite file"):
+            return self._completed(self._read(source, suite), source, suite)
 
-    def _read(self, source: DatasetSpec, suite: SuiteFile) -> Dataset:
+    def _completed(self, dataset: Dataset, source: Source, suite: SuiteFile) -> Data:
+        dataset = with_columns(dataset, source.columns)
+        for key, name in source.named_columns:
+            dataset = set_aside(dataset, name, key)
+        if least := source.min_class_size or suite.spec.min_class_size:
+            dataset = drop_rare_classes(dataset, least)
+        if source.test is not None:
+            dataset = with_test_rows(dataset, source.test)
+        elif source.test_path and source.test_labels_path:
+            paths = _beside(suite, source.test_path), _beside(suite, source.test_labels_path)
+            dataset = with_test_rows(dataset, matrix_and_labels(*paths), paths[0].name)
+        elif source.test_path:
+            dataset = with_test_rows(dataset, _beside(suite, source.test_path))
+        if source.time:
+            _require_times(column_of(dataset, source.time, "time"), source.time, dataset.name)
+        if source.is_users:
+            self.notify(dataset.describe())
+
+        def samples(folder: str | None, shares: str | None) -> Samples | None:
+            return read_samples(_beside(suite, folder), _beside(suite, shares), dataset) if folder and shares else None
+
+        aside = [name for name in dataset.aside if name != splitters.IS_TEST]
+        return Loaded(
+            dataset_name(source),
+            dataset,
+            column=source.time or source.group or (aside[0] if len(aside) == 1 else None),
+            samples=samples(source.samples, source.prevalences),
+            development=samples(source.dev_samples, source.dev_prevalences),
+            has_test_rows=splitters.IS_TEST in dataset.aside or not source.samples,
+        )
+
+    def _read(self, source: Source, suite: SuiteFile) -> Dataset:
         columns: dict[str, Any] = {"target": source.target, "text_column": source.text_column}
         if source.path is not None:
             options = source.model_dump(include=set(READER_KEYS), exclude_none=True)
-            path = suite.path.parent / Path(source.path).expanduser()
-            return read_file(path, name=dataset_name(source), **columns, **options)
+            aside = list(dict.fromkeys(name for _, name in source.named_columns if name not in source.columns))
+            path, name = _beside(suite, source.path), dataset_name(source)
+            if source.labels_path is None:
+                return read_file(path, name=name, aside=aside, **columns, **options)
+            dataset = from_memory(*matrix_and_labels(path, _beside(suite, source.labels_path)), name=name, **options)
+            return replace(dataset, source=f"file: {path.name}")
         if source.openml is not None:
             return self.store.load_openml(source.openml, **columns)
         wanted = (str(source.name), suite.spec.prepare_on_all_rows)
@@ -56,3 +105,18 @@ class Loader:
         if isinstance(found := self._catalogue[wanted], DatasetUnavailable):
             raise found
         return found
+
+
+def _beside(suite: SuiteFile, path: str) -> Path:
+    return suite.path.parent / Path(path).expanduser()
+
+
+def _require_times(values: np.ndarray, column: str, dataset: str) -> None:
+    if values.dtype.kind in "OU":
+        texts = np.unique(values).tolist()
+        if len(set(map(len, texts))) > 1 or not all(map(_SORTS_BY_TIME.fullmatch, texts)):
+            odd = next((text for text in texts if not text[:1].isdigit()), texts[-1])
+            raise InputError(
+                f"{dataset}: time = {column!r} holds text such as {odd!r}, whose order in time is unclear. "
+                "Write numbers, or dates like 2024-01-31."
+            )

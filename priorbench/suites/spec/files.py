@@ -6,20 +6,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
 from priorbench.suites.spec import schema
+from priorbench.suites.spec.tuning_keys import TuningSpec
+from priorbench.table_options import TableOptions
 from priorbench.wording import suggest
 
 BUILT_IN = Path(__file__).parents[1] / "built_in"
-_TABLES: dict[str, type[schema.Spec]] = {
+_TABLES: dict[str, type[BaseModel]] = {
     "dataset": schema.DatasetSpec,
     "method": schema.MethodSpec,
     "synthetic": schema.SyntheticSpec,
     "classifier": schema.EstimatorSpec,
     "EstimatorSpec": schema.EstimatorSpec,
+    "tuning": TuningSpec,
+    "table": TableOptions,
+}
+_LISTS_OF_TABLES = ("dataset", "method", "protocol", "table")
+# What other tools call our keys. Spelling alone would lead `groups` to `drop`.
+_SYNONYMS = {
+    "group": ("groups", "group_by", "groupby", "group_column", "patient", "subject", "cluster"),
+    "time": ("date", "timestamp", "time_column", "order_by"),
+    "test_path": ("test", "test_file", "test_data", "test_set"),
 }
 
 
@@ -79,19 +90,30 @@ def validated(document: dict[str, Any], origin: str) -> schema.SuiteSpec:
         raise InputError("\n".join(f"{origin}: {_explain(problem)}" for problem in unknown or problems)) from None
 
 
+def _advice_on_key(key: str, owner: type[BaseModel]) -> str:
+    """The sentence that follows an unknown key of a table: where that key belongs, or else the nearest valid one."""
+    valid = [field.alias or name for name, field in owner.model_fields.items()]
+    meant = next((ours for ours, theirs in _SYNONYMS.items() if key.lower() in theirs), key)
+    if meant in valid:
+        return f" Did you mean {meant!r}?"
+    for place, model in (("in a [[dataset]]", schema.DatasetSpec), ("above the first table", schema.SuiteSpec)):
+        if meant in model.model_fields and owner in (schema.SuiteSpec, schema.DatasetSpec, schema.MethodSpec):
+            return f" '{meant}' belongs {place}."
+    return suggest(key, valid)
+
+
 def _explain(problem: Any) -> str:
     location = problem["loc"]
     table = f"in [[{location[0]}]] number {location[1] + 1}, " if location[1:] and isinstance(location[1], int) else ""
     keys = [part for part in location[2 if table else 0 :] if isinstance(part, str)]
     if problem["type"] == "extra_forbidden":
         owner = next((_TABLES[part] for part in reversed(location[:-1]) if part in _TABLES), schema.SuiteSpec)
-        valid = [field.alias or name for name, field in owner.model_fields.items()]
-        return f"{table}unknown key '{keys[-1]}'.{suggest(keys[-1], valid)}"
+        return f"{table}unknown key '{keys[-1]}'.{_advice_on_key(keys[-1], owner)}"
     if problem["type"] == "value_error":
-        return f"{table}{problem['ctx']['error']}."
-    key = keys[1] if keys[1:] and keys[0] == "synthetic" else keys[0] if keys else location[0]
+        return f"{table}{str(problem['ctx']['error']).removesuffix('.')}."
+    key = keys[1] if keys[1:] and keys[0] in ("synthetic", "tuning", "sweep") else keys[0] if keys else location[0]
     if problem["type"] == "missing":
         return f"{table}'{key}' is missing. Add it."
-    if problem["type"] == "list_type" and key in ("dataset", "method", "protocol"):
+    if problem["type"] == "list_type" and key in _LISTS_OF_TABLES:
         return f"'{key}' is a list of tables: head each one [[{key}]], with double brackets."
     return f"{table}'{key}' is {problem['input']!r}: {problem['msg'].replace('Input should', 'it should')}."

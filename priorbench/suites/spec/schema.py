@@ -10,6 +10,7 @@ from priorbench.suites.spec.tuning_keys import MethodKeys, TuningKeys
 from priorbench.table_options import TableOptions
 
 MAX_SWEEP_POINTS = 1000
+Splits = Annotated[int, Field(ge=1, le=10_000)]
 
 
 class SyntheticSpec(Spec):
@@ -27,6 +28,7 @@ class ReaderKeys(Spec):
 
     drop: list[str] | None = None
     categorical: list[str] | None = None
+    numeric: list[str] | None = None
     missing: list[str] | None = None
     delimiter: str | None = None
     decimal: str | None = None
@@ -51,9 +53,12 @@ class DatasetSpec(ReaderKeys):
     target: str | None = None
     text_column: str | None = None
     aside: list[Name] = []
+    labels_path: Name | None = None
     test_path: Name | None = None
+    test_labels_path: Name | None = None
     group: Name | None = None
     time: Name | None = None
+    splits: Splits | None = None
     keep_copies_together: bool | None = None
     samples: Name | None = None
     prevalences: Name | None = None
@@ -69,7 +74,7 @@ class DatasetSpec(ReaderKeys):
             raise ValueError(f"give only one of {' and '.join(sources)}")
         if not sources and self.name is None:
             raise ValueError("give a name from the catalogue, a path, an openml id or a synthetic table")
-        for key in (*READER_KEYS, "target", "text_column", "test_path", "samples", "dev_samples"):
+        for key in (*READER_KEYS, "target", "text_column", "labels_path", "test_path", "samples", "dev_samples"):
             applies = self.path is not None or (self.openml is not None and key in ("target", "text_column"))
             if getattr(self, key) is not None and not applies:
                 raise ValueError(f"'{key}' describes a file: add a path, or remove the key")
@@ -80,6 +85,8 @@ class DatasetSpec(ReaderKeys):
         for pair in (("samples", "prevalences"), ("dev_samples", "dev_prevalences")):
             if (getattr(self, pair[0]) is None) != (getattr(self, pair[1]) is None):
                 raise ValueError(f"'{pair[0]}' is a folder of bags and '{pair[1]}' the file of their shares: give both")
+        if self.test_labels_path and not self.test_path:
+            raise ValueError("'test_labels_path' has the labels of a matrix: name that as test_path")
         if self.group is not None and self.group == self.time:
             raise ValueError("group and time name the same column: keep time, which already keeps each value together")
         return self
@@ -112,10 +119,11 @@ class ProtocolSpec(Spec):
     name: Name
     label: Name | None = None
     classes: Literal["any", "two", "more"] = "any"
+    datasets: list[Name] = []
     within: bool | Name = False  # draw from each test group by itself; a name is the column that makes the groups
 
-    def applies_to(self, n_classes: int) -> bool:
-        return self.classes in ("any", "two" if n_classes == 2 else "more")
+    def applies_to(self, dataset: str, n_classes: int) -> bool:
+        return self.classes in ("any", "two" if n_classes == 2 else "more") and dataset in (self.datasets or [dataset])
 
 
 class SweepSpec(Spec):
@@ -160,7 +168,7 @@ class SuiteSpec(TuningKeys):
     name: Name | None = None
     title: str | None = None
     layout: Name | None = None
-    splits: Annotated[int, Field(ge=1, le=10_000)] = 5
+    splits: Splits = 5
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     literal_seed: bool = False
     test_size: Annotated[float, Field(gt=0, lt=1)] = 0.3

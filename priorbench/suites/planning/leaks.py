@@ -1,0 +1,75 @@
+"""Looks for ways in which test rows are known to a classifier beforehand."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from priorbench.core.folds import Fold
+from priorbench.datasets import Dataset
+from priorbench.suites.experiments.grouping import copy_codes
+from priorbench.suites.experiments.splitters import IS_TEST
+
+_COPIES_THAT_MATTER = 0.05  # of the test rows
+_MIN_LEVELS = 10
+_GLANCE = 2000  # rows
+
+
+def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> tuple[tuple[int, int] | None, list[str]]:
+    """The test rows that copy a training row and all test rows, over the splits, and a warning if they matter."""
+    if dataset.is_posteriors:  # a confident classifier gives unlike rows the same posteriors
+        return None, []
+    codes, copied, tested = copy_codes(dataset.X), 0, 0
+    if codes.max() + 1 == len(codes):
+        return (0, 0), []
+    for train, test in splits:
+        copied, tested = copied + int(np.isin(codes[test], codes[train]).sum()), tested + len(test)
+    # Where features have few values, unrelated rows are equal by chance, and then often differ in their labels.
+    if not copied or copied < _COPIES_THAT_MATTER * tested or _disagreement(codes, dataset.y) > 0.25:
+        return (copied, tested), []
+    warning = (
+        f"{copied / tested:.0%} of the test rows have an exact copy among the training rows, so a method that "
+        "memorises rows scores too well. If they are the same cases, set keep_copies_together = true."
+    )
+    return (copied, tested), [warning]
+
+
+def suspect_groups(dataset: Dataset, train: np.ndarray, test: np.ndarray) -> list[str]:
+    """A warning of the first column with many values, few rows each and one label within each."""
+    for name, values in _candidates(dataset):
+        if _disagreement(pd.factorize(values[:_GLANCE])[0], dataset.y[:_GLANCE], unknown=0) > 0.1:
+            continue
+        codes = pd.factorize(values)[0]
+        sizes = np.bincount(codes[codes >= 0], minlength=1)
+        is_like = len(sizes) >= _MIN_LEVELS and np.median(sizes) >= 2 and sizes.max() <= len(codes) / 5
+        if is_like and _disagreement(codes, dataset.y) <= 0.1 and np.isin(codes[test], codes[train]).sum() > 0:
+            return [
+                f"{name!r} looks like a group, such as a patient: {len(sizes):,} values with about "
+                f"{np.median(sizes):.0f} rows each, nearly always of one label. Rows of one group on both sides of a "
+                f'split make scores too good. Set group = "{name}", or pass --group.'
+            ]
+    return []
+
+
+def _candidates(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
+    """Columns of names first, then those of whole numbers."""
+    yield from ((name, values) for name, values in dataset.aside.items() if name != IS_TEST)
+    X, names = dataset.X, dataset.feature_names
+    if isinstance(X, pd.DataFrame):
+        yield from ((str(name), column.to_numpy()) for name, column in X.select_dtypes("category").items())
+        numbers = X.select_dtypes("float")
+        X, names = numbers.to_numpy(), tuple(numbers.columns)
+    if names and not sparse.issparse(X):
+        some = X[:: max(1, len(X) // 200)]
+        for at in np.flatnonzero((some == np.rint(some)).all(axis=0) & (np.ptp(some, axis=0) >= _MIN_LEVELS - 1)):
+            yield names[at], X[:, at]
+
+
+def _disagreement(codes: np.ndarray, y: np.ndarray, unknown: float = 1.0) -> float:
+    """How often a row's label differs from that of the previous row with its code, relative to chance."""
+    order = codes.argsort(kind="stable")
+    codes, y = codes[order], y[order]
+    repeats = (codes[1:] == codes[:-1]) & (codes[1:] >= 0)
+    by_chance = repeats.sum() * (1 - np.sum((np.bincount(y) / len(y)) ** 2))
+    return float(np.sum(repeats & (y[1:] != y[:-1])) / by_chance) if by_chance >= 5 else unknown
