@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from priorbench.errors import InputError
-from priorbench.reports.chapters import WRITERS, Chapter
+from priorbench.reports.chapters import WRITERS, Chapter, splits, sweeps
 from priorbench.reports.custom import designed
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Table
@@ -32,6 +32,8 @@ def compose(results: Results) -> Report:
         scores = Scores(results, section)
         chapter = Chapter(section.name, section.title, scores.footnotes())
         WRITERS[section.layout](scores, chapter)
+        sweeps.write(scores, chapter)
+        splits.write(scores, chapter)
         _add_designed_tables(scores, chapter)
         chapters.append(chapter)
     closing = Chapter("about-this-run", "About this run")

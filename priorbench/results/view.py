@@ -120,9 +120,11 @@ def _open_task(folder: RunFolder, section: Section, task: TaskEntry) -> Outcome:
     return Outcome(*names, Record(status=task.status, reason=task.reason))
 
 
-def load_results(path: str | os.PathLike[str]) -> Results:
-    """Open a run folder, finished or not."""
-    folder = RunFolder(path)
-    manifest = folder.read_manifest()
+def open_results(folder: RunFolder, manifest: Manifest) -> Results:
     outcomes = [_open_task(folder, section, task) for section in manifest.sections for task in section.tasks]
     return Results(folder.path, manifest, outcomes)
+
+
+def load_results(path: str | os.PathLike[str]) -> Results:
+    """Open a run folder, finished or not."""
+    return open_results(folder := RunFolder(path), folder.read_manifest())

@@ -1,9 +1,49 @@
-"""Quantifiers on data that drifts."""
+"""Quantifiers on data that drifts, against the baseline of assuming that nothing has changed."""
 
-from priorbench.reports.chapters import quantifiers
+import numpy as np
+
 from priorbench.reports.chapters.chapter import Chapter
-from priorbench.reports.scores import Scores
+from priorbench.reports.plots.timeline import MAX_LINES, plot_shares_over_time
+from priorbench.reports.scores import Condition, Scores
+from priorbench.wording import listing
+
+BASELINE, UNCORRECTED = "mlpe", "pcc"
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
-    quantifiers.write(scores, chapter)
+    """No summary over datasets: the baseline's error can be zero, and the datasets drift in unlike ways."""
+    for condition in scores.conditions:
+        chapter.findings += _finding(scores, condition)
+    for metric in ("mae", "mrae", "shift_rejected", "coverage"):
+        chapter.add(scores.table(metric, leading=metric in ("mae", "shift_rejected"), keep_failed=metric == "mae"))
+
+
+def add_timelines(scores: Scores, chapter: Chapter) -> None:
+    for info in (one for one in scores.section.datasets if one.timeline):
+        caption = f"True and estimated shares in the test period of {info.name}."
+        caption += " Dotted lines mark where the methods are trained anew." * (info.splits.count > 1)
+        caption += f" Shown are the first {MAX_LINES} methods." * (len(scores.on_suite_classifier()) > MAX_LINES)
+        chapter.plot(f"over-time_{info.name}", caption, plot_shares_over_time, scores, leading=True, dataset=info.name)
+
+
+def _finding(scores: Scores, condition: Condition) -> list[str]:
+    errors = {method: mean for method in scores.methods if not np.isnan(mean := scores.mean(condition, method, "mae"))}
+    if len(errors) < 2:
+        return []
+    others = sorted(errors.keys() - {BASELINE}, key=lambda method: (errors[method], method))
+    best = f"{others[0]} ({errors[others[0]]:.3f})"
+    if BASELINE not in errors:
+        text = f"the lowest MAE is that of {best}."
+    elif errors[BASELINE] < 1e-9:
+        text = f"the shares never change, so all error comes from the features' shift. It is least for {best}."
+    elif better := [method for method in others if errors[method] < errors[BASELINE]]:
+        count = f"{len(better)} of {len(others)} methods"
+        text = f"the training shares have an MAE of {errors[BASELINE]:.3f}. Lower is that of {count}, led by {best}."
+    else:
+        text = f"no method has a lower MAE than the training shares ({errors[BASELINE]:.3f}). Nearest is {best}."
+    if plain := errors.get(UNCORRECTED):
+        worse = [f"{method} ({errors[method] / plain:.1f}×)" for method in others if errors[method] > 2 * plain]
+        text += f" More than twice the error of {UNCORRECTED}: {listing(worse)}." * bool(worse)
+    if tested := [one for one in others if not np.isnan(scores.mean(condition, one, "shift_rejected"))]:
+        text += f" The shift test fires on {scores.mean(condition, tested[0], 'shift_rejected'):.0%} of the bags."
+    return [f"On {scores.label(condition)}, {text}"]

@@ -48,8 +48,7 @@ def members(dataset: Dataset, name: str, key: str, rows: np.ndarray) -> dict[str
 def copy_codes(X: Any) -> np.ndarray:
     """A code for each row, which only its exact copies share."""
     if isinstance(X, pd.DataFrame):
-        floats = X.select_dtypes("float").columns
-        return pd.factorize(pd.util.hash_pandas_object(X.assign(**X[floats] + 0.0), index=False))[0]
+        X = np.column_stack([c if c.dtype == float else c.factorize()[0].astype(float) for _, c in X.items()])
     if sparse.issparse(X):
         X = sparse.csr_matrix(X, copy=True)
         X.sum_duplicates()

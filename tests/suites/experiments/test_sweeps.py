@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from priorbench.reports.plots.sweeps import plot_sweep
 from sklearn.linear_model import LogisticRegression
 
 from priorbench import PCC
 from priorbench.errors import InputError
+from priorbench.reports.plots.sweeps import plot_sweep
 from tests.harness import values
 from tests.suites.experiments.designs import CLASSIFY, QUANTIFY, blobs, dataset, plan, save, splits
 

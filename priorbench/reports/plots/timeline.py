@@ -1,0 +1,81 @@
+"""True and estimated shares over time."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from priorbench.reports.plots import canvas
+from priorbench.reports.plots.style import GREY, is_own, styles
+from priorbench.reports.scores import Scores
+from priorbench.reports.text import for_plot
+from priorbench.results import DatasetInfo, Results
+
+MAX_LINES = 5
+_MAX_CLASSES = 4
+_MAX_MARKED = 30  # times
+
+
+def plot_shares_over_time(
+    results: Results, *, dataset: str | None = None, methods: Sequence[str] | None = None, suite: str | None = None
+) -> Figure:
+    """For a dataset with a `time` and the protocol `groups`. A panel for each of up to four classes that vary most."""
+    for scores in canvas.candidates(results, suite, "quantification"):
+        for info in scores.section.datasets:
+            if info.timeline and dataset in (None, info.name):
+                chosen = canvas.chosen_methods(scores, methods or _first(scores))
+                if whole := [one for one in chosen if len(scores.finished(info.name, one)) == info.splits.count]:
+                    return _draw(scores, info, whole)
+    raise canvas.NothingToPlot('The run has no bags in time. Give a dataset a time, and add the protocol "groups".')
+
+
+def _first(scores: Scores) -> list[str]:
+    own = {info.name for info in scores.section.methods if is_own(info)}
+    return sorted(scores.on_suite_classifier(), key=lambda method: method not in own)[:MAX_LINES]
+
+
+def _draw(scores: Scores, info: DatasetInfo, methods: list[str]) -> Figure:
+    shares = {
+        method: np.concatenate([one.prevalences(info.timeline) for one in scores.finished(info.name, method)], axis=1)
+        for method in methods
+    }
+    true, periods = shares[methods[0]][0], info.bag_names[info.timeline]
+    classes = [1] if len(info.classes) == 2 else sorted(np.argsort(-true.var(axis=0), kind="stable")[:_MAX_CLASSES])
+    columns = min(len(classes), 2)
+    rows = -(-len(classes) // columns)
+    figure = canvas.new_figure((canvas.PAGE, 0.5 + 1.8 * rows))
+    style = styles(scores.results, linewidth=0.9, markersize=3 * (len(true) <= _MAX_MARKED))
+    for position, k in enumerate(classes):
+        ax = figure.add_subplot(rows, columns, position + 1)
+        times = _times(ax, [name for period in periods for name in period])
+        ax.plot(times, true[:, k], color=GREY, alpha=0.45, linewidth=4, marker="o" * (len(true) == 1), label="true")
+        for method in methods:
+            ax.plot(times, shares[method][1][:, k], label=for_plot(method), **style[method])
+        for start in np.cumsum(list(map(len, periods)))[:-1]:
+            ax.axvline(times[start], color=GREY, linewidth=0.6, linestyle=":")
+        ax.set_ylim(-0.03, 1.03)
+        title = for_plot(f"{info.name}, class {info.classes[k]}")
+        canvas.finished(ax, title, "time", "share", legend=False)
+    handles, labels = ax.get_legend_handles_labels()
+    canvas.legend_below(figure, dict(zip(labels, handles, strict=True)))
+    return figure
+
+
+def _times(ax: Axes, names: list[str]) -> Any:
+    with suppress(ValueError):
+        numbers = np.array(names, dtype=float)
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(7, integer=bool((numbers % 1 == 0).all())))
+        ax.ticklabel_format(axis="x", useOffset=False)
+        return numbers
+    with suppress(ValueError):
+        moments = np.array(names, dtype="datetime64[us]")
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        return moments
+    step = -(-len(names) // 5)
+    ax.set_xticks(range(0, len(names), step), list(map(for_plot, names[::step])))
+    return np.arange(len(names))
