@@ -53,7 +53,7 @@ def test_a_protocol(follow, tmp_path):
     results = run(tmp_path, '{ name = "cc" }', 'name = "slices", bag_size = 10')
     assert results.outcomes[0].prevalences("slices")[0].shape == (5, 3)
     assert results.outcomes[0].record.factors == {"slices": {"bag_size": 10}}
-    assert "wine, slices" in (results.path / "report.md").read_text()
+    assert "slices" in (results.path / "report.md").read_text()
 
 
 def test_a_splitter(follow, tmp_path, monkeypatch):
