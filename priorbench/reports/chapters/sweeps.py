@@ -23,16 +23,14 @@ def write(scores: Scores, chapter: Chapter) -> None:
         cases = along(scores, factor, metric)
         methods = list(dict.fromkeys(name for case in cases.values() for step in case.values() for name in step.means))
         rows = [
-            [case, str(level), *_cells(step, methods, f"{case} at {level}")]
-            for case, steps in cases.items()
-            for level, step in steps.items()
+            [case, str(level), *_cells(step, methods)] for case, steps in cases.items() for level, step in steps.items()
         ]
         caption = scores.caption(metric).partition(", with bags")[0].removesuffix(".") + "." + averaged
         chapter.add(Table(name, title, ["dataset", factor, *methods], rows, caption, text_columns=2))
         chapter.plot(name, f"{title}.{averaged}", plot_sweep, scores, leading=True, factor=factor)
 
 
-def _cells(step: Step, methods: list[str], label: str) -> list[Cell]:
+def _cells(step: Step, methods: list[str]) -> list[Cell]:
     measure = step.evidence.measure
     cells = {
         method: show(measure, mean, step.evidence.interval(method, step.n_classes))
@@ -40,5 +38,5 @@ def _cells(step: Step, methods: list[str], label: str) -> list[Cell]:
         if not np.isnan(mean)
     }
     rank_cells(measure, list(cells.values()))
-    mark_ties(step.evidence, cells, label)
+    mark_ties(step.evidence, cells)
     return [cells.get(method, NO_VALUE) for method in methods]
