@@ -1,10 +1,12 @@
 """Argument parsing and printing. Everything heavy is imported inside a command, so that --help is instant."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +14,7 @@ import typer
 
 import priorbench
 from priorbench.errors import DatasetUnavailable, IncompleteRunWarning, InputError
+from priorbench.wording import advising
 
 if TYPE_CHECKING:
     from priorbench.results import Results
@@ -20,7 +23,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 
 DataDir = Annotated[Path | None, typer.Option(metavar="DIR", help="Folder of dataset files. Also PRIORBENCH_DATA.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Never download. Also PRIORBENCH_OFFLINE=1.")]
-Jobs = Annotated[int, typer.Option(metavar="N", help="Local worker processes.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Workers. Default: one a core, as memory allows.")]
 
 
 class Topic(StrEnum):
@@ -32,7 +35,8 @@ class Topic(StrEnum):
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore", category=IncompleteRunWarning):  # the tables say so
+        # The tables say when a run is incomplete.
+        with warnings.catch_warnings(action="ignore", category=IncompleteRunWarning), advising("command line"):
             yield
     except (InputError, DatasetUnavailable) as error:
         typer.echo(f"Error: {error}", err=True)
@@ -43,7 +47,8 @@ def _plain_errors() -> Iterator[None]:
         typer.echo(f"Error: {error}. Finished tasks are kept: mend that and repeat the command.", err=True)
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
-        typer.echo("Interrupted. Finished tasks are kept: repeat the command to resume.", err=True)
+        kept = "Finished tasks are kept, and so are earlier records and reports"
+        typer.echo(f"Interrupted. {kept}: repeat the command to resume.", err=True)
         raise typer.Exit(130) from None
 
 
@@ -51,7 +56,6 @@ def _show(results: "Results") -> None:
     from priorbench.reports.terminal import print_report
 
     print_report(results)
-    raise typer.Exit(1 if results.failures else 0)
 
 
 def _print_version(wanted: bool) -> None:
@@ -78,11 +82,20 @@ def run(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/SUITE.")] = None,
     data_dir: DataDir = None,
     offline: Offline = False,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, tcp://HOST:PORT.")] = None,
     data: Annotated[Path | None, typer.Option(metavar="FILE", help="Your data, in place of the suite's.")] = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels in --data. Default: last.")] = None,
     text_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="Free text in --data, for TF-IDF.")] = None,
+    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Test rows, in place of random splits.")] = None,
+    group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Keep each group on one side of a split.")] = None,
+    time: Annotated[str | None, typer.Option(metavar="COLUMN", help="Train on earlier rows, test on later.")] = None,
+    read: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A reader key, such as header=false. Repeatable.")
+    ] = None,
+    keep_copies_together: Annotated[
+        bool, typer.Option("--keep-copies-together", help="Keep identical rows on one side of a split.")
+    ] = False,
     datasets: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these datasets.")] = None,
     methods: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these methods.")] = None,
     splits: Annotated[int | None, typer.Option(metavar="N", help="Train and test splits of each dataset.")] = None,
@@ -93,18 +106,35 @@ def run(
 ) -> None:
     """Run suites, print their tables and write a run folder. The same command resumes a broken run."""
     options: dict[str, Any] = {name: value for name, value in locals().items() if name != "suites"}
-    options["offline"] = offline or None
     with _plain_errors():
-        _show(priorbench.run(*suites or [], **options))
+        from priorbench.api import Request
+        from priorbench.receipt import Receipt
+
+        if read:
+            from priorbench.datasets import parse_reader_keys
+
+            options["read"] = parse_reader_keys(read)
+        receipt = Receipt(Request(suites or ["quick"], options | {"offline": offline or None, "quiet": False}))
+        raise typer.Exit(0 if receipt.replay() or not receipt.earn(_show).failures else 1)
 
 
 @app.command()
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    previous: Annotated[bool, typer.Option("--previous", help="Bring back the report that a run replaced.")] = False,
+) -> None:
     """Draw a run's tables and figures again from its records."""
     with _plain_errors():
-        from priorbench.reports import redraw
+        from priorbench.suites.execution.launching import launching
 
-        _show(redraw(folder, lambda message: typer.echo(message, err=True)))
+        with launching() as launcher:
+            from priorbench.reports import redraw
+            from priorbench.running import drawing_on
+
+            notify = partial(typer.echo, err=True)
+            results = redraw(folder, notify, previous=previous, call_all=drawing_on(launcher, None))
+        _show(results)
+        raise typer.Exit(1 if results.failures else 0)
 
 
 @app.command("list")
@@ -182,7 +212,7 @@ def readme(
     root: Annotated[Path, typer.Option(metavar="DIR", help="The folder with README.md and docs/.")] = Path(),
     data_dir: DataDir = None,
     offline: Offline = False,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
 ) -> None:
     """Regenerate the tables and figures in README.md and docs/."""
     with _plain_errors():
@@ -203,4 +233,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a legacy console must not lose a run's tables to one sign
-    app(prog_name="priorbench")
+    # Imports make millions of objects and little garbage. Searching them takes a fifth of a short run, and of its exit.
+    gc.set_threshold(100_000, 20, 100)
+    try:
+        app(prog_name="priorbench")
+    finally:
+        gc.freeze()

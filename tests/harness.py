@@ -8,17 +8,19 @@ import warnings
 import pytest
 
 import priorbench
-from priorbench.api import IncompleteRunWarning
+from priorbench.errors import IncompleteRunWarning
 from priorbench.reports.chapters import Chapter
-from priorbench.suites.execution import scheduling as execution
+from priorbench.suites.execution import launching, local, scheduling
 from priorbench.suites.execution.workbench import Workbench
+from priorbench.suites.inputs import Watch
 
 COMMAND = [sys.executable, "-m", "priorbench"]
 
 
-def _run_here(batches, jobs, timeout):
+def _run_here(batches, jobs, launcher, timeout, shelf):
+    watch = Watch()
     for batch in batches:
-        bench = Workbench(batch)
+        bench = Workbench(batch, watch, shelf)
         for task in batch.tasks:
             yield bench.run(task, threads=1)
 
@@ -28,7 +30,10 @@ def shortcuts(*, workers=False, figures=False):
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
         warnings.simplefilter("ignore", IncompleteRunWarning)
         if not workers:
-            patch.setattr(execution, "run_locally", _run_here)
+            patch.setattr(scheduling, "run_locally", _run_here)
+            patch.setattr(launching, "Template", launching.Launcher)
+            patch.setattr(local, "call_all", lambda calls, **resources: [call() for call in calls])
+            patch.setattr(sys, "path", list(sys.path))
         if not figures:
             patch.setattr(Chapter, "plot", lambda *args, **options: None)
         yield

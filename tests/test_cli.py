@@ -2,12 +2,15 @@ import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 from typer.testing import CliRunner
 
 import priorbench
+from priorbench import running
 from priorbench.cli import app
+from priorbench.suites.planning.planner import make_plan
 from tests.harness import COMMAND, numbers, shortcuts
 
 SMALL = ["quick", "--datasets", "breast-cancer", "--splits", "3"]
@@ -71,7 +74,7 @@ def test_an_unavailable_dataset_gives_status_1_and_says_how_to_get_it(call):
     assert done.exit_code == 1
     assert "unavailable" in done.stdout
     assert "colon.arff" in done.stdout
-    assert "too few splits" in done.stdout
+    assert "iris" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -116,3 +119,43 @@ def test_compare_finds_no_metric_changed_between_repeats(call):
     for out in "ab":
         call("run", *SMALL, "--methods", "logreg", "--out", out)
     assert "Metrics that changed: none" in call("compare", "a", "b").stdout
+
+
+def test_a_repeated_command_is_answered_without_planning_until_anything_changes(call, tmp_path, monkeypatch):
+    frame, plans = load_wine(as_frame=True).frame, []
+    frame.to_csv(tmp_path / "wines.csv", index=False)
+    text = 'kind = "classification"\nsplits = 2\ndataset = [{ path = "wines.csv" }]\nmethod = [{ name = "knn" }]'
+    (tmp_path / "mine.toml").write_text(text)
+    monkeypatch.setattr(running, "make_plan", lambda *arguments: plans.append(1) or make_plan(*arguments))
+    changes = [
+        lambda: frame[1:].to_csv(tmp_path / "wines.csv", index=False),
+        lambda: (tmp_path / "mine.toml").write_text(f"seed = 5\n{text}"),
+        (tmp_path / "runs" / "mine" / "report.html").unlink,
+        lambda: priorbench.load_results("runs/mine").outcomes[0].path.write_text("spoilt"),
+        lambda: monkeypatch.setenv("PRIORBENCH_DATA", str(tmp_path)),
+    ]
+    for count, change in enumerate([lambda: None, *changes], 1):
+        change()
+        first, again = call("run", "mine.toml"), call("run", "mine.toml")
+        assert len(plans) == count
+        assert (again.exit_code, again.stdout) == (0, first.stdout)
+        assert "0 tasks to run, 2 reused" in again.stderr
+        assert "rows" in again.stderr
+    assert "2 tasks to run" in call("run", "mine.toml", "--fresh").stderr
+
+
+def test_the_flags_for_test_rows_groups_and_the_reader(call, tmp_path):
+    frame = load_wine(as_frame=True).frame.assign(cellar=lambda rows: rows.index % 9)
+    frame[::2].to_csv(tmp_path / "a.csv", index=False)
+    frame[1::2].to_csv(tmp_path / "b.csv", index=False)
+    common = "run", "classifiers", "--methods", "knn", "--data", "a.csv", "--target", "target", "--out", "out"
+    assert call(*common, "--test", "b.csv", "--read", "drop=ash", "--read", "drop=cellar").exit_code == 0
+    [outcome] = (results := priorbench.load_results("out")).outcomes
+    assert [outcome.record.details[key] for key in ("train_rows", "test_rows", "features")] == [89, 89, 12]
+    assert "--read drop=ash --read drop=cellar" in results.manifest.command
+    cellars = frame.cellar.to_numpy()[::2]
+    for flag in ("--group", "--time"):
+        assert call(*common, flag, "cellar", "--splits", "1").exit_code == 0
+        tested = priorbench.load_results("out").outcomes[0].arrays()["test_rows"]
+        assert not set(cellars[tested]) & set(np.delete(cellars, tested))
+    assert cellars[tested].min() > np.delete(cellars, tested).max()

@@ -1,58 +1,18 @@
 """Renders a report into a run folder's files."""
 
 import base64
-import io
 import os
 import re
-import warnings
 from collections.abc import Callable
-from functools import cache
 
-import jinja2
-import matplotlib
-import matplotlib.style
-
-from priorbench.reports.chapters.chapter import Plot
 from priorbench.reports.document import Report, compose
-from priorbench.reports.plots import NothingToPlot
-from priorbench.reports.table import Strong
+from priorbench.reports.figures import CallAll, figures_of, one_by_one
+from priorbench.reports.figures import render as render
+from priorbench.reports.html import templates
+from priorbench.reports.submissions import submissions
 from priorbench.reports.text import for_csv, for_markdown
-from priorbench.results import Results, RunFolder, load_results
-from priorbench.results.view import NOTEBOOK_TABLES
-
-# Dates and random ids are left out, so that the same records give the same files.
-_FORMATS: dict[str, dict[str, None]] = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_SAVING = {"svg.hashsalt": "priorbench", "svg.fonttype": "none", "pdf.fonttype": 42, "savefig.dpi": 130}
-
-
-def render(plot: Plot, formats: tuple[str, ...] = tuple(_FORMATS)) -> dict[str, bytes]:
-    """Format -> content, whatever the caller's Matplotlib style. Empty when the run has nothing for this plot."""
-    with matplotlib.style.context(["default", _SAVING]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps such text, for the viewer's fonts
-        try:
-            figure = plot.draw()
-        except NothingToPlot:
-            return {}
-        rendered = {}
-        for name in formats:
-            content = io.BytesIO()
-            figure.savefig(content, format=name, metadata=_FORMATS[name])
-            figure.set_layout_engine("none")  # the first layout serves all formats
-            rendered[name] = content.getvalue()
-    return rendered
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("priorbench.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.tests["strong"] = lambda cell: isinstance(cell, Strong)
-    return environment
+from priorbench.results import Results, RunFolder
+from priorbench.results.view import NOTEBOOK_TABLES, open_results
 
 
 def _markdown(report: Report, drawn: set[str]) -> str:
@@ -77,40 +37,54 @@ def findings_as_markdown(findings: list[str]) -> str:
     return "\n".join(f"- {for_markdown(finding)}" for finding in findings)
 
 
+def as_html(report: Report) -> str:
+    """A page of its own, with the figures inside."""
+    plots = (plot for chapter in report.chapters for plot in chapter.plots)
+    images = {plot.name: base64.b64encode(drawn["png"]).decode() for plot in plots if (drawn := render(plot, ("png",)))}
+    return templates().get_template("report.html").render(report=report, images=images)
+
+
 def _results_csv(results: Results) -> bytes:
     frame = results.frame.copy()
-    for column in ("suite", "dataset", "method", "protocol", "reason"):
-        frame[column] = frame[column].map(for_csv, na_action="ignore")
+    for column in frame.select_dtypes(exclude="number"):
+        safe = {text: for_csv(text) for text in frame[column].unique() if isinstance(text, str)}
+        if any(text != written for text, written in safe.items()):
+            frame[column] = [safe.get(value, value) for value in frame[column]]
     return frame.to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
 
 
-def write_report(results: Results) -> None:
+def write_report(results: Results, call_all: CallAll = one_by_one) -> None:
     """Write results.csv, the reports, the tables and the figures. The caller holds the folder's lock."""
     report = compose(results)
-    files = {"results.csv": _results_csv(results)}
+    files = {"results.csv": _results_csv(results)} | submissions(results)
     images = {}
-    for plot in (plot for chapter in report.chapters for plot in chapter.plots):
-        if rendered := render(plot):
-            files |= {f"figures/{plot.name}.{extension}": content for extension, content in rendered.items()}
-            images[plot.name] = base64.b64encode(rendered["png"]).decode()
+    for name, rendered in figures_of(results, report, call_all).items():
+        files |= {f"figures/{name}.{extension}": content for extension, content in rendered.items()}
+        images[name] = base64.b64encode(rendered["png"]).decode()
     texts = {
         "report.md": _markdown(report, set(images)),
-        "report.html": _templates().get_template("report.html").render(report=report, images=images),
-        NOTEBOOK_TABLES: _templates().get_template("notebook.html").render(report=report),
+        "report.html": templates().get_template("report.html").render(report=report, images=images),
+        NOTEBOOK_TABLES: templates().get_template("notebook.html").render(report=report),
     }
     for table in report.tables:
         forms = {"md": table.to_markdown(), "csv": table.to_csv(), "tex": table.to_latex()}
         texts |= {f"tables/{table.name}.{extension}": text for extension, text in forms.items()}
     RunFolder(results.path).publish(
-        files | {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+        results.manifest, files | {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     )
 
 
-def redraw(path: str | os.PathLike[str], notify: Callable[[str], None] = lambda message: None) -> Results:
-    """Write a run folder's tables and figures again from its records."""
+def redraw(
+    path: str | os.PathLike[str],
+    notify: Callable[[str], None] = lambda message: None,
+    *,
+    previous: bool = False,
+    call_all: CallAll = one_by_one,
+) -> Results:
+    """Write a run folder's tables and figures again from its records, or those of the `previous` run in it."""
     folder = RunFolder(path)
     folder.read_manifest()  # before the lock, which would create the folder
     with folder.locked(notify):
-        results = load_results(path)
-        write_report(results)
+        results = open_results(folder, folder.read_previous_manifest() if previous else folder.read_manifest())
+        write_report(results, call_all)
     return results

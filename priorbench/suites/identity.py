@@ -19,9 +19,11 @@ from typing import Any
 import cloudpickle
 
 PACKAGE = Path(__file__).parents[1]
+INSTALLED = {"site-packages", "dist-packages"}
 # Known by their versions or by our own source, or unable to change a number.
 _LIBRARIES = {"priorbench", "numpy", "scipy", "sklearn", "pandas", "numba", "llvmlite", "quapy"}
 _PLUMBING = {"cloudpickle", "joblib", "threadpoolctl", "pyarrow", "matplotlib"}
+_FILE_NAME = re.compile(r".*[./\\].*(?<!\.py)")  # not the script itself, which may gain other methods
 _RANDOM_CLASS_ID = re.compile("[0-9a-f]{32}")  # cloudpickle tags each class that it pickles by value
 
 
@@ -89,7 +91,7 @@ def is_foreign(value: Any) -> bool:
 
 def _named_file(text: str) -> str:
     """Compiled code reads files unseen, so a file that is merely named counts as read."""
-    is_file = "\n" not in text and not text.endswith(".py") and os.path.isfile(text)  # noqa: PTH113 (never raises)
+    is_file = bool(_FILE_NAME.fullmatch(text)) and os.path.isfile(text)  # noqa: PTH113 (it never raises)
     return file_digest(text) if is_file and os.access(text, os.R_OK) else ""
 
 

@@ -15,14 +15,15 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from priorbench.suites.identity import PACKAGE, digest, file_digest, is_library
+from priorbench.suites.identity import INSTALLED, PACKAGE, digest, file_digest, is_library
 
 UNKNOWN = "unknown:"  # its state never comes back, so the task runs again
-_ABSENT = "absent"
-_INSTALLED = {"site-packages", "dist-packages"}
-_NOT_THE_USERS = tuple(f"{place}{os.sep}" for place in (sysconfig.get_path("stdlib"), PACKAGE, "/proc", "/sys", "/dev"))
+_ABSENT, _STREAM = "absent", "a pipe or a device"
+_SYSTEM = ("/proc/", "/sys/", "/dev/null", "/dev/tty", "/dev/random", "/dev/urandom")
+_NOT_THE_USERS = (f"{sysconfig.get_path('stdlib')}{os.sep}", f"{PACKAGE}{os.sep}")
 _CACHES = (".pyc", ".nbc", ".nbi", ".lock")
 _LEAVING = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork", "socket.connect"}
+_LEAVES = "it starts other processes or uses the network, so what it depends on is not known"
 _ASKING_ABOUT_THE_MACHINE = ("joblib.externals.loky.backend.context", "threadpoolctl", "ctypes.util", "platform")
 _MAX_HASHED_BYTES = 1 << 20  # of a file in an installed package; a larger one is known by its size
 
@@ -49,7 +50,7 @@ def are_unchanged(inputs: Mapping[str, str], search_path: Sequence[str] = ()) ->
 
 @lru_cache(1 << 14)
 def _content(path: str, *status: int) -> str:
-    return file_digest(path) if Path(path).is_file() else "no plain file"
+    return file_digest(path) if Path(path).is_file() else "a folder" if Path(path).is_dir() else _STREAM
 
 
 def _module_state(name: str, search_path: list[str]) -> str:
@@ -59,9 +60,9 @@ def _module_state(name: str, search_path: list[str]) -> str:
         return _ABSENT
     if not spec.has_location:  # a namespace package
         places = [Path(place) for place in spec.submodule_search_locations or ()]
-        return digest([_installed_package(place) if _INSTALLED & set(place.parts) else str(place) for place in places])
+        return digest([_installed_package(place) if INSTALLED & set(place.parts) else str(place) for place in places])
     origin = Path(str(spec.origin))
-    if not _INSTALLED & set(origin.parts):
+    if not INSTALLED & set(origin.parts):
         return str(origin)
     return _installed_package(origin.parent) if spec.submodule_search_locations else state_of(f"file:{origin}")
 
@@ -80,7 +81,9 @@ class Watch:
     def __init__(self) -> None:
         self.inputs: dict[str, str] = {}
         self._written: set[str] = set()
+        self._written_in: set[Path] = set()
         self._top: FrameType | None = None
+        self._is_open = True
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -91,7 +94,7 @@ class Watch:
             try:
                 return plain_stat(path, *args, **options)
             except FileNotFoundError:  # asking whether a file exists raises no audit event
-                self.on_event("open", (path, None, os.O_RDONLY))
+                current().on_event("open", (path, None, os.O_RDONLY))
                 raise
 
         _watches.append(self)
@@ -104,14 +107,21 @@ class Watch:
             sys.meta_path.remove(self)
             _watches.remove(self)
 
+    def close(self) -> None:
+        """Notes nothing more."""
+        self._is_open = False
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         """As the first finder, it hears of every import, and also of those that fail."""
         self.on_event("import", (name, None))
 
     def so_far(self) -> dict[str, str]:
         if "multiprocessing" in sys.modules and sys.modules["multiprocessing"].active_children():
-            self.inputs[UNKNOWN] = "it starts other processes"
-        return dict(self.inputs)
+            self.inputs[UNKNOWN] = _LEAVES
+        # What a folder holds changes with each task that keeps its logs there.
+        listings = (name for name in self.inputs if name.startswith("folder:"))
+        outputs = {name for name in listings if Path(name.partition(":")[2]).absolute() in self._written_in}
+        return {name: state for name, state in self.inputs.items() if name not in outputs}
 
     def adopt(self, inputs: Mapping[str, str]) -> None:
         """Those of a stored result that the task builds on."""
@@ -120,7 +130,7 @@ class Watch:
                 self.inputs[UNKNOWN] = f"{name} changed during the run"
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _HEARD and not _noting.__dict__.get("busy"):
+        if self._is_open and not getattr(_noting, "busy", False):
             _noting.busy = True
             try:
                 self._note(event, arguments)
@@ -128,34 +138,46 @@ class Watch:
                 _noting.busy = False
 
     def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
-        subject, callers = next(iter(arguments), None), self._callers()
+        subject = next(iter(arguments), None)
         if event == "exec":
-            if getattr(subject, "co_name", "") == "<module>" and not subject.co_filename.startswith("<"):
-                self._note_file("file", subject.co_filename)
+            if getattr(subject, "co_name", "") == "<module>" and not arguments[0].co_filename.startswith("<"):
+                self._note_file("file", arguments[0].co_filename)
         elif event == "import":
-            if not is_library(subject) and (name := f"module:{subject.partition('.')[0]}") not in self.inputs:
+            if not is_library(str(subject)) and (name := f"module:{arguments[0].partition('.')[0]}") not in self.inputs:
                 self.inputs[name] = state_of(name)
             self._note_file("file", arguments[1])  # of a compiled module
-        elif all(map(is_library, callers)):
-            return
-        elif event in _LEAVING:
-            if not set(callers) & set(_ASKING_ABOUT_THE_MACHINE):
-                self.inputs[UNKNOWN] = "it starts another program, or uses the network"
-        elif event in ("os.listdir", "os.scandir"):
+        elif not all(map(is_library, callers := self._callers())) and not any(map(_is_housekeeping, callers)):
+            if event in _LEAVING:
+                self.inputs[UNKNOWN] = _LEAVES
+            else:
+                self._note_access(event, arguments, callers)
+
+    def _note_access(self, event: str, arguments: tuple[Any, ...], callers: list[str]) -> None:
+        if event in ("os.listdir", "os.scandir"):
             if not any(caller.startswith(("importlib", "_frozen_importlib")) for caller in callers[:3]):
-                self._note_file("folder", subject or ".")
+                self._note_file("folder", arguments[0] or ".")
         elif event == "open" and arguments[2] & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
-            if isinstance(subject, str | bytes | os.PathLike) and arguments[2] & (os.O_TRUNC | os.O_EXCL):
-                self._written.add(os.fsdecode(subject))
+            if isinstance(arguments[0], str | bytes | os.PathLike):
+                self._written_in.add(Path(path := os.fsdecode(arguments[0])).absolute().parent)
+                if self.inputs.get(f"file:{path}") == _ABSENT or arguments[2] & (os.O_TRUNC | os.O_EXCL):
+                    self._written.add(path)
+                if self.inputs.get(f"file:{path}") == _ABSENT:
+                    del self.inputs[f"file:{path}"]
         else:
-            self._note_file("file", subject)
+            self._note_file("file", arguments[0])
 
     def _note_file(self, kind: str, path: Any) -> None:
         """A relative path stays so: from another working folder it is another file."""
         if not isinstance(path, str | bytes | os.PathLike) or (path := os.fsdecode(path)) in self._written:
             return
-        if not (path.startswith(_NOT_THE_USERS) or path.endswith(_CACHES) or _INSTALLED & set(Path(path).parts)):
-            self.inputs.setdefault(f"{kind}:{path}", state_of(f"{kind}:{path}"))
+        if path.startswith(_SYSTEM) or path.endswith(_CACHES) or not self._is_wanted(path):
+            return
+        if self.inputs.setdefault(f"{kind}:{path}", state_of(f"{kind}:{path}")) == _STREAM:
+            self.inputs[UNKNOWN] = f"it reads {path}, which is {_STREAM}"
+
+    def _is_wanted(self, path: str) -> bool:
+        """An installed package is one input as a whole."""
+        return not (path.startswith(_NOT_THE_USERS) or INSTALLED & set(Path(path).parts))
 
     def _callers(self) -> list[str]:
         """The modules on the stack, the innermost first, without this one."""
@@ -165,6 +187,25 @@ class Watch:
             names.append(str(frame.f_globals.get("__name__")))
             frame = frame.f_back
         return [name for name in names if name != __name__]
+
+
+class DataWatch(Watch):
+    """Notes the suite files and the data that our own code reads."""
+
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("open", "os.listdir", "os.scandir") and not any(map(_is_importing, callers := self._callers())):
+            self._note_access(event, arguments, callers)
+
+    def _is_wanted(self, path: str) -> bool:
+        return True
+
+
+def _is_housekeeping(module: str) -> bool:
+    return module in _ASKING_ABOUT_THE_MACHINE or module.startswith("numba.core")
+
+
+def _is_importing(module: str) -> bool:
+    return module.startswith(("importlib._bootstrap", "_frozen_importlib", "importlib.metadata"))
 
 
 _HEARD = {"exec", "import", "open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen", *_LEAVING}
@@ -179,7 +220,7 @@ def current() -> Watch:
 @cache
 def _listen() -> None:
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if _watches:
+        if _watches and event in _HEARD:
             _watches[-1].on_event(event, arguments)
 
     sys.addaudithook(on_event)

@@ -10,6 +10,7 @@ from typing import Any
 from priorbench.errors import InputError
 from priorbench.results import Record, Status
 from priorbench.suites.environment import library_versions, usable_cores
+from priorbench.suites.execution.launching import Launcher
 from priorbench.suites.execution.supervisor import Supervisor
 from priorbench.suites.execution.workbench import Finished, finish
 from priorbench.suites.identity import own_source_digest
@@ -50,8 +51,8 @@ def _run_batch(batch: Batch, run: str, timeout: float | None, expected: dict[str
     if different := [name for name, version in _installation().items() if version != expected.get(name)]:
         raise RuntimeError(f"a Dask worker has another version of {', '.join(different)}; install the same everywhere")
     threads = max(1, usable_cores() // get_worker().state.nthreads)
-    supervisor = _supervisors.setdefault(run, {}).setdefault(threading.get_ident(), Supervisor(threads, timeout))
-    return list(supervisor.run(batch))
+    supervisor = _supervisors.setdefault(run, {}).setdefault(threading.get_ident(), Supervisor(Launcher(), timeout))
+    return list(supervisor.run(batch, lambda: threads))
 
 
 def _stop_children(run: str) -> None:

@@ -1,35 +1,94 @@
-"""Runs batches on worker processes of this machine."""
+"""Spreads work over worker processes of this machine."""
 
+import collections
 import contextlib
 import queue
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
 
 from priorbench.suites.environment import usable_cores
-from priorbench.suites.execution.supervisor import Stopped, Supervisor
+from priorbench.suites.execution.launching import Launcher
+from priorbench.suites.execution.supervisor import Lost, Stopped, Supervisor
 from priorbench.suites.execution.workbench import Finished
 from priorbench.suites.tasks import Batch
 
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+_DONE = object()
 
-def run_locally(batches: Sequence[Batch], jobs: int, timeout: float | None) -> Generator[Finished, None, None]:
-    """Each task as it finishes. Closing the generator ends the workers at once."""
-    jobs = min(jobs, len(batches))
-    supervisors = [Supervisor(max(1, usable_cores() // jobs), timeout) for _ in range(jobs)]
-    waiting: queue.SimpleQueue[Batch] = queue.SimpleQueue()
-    finished: queue.SimpleQueue[Finished | BaseException] = queue.SimpleQueue()
-    for batch in batches:
-        waiting.put(batch)
+
+def run_locally(
+    batches: Sequence[Batch], jobs: int, launcher: Launcher, timeout: float | None, shelf: Path | None
+) -> Generator[Finished, None, None]:
+    """Each task as it finishes. The cores are divided among the workers that still have work."""
+    supervisors = [Supervisor(launcher, timeout, shelf) for _ in range(min(jobs, len(batches)))]
+    busy, cores = set(supervisors), usable_cores()
+
+    def run(supervisor: Supervisor, batch: Batch) -> Iterable[Finished]:
+        return supervisor.run(batch, lambda: max(1, cores // len(busy)))
+
+    return _spread(batches, supervisors, run, busy.discard)
+
+
+def call_all(calls: Sequence[Callable[[], Value]], jobs: int, launcher: Launcher) -> list[Value]:
+    """The calls' values in order. This process is one of the jobs, and repeats what fails elsewhere, to raise here."""
+    waiting, values = collections.deque(range(len(calls))), {}
+    supervisors = [Supervisor(launcher) for _ in range(min(jobs, len(calls)) - 1)]
+
+    def drain(call: Callable[[Callable[[], Value]], Value]) -> None:
+        while (position := _next(waiting)) is not _DONE:
+            values[position] = call(calls[position])
+
+    def assist(supervisor: Supervisor) -> None:
+        with contextlib.suppress(Lost, Stopped, OSError):
+            drain(supervisor.call)
+        supervisor.stop(idle=True)
+
+    threads = [threading.Thread(target=assist, args=(one,), daemon=True) for one in supervisors]
+    try:
+        for thread in threads:
+            thread.start()
+        drain(lambda call: call())
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(0.2)  # a wait without a time-out can miss Ctrl-C
+    finally:
+        for supervisor in supervisors:
+            supervisor.stop(idle=False)
+    return [values[position] if position in values else call() for position, call in enumerate(calls)]
+
+
+def _next(waiting: collections.deque[Any]) -> Any:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return _DONE
+
+
+def _spread(
+    items: Sequence[Item],
+    supervisors: list[Supervisor],
+    work: Callable[[Supervisor, Item], Iterable[Value]],
+    on_idle: Callable[[Supervisor], None],
+) -> Generator[Value, None, None]:
+    """Closing the generator ends the workers at once."""
+    waiting = collections.deque(items)
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def feed(supervisor: Supervisor) -> None:
         try:
-            with contextlib.suppress(queue.Empty, Stopped):
-                while True:
-                    for outcome in supervisor.run(waiting.get_nowait()):
-                        finished.put(outcome)
+            while (item := _next(waiting)) is not _DONE:
+                for value in work(supervisor, item):
+                    finished.put(value)
+            on_idle(supervisor)
+            supervisor.stop(idle=True)
+            finished.put(_DONE)
         except BaseException as error:
             finished.put(error)
 
-    remaining = sum(len(batch.tasks) for batch in batches)
+    remaining = len(supervisors)
     try:
         for supervisor in supervisors:
             threading.Thread(target=feed, args=(supervisor,), daemon=True).start()
@@ -40,8 +99,10 @@ def run_locally(batches: Sequence[Batch], jobs: int, timeout: float | None) -> G
                 continue
             if isinstance(outcome, BaseException):
                 raise outcome
-            remaining -= 1
-            yield outcome
+            if outcome is _DONE:
+                remaining -= 1
+            else:
+                yield outcome
     finally:
         for supervisor in supervisors:
-            supervisor.stop(idle=not remaining)
+            supervisor.stop(idle=False)

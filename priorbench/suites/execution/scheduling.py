@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable, Generator
+from functools import cache
 from typing import Any
 
 from rich.console import Console
@@ -10,29 +11,45 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from priorbench.results import RunFolder, write_atomically
 from priorbench.results.record import DamagedRecord, read_record
+from priorbench.suites import inputs
 from priorbench.suites.execution.cluster import run_on_cluster
+from priorbench.suites.execution.launching import Launcher
 from priorbench.suites.execution.local import run_locally
+from priorbench.suites.execution.sizing import affordable_jobs, largest_first
 from priorbench.suites.execution.workbench import Finished
-from priorbench.suites.tasks import Batch
+from priorbench.suites.tasks import Batch, Task
 
 
-def pending(batches: list[Batch], folder: RunFolder, notify: Callable[[str], None]) -> list[Batch]:
+def pending(batches: list[Batch], folder: RunFolder, notify: Callable[[str], None], *, fresh: bool) -> list[Batch]:
     """The batches cut down to the tasks that have no good record, each task once."""
     seen: set[str] = set()
+    notify_once = cache(notify)
 
-    def is_needed(key: str) -> bool:
-        if key in seen:
+    @cache
+    def state_of(name: str, modules: str) -> str:
+        return inputs.state_of(name, [modules])
+
+    def is_needed(task: Task) -> bool:
+        if task.key in seen:
             return False
-        seen.add(key)
+        seen.add(task.key)
+        if fresh:
+            return True
         try:
-            return read_record(folder.record_path(key)).status.is_fault
+            record = read_record(folder.record_path(task.key))
         except DamagedRecord as damage:
             notify(f"The {damage}; it will be redone.")
+            return True
         except FileNotFoundError:
-            pass
-        return True
+            return True
+        for name, state in record.inputs.items():
+            if state_of(name, task.method.folder) != state:
+                why = state if name == inputs.UNKNOWN else f"the {name.replace(':', ' ', 1)} has changed"
+                notify_once(f"Method '{task.method.info.name}' runs again: {why}.")
+                return True
+        return record.status.is_fault
 
-    cut = [dataclasses.replace(batch, tasks=tuple(t for t in batch.tasks if is_needed(t.key))) for batch in batches]
+    cut = [dataclasses.replace(batch, tasks=tuple(filter(is_needed, batch.tasks))) for batch in batches]
     return [batch for batch in cut if batch.tasks]
 
 
@@ -40,20 +57,25 @@ def execute(
     batches: list[Batch],
     folder: RunFolder,
     *,
-    jobs: int,
+    launcher: Launcher,
+    jobs: int | None,
     client: Any,
     timeout: float | None,
     console: Console,
     notify: Callable[[str], None],
 ) -> None:
+    def locally(batches: list[Batch], jobs: int) -> Generator[Finished, None, None]:
+        return run_locally(batches, jobs, launcher, timeout, folder.posteriors_path)
+
     alone = [batch for batch in batches if batch.runs_alone]
     together = [batch for batch in batches if not batch.runs_alone]
-    stages: list[Generator[Finished, None, None]]
-    if client is None and jobs == 1:
-        stages = [run_locally(alone + together, 1, timeout)]
+    if client is not None:
+        stages = [locally(alone, 1), run_on_cluster(client, together, timeout, notify)]
+    elif jobs == 1:
+        stages = [locally(alone + together, 1)]
     else:
-        shared = run_on_cluster(client, together, timeout, notify) if client else run_locally(together, jobs, timeout)
-        stages = [run_locally(alone, 1, timeout), shared]
+        groups = {jobs: together} if jobs else affordable_jobs(together)
+        stages = [locally(alone, 1), *(locally(largest_first(group), count) for count, group in groups.items())]
     names = {
         task.key: f"{batch.experiment.data.info.name}, {task.method.info.name}"
         for batch in batches

@@ -6,7 +6,6 @@ workers, which are daemons, start `multiprocessing` children.
 
 import contextlib
 import dataclasses
-import os
 import pickle
 import queue
 import signal
@@ -14,32 +13,34 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
+
+import cloudpickle
 
 from priorbench.results import Record, Status
 from priorbench.suites.execution import worker
-from priorbench.suites.execution.workbench import Finished, finish
-from priorbench.suites.tasks import Batch, Task
-
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+from priorbench.suites.execution.launching import Launcher
+from priorbench.suites.execution.workbench import Finished, Shop, finish
+from priorbench.suites.tasks import Batch
 
 
 class Stopped(Exception):
     """The run was interrupted, and the task in hand has no outcome."""
 
 
+class Lost(Exception):
+    """The worker gave no answer, for the status and the reason in `args`."""
+
+
 class _Child:
-    def __init__(self, threads: int) -> None:
-        self.process: Any = subprocess.Popen(
-            [sys.executable, "-P", worker.__file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
-            start_new_session=True,  # Ctrl-C goes to the parent alone, which decides
-        )
+    def __init__(self, process: Any) -> None:
+        self.process = process
         self.messages: queue.SimpleQueue = queue.SimpleQueue()
         self.batch: Batch | None = None
+        self.folder: str | None = None  # whose modules it may have imported
         threading.Thread(target=self._listen, daemon=True).start()
         self.send(sys.path)
 
@@ -53,32 +54,52 @@ class _Child:
             worker.send(self.process.stdin, message)
 
     def kill(self) -> None:
-        with contextlib.suppress(OSError):
-            worker.kill_with_children(self.process.pid)
-        self.process.wait()
+        # The second reaches a child that is too young to lead its own group.
+        for step in (partial(worker.kill_with_children, self.process.pid), self.process.kill, self.process.wait):
+            with contextlib.suppress(OSError):
+                step()
         with contextlib.suppress(OSError):
             self.process.stdin.close()
 
 
 class Supervisor:
-    def __init__(self, threads: int, timeout: float | None) -> None:
-        self.threads, self.timeout = threads, timeout
+    def __init__(self, launcher: Launcher, timeout: float | None = None, shelf: Path | None = None) -> None:
+        self.launcher, self.timeout, self.shelf = launcher, timeout, shelf
         self._child: _Child | None = None
         self._lock = threading.Lock()
         self._stopped = False
 
-    def run(self, batch: Batch) -> Iterator[Finished]:
+    def run(self, batch: Batch, threads: Callable[[], int]) -> Iterator[Finished]:
         for task in batch.tasks:
-            with self._lock:
-                if self._stopped:
-                    raise Stopped
-                child = self._child = self._child or _Child(self.threads)
+            child = self._living_child()
+            if task.method.is_foreign:
+                if child.folder not in (None, task.method.folder):  # two folders may each have a helper.py
+                    self._replace(child)
+                    child = self._living_child()
+                child.folder = task.method.folder
             new_batch = None if child.batch is batch else dataclasses.replace(batch, tasks=())
             child.batch = batch
-            child.send(pickle.dumps((new_batch, task, self.threads), pickle.HIGHEST_PROTOCOL))
-            yield self._await(child, batch, task)
+            request = partial(Shop.run, batch=new_batch, task=task, threads=threads(), shelf=self.shelf)
+            try:
+                yield self._ask(child, pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
+            except Lost as lost:
+                yield finish(batch, task, Record(status=lost.args[0], reason=lost.args[1]), {})
 
-    def _await(self, child: _Child, batch: Batch, task: Task) -> Finished:
+    def call(self, work: Callable[[], Any]) -> Any:
+        """Raises Lost if it fails."""
+        return self._ask(self._living_child(), cloudpickle.dumps(partial(Shop.call, work=work)))[0]
+
+    def _living_child(self) -> _Child:
+        child = self._child or _Child(self.launcher.start())  # outside the lock: a stop must not wait for imports
+        with self._lock:
+            if not self._stopped:
+                self._child = child
+                return child
+        child.kill()
+        raise Stopped
+
+    def _ask(self, child: _Child, request: bytes) -> Any:
+        child.send(request)
         used, clock_runs, last = 0.0, False, time.monotonic()
         while True:
             try:
@@ -87,27 +108,31 @@ class Supervisor:
                 message = None
             now = time.monotonic()
             used, last = used + clock_runs * (now - last), now
-            if isinstance(message, Finished):
-                return message
-            if message is not None:
+            if isinstance(message, bool):
                 clock_runs = message
+            elif message is not None:
+                return message
             elif (code := child.process.poll()) is not None:
                 cause = (
                     f"was killed by signal {-code} ({signal.strsignal(-code)})"
                     if code < 0
                     else f"exited with status {code}"
                 )
-                record = Record(status=Status.CRASHED, reason=f"crashed: the worker process {cause}")
+                advice = ". If memory ran out, try fewer jobs" if code == -9 else ""
+                lost = Lost(Status.CRASHED, f"crashed: the worker process {cause}{advice}")
                 break
             if self.timeout is not None and used > self.timeout:
-                record = Record(status=Status.TIMEOUT, reason=f"timeout: no result within {self.timeout:g} s")
+                lost = Lost(Status.TIMEOUT, f"timeout: no result within {self.timeout:g} s")
                 break
+        self._replace(child)
+        raise lost
+
+    def _replace(self, child: _Child) -> None:
         with self._lock:
             if self._stopped:
                 raise Stopped
             child.kill()
             self._child = None
-        return finish(batch, task, record, {})
 
     def stop(self, *, idle: bool) -> None:
         """End the worker for good. Safe to call from another thread. An idle one may exit in its own way."""
@@ -119,7 +144,7 @@ class Supervisor:
         try:
             if idle:
                 child.send(None)
-                with contextlib.suppress(subprocess.TimeoutExpired):
+                with contextlib.suppress(subprocess.TimeoutExpired, OSError):
                     child.process.wait(5)
         finally:
             child.kill()

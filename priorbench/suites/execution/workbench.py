@@ -1,6 +1,9 @@
 """Runs a batch's tasks in this process, and turns whatever happens into records."""
 
+import contextlib
+import contextvars
 import dataclasses
+import os
 import pickle
 import random
 import sys
@@ -8,19 +11,23 @@ import traceback
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numba.core import event
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from priorbench.core.kernels.runtime.threads import thread_limit
 from priorbench.results import Record, Status
 from priorbench.results.record import encode_record
-from priorbench.suites.environment import library_versions
+from priorbench.suites.environment import THREAD_VARIABLES, library_versions
+from priorbench.suites.experiments import timing
 from priorbench.suites.experiments.adapter import NotApplicable
-from priorbench.suites.experiments.experiment import Recipe
-from priorbench.suites.experiments.timing import COMPILER_EVENT
+from priorbench.suites.experiments.experiment import Output, Recipe
+from priorbench.suites.experiments.shelf import Shelf, shelf
+from priorbench.suites.inputs import Watch
 from priorbench.suites.tasks import Batch, Method, PeerUnavailable, Task
 from priorbench.wording import classes_named
 
@@ -48,46 +55,59 @@ def finish(batch: Batch, task: Task, record: Record, arrays: dict[str, np.ndarra
     return Finished(task.key, encode_record(record.model_copy(update=labels), arrays))
 
 
-class _CompilerWatch(event.TimingListener):
-    """Adds up compile time, and stops the time limit's clock meanwhile."""
+class _CompilerWatch(event.Listener):
+    """Books compile time, and stops the time limit's clock meanwhile."""
 
-    def __init__(self, set_clock: Callable[[bool], None]) -> None:
-        super().__init__()
-        self.set_clock, self.depth, self.seconds = set_clock, 0, 0.0
+    def __init__(self, set_clock: Callable[[bool], None], account: timing.Account) -> None:
+        self.set_clock, self.account, self.depth = set_clock, account, 0
 
     def on_start(self, event: Any) -> None:
-        super().on_start(event)
         self.depth += 1
         if self.depth == 1:
             self.set_clock(False)
+            self.account.enter("compiling")
 
     def on_end(self, event: Any) -> None:
-        super().on_end(event)
         self.depth -= 1
         if self.depth == 0:
-            self.seconds = self.duration
+            self.account.leave()
             self.set_clock(True)
 
 
 class Workbench:
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, watch: Watch | None = None, posteriors: Path | None = None) -> None:
         # A copy, so that what its tasks share is freed with the workbench.
         self.batch, self.experiment = batch, dataclasses.replace(batch.experiment)
+        self.watch = watch or Watch()
+        # Where timings are the results, all work is done anew.
+        self.shelf = None if posteriors is None or batch.runs_alone else Shelf(posteriors)
 
     def run(self, task: Task, threads: int, set_clock: Callable[[bool], None] = lambda running: None) -> Finished:
         """`set_clock` is told when the method's own time runs: not during imports and compilation."""
-        watch = _CompilerWatch(set_clock)
+        context, account = contextvars.copy_context(), timing.Account()
+        context.run(shelf.set, self.shelf)
+        context.run(timing.account.set, account)
+        account.enter("bags and scores")
+        with self.watch.watching() if task.method.is_foreign else contextlib.nullcontext():
+            record, arrays = context.run(self._attempt, task, threads, set_clock)
+        account.leave()
+        record.inputs = self.watch.so_far() if task.method.is_foreign else {}
+        record.seconds, record.compile_seconds = dict(account.seconds), account.seconds.get("compiling", 0.0)
+        return finish(self.batch, task, record, arrays)
+
+    def _attempt(self, task: Task, threads: int, set_clock: Callable[[bool], None]) -> Output:
         arrays: dict[str, np.ndarray] = {}
         caught: list[warnings.WarningMessage] = []
         try:
-            recipe = self._load(task.method)
+            with timing.spent_on("importing"):
+                recipe = self._load(task.method)
             # BLAS rounds differently on different thread counts; our kernels do not.
             with (
                 warnings.catch_warnings(record=True) as caught,
-                threadpool_limits(1),
+                _libraries(len(sys.modules)).limit(limits=1),
                 thread_limit(threads),
                 classes_named(self.experiment.data.info.classes),
-                event.install_listener(COMPILER_EVENT, watch),
+                event.install_listener(timing.COMPILER_EVENT, _CompilerWatch(set_clock, timing.account.get())),
             ):
                 warnings.simplefilter("always")
                 # It defines the published L1 baseline, and we require a scikit-learn that still has it.
@@ -96,22 +116,50 @@ class Workbench:
                 record, arrays = recipe.run(self.experiment)
         except NotApplicable as reason:
             record = Record(status=Status.NOT_APPLICABLE, reason=str(reason))
-        except PeerUnavailable as reason:
-            record = Record(status=Status.UNAVAILABLE, reason=str(reason))
         except (Exception, SystemExit) as error:
-            reason_text = f"{type(error).__name__}: {error}"
-            record = Record(status=Status.FAILED, reason=reason_text, details={"traceback": traceback.format_exc()})
+            # Our own methods raise ImportError for an extra that is not installed.
+            if isinstance(error, PeerUnavailable) or (isinstance(error, ImportError) and not task.method.is_foreign):
+                record = Record(status=Status.UNAVAILABLE, reason=str(error))
+            else:
+                text = f"{type(error).__name__}: {error}"
+                record = Record(status=Status.FAILED, reason=text, details={"traceback": traceback.format_exc()})
         set_clock(False)
         messages = dict.fromkeys(f"{one.category.__name__}: {one.message}" for one in caught)
-        record.warnings, record.compile_seconds = list(messages)[:_MAX_WARNINGS], watch.seconds
-        return finish(self.batch, task, record, arrays)
+        record.warnings = list(messages)[:_MAX_WARNINGS]
+        return record, arrays
 
     def _load(self, method: Method) -> Recipe:
-        if method.folder not in sys.path:
-            sys.path.append(method.folder)  # for a method that imports its neighbours inside a function
+        if method.is_foreign and method.folder not in sys.path[:1]:
+            sys.path.insert(0, method.folder)  # for a method that imports its neighbours inside a function
         with warnings.catch_warnings():  # importing QuaPy changes the filters
             recipe = pickle.loads(method.packed_recipe)
         # For methods that draw from the global generators, as many of QuaPy's do.
         random.seed(seed := self.experiment.setting.seeds("global"))
         np.random.seed(seed)  # noqa: NPY002
         return recipe
+
+
+@lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small task, and only an import brings new ones."""
+    return ThreadpoolController()
+
+
+class Shop:
+    """What a worker process keeps from one request to the next."""
+
+    def __init__(self, set_clock: Callable[[bool], None]) -> None:
+        self.set_clock, self.watch = set_clock, Watch()
+
+    def run(self, batch: Batch | None, task: Task, threads: int, shelf: Path | None) -> Finished:
+        """Without a batch, the task belongs to the last one."""
+        if batch is not None:
+            self.bench = Workbench(batch, self.watch, shelf)
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))  # for libraries that load later
+        return self.bench.run(task, threads, self.set_clock)
+
+    def call(self, work: Callable[[], Any]) -> tuple[Any]:
+        try:
+            return (work(),)
+        except Exception:  # the parent repeats it, and so shows the error once
+            os._exit(1)

@@ -14,6 +14,7 @@ from priorbench.core.folds import fitted_copy, predict_out_of_fold
 from priorbench.suites import inputs
 from priorbench.suites.environment import library_versions
 from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments.grouping import with_group_folds
 from priorbench.suites.experiments.shelf import Held, Work, shelf
 from priorbench.suites.experiments.split import Pool, Split
 from priorbench.suites.experiments.timing import spent_on, timed
@@ -56,7 +57,14 @@ class Classified(ReadyMade):
     def validation(self) -> np.ndarray:
         def cross_validate() -> np.ndarray:
             classifier, X, y = self._inputs()
-            return predict_out_of_fold(classifier, "predict_proba", X, y, self.split.folds())
+            folds, groups = self.split.folds(), self.split.groups
+            if groups is None:
+                return predict_out_of_fold(classifier, "predict_proba", X, y, folds)
+            posteriors = np.full((len(y), self.split.n_classes), np.nan)
+            for kept, held in folds:  # one at a time, since a classifier's own folds depend on its rows
+                inner = with_group_folds(clone(classifier, safe=False), y[kept], groups[kept])
+                posteriors[np.sort(held)] = predict_out_of_fold(inner, "predict_proba", X, y, [(kept, held)])
+            return posteriors
 
         def compute() -> tuple[np.ndarray, Work]:
             if self._gives_out_of_fold:
@@ -79,6 +87,10 @@ class Classified(ReadyMade):
 
         return self._once(name := f"pool {pool.key}", compute)
 
+    def model(self) -> Any:
+        """The classifier as fitted on all training rows."""
+        return self._model()[0]
+
     @property
     def _gives_out_of_fold(self) -> bool:
         return getattr(self.prototype, "gives_out_of_fold", False) is True
@@ -87,7 +99,7 @@ class Classified(ReadyMade):
         def fit() -> Any:
             classifier, X, y = self._inputs()
             if not self._gives_out_of_fold:
-                return fitted_copy(classifier, X, y)
+                return fitted_copy(with_group_folds(classifier, y, self.split.groups), X, y)
             (model := clone(classifier, safe=False)).fit(X, y, groups=self.split.groups)
             return model
 
@@ -105,7 +117,7 @@ class Classified(ReadyMade):
     @cached_property
     def _identity(self) -> str:
         split = self.split
-        parts = split.train_rows, split.test_rows, split.y_train
+        parts = split.train_rows, split.test_rows, split.y_train, () if split.groups is None else split.groups
         rows = [hashlib.sha256(np.asarray(part, "<i8").tobytes()).hexdigest() for part in parts]
         ours = own_source_digest(), library_versions()
         return digest(split.dataset.fingerprint, repr(split.setting), rows, describe(self.prototype), *ours)

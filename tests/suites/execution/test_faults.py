@@ -92,7 +92,9 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(tmp_path, fault):
     gate.close()
     # A shell's background job, such as a CI run, inherits an ignored SIGINT.
     heed_ctrl_c = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with started(*COMMAND, "run", suite, "--out", out, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
+    with started(
+        *COMMAND, "run", suite, "--jobs", "1", "--out", out, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
+    ) as process:
         worker = gate.waiting_worker()
         wait_for(lambda: len(list(out.glob("records/*.npz"))) == 2)
         process.send_signal(fault)
@@ -111,7 +113,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(tmp_path, fault):
 def test_a_second_run_on_a_folder_waits_and_then_reuses(tmp_path, monkeypatch):
     gate, suite, out = Gate(tmp_path, 2), write_suite(tmp_path, GATED_SUITE), tmp_path / "out"
     gate.close()
-    with started(*COMMAND, "run", suite, "--out", out) as first:
+    with started(*COMMAND, "run", suite, "--jobs", "1", "--out", out) as first:
         gate.waiting_worker()
         monkeypatch.setattr(Console, "print", lambda _, text="", **__: "waiting" in str(text) and gate.open())
         second = run_suite(suite, out=out)

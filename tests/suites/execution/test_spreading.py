@@ -33,7 +33,7 @@ def job(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     gate = Gate(folder, 1)
     suites = [write_suite(folder, QUANTIFIERS, "bags"), write_suite(folder, CLASSIFIERS, "rows")]
-    results = run_suite(suites, workers=True, out=folder / "one job")
+    results = run_suite(suites, workers=True, jobs=1, out=folder / "one job")
     assert not results.failures
     return suites, gate, numbers(results)
 
