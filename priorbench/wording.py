@@ -63,7 +63,7 @@ def setting(key: str, value: object) -> str:
     if _caller.get() == "suite file":
         return f"{key} = {written}"
     texts = [str(one) for one in value] if isinstance(value, list) else [value if isinstance(value, str) else written]
-    if key in ("target", "text_column"):
+    if key in ("target", "text_column", "group", "time", "min_class_size"):
         return f"--{key.replace('_', '-')} {shlex.quote(texts[0])}"
     return " ".join(f"--read {shlex.quote(f'{key}={text}')}" for text in texts)
 

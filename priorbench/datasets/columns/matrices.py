@@ -19,7 +19,9 @@ from priorbench.wording import listing, setting
 
 def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
     if arrays.y is None:
-        raise InputError("it holds no labels. Save the matrix and its labels together, as X and y of an .npz file.")
+        raise InputError(
+            "it holds no labels. Save both as X and y of an .npz file, or give labels_path in a suite file."
+        )
     is_posteriors = arrays.is_posteriors if options.posteriors is None else options.posteriors
     X = float_matrix(arrays)
     y = label_vector(arrays.y, X.shape[0], f" If X has a column for each, set {setting('transpose', True)}.")
