@@ -32,6 +32,8 @@ from priorbench.suites.spec.files import load_suites
 from priorbench.wording import counted, suggest
 
 _MAX_DRAWING_JOBS = 4  # each holds the run's records, and a run has few figures
+_IMPORTED_BY = {"quantification": ["priorbench.core.quantifiers"]}  # and with them QuaPy
+_FOR_DRAWING = ("priorbench.reports", "fontTools.subset", "matplotlib.backends.backend_pdf")
 
 
 def carry_out(
@@ -49,6 +51,7 @@ def carry_out(
     with inputs.Watch().watching():  # the run folder is no input of the plan
         (folder := RunFolder(out)).require_ours()
     launcher.prepare(*(module for suite in files for module in _IMPORTED_BY.get(str(suite.spec.kind), ())))
+    launcher.prepare(*_FOR_DRAWING)
     with cluster.connect(scheduler) if scheduler else contextlib.nullcontext() as client:
         selections = select(files, _overrides(options), KINDS)
         plan = make_plan(selections, Loader(Store(options["data_dir"], options["offline"]), note))
@@ -73,9 +76,6 @@ def carry_out(
             results = open_results(folder, manifest)
             write_report(results, drawing_on(launcher, jobs))
     return results
-
-
-_IMPORTED_BY = {"quantification": ["priorbench.core.quantifiers"]}  # and with them QuaPy
 
 
 def drawing_on(launcher: Launcher, jobs: int | None) -> Callable[[Any], list[Any]]:

@@ -4,9 +4,11 @@ import hashlib
 import io
 import json
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import matplotlib.style
@@ -24,9 +26,26 @@ _FORMATS: dict[str, dict[str, None]] = {"png": {"Software": None}, "svg": {"Date
 _SAVING = {"svg.hashsalt": "priorbench", "svg.fonttype": "none", "pdf.fonttype": 42, "savefig.dpi": 150}
 
 
+@contextmanager
+def _lean_fonts() -> Iterator[None]:
+    """A PDF's text is already set, so its fonts need no layout rules. Cutting those down took half of a plot's time."""
+    from fontTools import subset
+
+    def options(**keywords: Any) -> Any:
+        chosen = plain(**keywords)
+        chosen.drop_tables = [*chosen.drop_tables, "GSUB", "GPOS", "GDEF", "MATH", "kern"]
+        return chosen
+
+    plain, subset.Options = subset.Options, options
+    try:
+        yield
+    finally:
+        subset.Options = plain
+
+
 def render(plot: Plot, formats: tuple[str, ...] = tuple(_FORMATS)) -> dict[str, bytes]:
     """Format -> content, whatever the caller's Matplotlib style. Empty when the run has nothing for this plot."""
-    with matplotlib.style.context(["default", _SAVING]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _SAVING]), warnings.catch_warnings(), _lean_fonts():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps such text, for the viewer's fonts
         try:
             figure = plot.draw()
@@ -36,7 +55,7 @@ def render(plot: Plot, formats: tuple[str, ...] = tuple(_FORMATS)) -> dict[str, 
         for name in formats:
             content = io.BytesIO()
             figure.savefig(content, format=name, metadata=_FORMATS[name])
-            figure.set_layout_engine("none")  # the first layout serves all formats
+            figure.set_layout_engine(None)  # the first layout serves all formats
             rendered[name] = content.getvalue()
     return rendered
 

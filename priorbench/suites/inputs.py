@@ -193,7 +193,8 @@ class DataWatch(Watch):
     """Notes the suite files and the data that our own code reads."""
 
     def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in ("open", "os.listdir", "os.scandir") and not any(map(_is_importing, callers := self._callers())):
+        is_access = event in ("open", "os.listdir", "os.scandir") and not str(arguments[0]).endswith(_CACHES)
+        if is_access and not any(map(_is_importing, callers := self._callers())):
             self._note_access(event, arguments, callers)
 
     def _is_wanted(self, path: str) -> bool:
