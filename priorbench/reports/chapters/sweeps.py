@@ -17,7 +17,7 @@ from priorbench.wording import listing
 def write(scores: Scores, chapter: Chapter) -> None:
     metric, sweep = scores.section.leading_metric, scores.section.sweep
     for factor in sweep:
-        name, title = f"by-{factor.replace('_', '-')}", f"{MEASURES[metric].title} by {factor}"
+        name, title = f"sweep-{factor.replace('_', '-')}", f"{MEASURES[metric].title} against {factor}"
         others = [other for other in sweep if other not in (factor, "classifier") and len(sweep[other]) > 1]
         averaged = f" Averaged over {listing(others)}." * bool(others)
         cases = along(scores, factor, metric)

@@ -49,7 +49,7 @@ def _styles(results: Results, section: Section, factor: str) -> dict[str, dict[s
     """A method keeps its colour and marker on every classifier, and the line tells those apart."""
     style = styles(results, linewidth=1.1, markersize=3.5)
     first: dict[str, dict[str, Any]] = {}
-    for info in section.methods:
+    for info in sorted(section.methods, key=lambda one: one.name):
         if info.point is not None:
             line = _LINES[section.sweep["classifier"].index(info.classifier) % len(_LINES)]
             style[info.name] = first.setdefault(info.point.stem, style[info.name]) | {"linestyle": line}

@@ -75,6 +75,7 @@ def _times(ax: Axes, names: list[str]) -> Any:
         moments = np.array(names, dtype="datetime64[us]")
         ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        ax.xaxis.get_offset_text().set_fontsize(canvas.SMALL_TYPE)
         return moments
     step = -(-len(names) // 5)
     ax.set_xticks(range(0, len(names), step), list(map(for_plot, names[::step])))

@@ -66,7 +66,7 @@ def test_an_argument_is_swept_in_the_protocols_that_have_it(tmp_path):
 
 def test_each_factor_gets_a_table_and_a_plot(run):
     results = run(f"{QUANTIFY}{UPP}{dataset()}[sweep]\nbag_size = [100, 20]\ntrain_size = [50, 200]")
-    table = pd.read_csv(results.path / "tables" / "suite_by-bag-size.csv")
+    table = pd.read_csv(results.path / "tables" / "suite_sweep-bag-size.csv")
     assert table.bag_size.tolist() == [20, 100]
     assert table.pcc[0] == pytest.approx(values(results, "mae", method="pcc", bag_size=20).mean(), abs=1e-4)
     [ax] = plot_sweep(results, "train_size").axes
