@@ -49,3 +49,12 @@ def plan(folder, text, **overrides):
 
 def splits(folder, text, **overrides):
     return [batch.experiment.split for batch in plan(folder, text, **overrides).batches]
+
+
+def write_samples(folder, frames, name="bags", shares="shares.txt"):
+    (folder / name).mkdir()
+    for number, frame in enumerate(frames):
+        frame.drop(columns="label").to_csv(folder / name / f"{number}.txt", index=False)
+    true = np.array([np.bincount(frame.label, minlength=2) / len(frame) for frame in frames])
+    pd.DataFrame(true).to_csv(folder / shares, index_label="id")
+    return true

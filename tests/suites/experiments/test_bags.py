@@ -9,18 +9,9 @@ from priorbench.errors import InputError
 from priorbench.suites.experiments import samples
 from priorbench.suites.experiments.quapy_bags import quapy_upp_bags
 from tests.harness import numbers, values
-from tests.suites.experiments.designs import QUANTIFY, blobs, dataset, plan, save
+from tests.suites.experiments.designs import QUANTIFY, blobs, dataset, plan, save, write_samples
 
 SAMPLES = 'samples = "bags", prevalences = "shares.txt"'
-
-
-def write_samples(folder, frames, name="bags", shares="shares.txt"):
-    (folder / name).mkdir()
-    for number, frame in enumerate(frames):
-        frame.drop(columns="label").to_csv(folder / name / f"{number}.txt", index=False)
-    true = np.array([np.bincount(frame.label, minlength=2) / len(frame) for frame in frames])
-    pd.DataFrame(true).to_csv(folder / shares, index_label="id")
-    return true
 
 
 @pytest.fixture
@@ -43,8 +34,8 @@ def drawn(folder, text):
 
 
 def test_samples_are_read_once_and_scored_against_their_file(run, tmp_path, lequa, monkeypatch):
-    (train, frames, true), read, read_like = lequa, [], samples.read_like
-    monkeypatch.setattr(samples, "read_like", lambda path, *a, **k: read.append(path.name) or read_like(path, *a, **k))
+    (train, frames, true), read, rows = lequa, [], samples.Samples._rows
+    monkeypatch.setattr(samples.Samples, "_rows", lambda self, path: read.append(path.name) or rows(self, path))
     results = run(QUANTIFY + dataset(SAMPLES))
     assert read == [f"{at}.txt" for at in range(12)]
     model = make_pipeline(StandardScaler(), LogisticRegression()).fit(train.iloc[:, 1:], train.label)
@@ -62,6 +53,14 @@ def test_an_edited_sample_is_not_answered_from_before(run, tmp_path, lequa):
     results = run(QUANTIFY + dataset(SAMPLES))
     assert numbers(results) != before
     assert results.outcomes[0].prevalences("samples")[1][3].tolist() == [0, 1]
+
+
+def test_a_plain_sample_and_an_untidy_one_give_the_same_rows(tmp_path, lequa):
+    source = plan(tmp_path, QUANTIFY + dataset(SAMPLES)).batches[0].experiment.data.samples
+    plain, untidy = source.files[:2]
+    lequa[1][0][["2", "label", "0", "1"]].to_csv(untidy, sep=";", decimal=",", index=False)
+    assert samples._plain_numbers(untidy, source.schema) is None
+    assert samples._plain_numbers(plain, source.schema).tolist() == source._rows(untidy).tolist()
 
 
 def test_samples_of_text_and_development_samples(run, tmp_path):
