@@ -3,7 +3,7 @@
 import copy
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from priorbench.core.folds import Fold
 from priorbench.core.protocols import shift_training
 from priorbench.datasets import Dataset, make_preprocessor, take_rows
+from priorbench.datasets.gaps import Gaps
 from priorbench.suites.experiments.data import Data
 from priorbench.suites.experiments.splitters import Splitter
 from priorbench.suites.identity import Seeds
@@ -95,10 +96,17 @@ class Split:
 
     @cached_property
     def X_test(self) -> Any:
-        return self.prepare(take_rows(self.dataset.X, self.test_rows)) if len(self.test_rows) else self.X_train[:0]
+        if not len(self.test_rows):
+            return self.X_train[:0]
+        return self.preprocessor.transform(take_rows(self.dataset.X, self.test_rows))
 
     def prepare(self, rows: Any) -> Any:
-        return self.preprocessor.transform(rows)
+        """The features of rows from elsewhere, which may have gaps where the dataset has none."""
+        return self.preprocessor.transform(self._gaps.filled(rows))
+
+    @cached_property
+    def _gaps(self) -> Gaps:
+        return Gaps(replace(self.dataset, X=take_rows(self.dataset.X, self.train_rows), y=self.y_train))
 
     def held_out(self, share: float, seed: int) -> Fold:
         """A kept and a held part of the training rows, as positions: whole groups, or the latest times, are held."""
