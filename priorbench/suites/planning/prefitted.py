@@ -1,10 +1,13 @@
 """Keeps a classifier that was fitted beforehand from being scored on rows that it may have seen."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
@@ -19,25 +22,29 @@ class PrefittedMethod(Method):
 class _Search(cloudpickle.Pickler):
     """Pickling visits all that a worker would get: pipelines, grids, attributes and closures."""
 
-    found = False
+    def __init__(self, whole: Any, is_wanted: Callable[[Any], bool]) -> None:
+        super().__init__(io.BytesIO())
+        self.is_wanted, self.found = is_wanted, False
+        self.dump(whole)
 
     def reducer_override(self, part: Any) -> Any:
-        if isinstance(part, FrozenEstimator):
-            self.found |= _learns_from_labels(part.estimator)
+        self.found = self.found or self.is_wanted(part)
         return super().reducer_override(part)
 
 
-def _learns_from_labels(estimator: Any) -> bool:
-    if steps := getattr(estimator, "steps", None):
-        return any(_learns_from_labels(step) for _, step in steps)
-    needs_labels = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).target_tags.required
-    return needs_labels or any(hasattr(estimator, name) for name in ("classes_", "predict_proba"))
+def _learns_from_labels(part: Any) -> bool:
+    if isinstance(part, type | ModuleType) or not hasattr(part, "fit"):
+        return False
+    needs_labels = isinstance(part, BaseEstimator) and get_tags(part).target_tags.required
+    return needs_labels or isinstance(part, SelectorMixin) or hasattr(part, "predict")
+
+
+def _is_frozen_learner(part: Any) -> bool:
+    return isinstance(part, FrozenEstimator) and _Search(part.estimator, _learns_from_labels).found
 
 
 def holds_frozen_learner(recipe: Any) -> bool:
-    search = _Search(io.BytesIO())
-    search.dump(recipe)
-    return search.found
+    return _Search(recipe, _is_frozen_learner).found
 
 
 def refuse_prefitted(methods: Iterable[Method], dataset: str) -> None:

@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
+from threadpoolctl import threadpool_limits
 
 from priorbench.suites.experiments.bags import bag_source
 from priorbench.suites.experiments.experiment import Experiment
@@ -65,9 +67,11 @@ def em_column(experiment: Experiment) -> Iterator[Row]:
         return context.run(recipe.run, dataclasses.replace(published))[1]["estimated_0"]
 
     for threads in each_thread_count():
-        estimates = ours()
-        _through_quapy(recipe, published, threads, n_bags=2)
-        theirs, seconds = timed(partial(_through_quapy, recipe, published, threads))
-        check = largest_difference(estimates, theirs, 1e-3, "a test bag's prevalence")
-        peer = f"{import_peer('quapy', 'QuaPy')[1]}, GridSearchQ"
-        yield compared(threads, [*interleaved_medians([ours], 0), seconds], peer, check, note=_NOTE)
+        with threadpool_limits(1):  # as in a suite: more BLAS threads only slow such small fits down, on either side
+            estimates = ours()
+            _through_quapy(recipe, published, threads, n_bags=2)
+            theirs, seconds = timed(partial(_through_quapy, recipe, published, threads))
+            both = [*interleaved_medians([ours], 0), seconds]
+        check = largest_difference(estimates, theirs, 1e-6, "a test bag's prevalence")
+        yield compared(threads, both, f"{import_peer('quapy', 'QuaPy')[1]}, GridSearchQ", check, note=_NOTE)
+    get_reusable_executor(reuse=True).shutdown()  # GridSearchQ's processes would outlive the benchmark
