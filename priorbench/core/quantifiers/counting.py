@@ -50,6 +50,8 @@ def corrected_labels(pool: Posteriors, bags: np.ndarray, weights: np.ndarray) ->
 class _Unadjusted(Quantifier):
     """Learns nothing but its classifier, so with a prefitted one it needs no call to `fit`."""
 
+    _known: Any
+
     def classify(self, X: Any) -> np.ndarray:
         self._take_prefitted()
         return super().classify(X)
@@ -61,10 +63,14 @@ class _Unadjusted(Quantifier):
     def _take_prefitted(self) -> None:
         if self.fit_classifier or self._needs_validation():
             return
-        # Without a fit there is nothing to keep, so a classifier that was replaced or refitted is followed.
-        if "classifier_" not in vars(self) or vars(self).get("_skipped_fit") is vars(self).get("_fit", self):
-            self._adopt(self._prefitted(), self._prefitted().classes_, "training")
-            self._skipped_fit = self.aggregation_fit(None, None)._fit
+        if "classifier_" in vars(self):
+            was_fitted = vars(self).get("_skipped_fit", self) is not vars(self).get("_fit")
+            # Without a fit there is nothing to keep, so a classifier that was replaced or refitted is followed.
+            if was_fitted or (self.classifier_ is self.classifier and self._known is self.classifier.classes_):
+                return
+        self._known = self._prefitted().classes_
+        self._adopt(self.classifier, self._known, "training")
+        self._skipped_fit = self.aggregation_fit(None, None)._fit
 
 
 class CC(_Unadjusted, CrispQuantifier):

@@ -54,7 +54,7 @@ class _Thresholds(TwoClasses):
     def _classifier_method(self) -> str:
         return _score_method(quapy.environ["DEFAULT_CLS"] if self.classifier is None else self.classifier)
 
-    def _fit_validation(self, predictions: Any, labels: np.ndarray | None) -> None:
+    def _fit_validation(self, predictions: Any, labels: Any) -> None:
         self._takes_scores = holds_labels(predictions)
         self._fit_correction(self._read(predictions)[1], labels)
 

@@ -42,7 +42,7 @@ from priorbench import (
 )
 from priorbench.core.protocols import bag_prevalences
 from priorbench.core.quantifiers.matching import composed
-from priorbench.core.quantifiers.matching.representations import Histograms
+from priorbench.core.quantifiers.matching.representations import Distances, Histograms, Representation
 from priorbench.errors import InputError
 from priorbench.suites.speed.agreement import against_quapy
 from tests.core.quantifiers.quantifier_twins import Sample, classified_digits, fitted, generated, peer, quapy
@@ -202,6 +202,7 @@ def test_calibration_comes_before_the_representation(kind):
         (DMy, Histograms(8), "hellinger"),
         (partial(DMy, divergence="topsoe"), "histograms", "topsoe"),
         (EDy, "distances", "energy"),
+        (partial(EDy, distance="euclidean"), Distances("euclidean"), "energy"),
         (KDEyCS, "similarities", "cauchy-schwarz"),
     ],
 )
@@ -229,6 +230,15 @@ def test_the_example_estimates_well():
     assert run["quantifier"].predict(X[y < 2])[:2].sum() > 0.9
 
 
+class _DropsARow(Representation):
+    def transform(self, points):
+        return points[1:]
+
+
+class _Halves(Representation):
+    n_histograms = 2
+
+
 @pytest.mark.parametrize(
     ("quantifier", "message"),
     [
@@ -251,6 +261,8 @@ def test_the_example_estimates_well():
         (Matching(representation=np.log, loss="hellinger"), "non-negative"),
         (Matching(representation=lambda rows: rows.mean(axis=0)), "one row of features for each"),
         (Matching(representation=lambda rows: rows * np.nan), "NaN or infinity for row 0"),
+        (Matching(representation=_DropsARow()), "one row of features for each"),
+        (Matching(representation=_Halves()), "3 features are not 2 histograms"),
         (OneVsAll("emq"), "binary_quantifier"),
         (OneVsAll(HDy(GaussianNB().fit(*CANCER), False)), "fit_classifier=True"),
     ],

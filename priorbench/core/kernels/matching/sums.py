@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priorbench.core.kernels.runtime.jit import kernel
+from priorbench.core.kernels.runtime.jit import kernel, wide
 from priorbench.core.kernels.runtime.lanes import LANES, load, spread, store
 
 
@@ -41,5 +41,5 @@ def sum_lanes(table: np.ndarray, bags: np.ndarray, first: int, sums: np.ndarray)
     for bag in range(len(bags)):
         total = spread(0.0)
         for i in range(bags.shape[1]):
-            total = total + load(table, np.int64(bags[bag, i]) * LANES)
+            total = total + load(table, wide(bags[bag, i]) * LANES)
         store(sums[bag], first, total)

@@ -1,6 +1,22 @@
 """Distribution matching: a representation of the rows, and a loss between a bag and a mixture of the classes."""
 
 from priorbench.core.quantifiers.matching.composed import Matching
+from priorbench.core.quantifiers.matching.gaussians import Similarities
 from priorbench.core.quantifiers.matching.methods import SMM, DMx, DMy, DyS, EDx, EDy, HDy, KDEyCS, KDEyHD
+from priorbench.core.quantifiers.matching.representations import Distances, Histograms
 
-__all__ = ["SMM", "DMx", "DMy", "DyS", "EDx", "EDy", "HDy", "KDEyCS", "KDEyHD", "Matching"]
+__all__ = [
+    "SMM",
+    "DMx",
+    "DMy",
+    "Distances",
+    "DyS",
+    "EDx",
+    "EDy",
+    "HDy",
+    "Histograms",
+    "KDEyCS",
+    "KDEyHD",
+    "Matching",
+    "Similarities",
+]

@@ -1,4 +1,4 @@
-"""A quantifier from a representation and a loss, as in Bunse 2022."""
+"""A quantifier from a representation and a loss, as qunfold composes them."""
 
 import copy
 from abc import abstractmethod
@@ -110,7 +110,8 @@ class Matching(Composed, SoftQuantifier):
 def _part(name: str, given: Any, named: dict[str, Any], kind: type, wrap: Any) -> Any:
     if isinstance(given, type):
         raise InputError(f"{name} must be an object, not a class; pass {given.__name__}()")
-    if isinstance(given, kind):
+    # A table of features goes to the kernels unchecked, so one that a user may have made is wrapped.
+    if isinstance(given, kind) and getattr(type(given), "means", None) is not Representation.means:
         return copy.deepcopy(given)
     if callable(given) or (kind is Representation and hasattr(given, "transform")):
         return wrap(given)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
@@ -21,7 +21,7 @@ class Representation:
     """The rows as they are. Subclasses override `transform`, and `means` if its result is no table of features."""
 
     # What the features are, if each stands for a class: a row's mean distance or similarity to that class's rows.
-    pairing: ClassVar[Literal["distance", "similarity"] | None] = None
+    pairing: Literal["distance", "similarity"] | None = None
     n_histograms = 1  # a divergence is averaged over this many equal parts of the features
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
@@ -56,12 +56,18 @@ class Transformed(Representation):
 
     source: Any
 
+    def __post_init__(self) -> None:
+        self.pairing = getattr(self.source, "pairing", None)
+
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
         self._n_features = None
         if hasattr(self.source, "fit"):
             self.source = copy.deepcopy(self.source)
             self.source.fit(points.copy(), labels.copy())
-        self._n_features = self.transform(points).shape[1]
+        self._n_features, self.n_histograms = self.transform(points).shape[1], getattr(self.source, "n_histograms", 1)
+        check_count("n_histograms", self.n_histograms, least=1)
+        if self._n_features % self.n_histograms:
+            raise InputError(f"{self._n_features} features are not {self.n_histograms} histograms of one width")
 
     def transform(self, points: np.ndarray) -> np.ndarray:
         given = getattr(self.source, "transform", self.source)(points.copy())
