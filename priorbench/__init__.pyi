@@ -35,6 +35,8 @@ from .core.quantifiers import Matching as Matching
 from .core.quantifiers import OneVsAll as OneVsAll
 from .core.quantifiers import X as X
 from .core.stack import StackedClassifier as StackedClassifier
+from .estimation.model import ShareEstimator as ShareEstimator
+from .estimation.model import estimate as estimate
 from .results import Results as Results
 from .results import load_results as load_results
 
