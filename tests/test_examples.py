@@ -1,10 +1,13 @@
+import inspect
 import re
 import runpy
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from priorbench import reports
 from tests.harness import run_suite, shortcuts, values, write_suite
 
 ROOT = Path(__file__).parents[1]
@@ -37,15 +40,36 @@ def test_run_everything(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_the_python_in_the_docs_runs(page, tmp_path, monkeypatch):
+def test_the_python_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     with shortcuts():
         for block in blocks(page, "python"):
             exec(compile(block, page.name, "exec"), namespace)
+    printed = capsys.readouterr().out
+    assert [output for output in blocks(page, "text output") if output not in printed] == []
+    assert not any(b"/Type3" in path.read_bytes() for path in tmp_path.glob("*.pdf"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_in_the_docs_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_a_table_stands_on_one_page():
+    tables = [name for page in PAGES for name in re.findall(r"<!-- priorbench:table (\S+)", page.read_text("utf-8"))]
+    assert [name for name, count in Counter(tables).items() if count > 1] == []
+
+
+def test_every_plot_is_documented_with_its_arguments():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    for name in [name for name in reports.__all__ if name.startswith("plot_")]:
+        [row] = re.findall(rf"^\| `{name}` .*\|(.*)\|$", page, re.M)
+        arguments = set(inspect.signature(getattr(reports, name)).parameters) - {"results", "suite", "options"}
+        assert set(re.findall(r"`(\w+)`", row)) == arguments, name

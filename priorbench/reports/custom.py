@@ -212,4 +212,4 @@ def _closing(
     means = np.array([[cell.value for cell in line] for line in grid], dtype=float) / measure.factor
     covered = [set(scores.stems(next(iter(_rival_groups(line))))) for line in lines]
     datasets = [min(names) if len(names) == 1 else str(at) for at, names in enumerate(covered)]
-    return mean_and_rank(measure, means, datasets, options.digits)
+    return mean_and_rank(measure, means, datasets, grid, options.digits)

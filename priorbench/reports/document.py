@@ -44,7 +44,7 @@ def compose(results: Results) -> Report:
         )
     unfinished = [(one, f"{one.record.status.value}: {one.record.reason}") for one in results.outcomes if not one.ok]
     warned = [(one, warning) for one in results.outcomes for warning in one.record.warnings]
-    closing.add(_grouped("failures", "Failures, and tasks that did not apply", unfinished))
+    closing.add(_grouped("failures", "Failures, and tasks that did not apply", unfinished, is_urgent=bool(failures)))
     closing.add(_grouped("warnings", "Warnings", warned))
     closing.add(_credits(results))
     closing.add(_settings(results))
@@ -65,7 +65,7 @@ def _add_designed_tables(scores: Scores, chapter: Chapter) -> None:
     chapter.tables += [table for table in usual if table.name not in names]
 
 
-def _grouped(name: str, title: str, messages: list[tuple[Outcome, str]]) -> Table:
+def _grouped(name: str, title: str, messages: list[tuple[Outcome, str]], *, is_urgent: bool = False) -> Table:
     """A row for each message and dataset, however many methods and splits gave it."""
     methods: dict[tuple[str, str, str], Counter[str]] = {}
     for outcome, message in messages:
@@ -85,7 +85,7 @@ def _grouped(name: str, title: str, messages: list[tuple[Outcome, str]]) -> Tabl
         ["dataset", "methods", "message", "tasks"],
         rows,
         text_columns=3,
-        leading=name == "failures" or len(rows) <= 10,
+        leading=is_urgent or len(rows) <= 10,
     )
 
 

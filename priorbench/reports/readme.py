@@ -1,7 +1,8 @@
 """Rewrites the marked regions of README.md and docs/ from a run, and checks them.
 
-A region lies between `<!-- priorbench:KIND NAME -->` and `<!-- /priorbench -->`. KIND is `table`, `figure` or
-`findings`. The closing mark carries a seal, a hash of the content without its timings, which shows an edit by hand.
+A region lies between `<!-- priorbench:KIND NAME -->` and `<!-- /priorbench -->`. KIND is `table`, `figure`,
+`findings`, or `finding` for the first of them. The closing mark carries a seal, a hash of the content without its
+timings, which shows an edit by hand.
 """
 
 import hashlib
@@ -56,8 +57,8 @@ def _content(region: re.Match[str], page: Path, root: Path, report: Report) -> t
     """A region's text, and the files that it shows."""
     kind, name = region["kind"], region["name"]
     for chapter in report.chapters:
-        if kind == "findings" and chapter.name == name and chapter.findings:
-            return findings_as_markdown(chapter.findings), {}
+        if kind in ("findings", "finding") and chapter.name == name and chapter.findings:
+            return findings_as_markdown(chapter.findings if kind == "findings" else chapter.findings[:1]), {}
         for table in chapter.tables:
             if kind == "table" and table.name == name:
                 return table.to_markdown().rstrip(), {}

@@ -90,8 +90,10 @@ class Scores:
         A method that is alone on its classifier, and has no twin on another, joins the first group.
         """
         groups: dict[str, list[MethodInfo]] = defaultdict(list)
-        for info in sorted(self.section.methods, key=lambda one: bool(one.classifier)):
-            groups[info.classifier].append(info)
+        # Where the classifier is swept, the methods that need none stand with the first.
+        first = str(self.section.sweep.get("classifier", [""])[0])
+        for info in sorted(self.section.methods, key=lambda one: (one.classifier or first) != first):
+            groups[info.classifier or first].append(info)
         twins = [apart_from_classifier(info) for info in self.section.methods]
         for classifier, infos in list(groups.items())[1:]:
             if len(infos) == 1 and twins.count(apart_from_classifier(infos[0])) == 1:
@@ -176,7 +178,7 @@ class Scores:
         units = [(None if test == "none" else test) or one.unit for one in designs]
         caption = f"Mean over {splits}." if self.splits > 1 else f"On {splits}."
         if any(u == "splits" and one.count < statistics.MIN_SPLITS for u, one in zip(units, designs, strict=True)):
-            caption += f" Intervals and tests need {statistics.MIN_SPLITS} splits."
+            caption += f" Intervals and marks need {statistics.MIN_SPLITS} splits." * (test != "none")
         if "bags" in units and (measure.of_rows or (measure.of_bags and measure.over_bags is np.mean)):
             caption += f" Uncertainty is over {'bags' if measure.of_bags else 'test rows'}, not over training sets."
         return caption
@@ -203,7 +205,7 @@ class Scores:
             return None
         rows = [[self.label(condition), *self.cells(condition, metric, chosen)] for condition in self.conditions]
         means = np.array([[self.centre(one, method, metric) for method in chosen] for one in self.conditions])
-        closing = mean_and_rank(measure, means, self.stems(self.conditions).tolist())
+        closing = mean_and_rank(measure, means, self.stems(self.conditions).tolist(), rows)
         footer = [[name, *cells] for name, cells in closing.items()]
         name, columns = metric.replace("_", "-"), ["dataset", *chosen]
         return Table(name, measure.title, columns, rows, self.caption(metric), leading=leading, footer=footer)

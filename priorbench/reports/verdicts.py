@@ -8,7 +8,7 @@ from scipy import stats
 
 from priorbench.measures import Measure
 from priorbench.reports import statistics
-from priorbench.reports.cells import Cell
+from priorbench.reports.cells import Cell, as_cell
 from priorbench.reports.text import fixed, show
 from priorbench.results import SplitDesign
 
@@ -75,8 +75,14 @@ def rank_cells(measure: Measure, cells: Sequence[Cell]) -> None:
 
 
 def mark_ties(evidence: Evidence, cells: dict[str, Cell]) -> None:
-    """After `rank_cells`. Where the test tells nothing from the best, one mark stands in place of a row of them."""
+    """After `rank_cells`. Too few splits for a test get no bold.
+
+    Where the test tells nothing from the best, one mark stands in place of a row of them.
+    """
     best = next((method for method, cell in cells.items() if cell.is_best), None)
+    if evidence.unit == "splits" and evidence.design.count < statistics.MIN_SPLITS:
+        for cell in cells.values():
+            cell.is_best = False
     if best not in evidence.values or not evidence.can_test:
         return
     differs = evidence.differs(best)
@@ -95,9 +101,16 @@ def mark_ties(evidence: Evidence, cells: dict[str, Cell]) -> None:
 
 
 def mean_and_rank(
-    measure: Measure, means: np.ndarray, datasets: Sequence[str], digits: int | None = None
+    measure: Measure,
+    means: np.ndarray,
+    datasets: Sequence[str],
+    above: Sequence[Sequence[str]],
+    digits: int | None = None,
 ) -> dict[str, list[Cell]]:
-    """Closing rows for rival columns of `means`. A dataset's rows count once in the ranks."""
+    """Closing rows for rival columns of `means`. A dataset's rows count once in the ranks.
+
+    They have bold only if some row `above` them has.
+    """
     ran = ~np.isnan(means).all(axis=1)
     means, names = means[ran], np.array(datasets)[ran]
     if len(means) < 2:
@@ -111,6 +124,9 @@ def mean_and_rank(
         rows["rank"] = [Cell(fixed(rank, 1)) for rank in ranks]
         for cell in rows["rank"]:
             cell.is_best = bool(cell.value == np.nanmin(ranks) < np.nanmax(ranks))
+    has_bold = any(as_cell(cell).is_best for row in above for cell in row)
+    for cell in (cell for row in rows.values() for cell in row):
+        cell.is_best &= has_bold
     return rows
 
 

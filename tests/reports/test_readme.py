@@ -12,6 +12,8 @@ Before.
 <!-- /priorbench -->
 <!-- priorbench:table documented_features -->
 <!-- /priorbench -->
+<!-- priorbench:finding documented -->
+<!-- /priorbench -->
 After.
 """
 PAGE = """<!-- priorbench:figure documented_sparsity -->
@@ -52,6 +54,7 @@ def test_regions_and_figures_are_written_once(readme, source, tmp_path):
     assert text.startswith("# Title\nBefore.\n")
     assert text.endswith("-->\nAfter.\n")
     assert "| digits-parity | 91.1 | 91.1 | 0.0 |" in text
+    assert text.count("\n- ") == text.count("- 3 of the 3 published accuracies") == 1
     assert "](figures/documented_sparsity.png)" in (tmp_path / "docs" / "page.md").read_text()
     assert (tmp_path / "docs" / "figures" / "documented_sparsity.png").read_bytes().startswith(b"\x89PNG")
     assert readme("--from", source).stdout == "Everything was up to date.\n"
@@ -62,7 +65,7 @@ def test_check_passes_over_timings_and_catches_any_other_figure(readme, source, 
     edit(tmp_path / "README.md", r"[\d.]+×", "77.7×")
     assert readme("--check", "--from", source).exit_code == 0
     edit(tmp_path / "README.md", r"\| 91\.1", "| 92.1")
-    edit(tmp_path / "docs" / "page.md", "ARD shrinks", "ARD grows")
+    edit(tmp_path / "docs" / "page.md", "first split", "last split")
     before = (tmp_path / "README.md").read_text()
     done = readme("--check", "--from", source)
     assert done.exit_code == 1

@@ -30,8 +30,9 @@ def test_a_row_in_which_nothing_can_be_told_gets_one_mark_and_one_sentence(tmp_p
 
 def test_with_two_splits_nothing_is_tested(tmp_path):
     results = accuracies(tmp_path, {"a": [0.9, 0.91], "b": [0.5, 0.51]})
-    assert "| d | **90.5** | 50.5 |" in results.table().to_markdown()
-    assert "Intervals and tests need 3 splits" in results.table().to_markdown()
+    assert "| d | 90.5 | 50.5 |" in results.table().to_markdown()
+    assert "| d | **90.5** | 50.5 |" in results.table(test="none").to_markdown()
+    assert "Intervals and marks need 3 splits" in results.table().to_markdown()
     assert "nothing is tested" in findings(results)
 
 

@@ -21,7 +21,8 @@ def _errors(scores: Scores, metric: str) -> tuple[list[str], list[str], np.ndarr
     errors = [[overall.get(group.get(key, ""), np.nan) for group in (first, *others)] for key in shared]
     own = scores.section.settings.get("classifier")
     classifiers = [name or (own if isinstance(own, str) else "the suite's") for name in groups]
-    return [first[key] for key in shared], classifiers, np.array(errors).reshape(len(shared), len(groups))
+    stems = {info.name: info.point.stem if info.point else info.name for info in scores.section.methods}
+    return [stems[first[key]] for key in shared], classifiers, np.array(errors).reshape(len(shared), len(groups))
 
 
 def table(scores: Scores, metric: str) -> Table | None:

@@ -12,7 +12,7 @@ from priorbench.reports import plots
 from priorbench.reports.chapters import classifier_effects
 from priorbench.reports.chapters.chapter import ERROR_FLOOR, Chapter, ranking_caption, significance
 from priorbench.reports.chapters.classifiers import add_ranking_plot
-from priorbench.reports.plots.style import is_own
+from priorbench.reports.plots.style import is_own, styles
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import NO_VALUE, Table
 from priorbench.reports.text import duration, fixed, significant
@@ -96,7 +96,7 @@ def _add_plots(scores: Scores, chapter: Chapter, metric: str, methods: list[str]
         "bias": (plots.plot_bias, "Estimate minus truth for one class: quartiles, and the 5th and 95th percentiles."),
     }
     shown = _readable(scores, metric, methods)
-    selection = f" Shown are {len(shown)} of the {len(methods)} methods: your own, and the best." * (shown != methods)
+    selection = f" Of the {len(methods)} methods, it has your own and the best of each kind." * (shown != methods)
     for name, (plot, caption) in panels.items():
         chapter.plot(name, caption + selection, plots.plot_panels, scores, plot=plot, methods=shown)
     caption = "Accuracy against confidence on the pool, for each classifier and calibration."
@@ -112,8 +112,10 @@ def _readable(scores: Scores, metric: str, methods: list[str]) -> list[str]:
     """As many methods as a panel can show."""
     _, whole, means = scores.complete(metric, methods)
     relative = dict(zip(whole, _relative(means), strict=True)) if whole else {}
-    own = {info.name for info in scores.section.methods if is_own(info)}
-    kept = sorted(methods, key=lambda method: (method not in own, relative.get(method, np.inf)))[:_MAX_LINES]
+    own, style = {info.name for info in scores.section.methods if is_own(info)}, styles(scores.results)
+    ordered = sorted(methods, key=lambda method: relative.get(method, np.inf))
+    best_of_a_colour = {style[method]["color"]: method for method in reversed(ordered)}.values()
+    kept = sorted(ordered, key=lambda method: (method not in own, method not in best_of_a_colour))[:_MAX_LINES]
     return [method for method in methods if method in kept]
 
 

@@ -11,6 +11,8 @@ from priorbench.reports.plots.overview import (
 )
 from priorbench.reports.plots.panels import plot_panels
 from priorbench.reports.plots.prevalences import plot_bias, plot_diagonal, plot_error_by_shift, plot_reliability
+from priorbench.reports.plots.sweeps import plot_sweep
+from priorbench.reports.plots.timeline import plot_shares_over_time
 from priorbench.reports.plots.weights import (
     plot_coefficient_intervals,
     plot_elbo,
@@ -33,6 +35,8 @@ __all__ = [
     "plot_panels",
     "plot_reliability",
     "plot_scalability_comparison",
+    "plot_shares_over_time",
     "plot_sparsity_comparison",
     "plot_speed_ups",
+    "plot_sweep",
 ]

@@ -17,13 +17,14 @@ from priorbench.reports.plots.canvas import (
     log_scale_if_wide,
     name_rows,
 )
-from priorbench.reports.plots.style import BLACK, GREY, styles
+from priorbench.reports.plots.style import BLACK, GREEN, GREY, OLIVE, ORANGE, PURPLE, styles
 from priorbench.reports.scores import Scores
 from priorbench.reports.text import for_plot
 from priorbench.results import Results
 from priorbench.wording import listing
 
 _BINS = 10
+_OTHER_CLASSIFIERS = (ORANGE, GREEN, PURPLE, OLIVE)
 _MIN_IN_A_BIN = 5
 _LINE: dict[str, Any] = {"linewidth": 0.8, "markersize": 2.8}
 
@@ -181,6 +182,9 @@ def plot_reliability(
     """Accuracy against the top posterior. Of the quantifiers that share posteriors, the first stands for all."""
     scores, dataset = _find(results, suite, dataset, "quantification", "classification")
     style, ax = styles(results), axes_for(ax)
+    others = list(scores.by_classifier().values())[1:]
+    for colour, rivals in zip(_OTHER_CLASSIFIERS, others, strict=False):
+        style |= {method: style[method] | {"color": colour} for method in rivals}
     drawn: list[np.ndarray] = []
     for method in chosen_methods(scores, methods or scores.methods):
         parts = [one.arrays("reliability") for one in scores.finished(dataset, method)]
