@@ -14,6 +14,7 @@ import typer
 
 import priorbench
 from priorbench.errors import DatasetUnavailable, IncompleteRunWarning, InputError
+from priorbench.estimation.command import estimate_command
 from priorbench.wording import advising
 
 if TYPE_CHECKING:
@@ -116,6 +117,9 @@ def run(
             options["read"] = parse_reader_keys(read)
         receipt = Receipt(Request(suites or ["quick"], options | {"offline": offline or None, "quiet": False}))
         raise typer.Exit(0 if receipt.replay() or not receipt.earn(_show).failures else 1)
+
+
+app.command("estimate")(estimate_command)
 
 
 @app.command()
