@@ -38,7 +38,7 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rows with the same value of `groups` stay in one fold, as do copies of a row."""
         table = as_table(X)
-        self._encoder = None if table is None else table_encoder(table)
+        self._encoder = None if table is None else table_encoder(table, all_text=table is not X)
         X, y = validate_data(self, X if self._encoder is None else self._encoder.fit_transform(table), y, **_NUMBERS)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)

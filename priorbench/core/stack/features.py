@@ -23,13 +23,15 @@ def as_table(X: Any) -> pd.DataFrame | None:
     return pd.DataFrame({"text": list(X)}) if is_sequence and any(isinstance(cell, str) for cell in X) else None
 
 
-def table_encoder(table: pd.DataFrame) -> ColumnTransformer:
-    """Numbers as they are, TF-IDF for texts, and indicators for categories."""
+def table_encoder(table: pd.DataFrame, all_text: bool) -> ColumnTransformer:
+    """Numbers and dates as they are, TF-IDF for texts, and indicators for categories."""
     parts: list[tuple[str, Any, Any]] = []
     for place, (_, column) in enumerate(table.items()):
         if pd.api.types.is_numeric_dtype(column):
             parts.append((str(place), FunctionTransformer(_as_numbers), [place]))
-        elif table.shape[1] == 1 or _as_text(column).str.count(r"\w\w+").mean() >= _WORDS_OF_A_TEXT:
+        elif pd.api.types.is_datetime64_any_dtype(column):
+            parts.append((str(place), FunctionTransformer(_as_days), place))
+        elif all_text or _as_text(column).str.count(r"\w\w+").mean() >= _WORDS_OF_A_TEXT:
             words = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+")
             parts.append((str(place), make_pipeline(FunctionTransformer(_as_text), words), place))
         else:
@@ -44,6 +46,10 @@ def _as_text(cells: Any) -> Any:
 
 def _as_numbers(cells: pd.DataFrame) -> np.ndarray:
     return cells.to_numpy(np.float64, na_value=np.nan)
+
+
+def _as_days(dates: pd.Series) -> np.ndarray:
+    return ((pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy()[:, None]
 
 
 class Scaler:

@@ -12,29 +12,38 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
+from sklearn.utils.extmath import row_norms
 from threadpoolctl import ThreadpoolController
 
-_FLOOR = 1e-3  # a forest's 0 means "under one vote", not "impossible"
+from priorbench.core.thinning import cut_largest_classes
+
+# Added to posteriors before the logarithm: a forest's 0 means "under one vote", not "impossible".
+_FLOOR = 1e-3
+_FLOOR_PER_SHARE = 0.03  # a rare class gets less, or the floor would drown what is known of it
 _MOST_ROWS = 50_000
 _libraries = cache(ThreadpoolController)
 
 
-def _linear(n_rows: int, n_columns: int, n_classes: int) -> Any:
-    return LogisticRegression(tol=1e-3)
+def _linear(X: Any, n_classes: int) -> Any:
+    # The prior variance of a logit stays bounded, however wide the data.
+    return LogisticRegression(C=100 / max(float(row_norms(X, squared=True).mean()), 100), tol=1e-3)
 
 
-def _trees(n_rows: int, n_columns: int, n_classes: int) -> Any:
+def _trees(X: Any, n_classes: int) -> Any:
+    n_rows, n_columns = X.shape
     leaf = 1 + n_rows * n_classes // 400_000  # each node stores a number for each class
     return ExtraTreesClassifier(16, max_features=min(-(-n_columns // 3), 16), min_samples_leaf=leaf)
 
 
-def _network(n_rows: int, n_columns: int, n_classes: int) -> Any:
+def _network(X: Any, n_classes: int) -> Any:
+    n_rows = X.shape[0]
     batch = min(int(np.clip(n_rows // 16, 64, 256)), n_rows)
     epochs = min(1300 * batch // n_rows, 30)
     return MLPClassifier((128,), alpha=batch / n_rows, batch_size=batch, learning_rate_init=0.01, max_iter=epochs)
 
 
-def _boosting(n_rows: int, n_columns: int, n_classes: int) -> Any:
+def _boosting(X: Any, n_classes: int) -> Any:
+    n_rows, n_columns = X.shape
     rounds = int(np.clip(min(160, 7e7 / (n_rows * n_columns)) // n_classes, 8, 30))
     return HistGradientBoostingClassifier(
         max_iter=rounds,
@@ -48,7 +57,7 @@ def _boosting(n_rows: int, n_columns: int, n_classes: int) -> Any:
 
 
 class Learner(NamedTuple):
-    make: Callable[[int, int, int], Any]
+    make: Callable[[Any, int], Any]
     most_columns: int | None = None  # None: all, and sparse ones as they are
     most_classes: float = np.inf
     refit: bool = False  # new rows go to one fit on all rows, because the five of the folds would be slow
@@ -66,15 +75,18 @@ class Member:
     """A fitted learner. `y` holds column numbers, and may miss some of the `n_classes`."""
 
     def __init__(self, learner: Learner, X: Any, y: np.ndarray, n_classes: int, rng: np.random.RandomState) -> None:
+        sizes = np.bincount(y, minlength=n_classes)
+        self.floors = np.minimum(_FLOOR_PER_SHARE * np.maximum(sizes, 1) / len(y), _FLOOR)
         if len(y) > _MOST_ROWS:
-            rows = _fewer_rows(y, rng)
+            rows = cut_largest_classes(y, _MOST_ROWS, rng)
             X, y = X[rows], y[rows]
-        self.n_classes, self.seen = n_classes, np.unique(y)
+        self.seen, kept = np.unique(y, return_counts=True)
+        self.thinning = sizes[self.seen] / kept
         if len(self.seen) == 1:
             return
         self.columns = None if learner.most_columns is None else _telling_columns(X, y, learner.most_columns)
         X = self._input(X)
-        self.model = learner.make(len(y), X.shape[1], len(self.seen)).set_params(random_state=rng.randint(2**31 - 1))
+        self.model = learner.make(X, len(self.seen)).set_params(random_state=rng.randint(2**31 - 1))
         with warnings.catch_warnings(), _one_openmp_thread():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the steps are limited on purpose
             warnings.filterwarnings("ignore", "The number of unique classes")
@@ -82,10 +94,12 @@ class Member:
 
     def scores(self, X: Any) -> np.ndarray:
         """Log-posteriors (rows, classes)."""
-        posteriors = np.zeros((X.shape[0], self.n_classes))
+        X = X.astype(np.float64)  # in single precision, BLAS would round copies of a row visibly apart
         with _one_openmp_thread():
-            posteriors[:, self.seen] = self.model.predict_proba(self._input(X)) if len(self.seen) > 1 else 1
-        return np.log(posteriors + _FLOOR)
+            odds = self.model.predict_proba(self._input(X)) * self.thinning if len(self.seen) > 1 else np.ones((1, 1))
+        posteriors = np.tile(self.floors, (X.shape[0], 1))
+        posteriors[:, self.seen] += odds / odds.sum(axis=1, keepdims=True)
+        return np.log(posteriors)
 
     def _input(self, X: Any) -> Any:
         if self.columns is None:
@@ -96,12 +110,6 @@ class Member:
 def _one_openmp_thread() -> Any:
     """OpenMP hangs after a fork, and spins when other processes want the cores."""
     return _libraries().limit(limits=1, user_api="openmp")
-
-
-def _fewer_rows(y: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
-    """A random choice, and a row of each class so that no rare one is lost."""
-    order = rng.permutation(len(y))
-    return np.union1d(order[:_MOST_ROWS], order[np.unique(y[order], return_index=True)[1]])
 
 
 def _telling_columns(X: Any, y: np.ndarray, count: int) -> np.ndarray:
