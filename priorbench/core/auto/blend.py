@@ -1,72 +1,57 @@
 """Learns class likelihoods from validation posteriors, as a weighted sum of several views' scores."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import softmax
 
 from priorbench.core.auto.views import Classifier, Density, Ellipsoids, KernelRidge, LogitSpace, View
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.threads import for_each_range
+from priorbench.core.log_linear import LogLoss
+from priorbench.core.thinning import cut_largest_classes
 
 MAX_ROWS = 20_000
-_SCALE_PENALTY = 3.0
-_WEIGHT_PENALTY = 15.0
-_BIAS_PENALTY = 1.0
+MANY_CLASSES = 200  # with more, the views whose work for a pair of rows grows with the classes are left out
+# A penalty is a constant plus a share of the loss: however many the rows, the folds' classifiers are not the final one.
+_SCALE_PENALTY = 3.0, 0.03
+_WEIGHT_PENALTY = 15.0, 0.05
+_BIAS_PENALTY = 3.0, 0.0
+_COST_OF_A_VIEW = 2  # in nats, and twice a bias's, since neighbouring rows' scores are not independent
 _NEGLIGIBLE_LOGITS = 0.02
 _SMALLEST_LIKELIHOOD = 1e-100
 _ROWS_PER_CALL = 512
 
 
-def _rows_by_class(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """At most MAX_ROWS row numbers, sorted by class and shuffled within it. The largest classes are cut first."""
-    order = rng.permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    rank_in_class = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return order[np.sort(np.argsort(rank_in_class, kind="stable")[:MAX_ROWS])]
+def fit_weights(scores: Sequence[np.ndarray], labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Weights for the views' `scores` (rows, classes) and class biases, which give log-likelihoods.
 
-
-def fit_weights(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights for the views in `scores` (views, rows, classes), and class biases, that give log-likelihoods.
-
-    Three models are averaged by Akaike's weights: the first view as it is, that view rescaled, and all views.
+    Four models are averaged by Akaike's weights: no view at all, the first view as it is, that view rescaled, and all
+    views. The last result, from 0 to 1, says how good a second opinion the first view is: it is the weight of the two
+    learnt models, times the share of that view's loss that remains.
     """
-    n_views, _, n_classes = scores.shape
-    rescaled, rescaled_gain = _minimise_log_loss(scores[:1], labels)
-    blended, blended_gain = _minimise_log_loss(scores, labels)
-    models = np.eye(1, n_views + n_classes)[0], np.insert(rescaled, 1, np.zeros(n_views - 1)), blended
-    n_free = np.array([0, n_classes, np.count_nonzero(blended[1:n_views]) + n_classes])
-    weights, biases = np.split(softmax([0, rescaled_gain, blended_gain] - n_free) @ models, [n_views])
-    effects = weights * np.sqrt(scores.var(axis=2).mean(axis=1))
-    return np.where(effects < _NEGLIGIBLE_LOGITS, 0.0, weights), biases
-
-
-def _minimise_log_loss(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
-    """The weights and then the biases, both pulled towards the first view alone, and the loss saved against that."""
-    n_views, n_rows, n_classes = scores.shape
+    n_views, n_classes = len(scores), scores[0].shape[1]
     # Halfway to balanced classes: a rare class matters after a shift, but its few rows must not steer the fit.
     row_weights = np.bincount(labels)[labels] ** -0.5
     row_weights /= row_weights.mean()
-    log_prior = np.log(np.bincount(labels, row_weights))
-    # Classes come first, because NumPy is slow to reduce along a short last axis.
-    flat, own = scores.transpose(0, 2, 1).reshape(n_views, -1), (labels, np.arange(n_rows))
-    start = np.eye(1, n_views + n_classes)[0]
-    penalty = np.repeat([_SCALE_PENALTY, _WEIGHT_PENALTY, _BIAS_PENALTY], [1, n_views - 1, n_classes])
+    loss = LogLoss(scores, labels, row_weights, np.log(np.bincount(labels, row_weights)))
+    nothing, first = np.outer([0, 1], np.eye(1, n_views + n_classes))
+    blind_loss, first_loss = loss(nothing)[0], loss(first)[0]
+    strengths = np.array([_SCALE_PENALTY, _WEIGHT_PENALTY, _BIAS_PENALTY]) @ [1, min(blind_loss, first_loss)]
 
-    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = (parameters[:n_views] @ flat).reshape(n_classes, n_rows)
-        logits += (parameters[n_views:] + log_prior)[:, None]
-        logits -= logits.max(axis=0)
-        errors = np.exp(logits)
-        totals = errors.sum(axis=0)
-        errors *= row_weights / totals
-        errors[own] -= row_weights
-        pull = penalty * (parameters - start)
-        loss = row_weights @ (np.log(totals) - logits[own]) + pull @ (parameters - start) / 2
-        return loss, np.append(flat @ errors.ravel(), errors.sum(axis=1)) + pull
+    def fit(n_used: int) -> tuple[np.ndarray, float]:
+        found, value = loss.minimise(np.eye(1, n_used + n_classes)[0], np.repeat(strengths, [1, n_used - 1, n_classes]))
+        cost = _COST_OF_A_VIEW * np.count_nonzero(found[:n_used]) + n_classes - 1
+        return np.insert(found, n_used, np.zeros(n_views - n_used)), value + cost
 
-    bounds = [(0, None)] * n_views + [(None, None)] * n_classes
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxcor": 30})
-    return best.x, loss_and_gradient(start)[0] - best.fun
+    fixed = (nothing, blind_loss - _COST_OF_A_VIEW), (first, first_loss)
+    models, costs = zip(*fixed, fit(1), fit(n_views), strict=True)
+    support = softmax(-np.array(costs))
+    average = support @ np.array(models)
+    second_opinion = float(support[2:].sum() * min(loss(average)[0] / (first_loss + 1e-12), 1))
+    weights, biases = np.split(average, [n_views])
+    effects = weights * np.sqrt([view.var(axis=1).mean() for view in scores])
+    return np.where(effects < _NEGLIGIBLE_LOGITS, 0.0, weights), biases, second_opinion
 
 
 class Blend:
@@ -75,11 +60,12 @@ class Blend:
     def __init__(
         self, posteriors: np.ndarray, labels: np.ndarray, train_prevalence: np.ndarray, rng: np.random.Generator
     ) -> None:
-        rows = _rows_by_class(labels, rng)
+        rows = cut_largest_classes(labels, MAX_ROWS, rng)
         posteriors, labels = posteriors[rows], labels[rows]
         self.class_sizes = np.bincount(labels)
+        self.classifier = Classifier(train_prevalence)
         on_simplex: dict[str, View] = {
-            "classifier": Classifier(train_prevalence),
+            "classifier": self.classifier,
             "simplex density": Density(floor=1e-4, bandwidth=0.1),
         }
         on_logits: dict[str, View] = {
@@ -87,17 +73,25 @@ class Blend:
             "ellipsoids": Ellipsoids(),
             "kernel ridge": KernelRidge(),
         }
+        self.weights = dict.fromkeys([*on_simplex, *on_logits], 0.0)
+        if len(self.class_sizes) > MANY_CLASSES:
+            del on_simplex["simplex density"], on_logits["ellipsoids"]
         with one_blas_thread():
             self.space = LogitSpace(posteriors, labels)
             logits = self.space(posteriors)
-            scores = [view.fit(posteriors, labels) for view in on_simplex.values()]
-            scores += [view.fit(logits, labels) for view in on_logits.values()]
-            weights, self.biases = fit_weights(np.array(scores), labels)
-        self.weights = dict(zip([*on_simplex, *on_logits], weights.tolist(), strict=True))
+            scores = [view.fit(posteriors, labels).astype(np.float32) for view in on_simplex.values()]
+            del posteriors  # with a thousand classes, each such table is large
+            scores += [view.fit(logits, labels).astype(np.float32) for view in on_logits.values()]
+            weights, self.biases, self.second_opinion = fit_weights(scores, labels)
+        self.weights.update(zip(on_simplex | on_logits, weights.tolist(), strict=True))
         self.on_simplex, self.on_logits = (
             [(self.weights[name], view) for name, view in views.items() if self.weights[name]]
             for views in (on_simplex, on_logits)
         )
+
+    def plain_likelihoods(self, posteriors: np.ndarray) -> np.ndarray:
+        """As `likelihoods`, by the classifier alone."""
+        return softmax(self.classifier.score(posteriors), axis=1)
 
     def likelihoods(self, posteriors: np.ndarray) -> np.ndarray:
         """Each row's likelihood under each class, scaled to sum to 1."""

@@ -23,11 +23,7 @@ def _log_gamma_integral(shape: np.ndarray) -> np.ndarray:
     return gammaln(shape) + shape - shape * np.log(shape)
 
 
-def _shares(counts: np.ndarray) -> np.ndarray:
-    return counts / counts.sum(axis=1, keepdims=True)
-
-
-class _Mixture(NamedTuple):
+class Mixture(NamedTuple):
     """The class counts' means and variances (bags, priors, classes), and the priors' weights (bags, priors)."""
 
     counts: np.ndarray
@@ -37,10 +33,13 @@ class _Mixture(NamedTuple):
     def average(self, values: np.ndarray) -> np.ndarray:
         return (self.weights[..., None] * values).sum(axis=1)
 
+    def variance_about(self, counts: np.ndarray) -> np.ndarray:
+        return self.average(self.variances + (self.counts - counts[:, None]) ** 2) + 1e-12
+
     def median_counts(self) -> np.ndarray:
         """Medians minimise absolute error, and unlike means they give a class that may be absent next to nothing."""
         mean = self.average(self.counts)
-        variance = self.average(self.variances + (self.counts - mean[:, None]) ** 2) + 1e-12
+        variance = self.variance_about(mean)
         shape = mean**2 / variance
         median = mean * (1 - 1 / np.maximum(9 * shape, 1)) ** 3  # of a Gamma, by Wilson and Hilferty
         # The rows that this frees go to the doubtful ones among the classes that are surely present.
@@ -54,59 +53,64 @@ class PrevalencePosterior:
     Likelihoods must lie from 1e-100 to 1.
     """
 
+    unevenness = 1.0  # as in stored pickles
+
     def __init__(self, class_sizes: np.ndarray, train_prevalence: np.ndarray) -> None:
         n_classes = len(class_sizes)
         self.class_sizes = class_sizes
+        self.unevenness = 2 * n_classes / (n_classes + 1)  # K Σ share², on average over all prevalences
         unchanged = np.maximum(_UNCHANGED_ROWS_PER_CLASS * n_classes * train_prevalence, _SPARSE_ALPHA)
         self.alphas = np.array([np.ones(n_classes), np.full(n_classes, _SPARSE_ALPHA), unchanged])
 
-    def estimate(self, likelihoods: np.ndarray, bags: np.ndarray) -> np.ndarray:
-        return _shares(self._mixture(likelihoods, bags).median_counts())
+    def discounts(self, bag_size: int, copies: np.ndarray) -> np.ndarray:
+        """Rows that are worth one row of evidence, in bags whose rows have so many `copies` on average.
 
-    def estimate_and_variance(
-        self, likelihoods: np.ndarray, bags: np.ndarray, repeats: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Estimates and their expected squared errors. `repeats` says how often each row of `bags` is in its bag."""
-        mixture = self._mixture(likelihoods, bags)
-        counts, _, weights = mixture
-        median = mixture.median_counts()
-        variance = mixture.average((counts - median[:, None]) ** 2)
-        with one_blas_thread():
-            for b, prior in np.argwhere(weights > 1e-3):
-                rows = likelihoods[bags[b]]
-                variance[b] += weights[b, prior] * self._count_variance(rows, repeats[b], counts[b, prior], prior)
-        return _shares(median), variance / bags.shape[1] ** 2
+        Copies add nothing, and no bag can tell more than the validation rows behind it.
+        """
+        return copies + self.unevenness * bag_size * np.mean(1 / self.class_sizes) / len(self.class_sizes)
 
-    def _discount(self, bag_size: int) -> float:
-        """Rows that are worth one row of evidence: no bag can tell more than the validation rows behind it."""
-        return 1 + bag_size * float(np.mean(1 / self.class_sizes)) / len(self.class_sizes)
-
-    def _mixture(self, likelihoods: np.ndarray, bags: np.ndarray) -> _Mixture:
+    def mixture(self, likelihoods: np.ndarray, bags: np.ndarray, discounts: np.ndarray) -> Mixture:
         (n_bags, bag_size), (n_priors, n_classes) = bags.shape, self.alphas.shape
-        discount = self._discount(bag_size)
-        pseudo_counts = self.alphas * discount
         rows, bags = as_input(likelihoods, np.float64), as_input(bags, np.uint64)
         counts, variances, pivots = np.empty((3, n_bags, n_priors, n_classes))
         heights = np.empty((n_bags, n_priors))
 
         def find(start: int, stop: int) -> None:
             results = (array[start:stop] for array in (counts, variances, heights, pivots))
-            find_peaks(rows, bags[start:stop], pseudo_counts, aligned_zeros(-(-n_classes // 4) * 4, TILE), *results)
+            soft = aligned_zeros(-(-n_classes // 4) * 4, TILE)
+            find_peaks(rows, bags[start:stop], self.alphas, discounts[start:stop], soft, *results)
 
         for_each_range(find, n_bags, max(1, _WORK_PER_CALL // (bag_size * (n_classes + 8) ** 2)))
+        discount = discounts[:, None]
         # The curvature is that of unnormalised shares, whose scale integrates to a Gamma function of its own.
         scale = _log_gamma_integral(bag_size / discount + self.alphas.sum(axis=1))
         normaliser = gammaln(self.alphas.sum(axis=1)) - gammaln(self.alphas).sum(axis=1)
-        evidence = heights / discount + _log_gamma_integral(pivots / discount).sum(axis=2) - scale + normaliser
-        return _Mixture(counts, variances * discount, softmax(evidence + np.log(_PRIOR_ODDS), axis=1))
+        evidence = (
+            heights / discount + _log_gamma_integral(pivots / discount[..., None]).sum(axis=2) - scale + normaliser
+        )
+        return Mixture(counts, variances * discount[..., None], softmax(evidence + np.log(_PRIOR_ODDS), axis=1))
 
-    def _count_variance(self, rows: np.ndarray, repeats: np.ndarray, counts: np.ndarray, prior: int) -> np.ndarray:
+    def squared_errors(
+        self, mixture: Mixture, likelihoods: np.ndarray, bags: np.ndarray, discounts: np.ndarray, repeats: np.ndarray
+    ) -> np.ndarray:
+        """Those to expect of the median counts. `repeats` says how often each row of `bags` is in its bag."""
+        errors = mixture.average((mixture.counts - mixture.median_counts()[:, None]) ** 2)
+        with one_blas_thread():
+            for b, prior in np.argwhere(mixture.weights > 1e-3):
+                rows, counts = likelihoods[bags[b]], mixture.counts[b, prior]
+                variance = self._count_variance(rows, repeats[b], counts, self.alphas[prior], discounts[b])
+                errors[b] += mixture.weights[b, prior] * variance
+        return errors
+
+    def _count_variance(
+        self, rows: np.ndarray, repeats: np.ndarray, counts: np.ndarray, alphas: np.ndarray, discount: float
+    ) -> np.ndarray:
         """f · diag(D + D (SᵀS + diag(αf))⁻¹ D), for the rows' soft labels S and the prior's pseudo-counts α.
 
         D is the counts' covariance given the shares, the second term what the shares' own doubt adds, and f the
         inflation of each class for errors that rows have in common.
         """
-        soft = rows * (counts + self.alphas[prior] * self._discount(len(rows)))
+        soft = rows * (counts + alphas * discount)
         soft /= soft.sum(axis=1, keepdims=True)
         overlap = soft.T @ soft
         confusion = overlap - np.diag(np.diag(overlap))
@@ -114,5 +118,5 @@ class PrevalencePosterior:
         # Errors are shared by the copies of a row, and by all rows that rest on the same few validation rows.
         own = repeats @ soft / soft.sum(axis=0) + counts / self.class_sizes
         inflation = (own + (confusion @ own + 1e-12 * own) / (confusion.sum(axis=1) + 1e-12)) / 2
-        through_shares = doubt @ np.linalg.solve(overlap + np.diag(self.alphas[prior] * inflation), doubt)
+        through_shares = doubt @ np.linalg.solve(overlap + np.diag(alphas * inflation), doubt)
         return inflation * np.maximum(np.diag(doubt + through_shares), 0)

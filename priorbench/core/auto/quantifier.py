@@ -1,18 +1,29 @@
 """AutoQuantifier: likelihoods blended on validation data, then the posterior median of a bag's prevalence."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from priorbench.core.auto.blend import Blend
-from priorbench.core.auto.posterior import PrevalencePosterior
+from priorbench.core.auto.copies import instance_numbers, mean_copies, seldom_ties
+from priorbench.core.auto.posterior import Mixture, PrevalencePosterior
 from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.inputs import Posteriors
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 from priorbench.wording import name_classes
+
+_LARGEST_HEDGE = 0.5
+
+
+class _Evidence(NamedTuple):
+    """A pool's class likelihoods, by the blend and by the classifier alone, and numbers that copies of a row share."""
+
+    blended: np.ndarray
+    plain: np.ndarray | None
+    instances: np.ndarray | None
 
 
 @dataclass(eq=False, repr=False)
@@ -22,7 +33,11 @@ class AutoQuantifier(SoftQuantifier):
     After `fit`, `weights_` holds each model's weight in the blend, and `choice_` says the same in words.
     """
 
-    traits = Traits(offers=("intervals",))
+    traits = Traits(offers=("intervals", "shift_test"))
+
+    # As in stored pickles.
+    _hedge = 0.0
+    _ties_are_copies = False
 
     classifier: Any = None
     fit_classifier: bool = True
@@ -39,6 +54,8 @@ class AutoQuantifier(SoftQuantifier):
         source = self._label_prevalence if self._label_prevalence.all() else np.bincount(labels) / len(labels)
         self._blend = Blend(validation.posteriors, labels, source, self._generator())
         self._posterior = PrevalencePosterior(self._blend.class_sizes, source)
+        self._hedge = _LARGEST_HEDGE * round(self._blend.second_opinion, 1)  # 0 saves half of the work
+        self._ties_are_copies = seldom_ties(validation.posteriors)
         self.weights_ = self._blend.weights
         used = sorted((name for name, weight in self.weights_.items() if weight), key=lambda name: -self.weights_[name])
         self.choice_ = " + ".join(f"{self.weights_[name]:.2g} {name}" for name in used) or "the prior alone"
@@ -52,13 +69,43 @@ class AutoQuantifier(SoftQuantifier):
         except ValueError as error:
             raise InputError(f"random_state must be None, a seed or a generator, not {self.random_state!r}") from error
 
-    def _prepare(self, pool: Posteriors) -> np.ndarray:
-        return self._blend.likelihoods(pool.posteriors)
+    def _prepare(self, pool: Posteriors) -> _Evidence:
+        return _Evidence(
+            self._blend.likelihoods(pool.posteriors),
+            self._blend.plain_likelihoods(pool.posteriors) if self._hedge else None,
+            instance_numbers(pool.posteriors) if self._ties_are_copies else None,
+        )
 
-    def _estimate(self, state: np.ndarray, bags: np.ndarray) -> np.ndarray:
-        return self._posterior.estimate(state, bags)
+    def _estimate(self, state: _Evidence, bags: np.ndarray) -> np.ndarray:
+        discounts = self._discounts(state, bags)
+        mixture = self._posterior.mixture(state.blended, bags, discounts)
+        return _shares(mixture.median_counts() + self._hedging(mixture, state, bags, discounts))
 
     def _estimates_and_variances(
-        self, state: np.ndarray, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray
+        self, state: _Evidence, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self._posterior.estimate_and_variance(state, bags, repeats)
+        discounts = self._discounts(state, bags)
+        mixture = self._posterior.mixture(state.blended, bags, discounts)
+        shift = self._hedging(mixture, state, bags, discounts)
+        errors = self._posterior.squared_errors(mixture, state.blended, bags, discounts, repeats) + shift**2
+        return _shares(mixture.median_counts() + shift), errors / bags.shape[1] ** 2
+
+    def _discounts(self, state: _Evidence, bags: np.ndarray) -> np.ndarray:
+        copies = np.ones(len(bags)) if state.instances is None else mean_copies(state.instances, bags)
+        return self._posterior.discounts(bags.shape[1], copies)
+
+    def _hedging(self, mixture: Mixture, state: _Evidence, bags: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+        """How far to move the blend's counts towards the classifier's own, which do not share its learning errors.
+
+        A gap that the blend's variance cannot explain is the classifier's fault, and moves them little.
+        """
+        counts = mixture.median_counts()
+        if state.plain is None:
+            return np.zeros_like(counts)
+        gap = self._posterior.mixture(state.plain, bags, discounts).median_counts() - counts
+        variance = mixture.variance_about(counts).sum(axis=1, keepdims=True)
+        return gap * self._hedge * variance / (variance + np.square(gap).sum(axis=1, keepdims=True))
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / counts.sum(axis=1, keepdims=True)

@@ -23,7 +23,9 @@ class View(Protocol):
 
 
 def _log_shares(weights: np.ndarray, floor: float) -> np.ndarray:
-    return np.log(weights / weights.sum(axis=1, keepdims=True) + floor)
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    shares += floor
+    return np.log(shares, out=shares)
 
 
 def _class_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -90,8 +92,10 @@ class Density:
             to_neighbour = np.partition(cdist(_spread_over(points, 200), points), rank, axis=1)[:, rank]
             self.bandwidth = max(0.3 * float(np.median(to_neighbour)), 0.1)
         self.centres, self.sizes = points / self.bandwidth, np.bincount(labels)
-        others = np.maximum(self.sizes - (labels[:, None] == np.arange(len(self.sizes))), 1)
-        return _log_shares(class_bump_sums(None, self.centres, self.sizes) / others, self.floor)
+        means = class_bump_sums(None, self.centres, self.sizes)
+        means /= self.sizes
+        means[np.arange(len(labels)), labels] *= (self.sizes / np.maximum(self.sizes - 1, 1))[labels]
+        return _log_shares(means, self.floor)
 
     def score(self, points: np.ndarray) -> np.ndarray:
         return _log_shares(class_bump_sums(points / self.bandwidth, self.centres, self.sizes) / self.sizes, self.floor)
@@ -153,11 +157,14 @@ class KernelRidge:
         penalty = self._RIDGE * self._features(self.landmarks) + 1e-6 * np.eye(len(self.landmarks))
         factor = cholesky(features.T @ features + penalty, lower=True)
         basis = solve_triangular(factor, features.T, lower=True, overwrite_b=True, check_finite=False)
-        targets = self._LOGITS_PER_UNIT * np.eye(labels.max() + 1)[labels]
-        projected = basis @ targets
+        starts = np.searchsorted(labels, np.arange(labels.max() + 1))
+        projected = self._LOGITS_PER_UNIT * np.add.reduceat(basis, starts, axis=1)
         self.coefficients = solve_triangular(factor.T, projected)
-        leverage = np.einsum("ji,ji->i", basis, basis)[:, None]
-        return (basis.T @ projected - leverage * targets) / (1 - leverage)
+        leverage = np.einsum("ji,ji->i", basis, basis)
+        scores = basis.T @ projected
+        scores[np.arange(len(labels)), labels] -= self._LOGITS_PER_UNIT * leverage
+        scores /= 1 - leverage[:, None]
+        return scores
 
     def score(self, points: np.ndarray) -> np.ndarray:
         return self._features(points) @ self.coefficients

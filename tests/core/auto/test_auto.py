@@ -88,6 +88,40 @@ def test_absent_classes_get_next_to_nothing(rng):
     assert np.median(np.array(estimates)[:, 2:]) < 0.5 / 500
 
 
+def test_a_classifier_that_knows_nothing_gets_the_prior(rng):
+    validation, labels = calibrated(rng, [250] * 4, 0.3)
+    _, bags, true = fresh_bags(rng, 4, 60, 500)
+    auto = fitted(AutoQuantifier, validation, rng.permutation(labels))
+    assert auto.choice_ == "the prior alone"
+    assert mae(auto, calibrated(rng, [7500] * 4, 0.3)[0], bags, true) < 1.02 * np.abs(true - 0.25).mean()
+
+
+def test_copies_of_weak_evidence_do_not_make_it_strong(rng):
+    auto = fitted(AutoQuantifier, *calibrated(rng, [20_000] * 2, 0.2))
+    rows = calibrated(rng, [40, 0], 0.2)[0]
+    once, copied = auto.aggregate(rows), auto.aggregate(np.tile(rows, (25, 1)))
+    assert copied[0] == pytest.approx(once[0], abs=0.06)
+    assert auto.aggregate(calibrated(rng, [1000, 0], 0.2)[0])[0] > 0.9 > copied[0]
+
+
+def test_the_hedge_goes_part_of_the_way_to_the_classifier(rng):
+    (validation, labels), (pool, bags, _) = calibrated(rng, [800] * 3, 1.0), fresh_bags(rng, 3, 40, 60, 1.0)
+    auto = fitted(AutoQuantifier, softmax(np.log(validation * [1.3, 1, 1]), axis=1), labels)
+    state = auto.prepare(softmax(np.log(pool * [1.3, 1, 1]), axis=1)).state
+    hedged = auto._estimate(state, bags)
+    blended, plain = (auto._estimate(state._replace(blended=one, plain=None), bags) for one in state[:2])
+    parts, gaps = (hedged - blended)[:, 0] / (plain - blended)[:, 0], np.abs(plain - blended)[:, 0]
+    assert 0 < parts[gaps.argmax()] < 0.7 * parts[gaps.argmin()] < parts.max() <= 0.5
+
+
+def test_many_classes_do_without_the_costly_views(monkeypatch, rng):
+    monkeypatch.setattr(blend, "MANY_CLASSES", 3)
+    (validation, labels), (pool, *bags) = calibrated(rng, [300] * 4), fresh_bags(rng, 4, 30, 200)
+    auto = fitted(AutoQuantifier, np.roll(validation, 1, axis=1), labels)
+    assert auto.weights_["simplex density"] == auto.weights_["ellipsoids"] == 0
+    assert mae(auto, np.roll(pool, 1, axis=1), *bags) < 1.5 * mae(fitted(EMQ, validation, labels), pool, *bags)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_posteriors_give_prevalences(name, rng):

@@ -12,7 +12,8 @@ from scipy.special import gammaln, log_softmax, softmax
 from scipy.stats import multivariate_t
 from threadpoolctl import threadpool_info
 
-from priorbench.core.auto.blend import fit_weights
+from priorbench.core.auto import blend
+from priorbench.core.auto.copies import instance_numbers, mean_copies
 from priorbench.core.auto.posterior import PrevalencePosterior
 from priorbench.core.auto.views import Density, Ellipsoids, KernelRidge
 from priorbench.core.kernels.auto.neighbours import class_bump_sums
@@ -20,6 +21,7 @@ from priorbench.core.kernels.auto.posterior import TILE, _advance, find_peaks
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.simd import aligned_zeros
+from priorbench.core.log_linear import LogLoss
 from tests.core.auto.auto_data import calibrated
 
 seeds = st.integers(0, 10**6)
@@ -42,8 +44,8 @@ def check_peak(likelihoods, pseudo):
     size, n_classes = likelihoods.shape
     counts, variances, pivots = np.empty((3, 1, 1, n_classes))
     heights, soft = np.empty((1, 1)), aligned_zeros(-(-n_classes // 4) * 4, TILE)
-    inputs = as_input(likelihoods, np.float64), as_input([np.arange(size)], np.uint64), pseudo[None]
-    find_peaks(*inputs, soft, counts, variances, heights, pivots)
+    inputs = as_input(likelihoods, np.float64), as_input([np.arange(size)], np.uint64), pseudo[None] / 2
+    find_peaks(*inputs, np.full(1, 2.0), soft, counts, variances, heights, pivots)
     q = np.full(n_classes, 1 / n_classes)
     for _ in range(3000):  # plain EM
         members = likelihoods * q / (likelihoods @ q)[:, None]
@@ -89,7 +91,9 @@ def test_the_posterior_is_close_to_the_sum_over_all_labellings(counts):
         for odds, a in zip([0.6, 0.3, 0.1], posterior.alphas, strict=True)
     )
     weights = prior * likelihoods[np.arange(10), labellings].prod(axis=1)
-    estimate, variance = posterior.estimate_and_variance(likelihoods, np.arange(10)[None], np.ones((1, 10)))
+    bag = likelihoods, np.arange(10)[None], np.ones(1)
+    mixture = posterior.mixture(*bag)
+    estimate, variance = mixture.median_counts() / 10, posterior.squared_errors(mixture, *bag, np.ones((1, 10))) / 100
     np.testing.assert_allclose(estimate[0], np.average(tallies / 10, 0, weights), atol=0.04)
     errors = np.average((tallies / 10 - estimate) ** 2, 0, weights)
     np.testing.assert_allclose(np.sqrt(variance[0]), np.sqrt(errors), atol=0.03)
@@ -132,13 +136,42 @@ def test_kernel_ridge_scores_leave_the_row_out(points):
         np.testing.assert_allclose(scores[row], gram[row, others] @ coefficients, atol=0.01)
 
 
-def test_weights_recover_the_true_blend():
+def test_weights_recover_the_true_blend(monkeypatch):
+    monkeypatch.setattr(blend, "_SCALE_PENALTY", (3.0, 0.0))
+    monkeypatch.setattr(blend, "_WEIGHT_PENALTY", (15.0, 0.0))
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(3, 20_000, 3))
     labels = rng.multinomial(1, softmax(0.5 * scores[0] + 1.5 * scores[2], axis=1)).argmax(axis=1)
-    weights, biases = fit_weights(scores, labels)
+    weights, biases, _ = blend.fit_weights(scores, labels)
     np.testing.assert_allclose(weights, [0.5, 0, 1.5], atol=0.05)
     np.testing.assert_allclose(biases, 0, atol=0.05)
+
+
+@settings(max_examples=10)
+@given(seeds, st.integers(1, 3), st.sampled_from([2, 600]))
+def test_the_log_loss_and_its_gradient_match_their_twin(seed, n_used, n_classes):
+    rng = np.random.default_rng(seed)
+    scores, labels = rng.normal(size=(3, 150, n_classes)), rng.integers(n_classes, size=150)
+    row_weights, log_prior = rng.random(150), rng.normal(size=n_classes)
+    point, direction = rng.normal(size=(2, n_used + n_classes))
+
+    def twin(at):
+        logits = np.tensordot(at[:n_used], scores[:n_used], 1) + at[n_used:] + log_prior
+        return -row_weights @ log_softmax(logits, axis=1)[np.arange(150), labels]
+
+    loss, gradient = LogLoss(scores, labels, row_weights, log_prior)(point)
+    assert loss == pytest.approx(twin(point))
+    slope = (twin(point + 1e-5 * direction) - twin(point - 1e-5 * direction)) / 2e-5
+    assert gradient @ direction == pytest.approx(slope, abs=1e-4)
+
+
+@settings(max_examples=20)
+@given(seeds, st.integers(1, 30))
+def test_copies_are_counted_by_value(seed, size):
+    rng = np.random.default_rng(seed)
+    pool, bags = rng.permuted(np.tile([0.2, 0.3, 0.5], (12, 1)), axis=1), rng.integers(12, size=(3, size))
+    expected = [(cdist(pool[bag], pool[bag]) == 0).sum(axis=1).mean() for bag in bags]
+    np.testing.assert_allclose(mean_copies(instance_numbers(pool), bags), expected)
 
 
 def test_overlapping_callers_restore_the_blas_threads():

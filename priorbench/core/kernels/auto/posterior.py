@@ -155,31 +155,33 @@ def _advance(
 def find_peaks(
     likelihoods: np.ndarray,
     bags: np.ndarray,
-    pseudo_counts: np.ndarray,
+    alphas: np.ndarray,
+    discounts: np.ndarray,
     soft: np.ndarray,
     counts: np.ndarray,
     variances: np.ndarray,
     heights: np.ndarray,
     pivots: np.ndarray,
 ) -> None:
-    """For each bag and each row of `pseudo_counts`: the class counts' means and variances at the peak, the objective
-    there, and the squared Cholesky pivots of its curvature.
+    """For each bag and each row of `alphas`, which times the bag's discount are the pseudo-counts: the class counts'
+    means and variances at the peak, the objective there, and the squared Cholesky pivots of its curvature.
 
     Likelihoods must lie from 1e-100 to 1. `soft` is float32 zeros (classes rounded up to fours, TILE).
     """
     n_classes, size = likelihoods.shape[1], bags.shape[1]
     bag, density = np.empty((n_classes, size)), np.empty(size)
     q, step, diagonal = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
-    factor, no_factor = np.empty((len(soft), len(soft))), np.empty((0, 0))
+    pseudo, factor, no_factor = np.empty(n_classes), np.empty((len(soft), len(soft))), np.empty((0, 0))
     for b in range(len(bags)):
         for i in range(size):
             row = bags[b, i]
             for k in range(n_classes):
                 bag[k, i] = likelihoods[row, k]
         q.fill(1.0 / n_classes)
-        for prior in range(len(pseudo_counts)):
-            pseudo, found, mass = pseudo_counts[prior], counts[b, prior], float(size)
+        for prior in range(len(alphas)):
+            found, mass = counts[b, prior], float(size)
             for k in range(n_classes):
+                pseudo[k] = alphas[prior, k] * discounts[b]
                 mass += pseudo[k]
             _mix(bag, q, density)
             for _ in range(_EM_STEPS):
