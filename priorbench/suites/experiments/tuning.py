@@ -2,8 +2,10 @@
 
 import copy
 import warnings
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,20 +57,15 @@ class Search:
         choices = split_parameters(self.choices)[0] if experiment.split.dataset.is_posteriors else self.choices
         if not choices:
             return Choice({}, 0.0, set())
-        parts, points = rehearsals(self.spec, experiment), list(grid(choices))
-        errors, seconds, tried = np.zeros(len(points)), 0.0, set()
-        for at, params in enumerate(points):
-            for part in parts:
-                quantifier, setting = configured(prototype, classifier, params, experiment.split.seeds("quantifier"))
-                tried.add(shared := part.experiment.posteriors(setting))
-                try:
-                    # Warnings about a rejected setting would be taken for the result's. The final fit gives its own.
-                    with warnings.catch_warnings(record=True):
-                        error, taken = self._error(quantifier, shared, part)
-                except adapter.NotApplicable:
-                    raise
-                except Exception as failure:
-                    raise ValueError(f"tuning failed at {shown(params)}: {failure}") from failure
+        points, seed = list(grid(choices)), experiment.split.seeds("quantifier")
+        errors, seconds, tried = np.zeros(len(points)), 0.0, set[ReadyMade]()
+        for part in rehearsals(self.spec, experiment):
+            shared = [part.experiment.posteriors(configured(prototype, classifier, one, seed)[1]) for one in points]
+            tried.update(shared)
+            _classify(part, dict(zip(shared, points, strict=True)))
+            for at, params in enumerate(points):
+                with _trying(params):
+                    error, taken = self._error(configured(prototype, classifier, params, seed)[0], shared[at], part)
                 errors[at] += error
                 seconds += taken
         return Choice(points[int(np.nanargmin(errors))], seconds, tried)
@@ -88,6 +85,27 @@ class Search:
             sizes = np.full(len(bags.rows), bags.rows.shape[1])
             values.append(measure.of_bags(Estimates.of(bags.true, estimated, shared.split.train_prevalence, sizes)))
         return measure.sign * float(measure.over_bags(np.concatenate(values))), seconds
+
+
+def _classify(part: Rehearsal, settings: dict[ReadyMade, dict[str, Any]]) -> None:
+    """Every classifier takes its turn at a pool, so that a sample's file is read once for all."""
+    for bags in part.chunks():
+        pool = replace(bags.pool, features=cache(bags.pool.features))
+        for shared, params in settings.items():
+            with _trying(params):
+                part.posteriors(shared, pool)
+
+
+@contextmanager
+def _trying(params: dict[str, Any]) -> Iterator[None]:
+    """Warnings about a rejected setting would be taken for the result's. The final fit gives its own."""
+    try:
+        with warnings.catch_warnings(record=True):
+            yield
+    except adapter.NotApplicable:
+        raise
+    except Exception as failure:
+        raise ValueError(f"tuning failed at {shown(params)}: {failure}") from failure
 
 
 def shown(params: dict[str, Any]) -> str:

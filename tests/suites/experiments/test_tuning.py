@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from priorbench.errors import InputError
+from priorbench.suites.experiments.samples import Samples
 from priorbench.suites.experiments.tuning import Search
 from tests.harness import reasons, values
 from tests.suites.experiments.test_quantification import named, quapy, suite
@@ -183,3 +184,21 @@ def test_a_quantifiers_own_folds_keep_groups_whole(run, patients, monkeypatch):
     assert min(nearest) > 0.1
     [outcome] = run(suite('{ name = "pacc", params = { val_split = 0.4 } }', patients)).outcomes
     assert any("does not keep groups whole" in warning for warning in outcome.record.warnings)
+
+
+def test_development_samples_are_read_once_and_need_no_cross_validation(run, tmp_path, fits, monkeypatch):
+    read, rows = [], Samples._rows
+    monkeypatch.setattr(Samples, "_rows", lambda self, path: read.append(path.name) or rows(self, path))
+    labels = np.arange(100) % 2
+    pd.DataFrame({"x": labels + np.linspace(0, 0.1, 100), "y": labels}).to_csv(tmp_path / "train.csv", index=False)
+    (tmp_path / "dev").mkdir()
+    for at in range(3):
+        (tmp_path / "dev" / f"{at}.txt").write_text("x\n" + "1.0\n" * 5)
+    dataset = 'path = "train.csv", target = "y", dev_samples = "dev", dev_prevalences = "dev.txt"'
+    text = suite(named("pcc", "cc"), dataset, more="tuning.classifier.C = [100.0, 0.0001]")
+    for share, C in ((1, 100.0), (0.5, 0.0001)):  # the samples decide, even against the training rows
+        (tmp_path / "dev.txt").write_text("id,0,1\n" + "".join(f"{at},{1 - share},{share}\n" for at in range(3)))
+        fits.clear()
+        assert choices(run(text, fresh=True))["pcc"] == f"classifier__C={C}"
+        assert fits == [70, 70]
+    assert read == 2 * ["0.txt", "1.txt", "2.txt"]
