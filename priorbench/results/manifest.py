@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, StringConstraints
 
 from priorbench.results.record import FORMAT_VERSION, Status
+from priorbench.wording import listing
 
 
 class SplitDesign(BaseModel):
@@ -24,6 +25,14 @@ class Point(BaseModel):
     values: dict[str, int | float | str]
 
 
+class Copies(BaseModel):
+    """The test rows that have an exact copy among the training rows, over all splits."""
+
+    rows: int
+    share: float
+    matter: bool
+
+
 class DatasetInfo(BaseModel):
     name: str
     rows: int = 0
@@ -37,8 +46,8 @@ class DatasetInfo(BaseModel):
     dropped_classes: list[str] = []
     splits: SplitDesign = SplitDesign()
     informative: int | None = None  # set when the true weights are known, and each split is a fresh draw
-    warnings: list[str] = []  # of leaks between training and test rows
-    copied_rows: tuple[int, int] | None = None  # over all splits: test rows with a copy in training, and all test rows
+    warnings: list[str] = []  # of leaks other than copies
+    copies: Copies | None = None
     point: Point | None = None
     protocol_points: dict[str, Point] = {}
     bag_names: dict[str, list[list[str]]] = {}  # protocol -> split -> bag, where bags are groups, times or files
@@ -49,6 +58,18 @@ class DatasetInfo(BaseModel):
     def stem(self) -> str:
         """A sweep's variants of one dataset share it, and are one piece of evidence."""
         return self.point.stem if self.point else self.name
+
+
+def leak_warnings(datasets: list[DatasetInfo]) -> list[str]:
+    """Of a sweep's variants, the last has the most training rows, and speaks for all."""
+    last = {info.stem: info for info in datasets}
+    warnings = [f"Warning: in {name}, {warning}" for name, info in last.items() for warning in info.warnings]
+    if copied := [f"{name} ({one.copies.share:.0%})" for name, one in last.items() if one.copies and one.copies.matter]:
+        warnings.append(
+            f"Warning: test rows have an exact copy among the training rows in {listing(copied)}, so a method that "
+            "memorises rows scores too well. If they are the same cases, set keep_copies_together = true."
+        )
+    return warnings
 
 
 class MethodInfo(BaseModel):

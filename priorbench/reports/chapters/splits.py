@@ -4,15 +4,17 @@ from priorbench.reports.chapters.chapter import Chapter
 from priorbench.reports.chapters.drift import add_timelines
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import NO_VALUE, Table
-from priorbench.results import DatasetInfo
+from priorbench.reports.text import fixed
+from priorbench.results.manifest import DatasetInfo, leak_warnings
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
-    datasets = [info for info in scores.section.datasets if info.source]
-    warnings = {info.stem: info.warnings for info in datasets if info.warnings}
-    chapter.findings += [f"Warning, {name}: {warning}" for name, found in warnings.items() for warning in found]
     add_timelines(scores, chapter)
-    if any(info.copied_rows for info in datasets):
+    datasets = [info for info in scores.section.datasets if info.source]
+    if scores.section.kind == "speed":
+        return
+    chapter.findings += leak_warnings(datasets)
+    if any(info.copies for info in datasets):
         rows = [[info.name, info.splits.description, *_copies(info)] for info in datasets]
         columns = ["dataset", "splits", "test rows with a copy", "share (%)"]
         caption = "Test rows whose features equal those of a training row, as a mean over the splits."
@@ -21,7 +23,6 @@ def write(scores: Scores, chapter: Chapter) -> None:
 
 
 def _copies(info: DatasetInfo) -> list[str]:
-    if info.copied_rows is None:
+    if info.copies is None:
         return [NO_VALUE, NO_VALUE]
-    copied, tested = info.copied_rows
-    return [f"{copied / info.splits.count:.1f}".removesuffix(".0"), f"{100 * copied / max(tested, 1):.1f}"]
+    return [fixed(info.copies.rows / info.splits.count, 1), fixed(100 * info.copies.share, 1)]

@@ -46,7 +46,7 @@ class CovariateShift:
             chosen = [np.arange(last + 1), np.arange(last + 1, len(values))]
         else:
             chosen = [self._codes_of(group, grouping.value_names(values)) for group in self.groups]
-            if np.intersect1d(*chosen).size:
+            if np.intersect1d(chosen[0], chosen[1]).size:
                 raise ValueError("a value is in both groups. Remove it from one")
         sides = [np.flatnonzero(np.isin(codes, wanted)) for wanted in chosen]
         mix = np.ravel(self.mix)

@@ -10,6 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from priorbench.datasets import Dataset
 from priorbench.datasets.formats.options import find_column
 
+_DEALS = 50
+
 
 def column_of(dataset: Dataset, name: str, key: str) -> np.ndarray:
     """The values of a column that was set aside, or else of a feature, as they were read. `key` is who asks."""
@@ -79,9 +81,13 @@ def strata(groups: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def dealt(groups: np.ndarray, y: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Up to `count` folds of whole groups, dealt in turn by stratum and size."""
-    groups = coded(groups)[0]
+    groups, rng = coded(groups)[0], np.random.default_rng(0)
     order = np.lexsort((-np.bincount(groups), strata(groups, y)))
-    fold = (order.argsort() % count)[groups]
+    for _ in range(_DEALS):
+        fold = (order.argsort() % count)[groups]
+        if all(np.ptp(fold[y == label]) for label in np.unique(y)):
+            break
+        order = rng.permutation(order)  # one fold held all of a class, which the others could then not learn
     return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in range(fold.max() + 1)]
 
 

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from priorbench.core.folds import Fold
 from priorbench.datasets import Dataset
+from priorbench.results.manifest import Copies
 from priorbench.suites.experiments.grouping import copy_codes
 from priorbench.suites.experiments.splitters import IS_TEST
 
@@ -16,23 +17,16 @@ _MIN_LEVELS = 10
 _GLANCE = 2000  # rows
 
 
-def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> tuple[tuple[int, int] | None, list[str]]:
-    """The test rows that copy a training row and all test rows, over the splits, and a warning if they matter."""
+def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> Copies | None:
     if dataset.is_posteriors:  # a confident classifier gives unlike rows the same posteriors
-        return None, []
+        return None
     codes, copied, tested = copy_codes(dataset.X), 0, 0
-    if codes.max() + 1 == len(codes):
-        return (0, 0), []
-    for train, test in splits:
+    for train, test in splits if codes.max() + 1 < len(codes) else ():
         copied, tested = copied + int(np.isin(codes[test], codes[train]).sum()), tested + len(test)
+    share = copied / max(tested, 1)
     # Where features have few values, unrelated rows are equal by chance, and then often differ in their labels.
-    if not copied or copied < _COPIES_THAT_MATTER * tested or _disagreement(codes, dataset.y) > 0.25:
-        return (copied, tested), []
-    warning = (
-        f"{copied / tested:.0%} of the test rows have an exact copy among the training rows, so a method that "
-        "memorises rows scores too well. If they are the same cases, set keep_copies_together = true."
-    )
-    return (copied, tested), [warning]
+    matter = share >= _COPIES_THAT_MATTER and _disagreement(codes, dataset.y) <= 0.25
+    return Copies(rows=copied, share=share, matter=matter)
 
 
 def suspect_groups(dataset: Dataset, train: np.ndarray, test: np.ndarray) -> list[str]:

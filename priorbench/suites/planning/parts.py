@@ -14,6 +14,7 @@ from priorbench.datasets import Dataset, memory_like, read_like, take_rows
 from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import NO_VALUE, label_vector, places
 from priorbench.datasets.columns.schema import Rows
+from priorbench.datasets.dataset import file_sha256
 from priorbench.datasets.files import faults_of
 from priorbench.datasets.formats import cells
 from priorbench.datasets.formats.known import read_cells
@@ -90,7 +91,8 @@ def with_test_rows(dataset: Dataset, test: Any, origin: str = "the test data") -
         raise InputError(f"{origin} has no column {quoted(sorted(lacking))}, which the training rows have. Add it.")
     for name, values in rows.aside.items():
         check_complete(name, values, lambda row: f"{origin}: row {row + 1}", rows.y >= 0)
-    notes = [f"{counted(len(kept), 'test row')} from {origin}", *(f"{origin}: {note}" for note in rows.notes)]
+    checksum = f" (SHA-256 {file_sha256(Path(test).expanduser())[:12]})" if is_file else ""
+    notes = [f"{counted(len(kept), 'test row')} from {origin}{checksum}", *(f"{origin}: {note}" for note in rows.notes)]
     if left_out := len(rows.y) - len(kept):
         notes.append(f"{origin}: left out {counted(left_out, 'row')} without a label, or of a dropped class")
     aside = {name: _joined_values(values, rows.aside[name][kept]) for name, values in dataset.aside.items()}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from priorbench.errors import DatasetUnavailable, InputError
 from priorbench.results import DatasetInfo, Section, Status, TaskEntry
+from priorbench.results.manifest import leak_warnings
 from priorbench.suites.environment import library_versions, machine
 from priorbench.suites.experiments.adapter import NotApplicable
 from priorbench.suites.experiments.data import Data, Loaded
@@ -78,8 +79,8 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
             section.tasks += [
                 TaskEntry(dataset=variant, method=task.method.info.name, split=split, key=task.key) for task in tasks
             ]
-    for warning in section.datasets[-1].warnings if source.is_users else ():
-        loader.notify(f"Warning: {name}: {warning}")
+    for warning in leak_warnings(section.datasets[-1:]) if source.is_users else ():
+        loader.notify(warning)
     return batches
 
 

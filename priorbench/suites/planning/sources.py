@@ -68,17 +68,17 @@ class Loader:
             dataset = with_test_rows(dataset, _beside(suite, source.test_path))
         if source.time:
             _require_times(column_of(dataset, source.time, "time"), source.time, dataset.name)
+        aside = {name: values for name, values in dataset.aside.items() if name != splitters.IS_TEST}
         if source.is_users:
-            self.notify(dataset.describe())
+            self.notify(replace(dataset, aside=aside).describe())
 
         def samples(folder: str | None, shares: str | None) -> Samples | None:
             return read_samples(_beside(suite, folder), _beside(suite, shares), dataset) if folder and shares else None
 
-        aside = [name for name in dataset.aside if name != splitters.IS_TEST]
         return Loaded(
             dataset_name(source),
             dataset,
-            column=source.time or source.group or (aside[0] if len(aside) == 1 else None),
+            column=source.time or source.group or (next(iter(aside)) if len(aside) == 1 else None),
             samples=samples(source.samples, source.prevalences),
             development=samples(source.dev_samples, source.dev_prevalences),
             has_test_rows=splitters.IS_TEST in dataset.aside or not source.samples,

@@ -36,11 +36,11 @@ def survey(source: Source, data: Data, settings: list[Setting], sources: Mapping
 
 
 def _leaks(source: Source, dataset: Dataset, settings: list[Setting]) -> dict[str, Any]:
-    copied, warnings = leaks.count_copies(dataset, _possible(dataset, settings))
+    warnings = []
     if source.is_users and source.group is None:
         for train, test in _possible(dataset, settings[:1]):
             warnings += leaks.suspect_groups(dataset, train, test)
-    return {"copied_rows": copied, "warnings": warnings}
+    return {"copies": leaks.count_copies(dataset, _possible(dataset, settings)), "warnings": warnings}
 
 
 def _possible(dataset: Dataset, settings: list[Setting]) -> Iterator[Fold]:

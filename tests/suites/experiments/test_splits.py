@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from priorbench.datasets import READER_KEYS, from_memory
 from priorbench.errors import InputError
-from priorbench.suites.experiments.grouping import copy_codes, with_group_folds
+from priorbench.suites.experiments.grouping import copy_codes, dealt, with_group_folds
 from priorbench.suites.spec import schema
 from tests.harness import numbers, run_suite, values, write_suite
 from tests.suites.experiments.designs import CLASSIFY, QUANTIFY, blobs, dataset, plan, replicates, save, splits
@@ -99,6 +101,12 @@ def test_no_group_is_cut_by_a_split_a_fold_or_a_tuning_part(tmp_path):
         assert sorted(np.concatenate([held for _, held in split.folds()])) == list(range(len(y)))
 
 
+def test_no_fold_holds_all_of_a_class_where_that_can_be_helped():
+    groups, y = np.array([0, 1, 1, 2, 3, 3]), np.array([2, 0, 2, 1, 0, 1])
+    for order in itertools.permutations(range(4)):
+        assert all(set(y[kept]) == {0, 1, 2} for kept, _ in dealt(np.array(order)[groups], y, 2))
+
+
 def test_few_groups_give_only_the_splits_that_differ(tmp_path):
     save(tmp_path, train=blobs().assign(site=["x", "y", "z"] * 100))
     found = splits(tmp_path, CLASSIFY + "splits = 10\n" + dataset('group = "site"'))
@@ -157,11 +165,11 @@ def test_copies_are_counted_and_can_be_kept_on_one_side(run, tmp_path):
     leaking = run(nearest + dataset())
     tested = [one.arrays()["test_rows"] for one in leaking.outcomes]
     copied = sum(np.sum(np.bincount(rows % 100)[rows % 100] < 3) for rows in tested)
-    assert info_of(leaking).copied_rows == (copied, 450)
+    assert (info_of(leaking).copies.rows, info_of(leaking).copies.share) == (copied, copied / 450)
     assert values(leaking, "accuracy").mean() > 0.9
     assert "keep_copies_together = true" in (leaking.path / "report.md").read_text().replace("\\", "")
     apart = run(f"{nearest}keep_copies_together = true\n{dataset()}")
-    assert (info_of(apart).copied_rows[0], info_of(apart).warnings) == (0, [])
+    assert (info_of(apart).copies.rows, info_of(apart).copies.matter) == (0, False)
     assert values(apart, "accuracy").mean() == pytest.approx(0.5, abs=0.12)
 
 
@@ -174,8 +182,8 @@ def test_copies_of_training_rows_leave_a_test_file(tmp_path):
 def test_rows_that_are_equal_by_chance_get_no_warning(tmp_path):
     save(tmp_path, train=blobs(600, apart=0.5).round().assign(age=np.arange(600) % 40 // 2))
     [info] = plan(tmp_path, CLASSIFY + dataset()).sections[0].datasets
-    assert info.copied_rows[0] > 100
-    assert info.warnings == []
+    assert info.copies.rows > 100
+    assert (info.copies.matter, info.warnings) == (False, [])
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, pd.DataFrame])
