@@ -69,12 +69,12 @@ class FeatureCuts:
         members = sparse.csr_array((np.ones(bags.size), places), shape=(len(bags), n_rows))
         return self._sums(members, numbers) / bags.shape[1]
 
-    def pvalues(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> np.ndarray:
-        """Of the cut furthest from the mixture's share, times the number of cuts. `grain` is copies / rows."""
+    def test(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Bonferroni's p-value and the score of the cut furthest from the mixture. `grain` is copies / rows."""
         expected, within = mixture @ self.shares, self.shares * (1 - self.shares)
         gaps, in_training = np.abs(observed - expected), np.square(mixture) / self.class_sizes
         # Bernstein's term, for the heavy tail on the side where a rare event becomes commoner.
         tail = gaps / 3 * np.abs(1 - 2 * expected) * (np.abs(observed - 0.5) < np.abs(expected - 0.5))
         variances = (grain * mixture + in_training) @ within + tail * (grain + in_training.sum(axis=1, keepdims=True))
-        scores = gaps / np.sqrt(variances + _ALLOWANCE**2)
-        return 2 * len(self.cuts) * ndtr(-scores.max(axis=1, initial=0))
+        scores = (gaps / np.sqrt(variances + _ALLOWANCE**2)).max(axis=1)
+        return np.minimum(2 * len(self.cuts) * ndtr(-scores), 1), scores

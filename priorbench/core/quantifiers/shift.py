@@ -8,7 +8,8 @@ likeliest mixture, a bag of N rows is expected to have the share m_c = Σ a_ck q
 The terms of v are the bag's chance, with r_c for copies of a row; the validation rows' chance; and an allowance for the
 difference between the folds' classifiers and the final one, which no size of bag averages away.
 
-Where the features are numbers, `FeatureCuts` tests those against the same mixture, and the two tests share the level.
+Where the features are numbers, `FeatureCuts` tests those against the mixture instead. That sees more, and holds
+also for a classifier that remembers its training rows, whose posteriors then differ from its out-of-fold ones.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from priorbench.errors import InputError
 
 _CELLS, _FEWEST_CELLS_A_CLASS, _FEWEST_ROWS_A_CELL = 24, 3, 8
 _ALLOWANCE = 0.15  # δ
-_CELLS_SHARE = 0.2  # of the level, where the features are tested too
+_FLOOR = 0.01  # among smaller posteriors, the folds' classifiers and the final one do not agree
 _MIXTURE_PASSES, _LLOYD_PASSES = 100, 15
 _MOST_CLUSTERED_ROWS = 2000
 _ROWS_PER_PASS = 1 << 16
@@ -71,7 +72,6 @@ class Cells:
 
     def __init__(self, posteriors: np.ndarray, labels: np.ndarray) -> None:
         n_classes, top = posteriors.shape[1], posteriors.argmax(axis=1)
-        self.floor = max(float(posteriors[posteriors > 0].min()) / 2, 1e-12)
         self.centres: list[np.ndarray] = []
         for k in range(n_classes):
             rows = np.flatnonzero(top == k)
@@ -90,7 +90,7 @@ class Cells:
         )
 
     def _points(self, posteriors: np.ndarray) -> np.ndarray:
-        logs = np.log(posteriors + self.floor)
+        logs = np.log(posteriors + _FLOOR)
         return logs - logs.mean(axis=1, keepdims=True)
 
     def of(self, posteriors: np.ndarray) -> np.ndarray:
@@ -116,9 +116,8 @@ class Cells:
             pairs[at] = np.maximum(same_row, same_value - self.coincidence * found * (found - 1))
         size = bags.shape[1]
         observed = counts / size
-        pvalue, statistic = self._judge(observed, _likeliest(observed, self.shares), pairs, size)
         if cuts is None or features is None or not len(cuts.cuts):
-            return ShiftTest(pvalue, statistic)
+            return self._judge(observed, _likeliest(observed, self.shares), pairs, size)
         above = cuts.observe(features, bags, len(posteriors))
         # The cuts may be many and all say the same, so together they count as one for each class.
         weight = min(1.0, len(self.shares) / len(cuts.cuts))
@@ -126,8 +125,7 @@ class Cells:
             np.hstack([observed, weight * above, weight * (1 - above)]),
             np.hstack([self.shares, cuts.shares, 1 - cuts.shares]),
         )
-        of_features = cuts.pvalues(above, mixture, pairs.sum(axis=1, keepdims=True) / size**2)
-        return ShiftTest(np.minimum(np.minimum(pvalue / _CELLS_SHARE, of_features / (1 - _CELLS_SHARE)), 1), statistic)
+        return ShiftTest(*cuts.test(above, mixture, pairs.sum(axis=1, keepdims=True) / size**2))
 
     def _judge(self, observed: np.ndarray, mixture: np.ndarray, pairs: np.ndarray, size: int) -> ShiftTest:
         expected = mixture @ self.shares

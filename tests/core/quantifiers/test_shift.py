@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 
-from priorbench import EMQ, PACC, UPP
+from priorbench import EMQ, PACC, UPP, StackedClassifier
 from priorbench.core.protocols import bag_prevalences
 from priorbench.datasets import Store
 from priorbench.errors import InputError
@@ -89,3 +89,13 @@ def test_the_rates_on_real_data(data_dir, name):
     is_off = abs(fitted.aggregate_bags(posteriors, selected) - bag_prevalences(labels, selected)).max(axis=1) > 0.1
     assert np.mean(fitted.shift_test_bags(posteriors, selected[is_off], features=pool).pvalue < 0.05) >= 0.9
     assert np.mean(fitted.shift_test_bags(posteriors, UPP(500, 100).bags(labels), features=pool).pvalue < 0.05) <= 0.08
+
+
+def test_a_classifier_that_remembers_repeated_rows_raises_no_false_alarm(data_dir):
+    dataset = Store(data_dir).load("uci-phishing")
+    X, pool, y, labels = train_test_split(dataset.X, dataset.y, test_size=0.4, stratify=dataset.y, random_state=0)
+    fitted = PACC(StackedClassifier(random_state=0)).fit(X, y)
+    assert (
+        np.mean(fitted.shift_test_bags(fitted.classify(pool), UPP(2000, 25).bags(labels), features=pool).pvalue < 0.05)
+        <= 0.08
+    )
