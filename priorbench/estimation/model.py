@@ -62,7 +62,7 @@ class ShareEstimator:
         **reader_keys: Any,
     ) -> None:
         self.by, self.is_back_tested, self.is_chosen = by, bool(group or time), bool(group or time) and not method
-        names = dict.fromkeys([method or "auto", *CANDIDATES * self.is_back_tested, "pcc"])
+        names = dict.fromkeys([method or "auto", *CANDIDATES * self.is_back_tested])
         methods = {name: Method.named(name, classifier or "stack") for name in names}
         dataset = read_labelled(labelled, target, by, [name for name in (group, time) if name], reader_keys)
         dataset = drop_rare_classes(dataset, min_class_size) if min_class_size else dataset
@@ -80,7 +80,7 @@ class ShareEstimator:
             raise InputError(f"{dataset.name}: {str(error).rstrip('.')}.") from error
 
     def _fit(self, experiment: Experiment, methods: dict[str, Method], named: str | None, time: str | None) -> None:
-        split, classifier = experiment.split, methods["pcc"].recipe.classifier
+        split, classifier = experiment.split, Method.named("pcc", self.classifier or "logreg").recipe.classifier
         if self.is_back_tested:
             self.trial = back_test(list(methods.values()), experiment, classifier, time)
         else:
@@ -88,9 +88,13 @@ class ShareEstimator:
         self.method = named or self.trial.best
         self._quantifier = methods[self.method].fit(experiment).quantifier
         self._reads_features = methods[self.method].reads_features
-        shared = experiment.posteriors(classifier)
-        self._model = shared.model() if isinstance(shared, Classified) else None
-        self._pcc = methods["pcc"].fit(experiment, features=split.X_train if self.classifier else None).quantifier
+        # The shift test compares the folds' posteriors with the final fit's. An ensemble's differ without any shift.
+        tester = Method.named("pcc", "logreg")
+        self._tester = tester.fit(experiment, features=split.X_train if self.classifier else None).quantifier
+        self._model, self._testers_model = (
+            shared.model() if isinstance(shared, Classified) else None
+            for shared in map(experiment.posteriors, (classifier, tester.recipe.classifier))
+        )
         self._preprocessor = split.preprocessor
         stored = split.X_train.nnz / len(split.y_train) if sparse.issparse(split.X_train) else split.X_train.shape[1]
         self._rows_per_pass = 1 + int(_VALUES_PER_PASS / (stored + 1))
@@ -164,10 +168,13 @@ class ShareEstimator:
     def _shift_p(self, parts: list[_Part], share: float) -> float:
         rng = np.random.default_rng(0)
         picks = [(part, np.flatnonzero(rng.random(len(part.rows)) < share)) for part in parts]
-        posteriors, features = np.vstack([part.posteriors[picked] for part, picked in picks]), None
-        if self._model is not None:
+        if self._testers_model is None:
+            posteriors, features = np.vstack([part.posteriors[picked] for part, picked in picks]), None
+        else:
             features = _stacked([self._features(part.X, part.rows[picked]) for part, picked in picks if len(picked)])
-        return float(self._pcc.shift_test_bags(posteriors, [np.arange(len(posteriors))], features=features).pvalue[0])
+            posteriors = self._testers_model.predict_proba(features)
+        bags = np.arange(len(posteriors))[None]
+        return float(self._tester.shift_test_bags(posteriors, bags, features=features).pvalue[0])
 
 
 def _check(dataset: Dataset, classifier: str | None, time: str | None) -> None:

@@ -38,10 +38,13 @@ def findings(model: "ShareEstimator", outcome: Outcome) -> list[str]:
     if outcome.failures:
         said.append(f"No estimate for {quoted(outcome.failures)}: see the errors.")
     if model.is_chosen:
-        why = f"It had the least error of {len(trial.errors)} methods in a back-test."
+        why = f"It had the least error of {len(trial.errors)} methods in a back-test"
+        is_first = trial.mae(model.method) <= trial.mae("mlpe")
+        why += "." if is_first else ", but for the training shares, whose lead was within chance."
     else:
         why = "It is the default." if model.method == "auto" and not model.is_back_tested else "You named it."
     source = f"over the classifier {model.classifier}" if model.classifier else "on your posteriors"
+    source = "the same for every bag" if model.method == "mlpe" else source
     said.append(f"Method: {model.method} ({QUANTIFIERS[model.method].description}), {source}. {why}")
     said.append(
         f"Expect a share to be off by about {trial.mae(model.method):.3f}: the mean error on {trial.description}."
@@ -62,7 +65,7 @@ def shares_table(outcome: Outcome, most_bags: int) -> Table:
 
     rows, classes = [], range(len(outcome.classes))
     for bag in outcome.bags[:most_bags]:
-        check = Strong("the interval does not hold") if bag.is_shifted else "passed"
+        check = "the interval does not hold" if bag.is_shifted else "passed"
         rows.append([bag.name, check, f"{bag.rows:,}", *(cell(bag, k) for k in classes)])
         if bag.is_shifted:
             rows.append(["", "PCC says", "", *(f"{share:.3f}" for share in bag.pcc)])
@@ -82,7 +85,7 @@ def back_test_table(model: "ShareEstimator") -> Table:
 
 
 def _plot(outcome: Outcome, classes: list[int]) -> Figure:
-    bags, figure = outcome.bags, Figure(figsize=(8.5, 1.2 + 1.7 * len(classes)), layout="constrained")
+    bags, figure = outcome.bags, Figure(figsize=(8.5, 1.2 + 1.4 * len(classes)), layout="constrained")
     x, is_shifted = np.arange(len(bags)), np.array([bag.is_shifted for bag in bags])
     for k, ax in zip(classes, figure.subplots(len(classes), sharex=True, squeeze=False).ravel(), strict=True):
         shares, low, high, pcc = np.array([(bag.shares[k], *bag.bounds[k], bag.pcc[k]) for bag in bags]).T
@@ -92,7 +95,7 @@ def _plot(outcome: Outcome, classes: list[int]) -> Figure:
         ):
             if shown.any():
                 ax.vlines(x[shown], low[shown], high[shown], colour, line)
-                ax.plot(x[shown], shares[shown], "o", color=colour, markerfacecolor=face, markersize=5, label=label)
+                ax.plot(x[shown], shares[shown], "o", color=colour, markerfacecolor=face, markersize=4, label=label)
         if is_shifted.any():
             ax.plot(x[is_shifted], pcc[is_shifted], "x", color=GREY, label="PCC")
         ticks = x[:: math.ceil(len(x) / _MOST_TICKS)]

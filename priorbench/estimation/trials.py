@@ -50,7 +50,13 @@ class Trial:
 
     @property
     def best(self) -> str:
-        return min(self.errors, key=self.mae)
+        """The training shares cannot follow a change that the trial lacked, so their lead must be significant."""
+        first, *others = sorted(self.errors, key=self.mae)
+        if first != "mlpe" or not others:
+            return first
+        leads = (np.abs(self.errors[others[0]]) - np.abs(self.errors[first])).mean(axis=1)
+        is_clear = leads.mean() > stdtrit(len(leads) - 1, 0.95) * leads.std(ddof=1) / len(leads) ** 0.5
+        return first if is_clear else others[0]
 
     def bounds(self, method: str, shares: np.ndarray, n_rows: int) -> np.ndarray:
         """shares ± t √(mean squared error), with the further chance of a bag that is smaller than the trial's."""
