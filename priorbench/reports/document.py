@@ -1,6 +1,7 @@
 """Assembles a run's report: a chapter for each suite, then failures, credits and the environment."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from priorbench.errors import InputError
@@ -8,6 +9,7 @@ from priorbench.reports.chapters import WRITERS, Chapter, splits, sweeps
 from priorbench.reports.custom import designed
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Table
+from priorbench.reports.text import duration
 from priorbench.results import Outcome, Results
 from priorbench.table_options import TableOptions
 from priorbench.wording import counted
@@ -48,6 +50,7 @@ def compose(results: Results) -> Report:
     closing.add(_grouped("warnings", "Warnings", warned))
     closing.add(_credits(results))
     closing.add(_settings(results))
+    closing.add(_time(results))
     closing.add(_environment(results))
     suites = ", ".join(dict.fromkeys(section.suite for section in results.manifest.sections))
     return Report(f"priorbench: {suites}", [*chapters, closing], results.manifest.command)
@@ -122,6 +125,21 @@ def _settings(results: Results) -> Table:
         for section in results.manifest.sections
     ]
     return Table("settings", "Settings", ["suite", "settings", "methods"], rows, text_columns=3, leading=False)
+
+
+def _time(results: Results) -> Table:
+    spent: dict[tuple[str, str], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for outcome in results.outcomes:
+        for purpose, seconds in outcome.record.seconds.items():
+            spent[outcome.section.name, outcome.method][purpose] += seconds
+    purposes = sorted({purpose for parts in spent.values() for purpose in parts})
+    rows = [
+        [*names, *(duration(parts.get(purpose, math.nan)) for purpose in purposes), duration(sum(parts.values()))]
+        for names, parts in spent.items()
+    ]
+    caption = "Summed over a method's tasks. Work that methods share counts for the first that needed it."
+    columns = ["suite", "method", *purposes, "all"]
+    return Table("time", "Where the tasks' time went", columns, rows, caption, text_columns=2, leading=False)
 
 
 def _environment(results: Results) -> Table:

@@ -113,7 +113,7 @@ def _start_up(scores: Scores) -> Table:
         for label, values in outcome.record.values.items()
     ]
     caption = "The first run starts with an empty kernel cache, and the second only loads from it."
-    return Table("start-up", "Start-up", ["command", "in all", "compiling or loading kernels"], rows, caption)
+    return Table("start-up", "Whole commands", ["command", "in all", "compiling or loading kernels"], rows, caption)
 
 
 def _checks(rows: list[Timed]) -> Table:

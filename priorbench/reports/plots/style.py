@@ -49,6 +49,7 @@ FAMILIES = {
     "ms": (SKY, "o"),
     "ms2": (SKY, "s"),
 }
+FAMILIES |= {f"{name}-ova": FAMILIES[name] for name in ("hdy", "dys", "smm", "t50", "max", "x", "ms", "ms2")}
 _VARIANTS = {"ts": "<", "bcts": "P", "nbvs": ">", "vs": "X", "smoothed": "H", "damped": "v", "map": "^"}
 _COLOURS = (WINE, INDIGO, ORANGE, SKY, GREEN, PURPLE, OLIVE, BLUE, VERMILION, BLACK, GREY)
 _MARKERS = "osD^vPX<>dph"  # twelve against eleven colours, so that cycling both meets every pair
