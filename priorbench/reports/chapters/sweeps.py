@@ -1,5 +1,7 @@
 """A table and a plot for each factor of a sweep."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from priorbench.measures import MEASURES
@@ -16,6 +18,8 @@ from priorbench.wording import listing
 
 def write(scores: Scores, chapter: Chapter) -> None:
     metric, sweep = scores.section.leading_metric, scores.section.sweep
+    if sweep:  # tables with a row for every combination are for look-up
+        chapter.tables[1:] = [replace(table, leading=False) for table in chapter.tables[1:]]
     for factor in sweep:
         name, title = f"sweep-{factor.replace('_', '-')}", f"{MEASURES[metric].title} against {factor}"
         others = [other for other in sweep if other not in (factor, "classifier") and len(sweep[other]) > 1]

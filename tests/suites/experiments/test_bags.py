@@ -55,6 +55,7 @@ def test_an_edited_sample_is_not_answered_from_before(run, tmp_path, lequa):
     assert results.outcomes[0].prevalences("samples")[1][3].tolist() == [0, 1]
 
 
+@pytest.mark.filterwarnings("ignore:in the samples of")
 def test_a_plain_sample_and_an_untidy_one_give_the_same_rows(tmp_path, lequa):
     source = plan(tmp_path, QUANTIFY + dataset(SAMPLES)).batches[0].experiment.data.samples
     plain, untidy = source.files[:2]

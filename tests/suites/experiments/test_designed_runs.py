@@ -10,7 +10,8 @@ from priorbench.reports.plots import NothingToPlot
 from priorbench.reports.plots.sweeps import plot_sweep
 from priorbench.reports.plots.timeline import plot_shares_over_time
 from tests.harness import run_suite, values
-from tests.suites.experiments.designs import QUANTIFY, blobs, dataset, save, write_samples
+from tests.suites.execution.test_spreading import cluster  # noqa: F401
+from tests.suites.experiments.designs import QUANTIFY, blobs, save, write_samples
 
 PAPER = Path(__file__).parents[3] / "examples" / "paper.toml"
 
@@ -47,13 +48,28 @@ def test_the_drift_suite_plots_own_data_over_time(tmp_path, weeks):
     assert "1 of 1 method" in (tmp_path / "report.md").read_text()
 
 
-def test_designs_run_in_workers_and_resume(run, tmp_path):
+def test_designs_run_on_dask_and_resume(run, tmp_path, cluster):  # noqa: F811
     save(tmp_path, train=blobs().assign(site=np.arange(300) % 10))
     write_samples(tmp_path, [blobs(20, seed=at) for at in range(3)])
-    keys = 'test_path = "train.csv", aside = ["site"], samples = "bags", prevalences = "shares.txt"'
+    datasets = """
+        [[dataset]]
+        path = "train.csv"
+        test_path = "train.csv"
+        aside = ["site"]
+        samples = "bags"
+        prevalences = "shares.txt"
+        [[dataset]]
+        name = "by group"
+        path = "train.csv"
+        group = "site"
+        [[dataset]]
+        name = "by time"
+        path = "train.csv"
+        time = "site"
+    """
     protocols = 'protocol = [{ name = "samples" }, { name = "groups" }, { name = "covariate", n_bags = 5 }]\n'
-    suite = f"{QUANTIFY}{protocols}{dataset(keys)}[sweep]\ntrain_size = [50, 100]"
-    results = run(suite, workers=True)
+    suite = f"{QUANTIFY}splits = 1\n{protocols}{datasets}[sweep]\ntrain_size = [50, 100]"
+    results = run(suite, workers=True, scheduler=cluster)
     assert not results.failures
     written = [one.path.stat().st_mtime_ns for one in results.outcomes]
     assert [one.path.stat().st_mtime_ns for one in run(suite).outcomes] == written
