@@ -131,7 +131,7 @@ def _first_row_of_table(sample: list[Line], options: Options) -> int:
         or (fills[position] > max(1, usual_fill / 2) and len(cells) >= usual_length - 1)
         or (usual_fill == 2 and len(cells) == 2 and not cells[0].strip())
     )
-    if start + 2 < len(sample) and fills[start] < fills[start + 1]:
+    if not options.transpose and start + 2 < len(sample) and fills[start] < fills[start + 1]:
         above, below = (looks_numeric(pa.array(cells)).any() for _, cells in sample[start + 1 : start + 3])
         if (
             below
