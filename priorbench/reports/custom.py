@@ -125,7 +125,7 @@ def _entries(scores: Scores, methods: list[str], shown: list[str]) -> list[_Entr
         of_methods = {name for info in infos.values() for name in info.factors}
         common = {name: value for name, value in of_bags.items() if name not in of_methods} | condition._asdict()
         for method in methods:
-            fields = {"classifier": own_classifier if isinstance(own_classifier, str) else "suite's"}
+            fields: dict[str, Any] = {"classifier": own_classifier if isinstance(own_classifier, str) else "suite's"}
             fields |= common | infos[method].factors | {"method": _without(infos[method], shown, infos.values())}
             for column, point in scores.section.points(condition.dataset, method, condition.protocol).items():
                 rest = {name: value for name, value in point.values.items() if name not in shown}

@@ -125,11 +125,11 @@ class Scores:
         whole = [method for method in methods if not np.isnan(self.mean(condition, method, metric))]
         if (test or design.unit) != "bags":
             return Evidence(measure, design, "splits", {one: self.values(condition, one, metric) for one in whole})
-        values = {}
+        values: dict[str, np.ndarray] = {}
         for method in whole:
             parts = [_within(one, condition.protocol, measure) for one in self.finished(condition.dataset, method)]
-            if all(part is not None for part in parts):
-                values[method] = np.concatenate(parts)  # type: ignore[arg-type]
+            if len(known := [part for part in parts if part is not None]) == len(parts):
+                values[method] = np.concatenate(known)
         return Evidence(measure, design, "bags" if measure.of_bags else "test rows", values)
 
     def ranking(self, metric: str, methods: Sequence[str] | None = None) -> statistics.Ranking | None:

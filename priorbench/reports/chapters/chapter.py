@@ -79,15 +79,16 @@ def significance(scores: Scores, metric: str, first: str, second: str, methods: 
         p_value = lead_p_value(by_dataset)
         is_significant = p_value < LEVEL and np.median(by_dataset) > 0
         across += f", which is {'' if is_significant else 'not '}significant (Wilcoxon, p = {significant(p_value, 2)})."
+    across = f"{across} " * (len(by_dataset) > 1)
     evidence = [scores.evidence(one, metric, whole) for one in conditions]
     tested = [(one, lead) for one, lead in zip(evidence, leads, strict=True) if one.can_test and first in one.values]
     if not tested:
-        return f"{across} With {counted(scores.splits, 'split')}, nothing is tested within a dataset."
+        return f"{across}With {counted(scores.splits, 'split')}, nothing is tested within a dataset."
     sure = np.array([lead for one, lead in tested if one.differs(first).get(second)])
     units = " or ".join(dict.fromkeys(one.unit for one, _ in tested))
     scope = "" if units == "splits" else " (which holds for the given split only)"
     return (
-        f"{across} Across {units}{scope} it is significantly better in {np.sum(sure > 0)} of "
+        f"{across}Across {units}{scope} it is significantly better in {np.sum(sure > 0)} of "
         f"{counted(len(tested), 'case')}, and worse in {np.sum(sure < 0)}."
     )
 

@@ -143,10 +143,11 @@ def plot_coefficient_intervals(
     ax = axes_for(ax, (COLUMN, 0.7 + 0.125 * len(shown)))
     places, style = np.arange(len(shown)), styles(results, linestyle="", markersize=3.5)[method]
     selected = fit["support"][shown]
-    ax.hlines(places, *fit["interval"][shown].T, colors=np.where(selected, style["color"], GREY), linewidth=0.9)
+    low, high = fit["interval"][shown].T
+    ax.hlines(places, low, high, colors=[style["color"] if one else GREY for one in selected], linewidth=0.9)
     for chosen, colour, label in ((selected, style["color"], "selected"), (~selected, GREY, "not selected")):
         if chosen.any():
-            ax.plot(fit["coef"][shown[chosen]], places[chosen], label=label, **style | {"color": colour})
+            ax.plot(fit["coef"][shown[chosen]], places[chosen], label=label, **style)[0].set_color(colour)
     if "true_coef" in fit:
         _mark_truth(ax, fit["true_coef"][shown], places, "true weight")
     ax.axvline(0, color=GREY, linewidth=0.8)
