@@ -32,7 +32,7 @@ class _Copying(io.StringIO):
         super().__init__()
         self.stream = sys.stdout
 
-    encoding = property(lambda self: self.stream.encoding)  # type: ignore[assignment]
+    encoding = property(lambda self: self.stream.encoding)
 
     def write(self, text: str) -> int:
         self.stream.write(text)

@@ -166,9 +166,9 @@ class Watch:
         else:
             self._note_file("file", arguments[0])
 
-    def _note_file(self, kind: str, path: Any) -> None:
+    def _note_file(self, kind: str, given: Any) -> None:
         """A relative path stays so: from another working folder it is another file."""
-        if not isinstance(path, str | bytes | os.PathLike) or (path := os.fsdecode(path)) in self._written:
+        if not isinstance(given, str | bytes | os.PathLike) or (path := os.fsdecode(given)) in self._written:
             return
         if path.startswith(_SYSTEM) or path.endswith(_CACHES) or not self._is_wanted(path):
             return

@@ -18,13 +18,14 @@ from priorbench.suites.execution import worker
 
 def spawn(*arguments: str, **options: Any) -> subprocess.Popen[bytes]:
     threads = dict.fromkeys((*THREAD_VARIABLES, "NUMBA_NUM_THREADS"), str(usable_cores()))
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE} | options
     return subprocess.Popen(
         [sys.executable, "-P", worker.__file__, *arguments],
         env=os.environ | threads | {"VECLIB_MAXIMUM_THREADS": "1"},  # Apple's BLAS cannot be limited later
         # Ctrl-C goes to the parent alone, which decides. Each platform ignores the other's way to say so.
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE} | options,
+        **options,
     )
 
 
@@ -35,7 +36,7 @@ class Launcher:
         """Says what workers will import."""
 
     def start(self) -> Any:
-        """A worker's process, which waits for `sys.path`."""
+        """A worker's process, which waits for `sys.path` and the environment."""
         return spawn()
 
     def close(self) -> None:

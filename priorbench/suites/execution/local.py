@@ -5,8 +5,11 @@ import contextlib
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+
+import cloudpickle
 
 from priorbench.suites.environment import usable_cores
 from priorbench.suites.execution.launching import Launcher
@@ -36,21 +39,22 @@ def call_all(calls: Sequence[Callable[[], Value]], jobs: int, launcher: Launcher
     """The calls' values in order. This process is one of the jobs, and repeats what fails elsewhere, to raise here."""
     waiting, values = collections.deque(range(len(calls))), {}
     supervisors = [Supervisor(launcher) for _ in range(min(jobs, len(calls)) - 1)]
+    packed = cloudpickle.dumps(calls) if supervisors else b""
 
-    def drain(call: Callable[[Callable[[], Value]], Value]) -> None:
+    def drain(call: Callable[[int], Value]) -> None:
         while (position := _next(waiting)) is not _DONE:
-            values[position] = call(calls[position])
+            values[position] = call(position)
 
     def assist(supervisor: Supervisor) -> None:
         with contextlib.suppress(Lost, Stopped, OSError):
-            drain(supervisor.call)
+            drain(partial(supervisor.call, packed))
         supervisor.stop(idle=True)
 
     threads = [threading.Thread(target=assist, args=(one,), daemon=True) for one in supervisors]
     try:
         for thread in threads:
             thread.start()
-        drain(lambda call: call())
+        drain(lambda position: calls[position]())
         for thread in threads:
             while thread.is_alive():
                 thread.join(0.2)  # a wait without a time-out can miss Ctrl-C

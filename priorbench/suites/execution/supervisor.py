@@ -6,6 +6,7 @@ workers, which are daemons, start `multiprocessing` children.
 
 import contextlib
 import dataclasses
+import os
 import pickle
 import queue
 import signal
@@ -17,8 +18,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import cloudpickle
 
 from priorbench.results import Record, Status
 from priorbench.suites.execution import worker
@@ -40,9 +39,10 @@ class _Child:
         self.process = process
         self.messages: queue.SimpleQueue = queue.SimpleQueue()
         self.batch: Batch | None = None
+        self.calls: bytes | None = None
         self.folder: str | None = None  # whose modules it may have imported
         threading.Thread(target=self._listen, daemon=True).start()
-        self.send(sys.path)
+        self.send((sys.path, dict(os.environ)))
 
     def _listen(self) -> None:
         with self.process.stdout as stream, contextlib.suppress(EOFError):
@@ -85,9 +85,11 @@ class Supervisor:
             except Lost as lost:
                 yield finish(batch, task, Record(status=lost.args[0], reason=lost.args[1]), {})
 
-    def call(self, work: Callable[[], Any]) -> Any:
-        """Raises Lost if it fails."""
-        return self._ask(self._living_child(), cloudpickle.dumps(partial(Shop.call, work=work)))[0]
+    def call(self, packed_calls: bytes, position: int) -> Any:
+        """The value of one of the calls, which travel once. Raises Lost if it fails."""
+        child = self._living_child()
+        new_calls, child.calls = None if child.calls is packed_calls else packed_calls, packed_calls
+        return self._ask(child, pickle.dumps(partial(Shop.call, packed_calls=new_calls, position=position)))[0]
 
     def _living_child(self) -> _Child:
         child = self._child or _Child(self.launcher.start())  # outside the lock: a stop must not wait for imports

@@ -158,8 +158,10 @@ class Shop:
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))  # for libraries that load later
         return self.bench.run(task, threads, self.set_clock)
 
-    def call(self, work: Callable[[], Any]) -> tuple[Any]:
+    def call(self, packed_calls: bytes | None, position: int) -> tuple[Any]:
         try:
-            return (work(),)
+            if packed_calls is not None:
+                self.calls = pickle.loads(packed_calls)
+            return (self.calls[position](),)
         except Exception:  # the parent repeats it, and so shows the error once
             os._exit(1)

@@ -62,7 +62,8 @@ def _listen(stream: BinaryIO, requests: queue.SimpleQueue) -> None:
 
 
 def _work(inbound: BinaryIO, outbound: BinaryIO) -> None:
-    sys.path[:] = receive(inbound)
+    sys.path[:], variables = receive(inbound)  # as they are after planning, which has run the user's modules
+    os.environ.update({name: value for name, value in variables.items() if not name.endswith("_THREADS")})
     requests: queue.SimpleQueue = queue.SimpleQueue()
     # Requests are bytes, so that this thread imports nothing and notices a dead parent from the first moment.
     threading.Thread(target=_listen, args=(inbound, requests), daemon=True).start()

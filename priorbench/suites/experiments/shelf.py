@@ -10,6 +10,7 @@ import weakref
 import zipfile
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO, ClassVar
 
@@ -36,13 +37,14 @@ class Shelf:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._room: int | None = None
+        self._are_unchanged = cache(lambda noted: inputs.are_unchanged(dict(noted)))  # thousands of pools share them
 
     def get(self, key: str) -> tuple[np.ndarray, Work] | None:
         path = self.folder / f"{key}.npz"
         try:
             with np.load(path, allow_pickle=False) as archive:
                 about = json.loads(archive["about"].item())
-                if about.pop("key") != key or not inputs.are_unchanged(about["inputs"]):
+                if about.pop("key") != key or not self._are_unchanged(tuple(about["inputs"].items())):
                     return None
                 os.utime(path)
                 return archive["posteriors"], Work(**about)
