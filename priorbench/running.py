@@ -68,7 +68,7 @@ def carry_out(
             _say_what_goes(folder, manifest, notify)
             folder.begin(manifest)
             if fresh:
-                shutil.rmtree(folder.cache_path, ignore_errors=True)
+                shutil.rmtree(folder.posteriors_path, ignore_errors=True)
             to_run = sum(len(batch.tasks) for batch in batches)
             notify(f"{to_run} tasks to run, {len(tasks) - to_run} reused from {folder.path}")
             resources = {"launcher": launcher, "jobs": jobs, "client": client, "timeout": options["timeout"]}

@@ -87,7 +87,7 @@ class Workbench:
         context, account = contextvars.copy_context(), timing.Account()
         context.run(shelf.set, self.shelf)
         context.run(timing.account.set, account)
-        account.enter("bags and scores")
+        account.enter("other")
         with self.watch.watching() if task.method.is_foreign else contextlib.nullcontext():
             record, arrays = context.run(self._attempt, task, threads, set_clock)
         account.leave()
