@@ -23,8 +23,8 @@ def test_cells_are_compared_with_the_published_ones(tmp_path):
     tasks = {task: with_error(mae) for task, mae in errors.items()}
     results = store(tmp_path, tasks, kind="quantification", layout="uci", classes="abc")
     assert table(results, "published") == {
-        "uci-cmc": {"emq": "0.0947 (0.0946)"},
-        "uci-mhr": {"emq": "! 0.0592 (0.0594)"},
+        "uci-cmc": {"emq ours": "0.0947", "emq publ.": "0.0946"},
+        "uci-mhr": {"emq ours": "0.0592", "emq publ.": "0.0594"},
     }
     assert list(table(results, "misses")) == ["uci-mhr"]
     assert list(table(results, "against-published")["pacc"].values()) == ["0.0408", "0.50", "1.03", "1"]

@@ -7,6 +7,7 @@ from priorbench.reports.chapters import quantifiers
 from priorbench.reports.chapters.chapter import ERROR_FLOOR, Chapter, published
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Strong, Table
+from priorbench.reports.text import fixed
 from priorbench.wording import counted
 
 _EM = ("emq", "emq-smoothed", "emq-damped", "emq-map")
@@ -62,15 +63,15 @@ def _beside(cells: _Cells) -> Table | None:
     if not methods:
         return None
 
-    def pair(dataset: str, method: str) -> str:
+    def pair(dataset: str, method: str) -> list[str]:
         ours = cells.ours(dataset, method)
-        text = cells.scores.absence(dataset, method) if np.isnan(ours) else f"{ours:.4f}"
-        text += f" ({cells.theirs[dataset][method]:.4f})"
-        return Strong(f"! {text}") if cells.is_off(dataset, method) else text
+        shown = cells.scores.absence(dataset, method) if np.isnan(ours) else fixed(ours, 4)
+        return [Strong(shown) if cells.is_off(dataset, method) else shown, fixed(cells.theirs[dataset][method], 4)]
 
-    rows = [[dataset, *(pair(dataset, method) for method in methods)] for dataset in cells.theirs]
-    caption = f"In brackets: González, Pérez-Mon and del Coz (LQ 2025). ! marks a difference above {_SLACK:.5f}."
-    return Table("published", "MAE, ours and published", ["dataset", *methods], rows, caption)
+    rows = [[dataset, *(cell for method in methods for cell in pair(dataset, method))] for dataset in cells.theirs]
+    columns = ["dataset", *(f"{method} {side}" for method in methods for side in ("ours", "publ."))]
+    caption = f"Beside González, Pérez-Mon and del Coz (LQ 2025). Bold is more than {_SLACK:.5f} off."
+    return Table("published", "MAE, ours and published", columns, rows, caption)
 
 
 def _misses(cells: _Cells) -> Table:
@@ -78,7 +79,7 @@ def _misses(cells: _Cells) -> Table:
     for dataset, method in cells.that_ran(*_EM, _CALIBRATED):
         if cells.is_off(dataset, method):
             ours, theirs = cells.ours(dataset, method), cells.theirs[dataset][method]
-            rows.append([dataset, method, f"{ours:.5f}", f"{theirs:.4f}", f"{100 * (ours / theirs - 1):+.1f}"])
+            rows.append([dataset, method, fixed(ours, 5), fixed(theirs, 4), fixed(100 * (ours / theirs - 1), 1)])
     columns = ["dataset", "method", "ours", "published", "difference (%)"]
     caption = f"All whose MAE is more than {_SLACK:.5f} from the published one."
     return Table("misses", "Cells that are not reproduced", columns, rows, caption, text_columns=2)
@@ -92,8 +93,8 @@ def _against_published(cells: _Cells) -> Table | None:
     for info in sorted(cells.scores.section.methods, key=lambda info: info.classifier):
         ours = np.array([cells.ours(dataset, info.name) for dataset in cells.theirs]).clip(ERROR_FLOOR)
         if np.isfinite(ours).all():
-            ratios = f"{stats.gmean(ours / column):.2f}", f"{np.max(ours / best):.2f}"
-            rows.append([info.name, f"{ours.mean():.4f}", *ratios, str(np.sum(ours < best - _SLACK))])
+            ratios = fixed(stats.gmean(ours / column), 2), fixed(np.max(ours / best), 2)
+            rows.append([info.name, fixed(ours.mean(), 4), *ratios, fixed(np.sum(ours < best - _SLACK), 0)])
     columns = ["method", "mean MAE", f"over published {_BEST_COLUMN}", "worst over the best cell", "sets won"]
     caption = (
         f"Over {counted(len(best), 'dataset')}. The published {_BEST_COLUMN} has a mean of {column.mean():.4f} there, "

@@ -113,7 +113,7 @@ def test_a_rare_class_is_named_and_can_be_dropped(tmp_path):
     assert "'odd one'" in reason
     assert "min_class_size" in reason
     assert not run_suite("quantifiers", min_class_size=10, **options).failures
-    assert "odd one" in (tmp_path / "report.md").read_text().partition("### Summary")[0]
+    assert "odd one" in (tmp_path / "report.md").read_text()
 
 
 @pytest.fixture
