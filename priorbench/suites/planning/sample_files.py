@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import itertools
 from collections import Counter
 from pathlib import Path
 
@@ -38,9 +39,12 @@ def read_samples(folder: Path, prevalences: Path, dataset: Dataset) -> Samples:
 
 def _read_shares(path: Path, classes: tuple[str, ...]) -> tuple[list[str], np.ndarray]:
     lines = list(TextFile(path, None).lines())
-    delimiter = max(",;\t", key=next((line for line in lines if line.strip()), "").count)
+    delimiter = next((mark for mark in "\t;" if sum(mark in line for line in lines) > 1), ",")
     cells = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter))
     rows = [(number, row) for number, row in enumerate(cells, 1) if any(row)]
+    rows = list(itertools.dropwhile(lambda line: sum(map(bool, line[1])) < 2, rows))  # a title
+    filled = sorted({at for _, row in rows for at, cell in enumerate(row) if cell})
+    rows = [(number, [row[at] for at in filled if at < len(row)]) for number, row in rows]
     if len(rows) < 2:
         raise InputError("it lists no sample. It needs a header such as id,0,1 and a line for each sample.")
     columns = _class_columns(rows[0][1][1:], classes)
