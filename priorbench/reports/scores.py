@@ -224,9 +224,12 @@ def _within(outcome: Outcome, protocol: str, measure: Measure) -> np.ndarray | N
     if not measure.of_bags or measure.over_bags is not np.mean:
         return None
     at = list(outcome.record.values).index(protocol)
-    names = (f"true_{at}", f"estimated_{at}", "train_prevalence", f"sizes_{at}")
-    stored = outcome.arrays(*names)
-    return measure.of_bags(Estimates.of(*(stored[name] for name in names))) if len(stored) == len(names) else None
+    true, estimated, train, *sizes = outcome.arrays(
+        f"true_{at}", f"estimated_{at}", "train_prevalence", f"sizes_{at}"
+    ).values()
+    # Format 1 stored no sizes, which only the smoothed measures need.
+    values = measure.of_bags(Estimates.of(true, estimated, train, sizes[0] if sizes else np.full(len(true), np.nan)))
+    return None if np.isnan(values).any() else values
 
 
 def describe_test(ranking: statistics.Ranking) -> str:

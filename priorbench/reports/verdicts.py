@@ -84,6 +84,8 @@ def mark_ties(evidence: Evidence, cells: dict[str, Cell]) -> None:
         for cell in cells.values():
             cell.is_best = False
     if best not in evidence.values or not evidence.can_test:
+        if best and evidence.unit != "splits":
+            cells[best].legend = (f"This measure has no test over these {evidence.unit}.",)
         return
     differs = evidence.differs(best)
     cells[best].legend = (evidence.test,)
