@@ -43,6 +43,7 @@ class Measure:
     is_error: bool = False  # positive and skewed, so compared by ratios and tested on a log scale
     ceiling: Callable[[int], float] = lambda n_classes: np.inf  # no value is above it, and none is below 0
     of_bags: Callable[[Estimates], np.ndarray] | None = None  # a value for each bag
+    is_smoothed: bool = False  # by each bag's size
     over_bags: Callable[[np.ndarray], Any] = np.mean
     of_predictions: Callable[[Predictions], float | None] | None = None  # None where it does not apply
     of_rows: Callable[[Predictions], np.ndarray | None] | None = None  # where it is a mean over the test rows
@@ -113,10 +114,15 @@ MEASURES = {
     "weight_coverage": _percent("Non-zero weights inside their 95% interval", 0),
     "fit_seconds": Measure("Fit time", is_time=True),
     "mae": _error("MAE", 4, ceiling=_all_on_a_wrong_class, of_bags=lambda bags: metrics.ae(bags.true, bags.estimated)),
-    "mrae": _error("MRAE", 3, of_bags=lambda bags: metrics.rae(bags.true, bags.estimated, bags.eps)),
+    "mrae": _error("MRAE", 3, is_smoothed=True, of_bags=lambda bags: metrics.rae(bags.true, bags.estimated, bags.eps)),
     "mse": _error("MSE", ceiling=_all_on_a_wrong_class, of_bags=lambda bags: metrics.se(bags.true, bags.estimated)),
-    "mkld": _error("Mean KLD", of_bags=lambda bags: metrics.kld(bags.true, bags.estimated, bags.eps)),
-    "mnkld": _error("Mean NKLD", ceiling=_one, of_bags=lambda bags: metrics.nkld(bags.true, bags.estimated, bags.eps)),
+    "mkld": _error("Mean KLD", is_smoothed=True, of_bags=lambda bags: metrics.kld(bags.true, bags.estimated, bags.eps)),
+    "mnkld": _error(
+        "Mean NKLD",
+        is_smoothed=True,
+        ceiling=_one,
+        of_bags=lambda bags: metrics.nkld(bags.true, bags.estimated, bags.eps),
+    ),
     "mnae": _error("Mean NAE", 4, ceiling=_one, of_bags=lambda bags: metrics.nae(bags.true, bags.estimated)),
     "weight_mse": _error("Weight MSE", of_bags=_weight_mse),
     "median_weight_mse": _error("Median weight MSE", of_bags=_weight_mse, over_bags=np.median),

@@ -227,9 +227,9 @@ def _within(outcome: Outcome, protocol: str, measure: Measure) -> np.ndarray | N
     true, estimated, train, *sizes = outcome.arrays(
         f"true_{at}", f"estimated_{at}", "train_prevalence", f"sizes_{at}"
     ).values()
-    # Format 1 stored no sizes, which only the smoothed measures need.
-    values = measure.of_bags(Estimates.of(true, estimated, train, sizes[0] if sizes else np.full(len(true), np.nan)))
-    return None if np.isnan(values).any() else values
+    if measure.is_smoothed and not sizes:  # format 1 stored none
+        return None
+    return measure.of_bags(Estimates.of(true, estimated, train, sizes[0] if sizes else np.full(len(true), np.nan)))
 
 
 def describe_test(ranking: statistics.Ranking) -> str:
