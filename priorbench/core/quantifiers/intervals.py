@@ -18,6 +18,7 @@ from priorbench.wording import name_classes
 
 _FEWEST_BAGS, _MOST_BAGS = 24, 100  # in each of two rehearsals
 _VALUES_PER_REHEARSAL = 80_000  # bags times rows times classes
+_ROWS_PER_CALL = 1 << 18  # several bags are rehearsed in one call, as many as stay in cache
 _LARGEST_REHEARSED_BAG = 20_000
 _MOST_LONE_CLASSES, _GROUPS = 128, 8  # a bag for each class costs the cube of their number, or more
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -31,9 +32,10 @@ class _Rehearsal:
         self.slopes = self._slopes()
 
     def gaps(self, shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        """How far the estimates of bags with these shares lie from their median."""
-        estimates = self._estimate(self._draw(shares, sizes, uniforms))
-        return estimates - np.median(estimates, axis=0)
+        """For each row of `shares` and `sizes`, how far the estimates of such bags lie from their median."""
+        bags = np.concatenate([self._draw(*one, uniforms) for one in zip(shares, sizes, strict=True)])
+        estimates = self._estimate(bags).reshape(len(shares), len(uniforms), -1)
+        return estimates - np.median(estimates, axis=1, keepdims=True)
 
     def _slopes(self) -> np.ndarray:
         """How far each estimate rises with its class's share, from an even bag to one half given over to that class.
@@ -91,22 +93,25 @@ def rehearsed_variances(
     n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * len(class_sizes)), fewest, _MOST_BAGS))
     # Every bag gets the same draws, so that its interval does not depend on the others in the call.
     uniforms = np.random.default_rng(0).random((2, n_bags, size))
-    variances = np.empty(estimates.shape)
+    variances, sizes = np.empty((2, *estimates.shape))
+    shares = estimates.clip(0, None) + 0.5 / bags.shape[1]
+    shares /= shares.sum(axis=1, keepdims=True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they would be about made-up bags
         held_out = None if quantifier.validation_labels_ is None else _held_out_rehearsals(quantifier)
-        for b, bag in enumerate(bags):
-            shares = estimates[b].clip(0, None) + 0.5 / len(bag)
-            shares /= shares.sum()
-            members = posteriors[bag]
-            members *= shares / class_sizes
-            members += 1e-100
-            members /= members.sum(axis=1, keepdims=True)
-            # Copies of a row share their error, as if the bag had been drawn from few rows.
-            copying = (repeats[b] - 1) @ members / (members.sum(axis=0) + 1) ** 2
-            sizes = 1 / (1 / class_sizes + copying)
-            rehearsals = held_out or [_rehearsal_on_bag(quantifier, state, bag, members)] * 2
-            variances[b] = _error_variances(rehearsals, shares, sizes, uniforms)
+        step = max(1, _ROWS_PER_CALL // (n_bags * size)) if held_out else 1
+        for first in range(0, len(bags), step):
+            some = slice(first, first + step)
+            for b, bag in enumerate(bags[some], first):
+                members = posteriors[bag]
+                members *= shares[b] / class_sizes
+                members += 1e-100
+                members /= members.sum(axis=1, keepdims=True)
+                # Copies of a row share their error, as if the bag had been drawn from few rows.
+                copying = (repeats[b] - 1) @ members / (members.sum(axis=0) + 1) ** 2
+                sizes[b] = 1 / (1 / class_sizes + copying)
+            rehearsals = held_out or [_rehearsal_on_bag(quantifier, state, bags[first], members)] * 2
+            variances[some] = _error_variances(rehearsals, shares[some], sizes[some], uniforms)
     return estimates, variances
 
 
@@ -145,9 +150,10 @@ def _error_variances(
     rehearsals: list[_Rehearsal], shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray
 ) -> np.ndarray:
     """Σ gap² / (n − 4) / slope², over the n rehearsed bags. At a border, twice the sum on the free side."""
-    gaps = np.concatenate([one.gaps(shares, sizes, draws) for one, draws in zip(rehearsals, uniforms, strict=True)])
+    gaps = np.hstack([one.gaps(shares, sizes, draws) for one, draws in zip(rehearsals, uniforms, strict=True)])
     # Near 0 or 1 the estimates can stray to one side only, and that side shows the true spread.
-    sides = np.square([gaps.clip(0, None), gaps.clip(None, 0)]).sum(axis=1) / (len(gaps) - 4)  # Student's allowance
+    sides = np.square([gaps.clip(0, None), gaps.clip(None, 0)]).sum(axis=2)
+    sides /= gaps.shape[1] - 4  # Student's allowance
     free = np.minimum(shares, 1 - shares) ** 2 > 8 * sides.max(axis=0)
     spread = np.where(free, sides.sum(axis=0), 2 * sides.max(axis=0))
     # An estimate that is steady because it ignores the truth tells nothing.
