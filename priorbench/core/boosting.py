@@ -19,8 +19,8 @@ class Boosting(HistGradientBoostingClassifier):
         if sparse.issparse(X):
             counts = np.asarray((X != 0).sum(axis=0)).ravel()
             self.is_kept_ = counts >= min(self.min_samples_leaf, counts.max())
-        else:
-            vars(self).pop("is_kept_", None)
+        elif hasattr(self, "is_kept_"):
+            del self.is_kept_
         if "X_val" in validation:
             validation["X_val"] = self._dense(validation["X_val"])
         return super().fit(self._dense(X), y, sample_weight, **validation)
