@@ -70,7 +70,7 @@ def write_report(results: Results, call_all: CallAll = one_by_one) -> None:
         forms = {"md": table.to_markdown(), "csv": table.to_csv(), "tex": table.to_latex()}
         texts |= {f"tables/{table.name}.{extension}": text for extension, text in forms.items()}
     RunFolder(results.path).publish(
-        results.manifest, files | {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+        files | {name: text.encode(errors="backslashreplace") for name, text in texts.items()}, results.manifest
     )
 
 

@@ -158,9 +158,10 @@ class RunFolder:
         before, after = ({task.key for one in plan.sections for task in one.tasks} for plan in (earlier, manifest))
         return (earlier, len(lost)) if (lost := before - after - {""}) else None
 
-    def publish(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-        """Replace the plan, and our tables, figures and reports with `files`, named relative to the folder."""
+    def publish(self, files: Mapping[str, bytes], manifest: Manifest | None = None) -> None:
+        """Replace our tables, figures and reports with `files`, named relative to the folder, and the plan too."""
         earlier = self.read_manifest()
+        manifest = manifest or earlier
         ours = {name for name in earlier.outputs if Path(name).parts[0] in _OUR_NAMES and ".." not in Path(name).parts}
         if foreign := [name for name in files if name not in ours and (self.path / name).exists()]:
             raise InputError(
