@@ -12,6 +12,7 @@ from scipy import sparse
 
 from priorbench.datasets import Dataset, drop_rare_classes, memory_like, read_like, take_rows
 from priorbench.datasets.columns.aside import is_missing
+from priorbench.datasets.formats.options import fold
 from priorbench.datasets.gaps import Gaps
 from priorbench.errors import IncompleteRunWarning, InputError
 from priorbench.estimation.methods import Method, shares_and_bounds
@@ -119,6 +120,7 @@ class ShareEstimator:
         by, outcome = by or self.by, Outcome(self.classes)
         pending: dict[str, list[_Part]] = {}
         order: dict[str, Any] = {}
+        spellings: dict[str, str] = {}
         for name, source in named_sources(new, self._path).items():
             with _surviving(name, outcome) as notes:
                 X, values = self._read(source, by, notes)
@@ -126,9 +128,10 @@ class ShareEstimator:
                 if values is None:
                     outcome.bags.append(self._bag(name, [_Part(X, np.arange(len(posteriors)), posteriors)]))
                     continue
-                for bag, value, rows in _divided(values):
+                for written, place, rows in _divided(values):
+                    bag = spellings.setdefault(fold(written), written)
                     pending.setdefault(bag, []).append(_Part(X, rows, posteriors[rows]))
-                    order[bag] = bag == _NO_VALUE, values.dtype.kind, value
+                    order[bag] = bag == _NO_VALUE, values.dtype.kind, place
         for name in sorted(pending, key=order.__getitem__):
             with _surviving(name, outcome):
                 outcome.bags.append(self._bag(name, pending.pop(name)))
@@ -194,11 +197,13 @@ def _check(dataset: Dataset, classifier: str | None, time: str | None) -> None:
         )
 
 
-def _divided(values: np.ndarray) -> Iterator[tuple[str, Any, np.ndarray]]:
-    """Each distinct value's name, the value, and its rows."""
+def _divided(values: np.ndarray) -> list[tuple[str, Any, np.ndarray]]:
+    """Each distinct value's name, what it sorts by, and its rows. Words, such as months, stay in the file's order."""
     distinct, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
     names = np.where(is_missing(distinct), _NO_VALUE, grouping.value_names(distinct)).tolist()
-    return zip(names, distinct, np.split(codes.argsort(kind="stable"), sizes.cumsum()[:-1]), strict=True)
+    places = np.zeros(len(distinct)) if values.dtype.kind == "U" else distinct
+    members = np.split(codes.argsort(kind="stable"), sizes.cumsum()[:-1])
+    return sorted(zip(names, places, members, strict=True), key=lambda bag: bag[2][0])
 
 
 def _stacked(matrices: list[Any]) -> Any:

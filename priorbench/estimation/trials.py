@@ -30,7 +30,7 @@ class _Round(NamedTuple):
     posteriors: np.ndarray
     features: Any
     labels: np.ndarray
-    bags: Sequence[np.ndarray]
+    bags: Sequence[np.ndarray] | np.ndarray
 
     def errors(self, method: Method) -> np.ndarray:
         fitted = method.fit(self.experiment, self.rows)

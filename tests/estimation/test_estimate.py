@@ -89,6 +89,19 @@ def test_by_joins_a_value_across_files_and_is_no_feature():
     assert found.estimate[:2].tolist() == pytest.approx([0.2, 0.8], abs=0.1)
 
 
+def test_documents_by_words_in_the_files_order():
+    def reviews(n_rows, share, seed):
+        rng = np.random.default_rng(seed)
+        labels = np.where(np.arange(n_rows) < share * n_rows, "yes", "no")
+        words = {"yes": ["good", "fine", "lamp", "box"], "no": ["poor", "slow", "lamp", "box"]}
+        return pd.DataFrame({"text": [" ".join(rng.choice(words[label], 5)) for label in labels], "label": labels})
+
+    new = [reviews(100, share, 1).assign(month=month) for share, month in [(0.2, "May"), (0.7, "June"), (0.2, "MAY")]]
+    found = of_yes(estimate(reviews(200, 0.5, 0), new, by="month", text_column="text", **QUICK))
+    assert list(found.rows.items()) == [("May", 200), ("June", 100)]
+    assert found.estimate.tolist() == pytest.approx([0.2, 0.7], abs=0.05)
+
+
 def test_ready_made_posteriors():
     def posteriors(rows):
         yes = 1 / (1 + np.exp(2 - 2 * rows.calls))

@@ -58,7 +58,9 @@ class Options:
                 given[key] = as_strings(value)
         if given.get("delimiter") in ("\\t", "tab"):
             given["delimiter"] = "\t"
-        return cls(**given | ({"target": str(given["target"])} if "target" in given else {}))
+        if "target" in given:
+            given["target"] = str(given["target"])
+        return cls(**given)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
