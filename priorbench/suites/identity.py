@@ -13,7 +13,7 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -105,8 +105,11 @@ class _Canonical(cloudpickle.Pickler):
         self.digest = hashlib.sha256(buffer.getbuffer()).hexdigest()[:32]
 
     def persistent_id(self, value: Any) -> Any:
-        if isinstance(value, type | FunctionType | ModuleType):
-            self.is_foreign |= not is_library(value.__name__ if inspect.ismodule(value) else str(value.__module__))
+        if inspect.ismodule(value):
+            self.is_foreign |= not is_library(value.__name__)
+        elif callable(value):  # classes and functions, also compiled or wrapped ones
+            home = getattr(value, "__module__", None)
+            self.is_foreign |= not is_library(home) if isinstance(home, str) else inspect.isfunction(value)
         elif isinstance(value, str | Path):
             if type(value) is str and _is_class_id(value):
                 return b"class"

@@ -1,5 +1,6 @@
 """No record outlives the user's code or files."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -180,3 +181,18 @@ def test_stored_posteriors_do_not_outlive_a_file_that_the_classifier_reads(tmp_p
         (tmp_path / "n").write_text(str(answer))
         for outcome in run_suite(suite, methods=methods, out=tmp_path / "out").outcomes:
             assert (outcome.arrays()["estimated_0"][:, answer] == 1).all()
+
+
+@functools.cache
+def wrapped_distance(first, second):
+    return 0
+
+
+def test_only_the_users_code_is_foreign_however_it_is_wrapped():
+    from sklearn.neighbors import KNeighborsClassifier
+
+    from priorbench import PACC
+
+    assert not is_foreign(PACC(KNeighborsClassifier(metric=functools.partial(max))))
+    for metric in (wrapped_distance, functools.partial(wrapped_distance), lambda first, second: 0):
+        assert is_foreign(PACC(KNeighborsClassifier(metric=metric)))
