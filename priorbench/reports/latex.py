@@ -13,6 +13,12 @@ _LINE_CHARACTERS = 80  # of \small type in the article class
 _PAGE_LINES = 36
 _PARAGRAPH_CHARACTERS = 40  # longer text wraps
 _DEEPEST_SHADE = 35  # percent of orange
+# Papers that load only booktabs, as earlier tables allowed, get smaller type in place of scaling.
+_WITHOUT_GRAPHICX = (
+    r"\providecommand{\rotatebox}[2]{#2}\providecommand{\resizebox}[3]{\sbox0{#3}"
+    r"\ifdim\wd0>\linewidth\scriptsize\tabcolsep2pt\sbox0{#3}\fi"
+    r"\ifdim\wd0>\linewidth\tiny\tabcolsep1pt\sbox0{#3}\fi\usebox0}"
+)
 
 
 def as_float(table: "Table") -> str:
@@ -47,7 +53,7 @@ def as_float(table: "Table") -> str:
     parts = [
         r"% Needs \usepackage{booktabs,graphicx}" + r" and \usepackage[table]{xcolor}" * table.shade,
         r"\begin{table}[htbp]",
-        r"\providecommand{\resizebox}[3]{#3}\providecommand{\rotatebox}[2]{#2}",
+        _WITHOUT_GRAPHICX,
         r"\centering",
         rf"\caption{{{for_latex(caption)}}}",
         rf"\label{{tab:{for_file_name(table.name)}}}",

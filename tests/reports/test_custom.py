@@ -131,6 +131,6 @@ def test_twelve_methods_on_22_datasets_stay_readable(large, tmp_path):
 
 
 @needs_tex
-def test_a_narrow_table_needs_only_booktabs(large, tmp_path):
-    text = large.table(methods=METHODS[:3], datasets=DATASETS[:5]).to_latex()
-    assert "Overfull" not in typeset(tmp_path, [text], preamble=r"\documentclass{article}\usepackage{booktabs}")
+def test_tables_also_fit_with_booktabs_alone(large, tmp_path):
+    tables = [large.table(methods=METHODS[:count]).to_latex() for count in (3, 6, 9, 12)]
+    assert "Overfull" not in typeset(tmp_path, tables, preamble=r"\documentclass{article}\usepackage{booktabs}")
