@@ -17,7 +17,7 @@ _DEEPEST_SHADE = 35  # percent of orange
 _WITHOUT_GRAPHICX = (
     r"\providecommand{\rotatebox}[2]{#2}\providecommand{\resizebox}[3]{\sbox0{#3}"
     r"\ifdim\wd0>\linewidth\scriptsize\tabcolsep2pt\sbox0{#3}\fi"
-    r"\ifdim\wd0>\linewidth\tiny\tabcolsep1pt\sbox0{#3}\fi\usebox0}"
+    r"\ifdim\wd0>\linewidth\tiny\let\scriptsize\tiny\tabcolsep1pt\sbox0{#3}\fi\usebox0}"
 )
 
 
