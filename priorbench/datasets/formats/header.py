@@ -32,7 +32,7 @@ def is_header(first: list[str], below: list[list[str]], options: Options) -> boo
     numeric = numeric_cells.sum(axis=0) > (~numeric_cells & ~gaps).sum(axis=0)
     filled = ~mask(is_missing_number(heads, options))
     word = ~looks_numeric(heads) & filled
-    if (word & numeric).any():
+    if any(all(cells[j] != first[j] for cells in below) for j in np.flatnonzero(word & numeric)):
         return True
     # A column of few values, such as the labels, votes: its first cell is one of them, or it is a stranger.
     voters = np.flatnonzero(filled)
@@ -48,11 +48,13 @@ def is_header(first: list[str], below: list[list[str]], options: Options) -> boo
         return True
     if len(familiar) > len(strangers):
         return False
+    if not word.any():  # a rare value among numbers is likelier than a header without a word
+        return None if len(strangers) > len(familiar) + 1 else False
     if len(strangers) > max(1, len(familiar)):
         return True
-    if familiar or (strangers and not (word.any() and _ascend(numbers))):
+    if familiar or (strangers and not _ascend(numbers)):
         return None
-    return bool(word.any()) and _ascend(numbers)
+    return _ascend(numbers)
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -57,6 +57,11 @@ def test_an_ambiguous_first_line_is_left_to_the_key(read):
     assert "header" not in notes(read(text, header=True))
 
 
+def test_a_rare_number_or_a_recurring_word_in_the_first_row_is_data(read):
+    assert len(read("0.2,0.9,0.4,7\n" + NUMBERS.replace("a", "0").replace("b", "1")).y) == 25
+    assert len(read("more,a\n1,b\n2,a\n3,b\nmore,a\n", categorical=["column 1"]).y) == 5
+
+
 def test_skip_rows_settles_a_title_as_wide_as_the_table(read):
     text = "made,by,us,today\n\nu,v,w,y\n" + NUMBERS
     assert read(text, skip_rows=2).feature_names == ("u", "v", "w")
