@@ -1,34 +1,40 @@
 """The dense part: a Gaussian prior of learnt variance on every weight, fitted by expectation propagation."""
 
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from priorbench.core.adaptive.gaussian import Route, Solution
 from priorbench.core.adaptive.problem import Part, Problem, moderation
+from priorbench.core.kernels.adaptive.rows import cavities, move_sites
 
 # The prior deviation of a logit starts at the first, and has an exponential hyperprior with the second as its mean.
 # Without a hyperprior it would grow for ever on separable data.
-_FIRST_DEVIATION = 2.0
+_FIRST_DEVIATION = 5.0
 _TYPICAL_DEVIATION = 10.0
-_DAMPING = 0.8
 
 
-def site_terms(signs: np.ndarray, means: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Precision and pull of the Gaussian that moves each cavity N(mean, variance) as the row's label does."""
-    factors = moderation(variances)
-    misfits = expit(-signs * factors * means)
-    curvatures = np.maximum(factors**2 * misfits * (1.0 - misfits), 1e-12)
-    room = 1.0 - variances * curvatures  # above 1 − 2/π
-    return curvatures / room, (signs * factors * misfits + curvatures * means) / room
+@dataclass(frozen=True)
+class Sites:
+    """The Gaussians that stand in for one copy of each row, and the prior variance of a weight that goes with them."""
 
+    precisions: np.ndarray
+    pulls: np.ndarray
+    variance: float
 
-def _cavities(solution: Solution, tau: np.ndarray, nu: np.ndarray, left_out: Any) -> tuple[np.ndarray, np.ndarray]:
-    """m and v of each logit once its own site (τ, ν) is taken out of the posterior."""
-    variances = np.maximum(solution.logit_variances, 0.0)
-    variances = variances / np.maximum(1.0 - left_out * tau * variances, 1e-9)
-    return solution.logits - variances * left_out * (nu - tau * solution.logits), variances
+    def solve(self, route: Route, weights: np.ndarray) -> Solution:
+        return route.solve(weights * self.precisions, weights * self.pulls, self.variance)
+
+    def cavities(self, solution: Solution, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+        return cavities(solution.logits, solution.logit_variances, self.precisions, self.pulls, problem.left_out)
+
+    def part(self, problem: Problem, solution: Solution, mean: np.ndarray, variances: np.ndarray) -> Part:
+        loo_logits, loo_variances = self.cavities(solution, problem)
+        # Correlated weights cancel in a logit, so their variances are scaled to add up to what the rows were given.
+        level = np.average(loo_variances, weights=problem.weights)
+        intercept_variance = min(1.0 / (problem.weights @ self.precisions), level)
+        spread = variances * (level - intercept_variance) / variances.sum()
+        return Part(mean, variances, solution.logits, loo_logits, loo_variances, spread, intercept_variance, True)
 
 
 def _evidence_growth(solution: Solution, variance: float, n_columns: int) -> float:
@@ -37,35 +43,27 @@ def _evidence_growth(solution: Solution, variance: float, n_columns: int) -> flo
     return (solution.squared_norm / variance + 1.0) / (solution.degrees_of_freedom + restraint)
 
 
-def fit_dense(problem: Problem, route: Route) -> tuple[Part, float]:
-    """The posterior, and the learnt prior variance of a weight."""
-    design, signs, weights, left_out = problem.design, problem.signs, problem.weights, problem.left_out
-    variance = _FIRST_DEVIATION**2 / design.n_columns
-    cavity_means = np.full(design.n_rows, problem.base_logit)
-    precisions, pulls = site_terms(signs, cavity_means, np.zeros(design.n_rows))
-    forecasts, damping, last_change = np.full(design.n_rows, np.inf), _DAMPING, np.zeros(design.n_rows)
+def fit_dense(problem: Problem, route: Route) -> tuple[Part, Sites]:
+    design, signs, weights = problem.design, problem.signs, problem.weights
+    precisions, pulls, last_change = np.zeros((3, design.n_rows))
+    move_sites(signs, np.full(design.n_rows, problem.base_logit), np.zeros(design.n_rows), 1.0, precisions, pulls)
+    sites = Sites(precisions, pulls, _FIRST_DEVIATION**2 / design.n_columns)
+    forecasts, damping = np.full(design.n_rows, np.inf), 1.0
 
     for iteration in range(problem.max_iter):
-        solution = route.solve(weights * precisions, weights * pulls, variance)
-        cavity_means, cavity_variances = _cavities(solution, precisions, pulls, left_out)
+        solution = sites.solve(route, weights)
+        cavity_means, cavity_variances = sites.cavities(solution, problem)
         previous, forecasts = forecasts, moderation(cavity_variances) * cavity_means
         change, relevance = forecasts - previous, weights * precisions / (weights @ precisions)
-        converged = bool(np.sqrt(relevance @ change**2) < 5.0 * problem.tol * damping)
+        converged = bool(np.sqrt(relevance @ change**2) < 20.0 * problem.tol * damping)
         if converged or iteration == problem.max_iter - 1:
             break
         if iteration > 0:
             overshot = relevance @ (change * last_change) < -0.5 * (relevance @ last_change**2)
-            damping, last_change = 0.5 * damping if overshot else min(1.2 * damping, _DAMPING), change
+            damping, last_change = 0.5 * damping if overshot else min(1.2 * damping, 1.0), change
 
-        new_precisions, new_pulls = site_terms(signs, cavity_means, cavity_variances)
-        precisions += damping * (new_precisions - precisions)
-        pulls += damping * (new_pulls - pulls)
-        variance *= _evidence_growth(solution, variance, design.n_columns) ** (damping / _DAMPING)
+        move_sites(signs, cavity_means, cavity_variances, damping, precisions, pulls)
+        growth = _evidence_growth(solution, sites.variance, design.n_columns) ** damping
+        sites = Sites(precisions, pulls, sites.variance * growth)
 
-    mean, variances = route.weights()
-    # Correlated weights cancel in a logit, so their variances are scaled to add up to what the rows were given.
-    level = np.average(cavity_variances, weights=weights)
-    intercept_variance = min(1.0 / (weights @ precisions), level)
-    spread = variances * (level - intercept_variance) / variances.sum()
-    part = Part(mean, variances, solution.logits, cavity_means, cavity_variances, spread, intercept_variance, converged)
-    return part, variance
+    return replace(sites.part(problem, solution, *route.weights()), converged=converged), sites

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from priorbench.core.kernels.adaptive import columns as kernels
+from priorbench.core.kernels.adaptive.outliers import clip_outliers
 from priorbench.core.kernels.runtime.jit import as_input
 
 _BLOCK_ENTRIES = 1 << 20
@@ -15,7 +16,10 @@ _BLOCK_ENTRIES = 1 << 20
 
 @dataclass(frozen=True)
 class Design:
-    """Column j is (X[:, features[j]] − origins[j]) / scales[j]. Sparse columns stay sparse, and so are not centred."""
+    """Column j is (X[:, features[j]] − origins[j]) / scales[j]. Sparse columns stay sparse, and so are not centred.
+
+    X is first clipped to `bounds`, which has a row for each of its features.
+    """
 
     n_rows: int
     table: np.ndarray
@@ -24,6 +28,7 @@ class Design:
     features: np.ndarray
     origins: np.ndarray
     scales: np.ndarray
+    bounds: np.ndarray
 
     @classmethod
     def of(cls, X: Any, weights: np.ndarray) -> Self:
@@ -39,9 +44,12 @@ class Design:
             X, departures = as_input(X, np.float64), np.zeros(n_columns, np.int64)
             kernels.find_backgrounds(X, origins, departures)
             table, rows, values = _allocate(departures, n_rows)
+            origins[table[:, 2] == n_rows] = 0.0  # without a majority, the vote may have gone to an outlier
             kernels.pack_dense(X, origins, table, rows, values)
+        bounds = clip_outliers(table, rows, values, weights) + origins[:, None]
         kernels.standardise(table, rows, values, weights / weights.sum(), origins, scales)
-        return cls(n_rows, table, rows, values, np.arange(n_columns), origins, scales).take(np.flatnonzero(scales))
+        whole = cls(n_rows, table, rows, values, np.arange(n_columns), origins, scales, bounds)
+        return whole.take(np.flatnonzero(scales))
 
     @property
     def n_columns(self) -> int:
@@ -69,6 +77,13 @@ class Design:
             origins=self.origins[columns],
             scales=self.scales[columns],
         )
+
+    def stretched(self, factors: np.ndarray) -> Self:
+        """Each column times its factor, in storage of its own."""
+        table, lengths = self.table.copy(), self.table[:, 2]
+        table[:, 0] = np.cumsum(lengths) - lengths
+        values = kernels.stretch(self.table, self.values, factors, lengths.sum())
+        return replace(self, table=table, values=values, scales=self.scales / factors)
 
     def times(self, coef: np.ndarray) -> np.ndarray:
         product = np.zeros(self.n_rows)
@@ -110,6 +125,18 @@ class Design:
             return rooted @ rooted.T
         centred = (self.take(slice(j, j + 1)).unpacked()[0] - centres[j] for j in range(self.n_columns))
         return np.array([self.transposed_times(weights * column) for column in centred])
+
+
+def clipped(X: Any, bounds: np.ndarray) -> Any:
+    """An array, or CSR without duplicates, with each column held within its row of `bounds`."""
+    if np.isinf(bounds).all():
+        return X
+    low, high = bounds.T
+    if not sparse.issparse(X):
+        return np.clip(X, low, high)
+    X, zeros = sparse.csr_array(X, copy=True), np.clip(0.0, low, high)
+    X.data = np.clip(X.data, low[X.indices], high[X.indices]) - zeros[X.indices]
+    return X + sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(zeros[None])
 
 
 def _allocate(departures: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

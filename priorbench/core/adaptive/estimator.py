@@ -14,9 +14,10 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from priorbench.core.adaptive.design import Design
+from priorbench.core.adaptive.design import Design, clipped
 from priorbench.core.adaptive.model import fit_model
 from priorbench.core.adaptive.problem import moderation
+from priorbench.core.adaptive.stand_ins import near_copies
 from priorbench.core.bayesian_classifier import BayesianClassifier
 from priorbench.errors import InputError
 
@@ -28,7 +29,8 @@ class AdaptiveARDClassifier(BayesianClassifier):
     """Bayesian logistic regression with feature selection and nothing to tune.
 
     A sparse (spike-and-slab) and a dense (Gaussian) model each learn their prior from all features together, and are
-    weighed by how well they predict rows left out. The fit is deterministic, and the features' units do not matter.
+    weighed by how well they predict rows left out. With more features than rows, a third model lies between them.
+    The fit is deterministic, the features' units do not matter, and outlying cells are clipped.
 
     Parameters
     ----------
@@ -49,7 +51,9 @@ class AdaptiveARDClassifier(BayesianClassifier):
     feature_importances_, alpha_ : ndarray, shaped like `coef_`
         The posterior mean of the squared weight of each standardised feature, and its reciprocal.
     dense_share_ : float or ndarray of shape (n_classes,)
-        The dense model's share of the posterior. Near 1, the selected features are not the whole signal.
+        The share of the posterior outside the sparse model. Near 1, the selected features are not the whole signal.
+    feature_bounds_ : ndarray of shape (n_features, 2)
+        What each feature is clipped to, in `fit` and in predictions. Infinite where no training cell was outlying.
     n_iter_ : int
         Sweeps of the sparse model; with more than two classes, the most that any class took.
     elbo_history_ : ndarray of shape (n_iter_,), or a list with an array per class
@@ -94,6 +98,7 @@ class AdaptiveARDClassifier(BayesianClassifier):
         self.classes_, self._model, self._features, self._scales = classes, model, design.features, design.scales
         self._centres = design.origins + design.scales * design.moments(weights)[0]
 
+        self.feature_bounds_ = design.bounds
         mean, variance = model.marginals.mean, model.marginals.variance
         self.coef_ = self._by_feature(mean / self._scales)
         self.coef_sigma2_ = self._by_feature(variance / self._scales / self._scales)
@@ -143,18 +148,37 @@ class AdaptiveARDClassifier(BayesianClassifier):
         return probabilities[:, self._reported], np.sqrt(np.maximum(second - first**2, 0.0))[:, self._reported]
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Mask (or indices) of the features that, for some class, are probably included and then of a sure sign."""
+        """Mask (or indices) of the features that, for some class, are probably included and then of a sure sign.
+
+        These are exactly the features that have a 95% interval without 0.
+        """
         check_is_fitted(self)
         mask = np.zeros(self.n_features_in_, dtype=bool)
         mask[self._features] = self._model.selected
         return np.flatnonzero(mask) if indices else mask
 
+    def get_stand_ins(self, X: Any, min_correlation: float = 0.8) -> dict[Any, dict[Any, float]]:
+        """For each selected feature, its near-copies in the rows `X` and their correlations with it, closest first.
+
+        Features go by name if the model was fitted on named columns, and otherwise by index.
+        """
+        selected = self.get_support(indices=True)
+        if not (isinstance(min_correlation, Real) and 0.0 < min_correlation <= 1.0):
+            raise InputError(f"min_correlation must be above 0 and at most 1, such as 0.8; got {min_correlation!r}.")
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False, ensure_min_samples=3)
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        found = near_copies(_without_duplicates(X), selected, float(min_correlation))
+        return {names[j]: {names[k]: value for k, value in copies.items()} for j, copies in found.items()}
+
     def credible_interval(self, level: float = 0.95) -> np.ndarray:
-        """Lower and upper bound of each weight, of shape (n_features, 2) or (n_classes, n_features, 2)."""
+        """Lower and upper bound of each weight, of shape (n_features, 2) or (n_classes, n_features, 2).
+
+        A selected weight's interval is its size in the sparse model, given that it is included. Any other holds 0.
+        """
         check_is_fitted(self)
         if not (isinstance(level, Real) and 0.0 < level < 1.0):
             raise InputError(f"level must lie strictly between 0 and 1, such as 0.95; got {level!r}.")
-        return self._by_feature(self._model.marginals.interval(float(level)) / self._scales[:, None])
+        return self._by_feature(self._model.interval(float(level)) / self._scales[:, None])
 
     @property
     def _reported(self) -> Any:
@@ -171,6 +195,8 @@ class AdaptiveARDClassifier(BayesianClassifier):
         """The logits' means, a column for each fitted class, and one column of variances."""
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        if hasattr(self, "feature_bounds_"):  # the first release's pickles clip nothing
+            X = clipped(_without_duplicates(X), self.feature_bounds_)
         model, coef, centres, scales = self._model, self._model.marginals.mean.T, self._centres, self._scales
         means = np.tile(model.intercept, (X.shape[0], 1))
         variances = np.full(X.shape[0], model.intercept_variance)

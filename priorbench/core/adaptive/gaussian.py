@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
 from priorbench.core.adaptive.design import Design
+from priorbench.core.kernels.adaptive.columns import centre_and_root
 
 # An exact step may take this many operations, and this many more for each stored value.
 _FREE_OPERATIONS = 1e8
@@ -63,12 +64,12 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
 
 class FeatureSpace:
     def __init__(self, columns: np.ndarray) -> None:
-        self.columns = columns
+        self.columns, self.rooted = columns, np.empty_like(columns)
 
     def solve(self, precisions: np.ndarray, pulls: np.ndarray, variance: float) -> Solution:
         total, roots = precisions.sum(), np.sqrt(precisions)
-        rooted = self.columns - (self.columns @ precisions / total)[:, None]
-        rooted *= roots
+        rooted = self.rooted
+        centre_and_root(self.columns, precisions / total, roots, rooted)
         hessian = rooted @ rooted.T
         hessian.flat[:: len(hessian) + 1] += 1.0 / variance
         self.root = inverse_root(hessian)
@@ -108,8 +109,10 @@ class RowSpace:
         whitener -= whitener.sum(axis=1, keepdims=True) * self.shares  # centres the columns
         whitened = (block @ whitener.T for block in self.design.blocks())
         explained = np.concatenate([np.einsum("ij,ij->i", block, block) for block in whitened])
-        mean = self.variance * self.design.transposed_times(self.dual - self.shares * self.dual.sum())
-        return mean, self.variance * np.maximum(1.0 - self.variance * explained, 1e-12)
+        return self.means(), self.variance * np.maximum(1.0 - self.variance * explained, 1e-12)
+
+    def means(self) -> np.ndarray:
+        return self.variance * self.design.transposed_times(self.dual - self.shares * self.dual.sum())
 
 
 class MatrixFree:

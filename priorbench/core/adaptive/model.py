@@ -1,4 +1,4 @@
-"""Fits the two parts for each class and joins them into one posterior, in the design's units."""
+"""Fits the parts for each class and joins them into one posterior, in the design's units."""
 
 from dataclasses import dataclass, replace
 
@@ -7,9 +7,10 @@ from scipy.special import ndtr, ndtri
 
 from priorbench.core.adaptive.dense import fit_dense
 from priorbench.core.adaptive.design import Design
-from priorbench.core.adaptive.gaussian import Route, choose_route
+from priorbench.core.adaptive.focused import fit_focused
+from priorbench.core.adaptive.gaussian import Route, RowSpace, choose_route
 from priorbench.core.adaptive.pooling import mix_classes, pool_parts
-from priorbench.core.adaptive.problem import Problem
+from priorbench.core.adaptive.problem import Part, Problem
 from priorbench.core.adaptive.sparse import fit_sparse
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.threads import for_each_range
@@ -58,6 +59,20 @@ class Marginals:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Which weights the sparse part selects, and the Gaussian that each has there once it is included."""
+
+    chosen: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+
+    def confirmed(self, coef: np.ndarray) -> "Selection":
+        """Only the weights whose 95% interval, which also holds `coef`, excludes 0."""
+        is_sure = (self.means * coef > 0.0) & (self.means**2 > ndtri(0.975) ** 2 * self.variances)
+        return replace(self, chosen=self.chosen & is_sure)
+
+
+@dataclass(frozen=True)
 class Model:
     """With z a row's standardised features, its logits have the mean `marginals.mean` · z + `intercept` and the
     variance `spread` · z² + `intercept_variance`. Arrays have a row for each class, or one row for two classes."""
@@ -71,6 +86,18 @@ class Model:
     dense_share: np.ndarray
     elbos: list[np.ndarray]
     converged: bool
+    selection: Selection | None = None  # None without features, and in the first release's pickles
+
+    def interval(self, level: float) -> np.ndarray:
+        """A selected weight's is the sparse part's, widened to hold the mean. Any other's is widened to hold 0."""
+        bounds = self.marginals.interval(level)
+        if self.selection is None:
+            return bounds
+        chosen, means, coef = self.selection.chosen, self.selection.means, self.marginals.mean
+        margins = ndtri(0.5 + level / 2) * np.sqrt(self.selection.variances)
+        lower = np.where(chosen, np.minimum(means - margins, coef), np.minimum(bounds[..., 0], 0.0))
+        upper = np.where(chosen, np.maximum(means + margins, coef), np.maximum(bounds[..., 1], 0.0))
+        return np.stack([lower, upper], axis=-1)
 
 
 def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter: int, tol: float) -> Model:
@@ -96,50 +123,59 @@ def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter:
 
 def _fit_class(problem: Problem, route: Route) -> tuple[Model, np.ndarray, np.ndarray]:
     """One class's model, and the means and variances of its leave-one-out logits."""
-    dense, _ = fit_dense(problem, route)
+    dense, sites = fit_dense(problem, route)
     sparse = fit_sparse(problem, dense)
-    pool = pool_parts(problem, sparse, dense)
-
-    def pooled(of_sparse: np.ndarray | float, of_dense: np.ndarray | float) -> np.ndarray:
-        return pool.shares[0] * of_sparse + pool.shares[1] * of_dense
+    parts: list[Part] = [sparse, dense]
+    if isinstance(route, RowSpace) and problem.design.n_columns > problem.weights.sum():
+        parts.append(fit_focused(problem, route, dense, sites))
+    pool = pool_parts(problem, parts)
 
     offset = (1.0 - pool.gain) * problem.base_logit + pool.shift
-    marginals = Marginals(
-        masses=np.array([pool.shares[0] * sparse.inclusion, np.full_like(dense.mean, pool.shares[1])])[:, None],
-        means=pool.gain * np.array([sparse.slab_mean, dense.mean])[:, None],
-        # Predicting badly is no reason to be surer of a weight, so a small gain narrows nothing.
-        variances=max(pool.gain, 1.0) ** 2 * np.array([sparse.slab_variance, dense.variance])[:, None],
-    )
-    intercept = pool.gain * np.average(pooled(sparse.logits, dense.logits), weights=problem.weights) + offset
+    masses = pool.shares[:, None] * [sparse.inclusion, *(part.variance > 0.0 for part in parts[1:])]
+    means = pool.gain * np.array([sparse.slab_mean, *(part.mean for part in parts[1:])])
+    variances = np.array([sparse.slab_variance, *(part.variance for part in parts[1:])]).clip(1e-100)
+    # Predicting badly is no reason to be surer of a weight, so a small gain narrows nothing.
+    marginals = Marginals(masses[:, None], means[:, None], max(pool.gain, 1.0) ** 2 * variances[:, None])
+    selection = Selection(sparse.selected[None], marginals.means[0], marginals.variances[0]).confirmed(marginals.mean)
+    intercept = pool.gain * np.average(pool.shares @ [part.logits for part in parts], weights=problem.weights) + offset
     model = Model(
         marginals=marginals,
         intercept=np.array([intercept]),
-        spread=pooled(sparse.spread, dense.spread),
-        intercept_variance=float(pooled(sparse.intercept_variance, dense.intercept_variance)),
+        spread=pool.shares @ [part.spread for part in parts],
+        intercept_variance=float(pool.shares @ [part.intercept_variance for part in parts]),
         inclusion=sparse.inclusion[None],
-        selected=sparse.selected,
-        dense_share=pool.shares[1:],
+        selected=selection.chosen[0],
+        dense_share=1.0 - pool.shares[:1],
         elbos=[sparse.elbo],
         converged=sparse.converged and dense.converged,
+        selection=selection,
     )
-    loo_logits = pool.gain * pooled(sparse.loo_logits, dense.loo_logits) + offset
-    return model, loo_logits, pooled(sparse.loo_variances, dense.loo_variances)
+    loo_logits = pool.gain * pool.shares @ [part.loo_logits for part in parts] + offset
+    return model, loo_logits, pool.shares @ [part.loo_variances for part in parts]
 
 
 def _join_classes(models: tuple[Model, ...], mixing: np.ndarray) -> Model:
     matrix, shifts = mixing[:, :-1], mixing[:, -1]
-    means = matrix @ np.vstack([model.marginals.mean for model in models])
-    variances = matrix**2 @ np.vstack([model.marginals.variance for model in models])
+    own_means = np.vstack([model.marginals.mean for model in models])
+    own_variances = np.vstack([model.marginals.variance for model in models])
+    means, variances, diagonal = matrix @ own_means, matrix**2 @ own_variances, np.diag(matrix)[:, None]
+    # A selected weight has its own class's slab in the place of that class's whole posterior.
+    selection = Selection(
+        np.vstack([model.selected for model in models]),
+        means + diagonal * (np.vstack([model.marginals.means[0] for model in models]) - own_means),
+        variances + diagonal**2 * (np.vstack([model.marginals.variances[0] for model in models]) - own_variances),
+    ).confirmed(means)
     return Model(
         marginals=Marginals(np.ones((1, 1, 1)), means[None], variances[None]),
         intercept=matrix @ np.concatenate([model.intercept for model in models]) + shifts,
         spread=np.mean([model.spread for model in models], axis=0),
         intercept_variance=float(np.mean([model.intercept_variance for model in models])),
         inclusion=np.vstack([model.inclusion for model in models]),
-        selected=np.any([model.selected for model in models], axis=0),
+        selected=selection.chosen.any(axis=0),
         dense_share=np.concatenate([model.dense_share for model in models]),
         elbos=[model.elbos[0] for model in models],
         converged=all(model.converged for model in models),
+        selection=selection,
     )
 
 

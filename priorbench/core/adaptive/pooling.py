@@ -1,16 +1,16 @@
-"""Weighs the two parts, and then the classes, by how well they predict rows that were left out."""
+"""Weighs the parts, and then the classes, by how well they predict rows that were left out."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit
 
-from priorbench.core.adaptive.problem import PROBIT_FACTOR, Part, Problem, moderation
+from priorbench.core.adaptive.problem import Part, Problem, moderation
+from priorbench.core.kernels.adaptive.rows import forecast_loss, softmax_loss
 
-# Gaussian priors around these multipliers, no shift, and unmixed classes. They lean to the dense part because the
-# sparse part chose its features on all rows, which flatters its leave-one-out logits.
-_EXPECTED = (0.3, 0.7, 0.0)
+# Gaussian priors around these multipliers (sparse, dense, focused), no shift, and unmixed classes. They lean away from
+# the sparse part because it chose its features on all rows, which flatters its leave-one-out logits.
+_EXPECTED = {2: (0.3, 0.7, 0.0), 3: (0.0, 0.5, 0.5, 0.0)}
 _PART_PRECISION = 4.0
 _SHIFT_PRECISION = 4.0
 _MIXING_PRECISION = 20.0
@@ -26,29 +26,32 @@ class Pool:
 
 
 def pooling_loss(point: np.ndarray, problem: Problem, logits: np.ndarray, variances: np.ndarray) -> tuple:
-    """Penalised log-loss and its gradient at (the two parts' multipliers, shift). `logits` are less the base."""
-    multipliers, shift = point[:2], point[2]
+    """Penalised log-loss and its gradient at (the parts' multipliers, shift). `logits` are less the base."""
+    multipliers, shift = point[:-1], point[-1]
     variance = multipliers @ variances / multipliers.sum()
-    factors = moderation(variance)
-    scores = factors * (multipliers @ logits + problem.base_logit + shift)
-    slopes = -problem.weights * problem.signs * expit(-problem.signs * scores)
-    by_variance = -0.5 * PROBIT_FACTOR * factors**2 * scores * slopes
-    gradient = logits @ (factors * slopes) + (variances - variance) @ by_variance / multipliers.sum()
-    offsets = point - _EXPECTED
-    penalties = offsets * (_PART_PRECISION, _PART_PRECISION, _SHIFT_PRECISION)
-    loss = 0.5 * offsets @ penalties - problem.weights @ log_expit(problem.signs * scores)
-    return loss, np.append(gradient, factors @ slopes) + penalties
+    slopes, by_variance = multipliers @ logits + (problem.base_logit + shift), variance.copy()
+    loss = forecast_loss(problem.signs, problem.weights, slopes, by_variance)
+    gradient = logits @ slopes + (variances @ by_variance - variance @ by_variance) / multipliers.sum()
+    offsets = point - _EXPECTED[len(multipliers)]
+    penalties = offsets * np.append(np.full(len(multipliers), _PART_PRECISION), _SHIFT_PRECISION)
+    if len(multipliers) == 3:
+        # With more features than rows, some feature fits by chance. The sparse part pays what it costs to name one.
+        price = np.log(problem.design.n_columns)
+        loss += price * multipliers[0]
+        gradient[0] += price
+    return loss + 0.5 * offsets @ penalties, np.append(gradient, slopes.sum()) + penalties
 
 
-def pool_parts(problem: Problem, sparse: Part, dense: Part) -> Pool:
-    logits = np.array([sparse.loo_logits, dense.loo_logits]) - problem.base_logit
-    variances = np.array([sparse.loo_variances, dense.loo_variances])
-    bounds = [(1e-3, None), (1e-3, None), (None, None)]
-    options = {"ftol": 1e-13, "gtol": 1e-7}
+def pool_parts(problem: Problem, parts: list[Part]) -> Pool:
+    """The sparse part, the dense part, and perhaps the focused part."""
+    logits = np.array([part.loo_logits for part in parts]) - problem.base_logit
+    variances = np.array([part.loo_variances for part in parts])
+    bounds = [(1e-3, None)] * len(parts) + [(None, None)]
+    start, options = np.array(_EXPECTED[len(parts)]), {"ftol": 1e-13, "gtol": 1e-7}
     point = minimize(
-        pooling_loss, _EXPECTED, (problem, logits, variances), "L-BFGS-B", True, bounds=bounds, options=options
+        pooling_loss, start, (problem, logits, variances), "L-BFGS-B", True, bounds=bounds, options=options
     ).x
-    return Pool(point[:2] / point[:2].sum(), point[:2].sum(), point[2])
+    return Pool(point[:-1] / point[:-1].sum(), point[:-1].sum(), point[-1])
 
 
 def mixing_loss(
@@ -56,13 +59,8 @@ def mixing_loss(
 ) -> tuple:
     """Penalised softmax log-loss and its gradient, for the matrix [I 0] + point × whitener on (logits, 1)."""
     offsets = point.reshape(len(inputs) - 1, -1) @ whitener
-    scores = offsets @ inputs + inputs[:-1]
-    scores -= scores.max(axis=0)
-    slopes, truths = np.exp(scores), (labels, np.arange(len(labels)))
-    totals = slopes.sum(axis=0)
-    loss = weights @ (np.log(totals) - scores[truths]) + 0.5 * _MIXING_PRECISION * (offsets**2).sum()
-    slopes *= weights / totals
-    slopes[truths] -= weights
+    slopes = (offsets + np.eye(*offsets.shape)) @ inputs
+    loss = softmax_loss(slopes, labels, weights) + 0.5 * _MIXING_PRECISION * (offsets**2).sum()
     return loss, ((slopes @ inputs.T + _MIXING_PRECISION * offsets) @ whitener.T).ravel()
 
 
@@ -77,6 +75,6 @@ def mix_classes(logits: np.ndarray, variances: np.ndarray, labels: np.ndarray, w
     curvature = (inputs * weights) @ inputs.T / (4 * n_classes) + _MIXING_PRECISION * np.eye(n_classes + 1)
     whitener = np.linalg.inv(np.linalg.cholesky(curvature))
     start = np.zeros(n_classes * (n_classes + 1))
-    options = {"ftol": 1e-6, "maxcor": 20}
+    options = {"ftol": 1e-5, "maxcor": 20}
     point = minimize(mixing_loss, start, (inputs, labels, weights, whitener), "L-BFGS-B", True, options=options).x
     return (np.eye(n_classes, n_classes + 1) + point.reshape(n_classes, -1) @ whitener) * scales

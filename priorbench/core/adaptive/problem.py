@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from priorbench.core.adaptive.design import Design
-
-PROBIT_FACTOR = np.pi / 8
+from priorbench.core.kernels.adaptive.rows import PROBIT_FACTOR
 
 
 def moderation(variances: np.ndarray) -> np.ndarray:

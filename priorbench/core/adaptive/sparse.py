@@ -161,8 +161,11 @@ def _best_shared(state: _State) -> _Shared:
     posterior = state.posterior
     included, energy = posterior[INCLUSION].sum(), (posterior[MEAN] ** 2 + posterior[VARIANCE]).sum()
     share = (included + _SLAB_COUNT) / (posterior.shape[1] + _SLAB_COUNT + _SPIKE_COUNT)
-    cubic = [1.0 / _TYPICAL_WIDTH, included + _WIDTH_COUNT, 0.0, -energy - _WIDTH_COUNT]
-    width = np.roots(cubic).real.max()  # its one positive root
+    count, energy = float(included) + _WIDTH_COUNT, float(energy) + _WIDTH_COUNT
+    width = (energy / count) ** 0.5
+    for _ in range(20):  # Newton's method, from above the one positive root of a convex cubic
+        excess = width**3 / _TYPICAL_WIDTH + count * width**2 - energy
+        width -= excess / (3.0 * width**2 / _TYPICAL_WIDTH + 2.0 * count * width)
     return _Shared(share, width**2, state.curvatures.sum())
 
 

@@ -259,3 +259,62 @@ def test_bad_input_is_refused_with_its_cause():
     for level in (0, 1, 95, np.nan, "high"):
         with pytest.raises(InputError, match="level must"):
             fit(X, y).credible_interval(level)
+
+
+def genes(seed, rows=60):
+    """Forty of a thousand features share one signal."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((rows + 500, 1000)), np.arange(rows + 500) % 2
+    X[:, :40] += (2.0 * y - 1.0 + 0.3 * rng.standard_normal(len(y)))[:, None] * 0.5
+    return X[:rows], y[:rows], X[rows:], y[rows:]
+
+
+def test_a_signal_that_many_features_share_needs_the_focused_part(monkeypatch):
+    def loss():
+        return np.mean([log_loss(y_new, fit(X, y).predict_proba(X_new)) for X, y, X_new, y_new in map(genes, range(4))])
+
+    whole = loss()
+    monkeypatch.setattr("priorbench.core.adaptive.model.fit_focused", lambda problem, route, dense, sites: dense)
+    assert whole < 0.8 * loss()
+
+
+@pytest.mark.parametrize("cell", [999.0, -999.0, 1e30, -1e300])
+@pytest.mark.parametrize("row", [0, 299])
+def test_an_outlying_cell_changes_little(cell, row):
+    X, y = problem(rows=1300)
+    spoilt = X[:300].copy()
+    spoilt[row, 0] = cell
+    clean, model = fit(X[:300], y[:300]), fit(spoilt, y[:300])
+    assert model.score(X[300:], y[300:]) > clean.score(X[300:], y[300:]) - 0.02
+    assert model.get_support()[:2].all()
+    assert np.argwhere(np.isfinite(model.feature_bounds_)).tolist() == [[0, int(cell > 0)]]
+
+
+def test_outliers_are_clipped_alike_in_sparse_input_and_in_other_units():
+    X, y = problem(rows=300, density=0.25)
+    X[:, 2] = np.random.default_rng(1).normal(1000.0, 1.0, 300)
+    X[5, 0], X[6, 2] = 999.0, 0.0
+    model = fit(X, y)
+    assert np.isfinite(model.feature_bounds_).sum() == 2
+    for other in (sparse.csr_array(X), 7.0 - 1e-5 * X):
+        np.testing.assert_allclose(fit(other, y).predict_proba(other), model.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("data", [genes(0)[:2], *(problem(**shape) for shape in SHAPES.values())])
+def test_a_feature_is_selected_exactly_when_its_interval_excludes_zero(data):
+    model = fit(*data)
+    low, high = np.moveaxis(model.credible_interval(), -1, 0)
+    np.testing.assert_array_equal(np.atleast_2d((low > 0) | (high < 0)).any(axis=0), model.get_support())
+    assert ((low <= model.coef_) & (model.coef_ <= high)).all()
+
+
+def test_near_copies_stand_in_for_a_selected_feature():
+    X, y = problem(rows=400)
+    X[:, 5] = 3.0 - X[:, 0] + 0.05 * X[:, 5]
+    frame = pd.DataFrame(X, columns=list("abcdefghijkl"))
+    found = fit(frame, y).get_stand_ins(frame)
+    correlation = pytest.approx(frame.a.corr(frame.f))
+    assert found in ({"a": {"f": correlation}, "b": {}}, {"f": {"a": correlation}, "b": {}})
+    assert not any(fit(X, y).get_stand_ins(sparse.csr_array(X), min_correlation=0.9999).values())
+    with pytest.raises(InputError, match="min_correlation must"):
+        fit(X, y).get_stand_ins(X, 80)

@@ -5,23 +5,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, log_softmax, softmax
 
 from priorbench.core.adaptive.design import Design
 from priorbench.core.adaptive.gaussian import FeatureSpace, MatrixFree, RowSpace, row_gram
+from priorbench.core.kernels.adaptive import functions, outliers, rows
 from priorbench.core.kernels.adaptive.sweep import INCLUSION, MEAN, VARIANCE, expected_likelihood, sweep
 
 pytestmark = pytest.mark.interpreted
 seeds = st.integers(0, 2**32 - 1)
 
 
-def mixed_columns(rng, rows=24):
+def mixed_columns(rng, n_rows=24):
     """Full, sparse, sparse around 7, and constant columns; and row weights."""
-    X = rng.standard_normal((rows, 7))
-    X[rng.permutation(rows)[4:], 2:5] = 0.0
+    X = rng.standard_normal((n_rows, 7))
+    X[rng.permutation(n_rows)[4:], 2:5] = 0.0
     X[:, 4] += 7.0
     X[:, 5] = 0.3
-    return X, rng.uniform(0.2, 3.0, rows)
+    return X, rng.uniform(0.2, 3.0, n_rows)
 
 
 def centred(columns, weights):
@@ -46,6 +47,7 @@ def test_design_products(seed):
     Z, coef, other = design.unpacked().T, rng.random(6), rng.random(24)
     np.testing.assert_allclose(design.times(coef), Z @ coef, atol=1e-12)
     np.testing.assert_allclose(design.transposed_times(other), other @ Z, atol=1e-12)
+    np.testing.assert_allclose(design.take([4, 0, 2]).stretched(coef[:3]).unpacked().T, Z[:, [4, 0, 2]] * coef[:3])
     centres, squares = design.moments(other)
     np.testing.assert_allclose(squares, other @ centred(Z, other) ** 2)
     np.testing.assert_allclose(design.spread(centres, coef), centred(Z, other) ** 2 @ coef)
@@ -118,3 +120,61 @@ def test_the_matrix_free_route_reaches_the_mean_and_nears_the_variances():
     np.testing.assert_allclose(route.weights()[0], mean, atol=1e-6)
     np.testing.assert_allclose(solution.logits, logits, atol=1e-6)
     np.testing.assert_allclose(route.weights()[1], variances, rtol=0.15)
+
+
+@given(st.floats(-60, 60))
+def test_elementary_functions(x):
+    np.testing.assert_allclose(functions.logistic(x), [expit(-x), -log_expit(x)], rtol=1e-9, atol=1e-17)
+    np.testing.assert_allclose(functions.normal(x / 5), [stats.norm.sf(x / 5), stats.norm.pdf(x / 5)], 1e-8, 1e-17)
+
+
+@given(seeds)
+def test_a_site_gives_the_tilted_moments_and_its_cavity_takes_it_out(seed):
+    rng = np.random.default_rng(seed)
+    signs, means, variances = rng.choice([-1.0, 1.0], 5), rng.standard_normal(5), rng.uniform(0.1, 3, 5)
+    precisions, pulls = np.zeros((2, 5))
+    rows.move_sites(signs, means, variances, 1.0, precisions, pulls)
+    joint_variances = 1 / (1 / variances + precisions)
+    joint_means = joint_variances * (means / variances + pulls)
+    grid = np.linspace(-8, 8, 401)[:, None]
+    logits = means + np.sqrt(variances) * grid
+    tilted = np.average(logits, axis=0, weights=stats.norm.pdf(grid) * expit(signs * logits))
+    np.testing.assert_allclose(joint_means, tilted, atol=0.1)
+    taken_out = rows.cavities(joint_means, joint_variances, precisions, pulls, np.ones(5))
+    np.testing.assert_allclose(taken_out, [means, variances], atol=1e-9)
+
+
+@given(seeds)
+def test_the_losses_and_their_derivatives(seed):
+    rng = np.random.default_rng(seed)
+    scores, labels, weights = 3 * rng.standard_normal((3, 6)), rng.integers(0, 3, 6), rng.random(6)
+    slopes, truth = scores.copy(), np.eye(3)[:, labels]
+    assert rows.softmax_loss(slopes, labels, weights) == pytest.approx(
+        -(truth * log_softmax(scores, 0)).sum(0) @ weights
+    )
+    np.testing.assert_allclose(slopes, (softmax(scores, 0) - truth) * weights, atol=1e-9)
+
+    def losses(means, variances):
+        return -weights * log_expit(signs * means / np.sqrt(1 + np.pi / 8 * variances))
+
+    signs, point = np.sign(scores[0]), np.array([scores[1], scores[2] ** 2])
+    slopes = point.copy()
+    assert rows.forecast_loss(signs, weights, *slopes) == pytest.approx(losses(*point).sum())
+    differences = [(losses(*(point + step)) - losses(*(point - step))) / 2e-6 for step in 1e-6 * np.eye(2)[..., None]]
+    np.testing.assert_allclose(slopes, differences, atol=1e-6)
+
+
+@given(seeds, st.sampled_from([0.3, 0.45, 1.0]))
+def test_outliers_are_clipped_by_the_deviation_of_the_other_cells(seed, density):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_cauchy(100) * (np.arange(100) < 100 * density)
+    x[0] = 1e4
+    kept = x[x != 0]
+    for _ in range(outliers.ROUNDS):
+        centre = kept.mean() if density == 1 else 0.0
+        deviation = np.sqrt(np.mean((kept - centre) ** 2))
+        kept = kept[np.abs(kept - centre) <= outliers.SUSPECT * deviation]
+    expected = x.clip(centre - outliers.OUTLYING * deviation, centre + outliers.OUTLYING * deviation)
+    design = Design.of(x[:, None], np.ones(100))
+    np.testing.assert_allclose(x.clip(*design.bounds[0]), expected)
+    np.testing.assert_allclose(design.unpacked()[0] * design.scales + design.origins, expected, atol=1e-8)

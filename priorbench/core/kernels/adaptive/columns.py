@@ -161,3 +161,26 @@ def unpack(table: np.ndarray, rows: np.ndarray, values: np.ndarray, out: np.ndar
         else:
             for k in range(len(x)):
                 out[j, rows[table[j, 1] + k]] = x[k]
+
+
+@kernel(fastmath=True)
+def centre_and_root(columns: np.ndarray, shares: np.ndarray, roots: np.ndarray, out: np.ndarray) -> None:
+    """Row j of `out` is row j of `columns`, less its mean under `shares`, times `roots`."""
+    for j in range(len(columns)):
+        centre = 0.0
+        for i in range(len(shares)):
+            centre += shares[i] * columns[j, i]
+        for i in range(len(shares)):
+            out[j, i] = (columns[j, i] - centre) * roots[i]
+
+
+@kernel()
+def stretch(table: np.ndarray, values: np.ndarray, factors: np.ndarray, n_stored: int) -> np.ndarray:
+    """The columns' stored values, one column after another, each times its factor."""
+    out, filled = np.empty(n_stored), 0
+    for j in range(len(table)):
+        x, own = values[table[j, 0] : table[j, 0] + table[j, 2]], out[filled:]
+        for k in range(len(x)):
+            own[k] = factors[j] * x[k]
+        filled += len(x)
+    return out

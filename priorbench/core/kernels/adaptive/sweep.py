@@ -1,9 +1,8 @@
 """Coordinate ascent for logistic regression under a spike-and-slab prior."""
 
-import math
-
 import numpy as np
 
+from priorbench.core.kernels.adaptive.functions import normal
 from priorbench.core.kernels.runtime.jit import kernel
 
 # Rows of the array that holds the factorised posterior, one column a feature.
@@ -27,19 +26,15 @@ def expected_likelihood(
     """Σ weight · E log sigmoid(sign · logit) for Gaussian logits, with each row's first and minus second derivative."""
     total = 0.0
     for i in range(len(signs)):
-        margin, variance = signs[i] * means[i], max(variances[i], 0.0)
-        value, slope, curvature = 0.0, 0.0, 0.0
-        for k in range(len(_MIXTURE_SHARES)):
-            deviation = np.sqrt(variance + _MIXTURE_VARIANCES[k])
-            score = margin / deviation
-            tail = _MIXTURE_SHARES[k] * 0.5 * math.erfc(score / np.sqrt(2.0))
-            density = _MIXTURE_SHARES[k] * np.exp(-0.5 * score * score) / np.sqrt(2.0 * np.pi)
-            value += margin * tail - deviation * density
-            slope += tail
-            curvature += density / deviation
-        total += weights[i] * value
-        slopes[i] = weights[i] * signs[i] * slope
-        curvatures[i] = weights[i] * max(curvature, 1e-12)
+        slopes[i], curvatures[i] = 0.0, 0.0
+    for k in range(len(_MIXTURE_SHARES)):
+        share, own_variance = _MIXTURE_SHARES[k], _MIXTURE_VARIANCES[k]
+        for i in range(len(signs)):
+            margin, deviation = signs[i] * means[i], np.sqrt(max(variances[i], 0.0) + own_variance)
+            tail, density = normal(margin / deviation)
+            total += share * weights[i] * (margin * tail - deviation * density)
+            slopes[i] += share * weights[i] * signs[i] * tail
+            curvatures[i] += share * weights[i] * max(density / deviation, 1e-12)
     return total
 
 

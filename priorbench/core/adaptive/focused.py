@@ -1,0 +1,49 @@
+"""The focused part, for more features than rows: a Gaussian prior that favours the dense part's large weights."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from priorbench.core.adaptive.dense import Sites
+from priorbench.core.adaptive.gaussian import RowSpace, Solution, row_gram
+from priorbench.core.adaptive.problem import Part, Problem
+
+_POWER = 4
+_KEPT_SHARE = 0.25
+_FOLDS = 5
+
+
+def fit_focused(problem: Problem, route: RowSpace, dense: Part, sites: Sites) -> Part:
+    """It keeps the dense part's sites and total prior variance, so that one solve fits it."""
+    focused, solution, kept, deviations = _solve(problem, dense.mean, sites)
+    mean, variances = np.zeros((2, problem.design.n_columns))
+    mean[kept], variances[kept] = np.array(focused.weights()) * [deviations, deviations**2]
+    part = sites.part(problem, solution, mean, variances)
+
+    # A prior that has seen a row's label flatters that row, so each fold gets a prior from the other rows.
+    folds, loo_logits = _folds(problem.signs, dense.loo_logits), part.loo_logits.copy()
+    for fold in np.unique(folds):
+        held = folds == fold
+        sites.solve(route, np.where(held, 1e-12, 1.0) * problem.weights)
+        loo_logits[held] = sites.cavities(_solve(problem, route.means(), sites)[1], problem)[0][held]
+    return replace(part, loo_logits=loo_logits)
+
+
+def _solve(problem: Problem, guide: np.ndarray, sites: Sites) -> tuple[RowSpace, Solution, np.ndarray, np.ndarray]:
+    """The route and solution for the kept columns, each stretched by its prior deviation."""
+    sizes = (np.abs(guide) / max(np.abs(guide).max(), 1e-300)) ** _POWER
+    # Less a threshold, so that a feature leaves gradually and a tie decides nothing.
+    sizes = np.maximum(sizes - min(np.quantile(sizes, 1.0 - _KEPT_SHARE), 0.5), 0.0) if sizes.any() else sizes + 1.0
+    kept = np.flatnonzero(sizes)
+    deviations = np.sqrt(sizes[kept] * len(sizes) / sizes.sum())
+    design = problem.design.take(kept).stretched(deviations)
+    route = RowSpace(design, row_gram(design))
+    return route, sites.solve(route, problem.weights), kept, deviations
+
+
+def _folds(signs: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """Rows are dealt out by class and logit, so their order does not matter and copies stay together."""
+    order = np.lexsort((logits, signs))
+    folds = np.zeros(len(order), dtype=np.intp)
+    folds[order[1:]] = np.cumsum(np.abs(np.diff(logits[order])) > 1e-8) % _FOLDS
+    return folds
