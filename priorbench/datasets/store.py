@@ -164,5 +164,6 @@ def _read_cached(cached: Cached, target: str | None = None, text_column: str | N
     if "target" in about and (not target or ("," in target and target == about["target"])):
         raise InputError(f"{about['origin']} has no single default target ({target or 'none'}). Set target.")
     ignored = [column for column in about.get("ignore", ()) if column not in (target, text_column)]
-    dataset = read_file(cached.path, target=target, text_column=text_column, **{"drop": ignored} | keys)
+    keys.setdefault("drop", ignored)
+    dataset = read_file(cached.path, target=target, text_column=text_column, **keys)
     return replace(dataset, source=f"cache: {about['origin']}", citation=about.get("citation", ""))

@@ -171,7 +171,7 @@ def _join_classes(models: tuple[Model, ...], mixing: np.ndarray) -> Model:
         spread=np.mean([model.spread for model in models], axis=0),
         intercept_variance=float(np.mean([model.intercept_variance for model in models])),
         inclusion=np.vstack([model.inclusion for model in models]),
-        selected=selection.chosen.any(axis=0),
+        selected=np.logical_or.reduce(selection.chosen),
         dense_share=np.concatenate([model.dense_share for model in models]),
         elbos=[model.elbos[0] for model in models],
         converged=all(model.converged for model in models),

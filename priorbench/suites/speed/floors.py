@@ -23,7 +23,7 @@ Floor = tuple[str, Callable[[], object], float]  # its name, a call, and how man
 
 
 def _multiply_adds(count: float, dtype: type = np.float64) -> Floor:
-    square = np.ones((_SIDE, _SIDE), dtype)
+    square: np.ndarray = np.ones((_SIDE, _SIDE), dtype)
     return "its multiply-adds in BLAS", partial(np.matmul, square, square, out=square.copy()), count / _SIDE**3
 
 
