@@ -89,14 +89,21 @@ class Model:
     selection: Selection | None = None  # None without features, and in the first release's pickles
 
     def interval(self, level: float) -> np.ndarray:
-        """A selected weight's is the sparse part's, widened to hold the mean. Any other's is widened to hold 0."""
+        """The mixture's, and for a selected weight also the sparse part's. Any other's is widened to hold 0.
+
+        The dense part spreads a signal thinly over many features, so it is no judge of one weight's sign. It may draw
+        a selected weight's bound only halfway to 0.
+        """
         bounds = self.marginals.interval(level)
         if self.selection is None:
             return bounds
         chosen, means, coef = self.selection.chosen, self.selection.means, self.marginals.mean
         margins = ndtri(0.5 + level / 2) * np.sqrt(self.selection.variances)
-        lower = np.where(chosen, np.minimum(means - margins, coef), np.minimum(bounds[..., 0], 0.0))
-        upper = np.where(chosen, np.maximum(means + margins, coef), np.maximum(bounds[..., 1], 0.0))
+        own = np.stack([np.minimum(means - margins, coef), np.maximum(means + margins, coef)], axis=-1)
+        own[~chosen] = 0.0
+        lower, upper = np.minimum(bounds[..., 0], own[..., 0]), np.maximum(bounds[..., 1], own[..., 1])
+        lower = np.where(own[..., 0] > 0.0, np.maximum(lower, own[..., 0] / 2), lower)
+        upper = np.where(own[..., 1] < 0.0, np.minimum(upper, own[..., 1] / 2), upper)
         return np.stack([lower, upper], axis=-1)
 
 

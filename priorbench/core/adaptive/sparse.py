@@ -25,6 +25,7 @@ _TYPICAL_WIDTH = 3.0
 _SIGN_SCORE = 2.326  # 99% of a normal distribution lies below
 _SMALLEST_STEP = 2.0**-12
 _MOST_CORRECTED = 500
+_NEAR_COPY = 0.95  # a correlation
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
         flat = np.full(design.n_rows, problem.base_logit)
         from_zero = _ascend(problem, ordered, np.zeros(design.n_columns), flat, np.zeros(design.n_rows))
         ascent = max(ascent, from_zero, key=lambda one: one.state.elbo)
+    ascent = _without_near_copies(problem, ordered, ascent)
 
     state = ascent.state
     posterior, slab = state.posterior[:, np.argsort(order)], state.shared.slab
@@ -130,6 +132,25 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
         slab_variance=slab_variance,
         elbo=np.array(ascent.history),
     )
+
+
+def _without_near_copies(problem: Problem, ordered: Design, ascent: _Ascent) -> _Ascent:
+    """One feature at a time cannot leave a weight shared among near-copies. Try it whole on the first of them."""
+    state = ascent.state
+    included = np.flatnonzero(state.posterior[INCLUSION] > 0.5)[:_MOST_CORRECTED]
+    if len(included) < 2:
+        return ascent
+    correlations = ordered.take(included).scatter(problem.weights) / problem.weights.sum()
+    mean, is_left = state.posterior[MEAN].copy(), np.ones(len(included), dtype=bool)
+    for first, copy in np.argwhere(np.triu(np.abs(correlations) > _NEAR_COPY, 1)):
+        if is_left[first] and is_left[copy]:
+            mean[included[first]] += correlations[first, copy] * mean[included[copy]]
+            mean[included[copy]], is_left[copy] = 0.0, False
+    if is_left.all():
+        return ascent
+    moves = ordered.times(mean - state.posterior[MEAN])
+    logits = state.logits + moves - np.average(moves, weights=state.curvatures)
+    return max(ascent, _ascend(problem, ordered, mean, logits, state.spreads), key=lambda one: one.state.elbo)
 
 
 def _advance(problem: Problem, ordered: Design, state: _State, shared: _Shared, step: float) -> _State:

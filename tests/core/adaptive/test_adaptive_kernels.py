@@ -139,7 +139,7 @@ def test_a_site_gives_the_tilted_moments_and_its_cavity_takes_it_out(seed):
     grid = np.linspace(-8, 8, 401)[:, None]
     logits = means + np.sqrt(variances) * grid
     tilted = np.average(logits, axis=0, weights=stats.norm.pdf(grid) * expit(signs * logits))
-    np.testing.assert_allclose(joint_means, tilted, atol=0.1)
+    np.testing.assert_allclose((joint_means - tilted) / variances, 0, atol=0.1)  # the slope, as sigmoid(κm) gives it
     taken_out = rows.cavities(joint_means, joint_variances, precisions, pulls, np.ones(5))
     np.testing.assert_allclose(taken_out, [means, variances], atol=1e-9)
 

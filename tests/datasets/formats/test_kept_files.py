@@ -59,7 +59,7 @@ def test_an_ambiguous_first_line_is_left_to_the_key(read):
 
 def test_a_rare_number_or_a_recurring_word_in_the_first_row_is_data(read):
     assert len(read("0.2,0.9,0.4,7\n" + NUMBERS.replace("a", "0").replace("b", "1")).y) == 25
-    assert len(read("more,a\n1,b\n2,a\n3,b\nmore,a\n", categorical=["column 1"]).y) == 5
+    assert len(read("more,x,a\n1,x,b\n2,y,a\n3,y,b\nmore,y,a\n", categorical=["column 1"]).y) == 5
 
 
 def test_skip_rows_settles_a_title_as_wide_as_the_table(read):
