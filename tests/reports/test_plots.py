@@ -241,6 +241,16 @@ def test_scaling_plots_and_tabulates_our_times(classifiers):
     assert written.loc["300x20-k5", "ard selected ours"] == fit_of(classifiers, "300x20-k5", "ard")["support"].sum()
 
 
+def test_a_selected_features_near_copy_is_named_as_its_stand_in(tmp_path):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(400, 4)), columns=["dose", "age", "noise", "dose in ml"])
+    data["dose in ml"] = 5 * data.dose + 0.2 * data["dose in ml"]
+    data["ill"] = np.where(3 * data.dose - 1.5 * data.age > rng.logistic(size=400), "yes", "no")
+    results = run_suite("classifiers", data=data, target="ill", methods="adaptive-ard", splits=1, out=tmp_path)
+    found = {name: row["stand-ins"] for name, row in table(results, "features_data").items()}
+    assert found in ({"dose": "dose in ml", "age": "–"}, {"dose in ml": "dose", "age": "–"})
+
+
 def test_selected_features_have_their_names_in_the_table_and_the_plots(tmp_path):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(400, 40)), columns=[f"gene {number}" for number in range(40)])

@@ -163,7 +163,7 @@ def _draw_ranking(results: Results, ranking: Ranking, measure: str, ax: Axes | N
         ax.hlines(top + 0.5 * level + 0.2, ranks[first] - 0.03, ranks[last] + 0.03, color=BLACK, linewidth=2)
     name_rows(ax, ordered, every_style)
     ax.set(xlim=(1 - 0.2 * len(ordered), 1.04 * len(ordered)), ylim=(len(ordered) - 0.4, top - 0.2))
-    ax.set_xticks(range(1, len(ordered) + 1, 1 + len(ordered) // 13))
+    ax.set_xticks(range(1, len(ordered) + 1, 1 + len(ordered) // 9))
     title = f"Friedman p = {significant(ranking.p_value, 2)}\ncritical difference {ranking.critical_difference:.2f}"
     return finished(ax, title, f"rank by {measure}, {ranking.n_datasets} datasets", "method")
 

@@ -82,7 +82,7 @@ def _bags(
     if column is None:
         raise NothingToPlot(f"None of these methods has a result on {dataset}.")
     names = for_plot(dataset, 30), for_plot(protocol, 44)
-    return (", " if sum(map(len, names)) <= 24 else "\n").join(names), f"‘{for_plot(classes[column], 14)}’", by_method
+    return (", " if sum(map(len, names)) <= 18 else "\n").join(names), f"‘{for_plot(classes[column], 14)}’", by_method
 
 
 def _binned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

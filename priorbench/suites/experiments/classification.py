@@ -108,6 +108,8 @@ def _score_weights(model: Any, split: Split, arrays: dict[str, np.ndarray]) -> d
             arrays["interval"] = model.credible_interval(0.95)
         elif "variance" in arrays and "coef" in arrays:
             arrays["interval"] = arrays["coef"][:, None] + np.outer(np.sqrt(arrays["variance"]), [-1.959964, 1.959964])
+        if hasattr(model, "get_stand_ins"):
+            arrays["stand_ins"] = _stand_ins(model, split)
     arrays |= _names_to_show(arrays, split)
     if "importance" in arrays:
         metrics["n_top_fifth"] = float(np.sum(arrays["importance"] > np.percentile(arrays["importance"], 80)))
@@ -124,6 +126,13 @@ def _names_to_show(arrays: dict[str, np.ndarray], split: Split) -> dict[str, np.
         if weights.shape == shown.shape:
             shown[np.argsort(-np.abs(weights), kind="stable")[:_NAMED_WEIGHTS]] = True
     return {"named": np.flatnonzero(shown), "names": np.array([str(name) for name in split.feature_names[shown]], str)}
+
+
+def _stand_ins(model: Any, split: Split) -> np.ndarray:
+    """Pairs of names: a selected feature, and one of its closest near-copies."""
+    found = model.get_stand_ins(split.X_train)
+    pairs = [(feature, copy) for feature, copies in found.items() for copy in list(copies)[:_NAMED_WEIGHTS]]
+    return split.feature_names[np.array(pairs, dtype=np.intp).reshape(-1, 2)].astype(str)
 
 
 def _score_recovery(truth: np.ndarray, support: np.ndarray, interval: np.ndarray | None) -> dict[str, float]:
