@@ -8,7 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from priorbench.core.kernels.runtime.jit import kernel
-from priorbench.core.kernels.runtime.lanes import LANES, PARTS, add_products, aligned, gather, load, spread, store
+from priorbench.core.kernels.runtime.lanes import (
+    LANES,
+    PARTS,
+    add_products,
+    aligned,
+    gather,
+    load,
+    spread,
+    store,
+    transpose,
+)
 
 
 class Tiles(NamedTuple):
@@ -48,8 +58,11 @@ def fill_tiles(
     while distinct % LANES:
         rows[distinct], repeats[distinct] = rows[0], 0.0
         distinct += 1
+    in_blocks = n_classes - n_classes % PARTS
     for first in range(0, distinct, LANES):
-        for k in range(n_classes):
+        for k in range(0, in_blocks, PARTS):
+            transpose(pool, k, rows, first, values, first * n_classes + k * LANES)
+        for k in range(in_blocks, n_classes):
             store(values, first * n_classes + k * LANES, gather(pool, k, rows, first))
     return distinct // LANES
 

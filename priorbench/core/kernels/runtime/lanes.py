@@ -73,6 +73,19 @@ def _emit_gather(builder: ir.IRBuilder, data: Any, shift: Any, places: Any, at: 
     return vector
 
 
+def _emit_transpose(builder: ir.IRBuilder, data: Any, shift: Any, places: Any, at: Any, target: Any, to: Any) -> None:
+    data, places, target = builder.gep(data, [shift]), builder.gep(places, [at]), builder.gep(target, [to])
+    for first in range(0, LANES, PARTS):
+        starts = [builder.load(builder.gep(places, [ir.IntType(32)(first + row)])) for row in range(PARTS)]
+        block = [builder.load(_pointer(builder, data, start, PARTS), align=8) for start in starts]
+        for bit in (1, 2, 4):  # each round swaps one bit of the row's number with that bit of the column's
+            low = [column + (PARTS - bit) * bool(column & bit) for column in range(PARTS)]
+            picks = low, [lane + bit for lane in low]
+            block = [shuffle(builder, block[i & ~bit], block[i | bit], picks[bool(i & bit)]) for i in range(PARTS)]
+        for column, vector in enumerate(block):
+            builder.store(vector, _pointer(builder, target, ir.IntType(32)(column * LANES + first), PARTS), align=8)
+
+
 def _emit_add_products(builder: ir.IRBuilder, data: Any, at: Any, left: Any, right: Any) -> None:
     pointer = _pointer(builder, data, at, PARTS)
     total = builder.load(pointer, align=8)
@@ -116,6 +129,13 @@ def store(array: np.ndarray, at: int, value: np.ndarray) -> None:
 def gather(array: np.ndarray, shift: int, places: np.ndarray, at: int) -> np.ndarray:
     """The values that lie `shift` beyond the flat positions listed in `places` from `at` on."""
     return array.reshape(-1)[shift:][places[at : at + LANES]]
+
+
+@_compiles_to(_emit_transpose, types.none, *(types.Array, types.Integer) * 3)
+def transpose(array: np.ndarray, shift: int, places: np.ndarray, at: int, target: np.ndarray, to: int) -> None:
+    """Store PARTS gathers, from `shift` on, one after another at `to`. It reads whole runs, and is much faster."""
+    for column in range(PARTS):
+        store(target, to + column * LANES, gather(array, shift + column, places, at))
 
 
 @_compiles_to(_emit_spread, _lanes, types.Float)
