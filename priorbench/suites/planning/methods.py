@@ -1,7 +1,7 @@
 """Turns a suite's [[method]] tables into estimators, and recipes into methods that a worker can run."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from priorbench.core.quapy_import import import_quapy
@@ -31,10 +31,9 @@ class Variant(NamedTuple):
 
 def variants(spec: MethodSpec, known: Mapping[str, MethodEntry], noun: str) -> Iterator[Variant]:
     entry = entry_of(spec, known, noun)
-    stem, factors = spec.label or _name(spec), dict(entry.factors)
+    stem, factors = _stem(spec), dict(entry.factors)
     if spec.classifier is not None:
         factors["classifier"] = _name(_as_spec(spec.classifier))
-        stem += "" if spec.label else f"+{factors['classifier']}"
     varied = {key: value for key, value in spec.params.items() if isinstance(value, list)}
     if empty := [key for key, values in varied.items() if not values]:
         raise InputError(f"Method '{stem}': '{empty[0]}' is an empty grid. Give at least one value.")
@@ -67,6 +66,15 @@ def require_estimator(name: str, estimator: Any) -> None:
 
 def _name(spec: EstimatorSpec) -> str:
     return spec.name or str(spec.import_path).partition(":")[2].lower()
+
+
+def _stem(spec: MethodSpec) -> str:
+    return spec.label or _name(spec) + ("" if spec.classifier is None else f"+{_name(_as_spec(spec.classifier))}")
+
+
+def short_names(tables: Iterable[MethodSpec]) -> dict[str, str]:
+    """`mine` -> `mine+knn`, for imported methods. The first release called them by the short name."""
+    return {_name(spec): _stem(spec) for spec in tables if spec.import_path and not spec.label}
 
 
 def _as_spec(classifier: str | EstimatorSpec) -> EstimatorSpec:

@@ -15,7 +15,7 @@ from priorbench.errors import InputError
 from priorbench.results import MethodInfo
 from priorbench.suites.planning import sweep
 from priorbench.suites.planning.kind import Kind, kind_of
-from priorbench.suites.planning.methods import packaged
+from priorbench.suites.planning.methods import packaged, short_names
 from priorbench.suites.spec.files import SuiteFile, validated
 from priorbench.suites.spec.importing import modules_beside
 from priorbench.suites.spec.schema import DatasetSpec, MethodSpec
@@ -83,10 +83,12 @@ def select(suites: list[SuiteFile], overrides: Overrides, kinds: Mapping[str, Ki
     dataset_names = {dataset_name(source) for one in listed for source in one.datasets}
     method_names = {name for one in listed for method in one.methods for name in _answers_to(method)}
     known_methods = {name for one in listed for name in one.kind.catalogue if one.kind.is_open}
+    in_full = short_names(table for suite in suites for table in suite.spec.method)
+    wanted = _separated(overrides.method_names, method_names)
     overrides = dataclasses.replace(
         overrides,
         dataset_names=_separated(overrides.dataset_names, dataset_names),
-        method_names=_separated(overrides.method_names, method_names),
+        method_names=wanted and [name if name in method_names else in_full.get(name, name) for name in wanted],
     )
     added_datasets = _additions("dataset", overrides.dataset_names, dataset_names, set(CATALOGUE))
     added_methods = _additions("method", overrides.method_names, method_names, known_methods)

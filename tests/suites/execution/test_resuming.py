@@ -10,6 +10,7 @@ import pytest
 import priorbench
 from priorbench.errors import InputError
 from priorbench.reports import redraw
+from priorbench.results.record import FORMAT_VERSION
 from priorbench.suites.planning import planner
 from tests.harness import numbers, reasons, run_suite, shortcuts, statuses, values
 
@@ -155,11 +156,12 @@ def test_a_newer_format_is_refused(run):
         run(suite(LOGREG))
 
 
-def test_a_run_folder_of_format_1_opens_whole(tmp_path):
-    """Never regenerate the fixture: it stands for users' folders. Add another beside it for a new format."""
-    with zipfile.ZipFile(Path(__file__).parents[2] / "releases" / "run-format-1.zip") as archive:
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_run_folder_of_every_format_opens_whole(tmp_path, version):
+    """Never regenerate a fixture: it stands for users' folders. Add another beside it for a new format."""
+    with zipfile.ZipFile(Path(__file__).parents[2] / "releases" / f"run-format-{version}.zip") as archive:
         archive.extractall(tmp_path)
-    assert json.loads((tmp_path / "manifest.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "manifest.json").read_text())["format_version"] == version
     stored = (tmp_path / "results.csv").read_text()
     with shortcuts():
         results = redraw(tmp_path)
