@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtr
+from scipy.special import ndtr, rel_entr
 
 from priorbench.errors import InputError
 
@@ -71,10 +71,12 @@ class FeatureCuts:
 
     def test(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Bonferroni's p-value and the score of the cut furthest from the mixture. `grain` is copies / rows."""
-        expected, within = mixture @ self.shares, self.shares * (1 - self.shares)
-        gaps, in_training = np.abs(observed - expected), np.square(mixture) / self.class_sizes
-        # Bernstein's term, for the heavy tail on the side where a rare event becomes commoner.
-        tail = gaps / 3 * np.abs(1 - 2 * expected) * (np.abs(observed - 0.5) < np.abs(expected - 0.5))
-        variances = (grain * mixture + in_training) @ within + tail * (grain + in_training.sum(axis=1, keepdims=True))
-        scores = (gaps / np.sqrt(variances + _ALLOWANCE**2)).max(axis=1)
+        in_training = np.square(mixture) / self.class_sizes
+        half_a_row = 0.5 * in_training.sum(axis=1, keepdims=True)  # a side that training never saw may hold that much
+        expected, observed = np.clip(mixture @ self.shares, half_a_row, 1 - half_a_row), observed.clip(0, 1)
+        variances = (grain * mixture + in_training) @ (self.shares * (1 - self.shares)) + grain * half_a_row
+        # A binomial deviance, at the size that has this variance. A plain z-score misjudges shares near 0 and 1.
+        sizes = expected * (1 - expected) / (variances + _ALLOWANCE**2)
+        deviances = 2 * sizes * (rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))
+        scores = np.sqrt(deviances.max(axis=1).clip(0))
         return np.minimum(2 * len(self.cuts) * ndtr(-scores), 1), scores

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from priorbench.core.kernels.runtime.cholesky import solve_factored
 from priorbench.core.kernels.runtime.jit import kernel
 from priorbench.core.kernels.runtime.simd import LANES, fma, load, splat, total
 
@@ -113,22 +114,6 @@ def _inverse_entry(factor: np.ndarray, k: int, column: np.ndarray) -> float:
 
 
 @kernel()
-def _solve(factor: np.ndarray, vector: np.ndarray) -> float:
-    """Solve factor @ factor.T @ x = vector in place, and return vector @ x."""
-    decrement = 0.0
-    for k in range(len(vector)):
-        for j in range(k):
-            vector[k] -= factor[k, j] * vector[j]
-        vector[k] /= factor[k, k]
-        decrement += vector[k] ** 2
-    for k in range(len(vector) - 1, -1, -1):
-        for j in range(k + 1, len(vector)):
-            vector[k] -= factor[j, k] * vector[j]
-        vector[k] /= factor[k, k]
-    return decrement
-
-
-@kernel()
 def _advance(
     bag: np.ndarray, pseudo: np.ndarray, step: np.ndarray, value: float, q: np.ndarray, density: np.ndarray
 ) -> float:
@@ -197,7 +182,7 @@ def find_peaks(
                     # The extra curvature, which vanishes at the peak, keeps a falling share from overshooting zero.
                     diagonal[k] = pseudo[k] + max(0.0, -step[k])
                 _factorise(factor, diagonal)
-                if _solve(factor, step) < _TOLERANCE:
+                if solve_factored(factor, len(step), step)[1] < _TOLERANCE:
                     break
                 value = _advance(bag, pseudo, step, value, q, density)
             heights[b, prior] = value

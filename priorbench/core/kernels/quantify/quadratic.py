@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from priorbench.core.kernels.runtime.cholesky import solve_factored
 from priorbench.core.kernels.runtime.jit import kernel, wide
 
 _SLOPE_TOLERANCE = 1e-14
@@ -39,24 +40,6 @@ def _remove(factor: np.ndarray, free: np.ndarray, size: int, position: int) -> N
 
 
 @kernel(fastmath=True)
-def _solve(factor: np.ndarray, size: int, vector: np.ndarray) -> float:
-    """Overwrite `vector` with the solution of the factored system, and return the solution's sum."""
-    for i in range(size):
-        rest = vector[i]
-        for j in range(i):
-            rest -= factor[i, j] * vector[j]
-        vector[i] = rest / factor[i, i]
-    total = 0.0
-    for i in range(size - 1, -1, -1):
-        value = vector[i] / factor[i, i]
-        vector[i] = value
-        total += value
-        for j in range(i):
-            vector[j] -= factor[i, j] * value
-    return total
-
-
-@kernel(fastmath=True)
 def minimise_quadratic(
     hessian: np.ndarray,
     linear: np.ndarray,
@@ -79,9 +62,9 @@ def minimise_quadratic(
     for _ in range(20 * n):  # a solution takes about n steps; only rounding can make it cycle, at the minimum
         for i in range(size):
             target[i], correction[i] = linear[free[i]], 1.0
-        total, multiplier = _solve(factor, size, target), 0.0
+        total, multiplier = solve_factored(factor, size, target)[0], 0.0
         if on_simplex:
-            multiplier = (1.0 - total) / _solve(factor, size, correction)
+            multiplier = (1.0 - total) / solve_factored(factor, size, correction)[0]
         step, blocking = 1.0, wide(-1)
         for i in range(size):
             target[i] += multiplier * correction[i]
