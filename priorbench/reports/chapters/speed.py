@@ -112,7 +112,7 @@ def _start_up(scores: Scores) -> Table:
         for outcome in scores.finished("none", "start-up")[:1]
         for label, values in outcome.record.values.items()
     ]
-    caption = "The first run starts with an empty kernel cache, and the second only loads from it."
+    caption = "The first run starts with an empty kernel cache. Compiling is summed over the workers."
     return Table("start-up", "Whole commands", ["command", "in all", "compiling or loading kernels"], rows, caption)
 
 

@@ -1,5 +1,6 @@
 """Plots that sum a suite up across its datasets."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -252,9 +253,12 @@ def plot_speed_ups(results: Results, *, suite: str | None = None, ax: Axes | Non
             weight="bold",
             fontsize=SMALL_TYPE,
         )
-    ax.set_yticks(range(len(measured)), [f"{first.work}, against {first.details['peer']}" for first, _ in measured])
+    peers = [first.details["peer"] for first, _ in measured]
+    usual = max(peers, key=peers.count)
+    names = [first.work + f" ({peer})" * (peer != usual) for (first, _), peer in zip(measured, peers, strict=True)]
+    ax.set_yticks(range(len(measured)), [textwrap.fill(name, 36) for name in names])
     everything = np.concatenate([ratios for _, ratios in measured])
-    ax.set(xscale="log", xlim=(min(1, everything.min() * 0.8), everything.max() * 4), ylim=(len(measured) - 0.4, -0.6))
+    ax.set(xscale="log", xlim=(min(1, everything.min() * 0.8), everything.max() * 6), ylim=(len(measured) - 0.4, -0.6))
     ax.minorticks_off()
     ax.xaxis.set_major_formatter(lambda value, _: f"{value:,g}×")
-    return finished(ax, "Speed against the peers, with the same answers", "the peer's time over priorbench's", "work")
+    return finished(ax, f"Against {usual} or the peer named", "the peer's time over priorbench's", "work")

@@ -221,17 +221,40 @@ def search_grid(kind: int, classes: np.ndarray, n_histograms: int, targets: np.n
                 least, shares[bag] = loss, point * step
 
 
+@kernel()  # without fastmath, so that a bag rounds alike in any lane
+def _hellinger_at(shares: np.ndarray, classes: np.ndarray, cells: np.ndarray, losses: np.ndarray) -> None:
+    """One histogram's loss for every bag, each at its own share. `cells` has a column for each bag."""
+    for bag in range(len(shares)):
+        losses[bag] = 0.0
+    for f in range(len(cells)):
+        first, second, target = classes[0, f], classes[1, f], cells[f]
+        for bag in range(len(shares)):
+            gap = math.sqrt((1.0 - shares[bag]) * first + shares[bag] * second + _TINY) - target[bag]
+            losses[bag] += gap * gap
+
+
 @kernel()
 def search_thirds(
     kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, tolerance: float, shares: np.ndarray
 ) -> None:
     """The second of two classes' share, by dropping the worse third of its range until that is below `tolerance`."""
     mixture, terms, totals = np.empty(classes.shape[1]), np.empty(classes.shape[1]), np.empty(n_histograms)
-    for bag in range(len(targets)):
-        target, low, high = targets[bag], 0.0, 1.0
-        while high - low >= tolerance:
-            lower, upper = low + (high - low) / 3.0, high - (high - low) / 3.0
-            at_lower = _loss_at(lower, kind, classes, target, mixture, terms, totals)
-            falls = at_lower > _loss_at(upper, kind, classes, target, mixture, terms, totals)
-            low, high = lower if falls else low, high if falls else upper
-        shares[bag] = (low + high) / 2.0
+    n_bags, cells = len(targets), targets.T.copy()
+    low, high, thirds, losses = np.zeros(n_bags), np.ones(n_bags), np.empty((2, n_bags)), np.empty((2, n_bags))
+    width = 1.0
+    while width >= tolerance:  # all bags step together, so that a vector lane is a bag
+        for bag in range(n_bags):
+            third = (high[bag] - low[bag]) / 3.0
+            thirds[0, bag], thirds[1, bag] = low[bag] + third, high[bag] - third
+        for side in range(2):
+            if kind == HELLINGER and n_histograms == 1:
+                _hellinger_at(thirds[side], classes, cells, losses[side])
+            else:
+                for bag in range(n_bags):
+                    losses[side, bag] = _loss_at(thirds[side, bag], kind, classes, targets[bag], mixture, terms, totals)
+        for bag in range(n_bags):
+            falls = losses[0, bag] > losses[1, bag]
+            low[bag], high[bag] = thirds[0, bag] if falls else low[bag], high[bag] if falls else thirds[1, bag]
+        width -= width / 3.0
+    for bag in range(n_bags):
+        shares[bag] = (low[bag] + high[bag]) / 2.0
