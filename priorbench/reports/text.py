@@ -107,6 +107,8 @@ def show(measure: Measure, value: float, bounds: tuple[float, float] | None = No
     if measure.is_time:
         return duration(value)
     decimals = measure.decimals if digits is None else digits
+    if digits is None and decimals and measure.of_bags and 0 < value * measure.factor < 10.0 ** (1 - decimals):
+        decimals = None  # with many classes, errors are too small for the usual decimals to tell apart
     cell, *ends = (
         significant(one * measure.factor) if decimals is None else fixed(one * measure.factor, decimals)
         for one in (value, *(bounds or ()))

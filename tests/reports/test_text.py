@@ -15,9 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from priorbench.measures import MEASURES
 from priorbench.reports import redraw, text
 from priorbench.reports.table import Table
 from priorbench.reports.terminal import print_report
+from priorbench.reports.text import show
 from tests.reports.runs import bagged, store, typeset
 
 NAMES = ["<b>a&b</b>", "50%_$x$", "a|b", "=1+1", "../x", "[red]_u_ *v*", r"\input{x}^~#", "Привет", "数据"]
@@ -129,3 +131,8 @@ def test_the_page_stands_alone_fits_the_screen_and_sorts(results, tmp_path, widt
     assert min(seen["images"]) > 0
     assert seen["up"] == sorted(seen["up"]) == seen["down"][::-1]
     assert len(set(seen["up"])) > 5
+
+
+def test_a_small_error_keeps_its_digits_unless_some_are_asked_for():
+    assert [show(MEASURES["mae"], value) for value in (0.01234, 0.000431, 0.0)] == ["0.0123", "0.000431", "0.0000"]
+    assert show(MEASURES["mae"], 0.000431, digits=3) == "0.000"
