@@ -60,6 +60,7 @@ def looks_numeric(cells: pa.Array) -> np.ndarray:
 def plain_floats(cells: pa.Array) -> np.ndarray | None:
     """The quick way, for a column that holds nothing but numbers as a program writes them."""
     try:
+        pc.cast(cells[:100], pa.float64())  # a cast goes on after a failure, and is slow on every word
         return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
