@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,6 +11,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _DATA_DIR = os.environ.get("PRIORBENCH_DATA")
+
+gc.set_threshold(50_000)  # imports and Numba's compiler make many objects and little garbage
+
+
+def pytest_collection_modifyitems(items):
+    """Tracing nearly doubles the time of a fit, and coverage should not depend on having the real datasets."""
+    for item in items:
+        if "data_dir" in item.fixturenames:
+            item.add_marker(pytest.mark.no_cover)
 
 
 @pytest.fixture(scope="session", autouse=True)

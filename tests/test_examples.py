@@ -39,6 +39,7 @@ def test_run_everything(tmp_path, monkeypatch, capsys):
     assert "logreg" in capsys.readouterr().out
 
 
+@pytest.mark.no_cover
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_python_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -26,6 +26,7 @@ def accuracy(posteriors, y):
     return np.mean(posteriors.argmax(axis=1) == y)
 
 
+@pytest.mark.no_cover
 def test_it_is_a_scikit_learn_classifier(monkeypatch):
     monkeypatch.setattr(folds, "N_FOLDS", 2)  # the checks fit it some 80 times
     results = check_estimator(StackedClassifier(), on_skip=None)
