@@ -12,6 +12,10 @@ from priorbench.datasets.dataset import Dataset, column_roles, drop_rare_classes
 from priorbench.datasets.preprocessing import dense_tfidf
 from priorbench.errors import InputError
 
+# 18 words tie for the last 15 places, and scikit-learn's choice among them depends on the processor.
+# It leaves these out with AVX-512, where the published figures come out.
+_TIED_WORDS_LEFT_OUT = ("molecular", "taste", "worth")
+
 
 def bundled(loader: str) -> Dataset:
     bunch = getattr(sklearn_datasets, loader)()
@@ -59,7 +63,7 @@ def thousand_words(dataset: Dataset) -> Dataset:
 
 def vocabulary_from_all_rows(dataset: Dataset) -> Dataset:
     assert dataset.dense_vocabulary is not None
-    words = dense_tfidf(dataset.dense_vocabulary)
+    words = dense_tfidf(dataset.dense_vocabulary, without=_TIED_WORDS_LEFT_OUT)
     return replace(
         dataset,
         X=words.fit_transform(dataset.X[dataset.text_column]),

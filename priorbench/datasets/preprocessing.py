@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -29,9 +29,9 @@ def make_preprocessor(dataset: Dataset, *, scale: bool = True) -> Pipeline | Col
     return make_pipeline(*steps, FunctionTransformer(feature_names_out=names))
 
 
-def dense_tfidf(vocabulary: int) -> Pipeline:
+def dense_tfidf(vocabulary: int, *, without: tuple[str, ...] = ()) -> Pipeline:
     return make_pipeline(
-        TfidfVectorizer(max_features=vocabulary, stop_words="english"),
+        TfidfVectorizer(max_features=vocabulary, stop_words=sorted(ENGLISH_STOP_WORDS.union(without))),
         FunctionTransformer(_to_dense, feature_names_out=_same_names),
     )
 

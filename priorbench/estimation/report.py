@@ -113,7 +113,7 @@ def write(model: "ShareEstimator", outcome: Outcome, folder: Path, command: str)
     frame.to_csv(folder / "estimates.csv", index=False, lineterminator="\n", errors="backslashreplace")
 
     means = np.mean([bag.shares for bag in outcome.bags], axis=0)
-    shown = [1] if len(means) == 2 else sorted(np.argsort(-means)[:_MOST_PANELS].tolist())
+    shown = [1] if len(means) == 2 else sorted(np.argsort(-means, kind="stable")[:_MOST_PANELS].tolist())
     which = f"the {len(shown)} largest classes" if len(means) > _MOST_PANELS else "each class"
     caption = f"The share of {repr(outcome.classes[1]) if len(means) == 2 else which} in each bag, with 95% intervals."
     plot = Plot("shares", caption, partial(_plot, outcome, shown))

@@ -1,9 +1,13 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
@@ -69,6 +73,21 @@ def test_the_published_baselines_come_out(name, request):
     one_row = 100 / len(y_test) + 0.05
     assert [100 * model.score(X_test, y_test) for model in (l2, l1)] == pytest.approx(PUBLISHED[name][:2], abs=one_row)
     assert (np.abs(l1.coef_) > 1e-6).sum() == pytest.approx(PUBLISHED[name][2], abs=2)
+
+
+def test_the_published_vocabulary_does_not_depend_on_the_processor(data_dir):
+    store = Store(data_dir)
+    counter = CountVectorizer(stop_words="english")
+    counts = counter.fit_transform(store.load("newsgroups").X["text"]).toarray().sum(axis=0)
+    expected = sorted(set(counter.get_feature_names_out()[counts >= 60]) - {"molecular", "taste", "worth"})
+    assert len(expected) == 1000
+    assert list(store.load("newsgroups", documented=True).feature_names) == expected
+
+    # Without its vector extensions, NumPy's default sort orders ties in another way.
+    extensions = " ".join(np.show_config(mode="dicts")["SIMD Extensions"].get("found", []))
+    script = "from priorbench.datasets import Store; print(*Store().load('newsgroups', documented=True).feature_names)"
+    plain = os.environ | {"NPY_DISABLE_CPU_FEATURES": extensions, "PRIORBENCH_DATA": str(data_dir)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=plain, text=True).split() == expected
 
 
 def test_only_the_documented_form_is_prepared_before_the_split(tmp_path):

@@ -42,7 +42,7 @@ def plot_scalability_comparison(results: Results, *, suite: str | None = None) -
             continue
         infos = [scores.section.dataset(one.dataset) for one in conditions]
         sizes = np.array([info.rows * info.features for info in infos])
-        order, accuracy = np.argsort(sizes), 100 * scores.complete("accuracy", methods)[2]
+        order, accuracy = np.argsort(sizes, kind="stable"), 100 * scores.complete("accuracy", methods)[2]
         figure = new_figure((PAGE, 2.4))
         left, right = figure.subplots(1, 2)
         for ax, values in ((left, seconds), (right, accuracy)):
