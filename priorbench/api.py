@@ -51,7 +51,8 @@ def run(
     options = {name: value for name, value in locals().items() if name != "suites"}
     names = [one for group in suites for one in ([group] if isinstance(group, str | os.PathLike) else group)]
     results = Request(names or ["quick"], options).carry_out()
-    if failures := results.failures:
+    failures = results.failures
+    if failures:
         first = failures[0]
         warnings.warn(
             f"{len(failures)} of {len(results.outcomes)} tasks gave no result, such as {first.method} on "

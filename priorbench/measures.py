@@ -76,7 +76,8 @@ def _is_right(answers: Predictions) -> np.ndarray:
 
 
 def _surprise(answers: Predictions) -> np.ndarray | None:
-    if (rows := answers.posteriors) is None:
+    rows = answers.posteriors
+    if rows is None:
         return None
     eps = np.finfo(rows.dtype).eps  # as scikit-learn clips
     return -np.log((rows[np.arange(len(rows)), answers.labels] / rows.sum(axis=1)).clip(eps, 1 - eps))
@@ -89,7 +90,8 @@ def _log_loss(answers: Predictions) -> float | None:
 def _auc(answers: Predictions) -> float | None:
     from sklearn.metrics import roc_auc_score
 
-    if (scores := answers.scores) is None or len(present := np.unique(answers.labels)) < 2:
+    scores = answers.scores
+    if scores is None or len(present := np.unique(answers.labels)) < 2:
         return None
     scored = present[1:] if scores.shape[1] == 2 else present
     return float(np.mean([roc_auc_score(answers.labels == k, scores[:, k]) for k in scored]))

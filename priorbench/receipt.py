@@ -50,7 +50,8 @@ class _Copying(io.StringIO):
 
 class Receipt:
     def __init__(self, request: Request) -> None:
-        self.request, self.path = request, request.out / "priorbench-cache" / "receipt.json"
+        self.request = request
+        self.path = request.out / "priorbench-cache" / "receipt.json"
 
     def _circumstances(self) -> str:
         variables = {name: value for name, value in os.environ.items() if name.startswith(_VARIABLES)}
@@ -63,7 +64,8 @@ class Receipt:
         try:
             stored = json.loads(self.path.read_bytes())
             holds = stored["circumstances"] == self._circumstances() and inputs.are_unchanged(stored["inputs"])
-            notes, printed = stored["notes"], stored["printed"]
+            notes = stored["notes"]
+            printed = stored["printed"]
         except (OSError, ValueError, LookupError, TypeError):
             return False
         if holds and not self.request.options["fresh"]:
@@ -83,7 +85,8 @@ class Receipt:
             return results
         from priorbench.results import RunFolder, write_atomically
 
-        folder, records = RunFolder(results.path), {outcome.path for outcome in results.outcomes if outcome.path}
+        folder = RunFolder(results.path)
+        records = {outcome.path for outcome in results.outcomes if outcome.path}
         with contextlib.suppress(OSError), folder.locked(lambda message: None):
             manifest = folder.read_manifest()
             if manifest.sections == results.manifest.sections and manifest.started == results.manifest.started:

@@ -21,7 +21,8 @@ def _complete_run(source: PathLike | None, suites: list[str], options: dict[str,
             if isinstance(outcome, DatasetUnavailable):
                 raise DatasetUnavailable(f"Nothing was changed, because {name} is unavailable. {outcome}")
     results = run(suites, **options) if source is None else load_results(source)
-    if failures := [one for one in results.failures if one.section.name in suites]:
+    failures = [one for one in results.failures if one.section.name in suites]
+    if failures:
         first = failures[0]
         raise DatasetUnavailable(
             f"Nothing was changed, because {first.method} on {first.dataset} has no result: {first.record.reason}"

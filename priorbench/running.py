@@ -41,7 +41,9 @@ def carry_out(
 ) -> Results:
     console = Console(stderr=True, quiet=options["quiet"], markup=False, highlight=False, emoji=False)
     notify = partial(console.print, soft_wrap=True)
-    jobs, scheduler, fresh = options["jobs"], options["scheduler"], options["fresh"]
+    jobs = options["jobs"]
+    scheduler = options["scheduler"]
+    fresh = options["fresh"]
 
     def note(message: str) -> None:
         notes.append(message)
@@ -93,7 +95,8 @@ def _tell_watch(suite_folders: list[Path], has_foreign_code: bool) -> None:
 
 
 def _say_what_goes(folder: RunFolder, manifest: Manifest, notify: Callable[[str], None]) -> None:
-    if (left_out := folder.left_out_by(manifest)) is not None:
+    left_out = folder.left_out_by(manifest)
+    if left_out is not None:
         earlier, count = left_out
         origin = f"`{earlier.command}`" if earlier.command else "a call from Python"
         notify(
@@ -162,7 +165,8 @@ def _in_memory(name: str, given: Any, overrides: Overrides, text_column: str | N
     if not (isinstance(given, tuple) and len(given) == 2):
         columns = f" Its columns are: {', '.join(map(str, given.columns))}." if isinstance(given, pd.DataFrame) else ""
         raise InputError(f"Dataset '{name}' has no labels. Pass (X, y), or name the target.{columns}")
-    if for_files := overrides.reader_keys.keys() - inspect.signature(from_memory).parameters.keys():
+    for_files = overrides.reader_keys.keys() - inspect.signature(from_memory).parameters.keys()
+    if for_files:
         raise InputError(f"'{min(for_files)}' is a key for files, and dataset '{name}' is in memory. Remove it.")
     return from_memory(*given, name=name, text_column=text_column, **_reading(overrides))
 

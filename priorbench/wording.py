@@ -40,7 +40,8 @@ def suggest(wrong: str, valid: Iterable[str], *, or_list: bool = True) -> str:
     # A loose likeness counts only if the names also begin alike, or one holds the other: group is no slip for drop.
     related = [name for name in names if name[:1] == wrong[:1] or name in wrong or wrong in name]
     loose = get_close_matches(wrong, related, n=1, cutoff=0.5 if or_list else 0.6)
-    if nearest := get_close_matches(wrong, names, n=1, cutoff=0.75) or loose:
+    nearest = get_close_matches(wrong, names, n=1, cutoff=0.75) or loose
+    if nearest:
         return f" Did you mean {names[nearest[0]]!r}?"
     return f" Valid ones are: {listing(names.values(), 60)}." if or_list and names else ""
 

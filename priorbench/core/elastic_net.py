@@ -81,8 +81,10 @@ class ElasticNetLogisticCV(ClassifierMixin, BaseEstimator):
             best = self.cv_log_loss_.argmin()
             if best < _PER_DECADE * decades - 1:
                 break
-        self.classes_, self.strength_ = classes, float(self.strengths_[best])
-        self.coef_, self.intercept_ = whole.coef_path_[..., best].copy(), whole.intercept_path_[:, best].copy()
+        self.classes_ = classes
+        self.strength_ = float(self.strengths_[best])
+        self.coef_ = whole.coef_path_[..., best].copy()
+        self.intercept_ = whole.intercept_path_[:, best].copy()
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:

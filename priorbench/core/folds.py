@@ -39,7 +39,8 @@ def predict_out_of_fold(
     A class that a fold's training part lacks gets a posterior of 0 in that fold.
     """
     classes = np.unique(y)
-    if lacking := np.unique(np.concatenate([np.setdiff1d(classes, y[kept]) for kept, _ in folds])).tolist():
+    lacking = np.unique(np.concatenate([np.setdiff1d(classes, y[kept]) for kept, _ in folds])).tolist()
+    if lacking:
         fault = f"the training part of a fold has no row of {name_classes(lacking)}"
         if method == "decision_function":
             raise InputError(f"{fault}, so its scores are unlike the other folds'; use other folds")
@@ -49,15 +50,14 @@ def predict_out_of_fold(
 
 
 def _predict_fold(classifier: Any, method: str, X: Any, y: np.ndarray, kept: np.ndarray, held: np.ndarray) -> Any:
-    classes, seen = np.unique(y), np.unique(y[kept])
+    classes = np.unique(y)
+    seen = np.unique(y[kept])
     if len(seen) == 1:  # most classifiers refuse to learn one class
         predictions = np.repeat(seen, len(held)) if method == "predict" else np.ones((len(held), 1))
     else:
         fitted = fitted_copy(classifier, take_part(classifier, X, kept, kept), y[kept])
-        predictions, seen = (
-            getattr(fitted, method)(take_part(classifier, X, held, kept)),
-            getattr(fitted, "classes_", seen),
-        )
+        predictions = getattr(fitted, method)(take_part(classifier, X, held, kept))
+        seen = getattr(fitted, "classes_", seen)
     if method != "predict_proba" or len(seen) >= len(classes):
         return predictions
     posteriors = np.zeros((len(held), len(classes)))

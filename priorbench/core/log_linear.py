@@ -17,7 +17,8 @@ class LogLoss:
     def __init__(
         self, scores: Iterable[np.ndarray], labels: np.ndarray, row_weights: np.ndarray, log_prior: np.ndarray
     ) -> None:
-        self.log_prior, self.class_weights = log_prior, np.bincount(labels, row_weights, len(log_prior))
+        self.log_prior = log_prior
+        self.class_weights = np.bincount(labels, row_weights, len(log_prior))
         step = max(_VALUES_PER_BLOCK // len(log_prior), 64)
         parts = (slice(first, first + step) for first in range(0, len(labels), step))
         # Classes come first, because NumPy is slow to reduce along a short last axis.
@@ -28,7 +29,8 @@ class LogLoss:
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss and its gradient."""
         weights, biases = np.split(parameters, [-len(self.log_prior)])
-        loss, gradient = 0.0, np.zeros(len(parameters))
+        loss = 0.0
+        gradient = np.zeros(len(parameters))
         for scores, labels, row_weights in self.blocks:
             flat = scores[: len(weights)].reshape(len(weights), -1).astype(np.float64, copy=False)
             logits = (weights @ flat).reshape(len(biases), -1)

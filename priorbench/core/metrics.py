@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 
 def _pair(true: ArrayLike, estimated: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    true, estimated = np.asarray(true, dtype=np.float64), np.asarray(estimated, dtype=np.float64)
+    true = np.asarray(true, dtype=np.float64)
+    estimated = np.asarray(estimated, dtype=np.float64)
     if true.shape != estimated.shape or not true.ndim:
         raise ValueError(
             f"true and estimated prevalences need one shape with the classes last, got {true.shape} and "
@@ -71,7 +72,8 @@ def weight_mse(true: ArrayLike, estimated: ArrayLike, train_prevalence: ArrayLik
 
 def calibration_error(labels: ArrayLike, posteriors: ArrayLike, n_bins: int = 10) -> float:
     """Top-label expected calibration error, over bins (a, b] of equal width. `labels` are column numbers."""
-    labels, posteriors = np.asarray(labels), np.asarray(posteriors, dtype=np.float64)
+    labels = np.asarray(labels)
+    posteriors = np.asarray(posteriors, dtype=np.float64)
     if posteriors.ndim != 2 or labels.shape != posteriors.shape[:1] or not labels.size:
         raise ValueError(f"expected a label for each row of posteriors, got shapes {labels.shape}, {posteriors.shape}")
     if labels.dtype.kind not in "iub" or labels.min() < 0 or labels.max() >= posteriors.shape[1]:

@@ -17,7 +17,8 @@ def class_codes(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     values = np.asarray(labels)
     if values.ndim != 1 or not values.size:
         raise ValueError(f"labels must be a non-empty vector with one label for each row, got shape {values.shape}")
-    if (missing := np.flatnonzero(pd.isna(values))).size:
+    missing = np.flatnonzero(pd.isna(values))
+    if missing.size:
         raise ValueError(f"{len(missing)} labels are missing, the first in row {missing[0]}; drop those rows")
     try:
         return np.unique(values, return_inverse=True)
@@ -58,7 +59,8 @@ def bags_from_quapy(protocol: Any) -> np.ndarray:
         bags = list(protocol.indexes)
     elif getattr(type(protocol), "sample", None) is OnLabelledCollectionProtocol.sample:
         # QuaPy draws from NumPy's global generator, so that is borrowed and put back.
-        state, environment = np.random.get_state(), dict(quapy.environ)  # noqa: NPY002
+        state = np.random.get_state()  # noqa: NPY002
+        environment = dict(quapy.environ)
         try:
             with quapy.util.temp_seed(protocol.random_state):
                 bags = list(protocol.samples_parameters())
@@ -86,9 +88,11 @@ def shift_training(labels: ArrayLike, prevalence: ArrayLike, random_state: int =
             f"the training prevalence must be {len(classes)} shares that sum to 1, one for each of the sorted "
             f"classes, got {shares.tolist()}"
         )
-    sizes, wanted = np.bincount(codes), shares > 0
+    sizes = np.bincount(codes)
+    wanted = shares > 0
     counts = np.rint(shares * np.min(sizes[wanted] / shares[wanted])).astype(np.intp)
-    if (lost := np.flatnonzero(wanted & (counts == 0))).size:
+    lost = np.flatnonzero(wanted & (counts == 0))
+    if lost.size:
         raise ValueError(
             f"a share of {shares[lost[0]]:g} leaves {name_classes(classes[lost[:1]].tolist())} no row in a "
             f"subsample of {counts.sum()}; raise its share or use more data"

@@ -86,7 +86,8 @@ class Protocol(ABC):
                 f"{n_bags:,} bags of {self.bag_size:,} are more than the {MAX_ROWS_AT_ONCE:,} rows that bags() "
                 "returns at once; iterate over chunks() instead"
             )
-        bags, filled = np.empty((n_bags, self.bag_size), np.intp), 0
+        bags = np.empty((n_bags, self.bag_size), np.intp)
+        filled = 0
         for chunk in self._chunks(classes, codes):
             bags[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
@@ -170,13 +171,15 @@ class APP(Protocol):
         steps = int(self.n_prevalences) - 1
         low, high = self._limits(n_classes, steps, "grid steps")
         n_classes = int(n_classes)
-        spare, width = steps - n_classes * low, high - low + 1
+        spare = steps - n_classes * low
+        width = high - low + 1
         # Inclusion and exclusion over the classes that exceed the upper limit.
         points = sum(
             (-1) ** over * math.comb(n_classes, over) * math.comb(spare - over * width + n_classes - 1, n_classes - 1)
             for over in range(min(n_classes, spare // width) + 1)
         )
-        if (n_bags := points * int(self.repeats)) > MAX_BAGS:
+        n_bags = points * int(self.repeats)
+        if n_bags > MAX_BAGS:
             size = f"{n_bags:,}" if n_bags < 10**30 else f"about 1e{math.log10(n_bags):.0f}"
             raise ValueError(
                 f"APP with {self.n_prevalences} points and {self.repeats} repeats on {n_classes} classes makes {size} "
@@ -194,7 +197,9 @@ class APP(Protocol):
 
 def _compositions(total: int, parts: int, low: int, high: int) -> Iterator[tuple[int, ...]]:
     """Every way to write `total` as `parts` integers from `low` to `high`, in lexicographic order."""
-    point, kept, rest = [0] * parts, 0, total
+    point = [0] * parts
+    kept = 0
+    rest = total
     while True:
         for k in range(kept, parts):
             point[k] = max(low, rest - high * (parts - 1 - k))

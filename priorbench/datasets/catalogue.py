@@ -73,7 +73,8 @@ def _vgg(name: str, part: str, rows: int, description: str) -> Entry:
 def _uci(name: str, id: int, shape: tuple[int, int], classes: int, citation: str, content: str) -> Entry:
     published = partial(steps.as_quapy_prepared, last_columns=7 if name == "shuttle" else None)
     keys = {"categorical": ["children"]} if name == "nursery" else {}  # 1, 2, 3 and "more"
-    description, file = f"QuaPy's UCI set, {classes} classes", f"uci-{name}.csv.gz"
+    description = f"QuaPy's UCI set, {classes} classes"
+    file = f"uci-{name}.csv.gz"
     return Entry(f"uci-{name}", description, citation, UCI((), id), file, shape, None, published, keys, content)
 
 

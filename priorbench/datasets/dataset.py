@@ -88,16 +88,19 @@ class Dataset:
         if self.is_posteriors:
             return f"{width:,} ready-made posteriors"
         if sparse.issparse(self.X):
-            parts, missing = [f"{width:,} numeric, sparse"], np.isnan(self.X.data).sum()
+            parts = [f"{width:,} numeric, sparse"]
+            missing = np.isnan(self.X.data).sum()
         elif isinstance(self.X, pd.DataFrame):
             numeric, categorical = column_roles(self.X)
-            parts, missing = [f"{len(numeric):,} numeric"] if numeric else [], self.X.isna().to_numpy().sum()
+            parts = [f"{len(numeric):,} numeric"] if numeric else []
+            missing = self.X.isna().to_numpy().sum()
             if categorical:
                 parts.append(f"{len(categorical):,} categorical ({listing(categorical)})")
             if self.text_column is not None:
                 parts.append(f"1 text ({self.text_column})")
         else:
-            parts, missing = [f"{width:,} numeric"], np.isnan(self.X).sum()
+            parts = [f"{width:,} numeric"]
+            missing = np.isnan(self.X).sum()
         return ", ".join(parts) + (f"; {counted(int(missing), 'missing value')}" if missing else "")
 
 

@@ -44,7 +44,8 @@ def read_file(
     path = Path(path).expanduser()
     with faults_of(path):
         options = Options.from_keys(**keys)
-        name, found = name or Path(without_compression(path.name)).stem, read_cells(path, options)
+        name = name or Path(without_compression(path.name)).stem
+        found = read_cells(path, options)
         dataset = (
             dataset_from_cells(found, options, name)
             if isinstance(found, Cells)

@@ -17,7 +17,8 @@ class Gaps:
     def __init__(self, dataset: Dataset) -> None:
         X = dataset.X
         self.names = dataset.feature_names
-        self.shares, self.n_rows = _missing(X) / X.shape[0], X.shape[0]
+        self.shares = _missing(X) / X.shape[0]
+        self.n_rows = X.shape[0]
         with warnings.catch_warnings(action="ignore"):  # about a column that is all gaps
             if isinstance(X, pd.DataFrame):
                 self.medians: Any = X.select_dtypes("float").median()
@@ -26,7 +27,8 @@ class Gaps:
 
     def rises(self, X: Any) -> list[str]:
         """A note on the columns with more gaps than chance explains: over three standard errors more."""
-        missing, n_rows = _missing(X), X.shape[0]
+        missing = _missing(X)
+        n_rows = X.shape[0]
         error = np.sqrt(self.shares * (1 - self.shares) * (1 / n_rows + 1 / self.n_rows))
         risen = [
             f"{repr(self.names[at]) if self.names else f'column {at}'} in {counted(int(missing[at]), 'row')} "

@@ -36,7 +36,8 @@ def from_memory(
     `keys` are those of the reader's that concern columns, such as `drop`.
     """
     try:
-        if unfit := sorted(keys.keys() - _KEYS):
+        unfit = sorted(keys.keys() - _KEYS)
+        if unfit:
             raise InputError(f"{unfit[0]} does not apply to data in memory.{suggest(unfit[0], _KEYS)}")
         keys |= {"posteriors": True} if is_posteriors else {}
         options = Options.from_keys(text_column=text_column, aside=aside, **keys)
@@ -49,7 +50,8 @@ def from_memory(
             if X.ndim == 1 and not is_frame:
                 options = replace(options, text_column=found.columns[0])
             return _from_frame(found, y, name, options)
-        if named := [column for column in (text_column, *options.aside, *options.drop) if column is not None]:
+        named = [column for column in (text_column, *options.aside, *options.drop) if column is not None]
+        if named:
             raise InputError(f"the column {named[0]!r} needs a DataFrame, but X holds only numbers.")
         return dataset_from_arrays(Arrays(found, y), replace(options, transpose=None), name)
     except InputError as error:

@@ -64,7 +64,8 @@ class Store:
             None,
         )
         entry = replace(known, name=name) if known else Entry(name, "", "", OpenML((), int(id)), f"{name}.arff")
-        if path := self._in_data_folder(entry) or (known and self._in_data_folder(known)):
+        path = self._in_data_folder(entry) or (known and self._in_data_folder(known))
+        if path:
             dataset = _read_data_file(path, target=target, text_column=text_column)
         else:
             dataset = _read_cached(self._cached(entry), target, text_column)
@@ -112,7 +113,8 @@ class Store:
 
     def _read_newsgroups(self, entry: Entry, origin: Newsgroups) -> Dataset:
         groups = origin.groups
-        if path := self._in_data_folder(entry):
+        path = self._in_data_folder(entry)
+        if path:
             with faults_of(path):
                 dataset = newsgroups.as_dataset(newsgroups.read_archive(path), groups, file_sha256(path))
             return replace(dataset, source=f"data folder: {path.name}")
@@ -127,7 +129,8 @@ class Store:
         origin = entry.origin
         assert isinstance(origin, Remote)
         file, *earlier = origin.cache_files(entry.file)
-        if cached := next(filter(None, map(self._cache.get, [file, *earlier])), None):
+        cached = next(filter(None, map(self._cache.get, [file, *earlier])), None)
+        if cached:
             return cached
         if self.offline and not (origin.files and all(one.is_in(self.data_dir) for one in origin.files)):
             state = "its cached copy is damaged" if self._cache.has(file) else "it is not in the cache"

@@ -11,7 +11,8 @@ import typer
 from priorbench.errors import InputError
 from priorbench.wording import advising
 
-_MOST_BAGS_SHOWN, _MOST_NOTES_SHOWN = 24, 20
+_MOST_BAGS_SHOWN = 24
+_MOST_NOTES_SHOWN = 20
 
 
 def _column(text: str) -> Any:

@@ -43,21 +43,25 @@ class Method:
 
     def fit(self, experiment: Experiment, rows: Any = slice(None), **more: Any) -> adapter.Fitted:
         """On these of the training rows. Its pools are features if it `reads_features`, and otherwise posteriors."""
-        recipe, split = self.recipe, experiment.split
+        recipe = self.recipe
+        split = experiment.split
         params = recipe.search.choose(recipe.estimator, recipe.classifier, experiment).params
         quantifier, classifier = configured(recipe.estimator, recipe.classifier, params, split.seeds("quantifier"))
         if self.reads_features:
-            X, y = take_rows(split.X_train, rows), split.y_train[rows]
+            X = take_rows(split.X_train, rows)
+            y = split.y_train[rows]
             return adapter.fit_on_features(quantifier, X, y, are_posteriors=split.dataset.is_posteriors)
         return fit_correction(quantifier, experiment.posteriors(classifier), rows, keep_validation=True, **more)[0]
 
 
 def shares_and_bounds(quantifier: Any, inputs: Any, *, with_bounds: bool) -> tuple[np.ndarray, np.ndarray]:
     """One bag's shares and their 95% bounds, which are NaN where the quantifier has none."""
-    traits, bag = adapter.traits_of(quantifier), np.arange(inputs.shape[0])[None]
+    traits = adapter.traits_of(quantifier)
+    bag = np.arange(inputs.shape[0])[None]
     if with_bounds and "intervals" in traits.offers:
         prepared = quantifier.prepare(quantifier.classify(inputs))
-        shares, bounds = quantifier.aggregate_bags(prepared, bag)[0], quantifier.interval_bags(prepared, bag)[0]
+        shares = quantifier.aggregate_bags(prepared, bag)[0]
+        bounds = quantifier.interval_bags(prepared, bag)[0]
     else:
         shares = quantifier.predict(inputs)
         bounds = np.full((len(shares), 2), np.nan)

@@ -62,16 +62,21 @@ class ShareEstimator:
         seed: int = 0,
         **reader_keys: Any,
     ) -> None:
-        self.by, self.is_back_tested, self.is_chosen = by, bool(group or time), bool(group or time) and not method
+        self.by = by
+        self.is_back_tested = bool(group or time)
+        self.is_chosen = bool(group or time) and not method
         names = dict.fromkeys([method or "auto", *CANDIDATES * self.is_back_tested])
         methods = {name: Method.named(name, classifier or "stack") for name in names}
         dataset = read_labelled(labelled, target, by, [name for name in (group, time) if name], reader_keys)
         dataset = drop_rare_classes(dataset, min_class_size) if min_class_size else dataset
         _check(dataset, classifier, time)
         methods[method or "auto"].check(len(dataset.classes))
-        self.classes, self.schema, self.description = dataset.classes, dataset.schema, dataset.describe()
+        self.classes = dataset.classes
+        self.schema = dataset.schema
+        self.description = dataset.describe()
         self.classifier = None if dataset.is_posteriors else classifier or "stack"
-        self._path, self._gaps = Path(labelled).expanduser().resolve() if is_path(labelled) else None, Gaps(dataset)
+        self._path = Path(labelled).expanduser().resolve() if is_path(labelled) else None
+        self._gaps = Gaps(dataset)
         experiment = Experiment(Loaded(dataset.name, dataset), Setting(Seeds(seed), FixedSplit(_FOLDS, group=group)))
         self.warnings: list[str] = []
         try:
@@ -81,7 +86,8 @@ class ShareEstimator:
             raise InputError(f"{dataset.name}: {str(error).rstrip('.')}.") from error
 
     def _fit(self, experiment: Experiment, methods: dict[str, Method], named: str | None, time: str | None) -> None:
-        split, classifier = experiment.split, Method.named("pcc", self.classifier or "logreg").recipe.classifier
+        split = experiment.split
+        classifier = Method.named("pcc", self.classifier or "logreg").recipe.classifier
         if self.is_back_tested:
             self.trial = back_test(list(methods.values()), experiment, classifier, time)
         else:
@@ -111,13 +117,15 @@ class ShareEstimator:
             warnings.warn(message, IncompleteRunWarning, stacklevel=2)
         for name, note in outcome.notes:
             warnings.warn(f"{name}: {note}", stacklevel=2)
-        if shifted := [bag.name for bag in outcome.bags if bag.is_shifted]:
+        shifted = [bag.name for bag in outcome.bags if bag.is_shifted]
+        if shifted:
             warnings.warn(f"in {quoted(shifted)}, {WARNING}", stacklevel=2)
         return outcome.frame()
 
     def apply(self, new: Any, *, by: str | None = None) -> Outcome:
         """As `estimate`, without writing or warning. A value of `by` makes one bag, whichever files it is in."""
-        by, outcome = by or self.by, Outcome(self.classes)
+        by = by or self.by
+        outcome = Outcome(self.classes)
         pending: dict[str, list[_Part]] = {}
         order: dict[str, Any] = {}
         spellings: dict[str, str] = {}
@@ -172,7 +180,8 @@ class ShareEstimator:
         rng = np.random.default_rng(0)
         picks = [(part, np.flatnonzero(rng.random(len(part.rows)) < share)) for part in parts]
         if self._testers_model is None:
-            posteriors, features = np.vstack([part.posteriors[picked] for part, picked in picks]), None
+            posteriors = np.vstack([part.posteriors[picked] for part, picked in picks])
+            features = None
         else:
             features = _stacked([self._features(part.X, part.rows[picked]) for part, picked in picks if len(picked)])
             posteriors = self._testers_model.predict_proba(features)
@@ -182,7 +191,8 @@ class ShareEstimator:
 
 def _check(dataset: Dataset, classifier: str | None, time: str | None) -> None:
     sizes = np.bincount(dataset.y, minlength=len(dataset.classes))
-    if len(rare := np.flatnonzero(sizes < _FOLDS)):
+    rare = np.flatnonzero(sizes < _FOLDS)
+    if len(rare):
         named = listing(f"{dataset.classes[k]!r} has {counted(sizes[k], 'row')}" for k in rare)
         raise InputError(
             f"{dataset.name}: each class needs {_FOLDS} labelled rows, but {named}. Label more, merge classes, or "

@@ -22,12 +22,16 @@ from priorbench.wording import counted, quoted
 if TYPE_CHECKING:
     from priorbench.estimation.model import ShareEstimator
 
-_MOST_PANELS, _MOST_TICKS, _MOST_BAGS_ON_THE_PAGE = 6, 24, 500
+_MOST_PANELS = 6
+_MOST_TICKS = 24
+_MOST_BAGS_ON_THE_PAGE = 500
 
 
 def findings(model: "ShareEstimator", outcome: Outcome) -> list[str]:
-    trial, said = model.trial, []
-    if shifted := [bag.name for bag in outcome.bags if bag.is_shifted]:
+    trial = model.trial
+    said = []
+    shifted = [bag.name for bag in outcome.bags if bag.is_shifted]
+    if shifted:
         unless = ", unless the change is like those in the back-test" * model.is_back_tested
         said.append(
             f"WARNING for {len(shifted):,} of {counted(len(outcome.bags), 'bag')} ({quoted(shifted, 5)}): more than "
@@ -63,7 +67,8 @@ def shares_table(outcome: Outcome, most_bags: int) -> Table:
         low, high = bag.bounds[k]
         return f"{bag.shares[k]:.3f}" + ("" if math.isnan(low) else f" ({low:.3f}–{high:.3f})")
 
-    rows, classes = [], range(len(outcome.classes))
+    rows = []
+    classes = range(len(outcome.classes))
     for bag in outcome.bags[:most_bags]:
         check = "the interval does not hold" if bag.is_shifted else "passed"
         rows.append([bag.name, check, f"{bag.rows:,}", *(cell(bag, k) for k in classes)])
@@ -85,8 +90,10 @@ def back_test_table(model: "ShareEstimator") -> Table:
 
 
 def _plot(outcome: Outcome, classes: list[int]) -> Figure:
-    bags, figure = outcome.bags, Figure(figsize=(8.5, 1.2 + 1.4 * len(classes)), layout="constrained")
-    x, is_shifted = np.arange(len(bags)), np.array([bag.is_shifted for bag in bags])
+    bags = outcome.bags
+    figure = Figure(figsize=(8.5, 1.2 + 1.4 * len(classes)), layout="constrained")
+    x = np.arange(len(bags))
+    is_shifted = np.array([bag.is_shifted for bag in bags])
     for k, ax in zip(classes, figure.subplots(len(classes), sharex=True, squeeze=False).ravel(), strict=True):
         shares, low, high, pcc = np.array([(bag.shares[k], *bag.bounds[k], bag.pcc[k]) for bag in bags]).T
         for shown, colour, face, line, label in (

@@ -18,8 +18,10 @@ from priorbench.wording import counted
 
 # From the one that trusts label shift most, through the classifier's own view, to the one that ignores the bag.
 CANDIDATES = ("auto", "pacc", "cc", "pcc", "mlpe")
-_PERIODS, _TESTED_SHARE = 3, 0.5
-_FEWEST_ROWS, _FEWEST_BAGS = 50, 3
+_PERIODS = 3
+_TESTED_SHARE = 0.5
+_FEWEST_ROWS = 50
+_FEWEST_BAGS = 3
 
 
 class _Round(NamedTuple):
@@ -68,7 +70,8 @@ class Trial:
 
 def validate(method: Method, experiment: Experiment, classifier: Any) -> Trial:
     """On bags of all manner of shares, drawn from each half of the rows after a fit on the other."""
-    shared, rounds = experiment.posteriors(classifier), []
+    shared = experiment.posteriors(classifier)
+    rounds = []
     for part in rehearsals(TRIAL_BAGS, experiment):
         for pool, bags, _ in part.chunks():
             labels = np.asarray(pool.labels)
@@ -98,7 +101,8 @@ def _tried(methods: Sequence[Method], rounds: list[_Round], how: str) -> Trial:
 
 
 def _later_times(experiment: Experiment, classifier: Any, time: str) -> Iterator[_Round]:
-    setting, dataset = experiment.setting, experiment.split.dataset
+    setting = experiment.setting
+    dataset = experiment.split.dataset
     splitter = TimeSplits(setting.splitter.n_folds, _TESTED_SHARE, time, group=setting.splitter.group)
     splitter = splitter.fitted_to(dataset, _PERIODS, setting.seeds)
     for at in range(splitter.design(_PERIODS, setting.seeds).count):
@@ -113,7 +117,8 @@ def _later_times(experiment: Experiment, classifier: Any, time: str) -> Iterator
 
 def _other_groups(experiment: Experiment, classifier: Any) -> Iterator[_Round]:
     """The folds keep groups whole, so the posteriors that the final fit needs anyway serve for all of them."""
-    split, posteriors = experiment.split, experiment.posteriors(classifier).validation()
+    split = experiment.split
+    posteriors = experiment.posteriors(classifier).validation()
     for kept, held in split.folds():
         groups = grouping.members(split.dataset, str(split.setting.splitter.group), "group", split.train_rows[held])
         features = take_rows(split.X_train, held)

@@ -90,7 +90,8 @@ def compare_runs(before: Results, after: Results) -> list[Table]:
         )
         if key[-1].endswith(("_seconds", "_bytes")):
             if _timing_changed(key[-1], first, second):
-                a, b = np.median(first), np.median(second)
+                a = np.median(first)
+                b = np.median(second)
                 show = duration if key[-1].endswith("_seconds") else significant
                 timings.append([", ".join(key[:4]), key[4], show(a), show(b), ratio(b / a) if a else NO_VALUE])
         elif not same_splits or not common:
@@ -109,7 +110,8 @@ def compare_runs(before: Results, after: Results) -> list[Table]:
         "On the same splits any change beyond rounding counts; on other splits, one that a t-test finds at a 5% "
         "false discovery rate."
     )
-    if untested := len(resampled) - len(testable):
+    untested = len(resampled) - len(testable)
+    if untested:
         rule += f" {untested} values are from other splits, and too few of them to judge."
     pace = f"A timing counts when its median changed by {_TIMING_FACTOR:g}× or more and no two splits overlap."
     tables = [

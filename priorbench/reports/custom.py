@@ -39,7 +39,8 @@ def table_of(results: Results, suite: str | None = None, **keywords: Any) -> Tab
     sections = results.manifest.sections
     _require_known("suite", [suite] if suite else [], [name for one in sections for name in (one.name, one.suite)])
     for section in sections:
-        scores, metric = Scores(results, section), options.metric or section.leading_metric
+        scores = Scores(results, section)
+        metric = options.metric or section.leading_metric
         if suite in (None, section.name, section.suite) and metric in MEASURES and scores.with_metric(metric):
             return replace(designed(scores, options), caveats=scores.footnotes(options.datasets))
     recorded = {name for one in results.outcomes for values in one.record.values.values() for name in values}
@@ -70,7 +71,8 @@ def designed(scores: Scores, options: TableOptions) -> Table:
     placed: dict[Key, dict[Key, list[_Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
         placed[_key(entry, down)][_key(entry, across)].append(entry)
-    lines, rivals = _ordered(entries, down), _ordered(entries, across)
+    lines = _ordered(entries, down)
+    rivals = _ordered(entries, across)
     grid = [_line(scores, metric, options, placed[line], rivals) for line in lines]
     closing = _closing(scores, metric, options, [placed[line] for line in lines], grid)
     caption = scores.caption(metric, options.test)
@@ -179,7 +181,8 @@ def _rival_groups(placed: dict[Key, list[_Entry]]) -> dict[tuple[Condition, ...]
     """Cells are rivals when they were measured under the same conditions."""
     groups = defaultdict(list)
     for key, entries in placed.items():
-        if len(methods := {entry.method for entry in entries}) > 1:
+        methods = {entry.method for entry in entries}
+        if len(methods) > 1:
             raise InputError(f"{listing(sorted(methods))} would share a cell. Choose among them with `methods`.")
         groups[tuple(entry.condition for entry in entries)].append(key)
     return groups

@@ -39,7 +39,8 @@ def compose(results: Results) -> Report:
         _add_designed_tables(scores, chapter)
         chapters.append(chapter)
     closing = Chapter("about-this-run", "About this run")
-    if failures := results.failures:
+    failures = results.failures
+    if failures:
         closing.findings.append(
             f"{len(failures)} of {counted(len(results.outcomes), 'task')} gave no result, so the findings above "
             "leave those methods or datasets out. The table of failures says why."
@@ -58,7 +59,8 @@ def compose(results: Results) -> Report:
 
 def _add_designed_tables(scores: Scores, chapter: Chapter) -> None:
     """The suite file's own tables come first. One that cannot be made must not cost a finished run its report."""
-    usual, chapter.tables = chapter.tables, []
+    usual = chapter.tables
+    chapter.tables = []
     for number, keys in enumerate(scores.section.settings.get("tables", ()), 1):
         try:
             chapter.add(designed(scores, TableOptions(**{"name": f"table-{number}"} | keys)))

@@ -30,7 +30,8 @@ def along(scores: Scores, factor: str, metric: str) -> dict[str, dict[Level, Ste
     for condition in scores.conditions:
         for method in scores.methods if condition.protocol else ():
             points = scores.section.points(condition.dataset, method, condition.protocol)
-            if (level := swept_values(points).get(factor)) is not None:
+            level = swept_values(points).get(factor)
+            if level is not None:
                 protocol = points["protocol"].stem if "protocol" in points else condition.protocol
                 name = points["method"].stem if factor == "classifier" else method
                 case = found[scores.section.dataset(condition.dataset).stem, protocol]

@@ -12,7 +12,8 @@ from priorbench.reports.text import significant
 from priorbench.results import DatasetInfo
 from priorbench.wording import counted, listing
 
-_SHOWN, _STAND_INS = 25, 2
+_SHOWN = 25
+_STAND_INS = 2
 _PREFERRED = ("adaptive-ard", "ard")
 _L1 = ("l1-cv", "l1")
 

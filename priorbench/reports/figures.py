@@ -36,7 +36,8 @@ def _lean_fonts() -> Iterator[None]:
         chosen.drop_tables = [*chosen.drop_tables, "GSUB", "GPOS", "GDEF", "MATH", "kern"]
         return chosen
 
-    plain, subset.Options = subset.Options, options
+    plain = subset.Options
+    subset.Options = options
     try:
         yield
     finally:
@@ -101,11 +102,14 @@ def figures_of(results: Results, report: Report, call_all: CallAll) -> dict[str,
         earlier = dict(json.loads(index.read_bytes()))
     except (OSError, ValueError, TypeError):
         earlier = {}
-    keys, found, wanted = {}, {}, []
+    keys = {}
+    found = {}
+    wanted = []
     for chapter in (chapter for chapter in report.chapters if chapter.plots):
         key = _key(results, chapter.name)
         for plot in chapter.plots:
-            keys[plot.name], entry = key + plot.caption, earlier.get(plot.name, {})
+            keys[plot.name] = key + plot.caption
+            entry = earlier.get(plot.name, {})
             if entry.get("key") == keys[plot.name] and (files := _kept(results.path, plot.name, entry)) is not None:
                 found[plot.name] = files
             else:

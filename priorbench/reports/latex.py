@@ -97,7 +97,8 @@ def _figure(cell: Cell, *, is_tight: bool, intervals: bool, shade: bool) -> str:
 def _headings(table: "Table", widths: list[float], is_tight: bool) -> list[str]:
     """Level if the line has room, else with their words stacked, else upright."""
     labels = [for_latex(heading) for heading in table.columns[: table.text_columns]]
-    headings, room = table.columns[table.text_columns :], widths[table.text_columns :]
+    headings = table.columns[table.text_columns :]
+    room = widths[table.text_columns :]
 
     def excess(lengths: list[int]) -> float:
         return sum(max(0, length - width) for length, width in zip(lengths, room, strict=True))

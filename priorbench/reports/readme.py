@@ -55,7 +55,8 @@ def needed_suites(pages: dict[Path, str]) -> list[str]:
 
 def _content(region: re.Match[str], page: Path, root: Path, report: Report) -> tuple[str, dict[Path, bytes]]:
     """A region's text, and the files that it shows."""
-    kind, name = region["kind"], region["name"]
+    kind = region["kind"]
+    name = region["name"]
     for chapter in report.chapters:
         if kind in ("findings", "finding") and chapter.name == name and chapter.findings:
             return findings_as_markdown(chapter.findings if kind == "findings" else chapter.findings[:1]), {}
@@ -95,10 +96,8 @@ def stale_regions(pages: dict[Path, str], root: Path, report: Report) -> list[st
         for region in _REGION.finditer(text):
             where = f"{page.name}, {region['kind']} {region['name']}"
             if _section_of(region) == "documented" and region["kind"] != "figure":
-                shown, measured = (
-                    _without_timings(region["body"]),
-                    _without_timings(_content(region, page, root, report)[0]),
-                )
+                shown = _without_timings(region["body"])
+                measured = _without_timings(_content(region, page, root, report)[0])
                 if shown != measured:
                     lines = [f"  shown:    {line}" for line in shown if line not in measured]
                     lines += [f"  measured: {line}" for line in measured if line not in shown]

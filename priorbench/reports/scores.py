@@ -24,7 +24,8 @@ class Condition(NamedTuple):
 
 class Scores:
     def __init__(self, results: Results, section: Section) -> None:
-        self.results, self.section = results, section
+        self.results = results
+        self.section = section
         self.splits: int = max(info.splits.count for info in section.datasets)
         self.methods = [method.name for method in section.methods]
         self._datasets = {info.name: info for info in section.datasets}
@@ -46,7 +47,8 @@ class Scores:
 
     def values(self, condition: Condition, method: str, metric: str) -> np.ndarray:
         """One value for each split that has one."""
-        if (key := (condition, method, metric)) not in self._values:
+        key = (condition, method, metric)
+        if key not in self._values:
             found = (one.record.values.get(condition.protocol, {}) for one in self.finished(condition.dataset, method))
             self._values[key] = np.array([metrics[metric] for metrics in found if metric in metrics])
         return self._values[key]
@@ -121,14 +123,16 @@ class Scores:
 
     def evidence(self, condition: Condition, metric: str, methods: Sequence[str], test: str | None = None) -> Evidence:
         """The values of the methods that have every split. `test` overrides the unit that the splitter asks for."""
-        measure, design = MEASURES[metric], self._datasets[condition.dataset].splits
+        measure = MEASURES[metric]
+        design = self._datasets[condition.dataset].splits
         whole = [method for method in methods if not np.isnan(self.mean(condition, method, metric))]
         if (test or design.unit) != "bags":
             return Evidence(measure, design, "splits", {one: self.values(condition, one, metric) for one in whole})
         values: dict[str, np.ndarray] = {}
         for method in whole:
             parts = [_within(one, condition.protocol, measure) for one in self.finished(condition.dataset, method)]
-            if len(known := [part for part in parts if part is not None]) == len(parts):
+            known = [part for part in parts if part is not None]
+            if len(known) == len(parts):
                 values[method] = np.concatenate(known)
         return Evidence(measure, design, "bags" if measure.of_bags else "test rows", values)
 
@@ -149,10 +153,12 @@ class Scores:
         test: str | None = None,
     ) -> list[str]:
         """The methods' cells, as rivals. They bring their intervals, marks and legend into any table."""
-        measure, dataset = MEASURES[metric], condition.dataset
+        measure = MEASURES[metric]
+        dataset = condition.dataset
         evidence = self.evidence(condition, metric, methods, None if test == "none" else test)
         n_classes = max(2, len(self._datasets[dataset].classes))
-        whole, others = {}, {}
+        whole = {}
+        others = {}
         for method in methods:
             if not np.isnan(centre := self.centre(condition, method, metric)):
                 whole[method] = show(measure, centre, evidence.interval(method, n_classes), digits)
@@ -173,7 +179,8 @@ class Scores:
         if self.section.kind == "quantification" and not self.has_several_protocols:
             protocols = dict.fromkeys(one.protocol for one in self.conditions if one.protocol)
             splits += f", with bags from {' or '.join(protocols)}" * bool(protocols)
-        if (measure := MEASURES[metric]).is_time:
+        measure = MEASURES[metric]
+        if measure.is_time:
             return f"Median over {splits}, without compilation."
         units = [(None if test == "none" else test) or one.unit for one in designs]
         caption = f"Mean over {splits}." if self.splits > 1 else f"On {splits}."
@@ -207,7 +214,8 @@ class Scores:
         means = np.array([[self.centre(one, method, metric) for method in chosen] for one in self.conditions])
         closing = mean_and_rank(measure, means, self.stems(self.conditions).tolist(), rows)
         footer = [[name, *cells] for name, cells in closing.items()]
-        name, columns = metric.replace("_", "-"), ["dataset", *chosen]
+        name = metric.replace("_", "-")
+        columns = ["dataset", *chosen]
         return Table(name, measure.title, columns, rows, self.caption(metric), leading=leading, footer=footer)
 
 

@@ -31,7 +31,8 @@ def comparisons(scores: Scores, shown_as: str) -> list[Timed]:
         for info in scores.section.datasets:
             for outcome in scores.finished(info.name, method.name)[:1]:
                 for label, values in outcome.record.values.items():
-                    if (details := outcome.record.details[label]).get("shown_as") == shown_as:
+                    details = outcome.record.details[label]
+                    if details.get("shown_as") == shown_as:
                         subject = details["variant"] or ("" if info.name == "none" else info.name)
                         row = Timed(method.name, method.description, subject, details, {})
                         found.setdefault((method.name, subject), row).by_threads[details["threads"]] = values

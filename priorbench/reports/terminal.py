@@ -69,7 +69,8 @@ def _print_table(console: Console, table: Table) -> None:
         if position:
             console.print()
         console.print(grid)
-    if caption := table.explained(intervals, _BEST):
+    caption = table.explained(intervals, _BEST)
+    if caption:
         console.print(Text(one_line(caption), style="dim"))
 
 
@@ -80,9 +81,11 @@ def print_tables(tables: Sequence[Table]) -> None:
 
 
 def print_report(results: Results) -> None:
-    console, report = _console(), compose(results)
+    console = _console()
+    report = compose(results)
     for chapter in report.chapters:
-        if shown := [table for table in chapter.tables if table.leading]:
+        shown = [table for table in chapter.tables if table.leading]
+        if shown:
             console.print(Text(f"\n== {one_line(chapter.title)} ==", style="bold cyan"))
         for table in shown:
             _print_table(console, table)

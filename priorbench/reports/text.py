@@ -114,5 +114,6 @@ def show(measure: Measure, value: float, bounds: tuple[float, float] | None = No
         for one in (value, *(bounds or ()))
     )
     if bounds:
-        cell.bounds, cell.interval = (bounds[0] * measure.factor, bounds[1] * measure.factor), f"[{', '.join(ends)}]"
+        cell.bounds = (bounds[0] * measure.factor, bounds[1] * measure.factor)
+        cell.interval = f"[{', '.join(ends)}]"
     return cell

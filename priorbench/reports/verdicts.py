@@ -13,7 +13,8 @@ from priorbench.reports.text import fixed, show
 from priorbench.results import SplitDesign
 
 ERROR_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean alone
-TIED, UNDECIDED = "†", "‡"
+TIED = "†"
+UNDECIDED = "‡"
 _DEEPEST_RATIO = 4.0  # of an error to the best one; for a share the deepest shade is at _DEEPEST_GAP
 _DEEPEST_GAP = 0.15
 
@@ -39,7 +40,8 @@ class Evidence:
 
     def differs(self, reference: str) -> dict[str, bool]:
         """For each method, whether it can be told from `reference`."""
-        scores, at = np.array(list(self.values.values())), list(self.values).index(reference)
+        scores = np.array(list(self.values.values()))
+        at = list(self.values).index(reference)
         if self.unit == "splits":
             found = statistics.distinguishable(scores, at, self.design.overlap, log=self.measure.is_error)
         else:
@@ -71,7 +73,8 @@ def rank_cells(measure: Measure, cells: Sequence[Cell]) -> None:
             distance = np.log(max(loss, ERROR_FLOOR) / max(least, ERROR_FLOOR)) / np.log(_DEEPEST_RATIO)
         else:  # a count has no natural scale
             distance = (loss - least) / (_DEEPEST_GAP if measure.sign < 0 else max(losses.values()) - least)
-        cells[at].is_best, cells[at].distance = loss == least, min(1.0, float(distance))
+        cells[at].is_best = loss == least
+        cells[at].distance = min(1.0, float(distance))
 
 
 def mark_ties(evidence: Evidence, cells: dict[str, Cell]) -> None:
@@ -114,7 +117,8 @@ def mean_and_rank(
     They have bold only if some row `above` them has.
     """
     ran = ~np.isnan(means).all(axis=1)
-    means, names = means[ran], np.array(datasets)[ran]
+    means = means[ran]
+    names = np.array(datasets)[ran]
     if len(means) < 2:
         return {}
     overall = means.mean(axis=0)

@@ -163,7 +163,8 @@ class RunFolder:
         earlier = self.read_manifest()
         manifest = manifest or earlier
         ours = {name for name in earlier.outputs if Path(name).parts[0] in _OUR_NAMES and ".." not in Path(name).parts}
-        if foreign := [name for name in files if name not in ours and (self.path / name).exists()]:
+        foreign = [name for name in files if name not in ours and (self.path / name).exists()]
+        if foreign:
             raise InputError(
                 f"{self.path / foreign[0]} was not written by priorbench and will not be overwritten. "
                 "Move it away and repeat the command; finished tasks are kept."
@@ -175,7 +176,8 @@ class RunFolder:
         if set(files) - ours:
             self.write_manifest(earlier.model_copy(update={"outputs": sorted(ours | set(files))}))
         for name, content in files.items():
-            if not (path := self.path / name).is_file() or path.read_bytes() != content:
+            path = self.path / name
+            if not path.is_file() or path.read_bytes() != content:
                 changes[path] = content
         changes |= dict.fromkeys(self.path / name for name in ours - set(files))
         changes[self._manifest_path] = _encoded(manifest.model_copy(update={"outputs": sorted(files)}))

@@ -64,7 +64,8 @@ def leak_warnings(datasets: list[DatasetInfo]) -> list[str]:
     """Of a sweep's variants, the last has the most training rows, and speaks for all."""
     last = {info.stem: info for info in datasets}
     warnings = [f"Warning: in {name}, {warning}" for name, info in last.items() for warning in info.warnings]
-    if copied := [f"{name} ({one.copies.share:.0%})" for name, one in last.items() if one.copies and one.copies.matter]:
+    copied = [f"{name} ({one.copies.share:.0%})" for name, one in last.items() if one.copies and one.copies.matter]
+    if copied:
         warnings.append(
             f"Warning: test rows have an exact copy among the training rows in {listing(copied)}, so a method that "
             "memorises rows scores too well. If they are the same cases, set keep_copies_together = true."
@@ -116,7 +117,8 @@ class Section(BaseModel):
         """Those of the three that the sweep varies."""
         if not self.sweep:
             return {}
-        data, [info] = self.dataset(dataset), (one for one in self.methods if one.name == method)
+        data = self.dataset(dataset)
+        [info] = (one for one in self.methods if one.name == method)
         found = {"dataset": data.point, "method": info.point, "protocol": data.protocol_points.get(protocol)}
         return {column: point for column, point in found.items() if point}
 

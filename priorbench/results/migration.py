@@ -18,7 +18,8 @@ def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
 def _section_from_1(section: dict[str, Any]) -> None:
     """Format 1 knew only random splits, and kept factors in names and notes."""
     settings = section["settings"]
-    share, seed = settings["test_size"], settings["seed"]
+    share = settings["test_size"]
+    seed = settings["seed"]
     literal = section["layout"] in ("documented", "speed")
     section["leading_metric"] = _LEADING_METRIC[section["kind"]]
     if section["layout"] == "quantification":

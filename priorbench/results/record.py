@@ -81,7 +81,8 @@ def read_record(path: Path) -> Record:
         with zipfile.ZipFile(path) as archive:
             document = json.loads(archive.read(_DOCUMENT))
             require_known_format(document, path)
-            if (member := archive.testzip()) is not None:
+            member = archive.testzip()
+            if member is not None:
                 raise ValueError(f"wrong checksum in {member}")
         record = Record.model_validate(document)
     except (InputError, FileNotFoundError):

@@ -51,7 +51,8 @@ class Outcome:
         return self.section.points(self.dataset, self.method, protocol)
 
     def rows(self) -> list[tuple]:
-        task, status = (self.section.suite, self.dataset, self.method), self.record.status.value
+        task = (self.section.suite, self.dataset, self.method)
+        status = self.record.status.value
         if not self.ok:
             return [(*task, "all", self.split, self.section.leading_metric, math.nan, status, self.record.reason)]
         return [
@@ -65,13 +66,16 @@ class Results:
     """The outcome of every task in a run folder."""
 
     def __init__(self, path: Path, manifest: Manifest, outcomes: list[Outcome]) -> None:
-        self.path, self.manifest, self.outcomes = path, manifest, outcomes
+        self.path = path
+        self.manifest = manifest
+        self.outcomes = outcomes
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """One value a row, as in results.csv. A swept factor has a column, and is left out of the names."""
         frame = pd.DataFrame([row for outcome in self.outcomes for row in outcome.rows()], columns=COLUMNS)
-        if not (swept := dict.fromkeys(factor for section in self.manifest.sections for factor in section.sweep)):
+        swept = dict.fromkeys(factor for section in self.manifest.sections for factor in section.sweep)
+        if not swept:
             return frame
         places = [outcome.points(row[3]) for outcome in self.outcomes for row in outcome.rows()]
         for column in ("dataset", "method", "protocol"):

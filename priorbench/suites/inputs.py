@@ -18,7 +18,8 @@ from typing import Any
 from priorbench.suites.identity import INSTALLED, PACKAGE, digest, file_digest, is_library
 
 UNKNOWN = "unknown:"  # its state never comes back, so the task runs again
-_ABSENT, _STREAM = "absent", "a pipe or a device"
+_ABSENT = "absent"
+_STREAM = "a pipe or a device"
 _SYSTEM = ("/proc/", "/sys/", "/dev/null", "/dev/tty", "/dev/random", "/dev/urandom")
 _NOT_THE_USERS = (f"{sysconfig.get_path('stdlib')}{os.sep}", f"{PACKAGE}{os.sep}")
 _CACHES = (".pyc", ".nbc", ".nbi", ".lock")
@@ -56,7 +57,8 @@ def _content(path: str, *status: int) -> str:
 def _module_state(name: str, search_path: list[str]) -> str:
     """What importing a top-level name would find. A user's package has its other files noted as they run."""
     specs = (finder.find_spec(name, search_path if finder is PathFinder else None) for finder in sys.meta_path)
-    if (spec := next(filter(None, specs), None)) is None:
+    spec = next(filter(None, specs), None)
+    if spec is None:
         return _ABSENT
     if not spec.has_location:  # a namespace package
         places = [Path(place) for place in spec.submodule_search_locations or ()]
@@ -88,7 +90,8 @@ class Watch:
     @contextmanager
     def watching(self) -> Iterator[None]:
         _listen()
-        self._top, plain_stat = sys._getframe(2), os.stat
+        self._top = sys._getframe(2)
+        plain_stat = os.stat
 
         def stat(path: Any, *args: Any, **options: Any) -> os.stat_result:
             try:

@@ -44,23 +44,29 @@ def _evidence_growth(solution: Solution, variance: float, n_columns: int) -> flo
 
 
 def fit_dense(problem: Problem, route: Route) -> tuple[Part, Sites]:
-    design, signs, weights = problem.design, problem.signs, problem.weights
+    design = problem.design
+    signs = problem.signs
+    weights = problem.weights
     precisions, pulls, last_change = np.zeros((3, design.n_rows))
     move_sites(signs, np.full(design.n_rows, problem.base_logit), np.zeros(design.n_rows), 1.0, precisions, pulls)
     sites = Sites(precisions, pulls, _FIRST_DEVIATION**2 / design.n_columns)
-    forecasts, damping = np.full(design.n_rows, np.inf), 1.0
+    forecasts = np.full(design.n_rows, np.inf)
+    damping = 1.0
 
     for iteration in range(problem.max_iter):
         solution = sites.solve(route, weights)
         cavity_means, cavity_variances = sites.cavities(solution, problem)
-        previous, forecasts = forecasts, moderation(cavity_variances) * cavity_means
-        change, relevance = forecasts - previous, weights * precisions / (weights @ precisions)
+        previous = forecasts
+        forecasts = moderation(cavity_variances) * cavity_means
+        change = forecasts - previous
+        relevance = weights * precisions / (weights @ precisions)
         converged = bool(np.sqrt(relevance @ change**2) < 20.0 * problem.tol * damping)
         if converged or iteration == problem.max_iter - 1:
             break
         if iteration > 0:
             overshot = relevance @ (change * last_change) < -0.5 * (relevance @ last_change**2)
-            damping, last_change = 0.5 * damping if overshot else min(1.2 * damping, 1.0), change
+            damping = 0.5 * damping if overshot else min(1.2 * damping, 1.0)
+            last_change = change
 
         move_sites(signs, cavity_means, cavity_variances, damping, precisions, pulls)
         growth = _evidence_growth(solution, sites.variance, design.n_columns) ** damping

@@ -34,14 +34,16 @@ class Design:
     def of(cls, X: Any, weights: np.ndarray) -> Self:
         """From a float64 array, or CSR without duplicates, and positive row weights."""
         n_rows, n_columns = X.shape
-        origins, scales = np.zeros(n_columns), np.zeros(n_columns)
+        origins = np.zeros(n_columns)
+        scales = np.zeros(n_columns)
         if sparse.issparse(X):
             table, rows, values = _allocate(np.bincount(X.indices, minlength=n_columns), n_rows)
             csr = as_input(X.indptr, np.int64), as_input(X.indices, np.int32), as_input(X.data, np.float64)
             kernels.pack_sparse(*csr, table, rows, values)
         else:
             # Text that was standardised into a dense array is still sparse, around another value than 0.
-            X, departures = as_input(X, np.float64), np.zeros(n_columns, np.int64)
+            X = as_input(X, np.float64)
+            departures = np.zeros(n_columns, np.int64)
             kernels.find_backgrounds(X, origins, departures)
             table, rows, values = _allocate(departures, n_rows)
             origins[table[:, 2] == n_rows] = 0.0  # without a majority, the vote may have gone to an outlier
@@ -134,13 +136,15 @@ def clipped(X: Any, bounds: np.ndarray) -> Any:
     low, high = bounds.T
     if not sparse.issparse(X):
         return np.clip(X, low, high)
-    X, zeros = sparse.csr_array(X, copy=True), np.clip(0.0, low, high)
+    X = sparse.csr_array(X, copy=True)
+    zeros = np.clip(0.0, low, high)
     X.data = np.clip(X.data, low[X.indices], high[X.indices]) - zeros[X.indices]
     return X + sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(zeros[None])
 
 
 def _allocate(departures: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     full = 3 * departures > n_rows
-    lengths, indexed = np.where(full, n_rows, departures), np.where(full, 0, departures)
+    lengths = np.where(full, n_rows, departures)
+    indexed = np.where(full, 0, departures)
     table = np.column_stack([np.cumsum(lengths) - lengths, np.cumsum(indexed) - indexed, lengths]).astype(np.int64)
     return table, np.zeros(indexed.sum(), np.uint32), np.zeros(lengths.sum())

@@ -95,11 +95,15 @@ class AdaptiveARDClassifier(BayesianClassifier):
 
         design = Design.of(_without_duplicates(X), weights)
         model = fit_model(design, labels, weights, int(self.max_iter), float(self.tol))
-        self.classes_, self._model, self._features, self._scales = classes, model, design.features, design.scales
+        self.classes_ = classes
+        self._model = model
+        self._features = design.features
+        self._scales = design.scales
         self._centres = design.origins + design.scales * design.moments(weights)[0]
 
         self.feature_bounds_ = design.bounds
-        mean, variance = model.marginals.mean, model.marginals.variance
+        mean = model.marginals.mean
+        variance = model.marginals.variance
         self.coef_ = self._by_feature(mean / self._scales)
         self.coef_sigma2_ = self._by_feature(variance / self._scales / self._scales)
         self.intercept_ = (model.intercept - mean @ (self._centres / self._scales))[self._reported]
@@ -197,14 +201,19 @@ class AdaptiveARDClassifier(BayesianClassifier):
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         if hasattr(self, "feature_bounds_"):  # the first release's pickles clip nothing
             X = clipped(_without_duplicates(X), self.feature_bounds_)
-        model, coef, centres, scales = self._model, self._model.marginals.mean.T, self._centres, self._scales
+        model = self._model
+        coef = self._model.marginals.mean.T
+        centres = self._centres
+        scales = self._scales
         means = np.tile(model.intercept, (X.shape[0], 1))
         variances = np.full(X.shape[0], model.intercept_variance)
         explicit = np.ones(len(scales), dtype=bool)
         if sparse.issparse(X):
             # Zeros stay implicit, except in columns so far from 0 that expanding the square would lose its digits.
-            X, explicit = sparse.csr_array(_without_duplicates(X)), np.abs(centres) > _FAR_FROM_ZERO * scales
-            rest, zeros = ~explicit, -centres[~explicit] / scales[~explicit]
+            X = sparse.csr_array(_without_duplicates(X))
+            explicit = np.abs(centres) > _FAR_FROM_ZERO * scales
+            rest = ~explicit
+            zeros = -centres[~explicit] / scales[~explicit]
             block = X[:, self._features[rest]]
             block.data /= scales[rest][block.indices]
             means += block @ coef[rest] + zeros @ coef[rest]

@@ -21,7 +21,8 @@ def fit_focused(problem: Problem, route: RowSpace, dense: Part, sites: Sites) ->
     part = sites.part(problem, solution, mean, variances)
 
     # A prior that has seen a row's label flatters that row, so each fold gets a prior from the other rows.
-    folds, loo_logits = _folds(problem.signs, dense.loo_logits), part.loo_logits.copy()
+    folds = _folds(problem.signs, dense.loo_logits)
+    loo_logits = part.loo_logits.copy()
     for fold in np.unique(folds):
         held = folds == fold
         sites.solve(route, np.where(held, 1e-12, 1.0) * problem.weights)

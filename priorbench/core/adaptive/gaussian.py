@@ -38,9 +38,11 @@ class Route(Protocol):
 
 def choose_route(design: Design) -> Callable[[], Route]:
     """A maker of routes, one for each class. What they can share is computed here, once."""
-    n_rows, n_columns = design.n_rows, design.n_columns
+    n_rows = design.n_rows
+    n_columns = design.n_columns
     allowance = _FREE_OPERATIONS + _OPERATIONS_PER_VALUE * design.n_stored
-    by_columns, by_rows = 2 * n_rows * n_columns**2 + n_columns**3, n_rows**3
+    by_columns = 2 * n_rows * n_columns**2 + n_columns**3
+    by_rows = n_rows**3
     if by_columns <= min(by_rows, allowance) and design.is_compact:
         return partial(FeatureSpace, design.unpacked())
     # The Gram matrix is formed once, where the other costs recur some twenty times.
@@ -64,10 +66,12 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
 
 class FeatureSpace:
     def __init__(self, columns: np.ndarray) -> None:
-        self.columns, self.rooted = columns, np.empty_like(columns)
+        self.columns = columns
+        self.rooted = np.empty_like(columns)
 
     def solve(self, precisions: np.ndarray, pulls: np.ndarray, variance: float) -> Solution:
-        total, roots = precisions.sum(), np.sqrt(precisions)
+        total = precisions.sum()
+        roots = np.sqrt(precisions)
         rooted = self.rooted
         centre_and_root(self.columns, precisions / total, roots, rooted)
         hessian = rooted @ rooted.T
@@ -85,11 +89,15 @@ class FeatureSpace:
 
 class RowSpace:
     def __init__(self, design: Design, gram: np.ndarray) -> None:
-        self.design, self.gram = design, gram
+        self.design = design
+        self.gram = gram
 
     def solve(self, precisions: np.ndarray, pulls: np.ndarray, variance: float) -> Solution:
-        total, roots = precisions.sum(), np.sqrt(precisions)
-        self.shares, self.roots, self.variance = precisions / total, roots, variance
+        total = precisions.sum()
+        roots = np.sqrt(precisions)
+        self.shares = precisions / total
+        self.roots = roots
+        self.variance = variance
         overlaps = self.gram @ self.shares
         overlaps -= 0.5 * (overlaps @ self.shares)
         kernel = self.gram - overlaps - overlaps[:, None]
@@ -98,7 +106,8 @@ class RowSpace:
         self.root = inverse_root(kernel + np.eye(len(kernel)))
         inverse = self.root.T @ self.root
         dual = inverse @ ((pulls - self.shares * pulls.sum()) / roots)
-        self.dual, fitted = dual * roots, kernel @ dual
+        self.dual = dual * roots
+        fitted = kernel @ dual
         # Not 1 − diag(inverse), which loses every digit for a row of tiny precision.
         leverages = np.einsum("ij,ij->i", inverse, kernel)
         logits = fitted / roots + pulls.sum() / total
@@ -123,11 +132,13 @@ class MatrixFree:
 
     def __init__(self, design: Design) -> None:
         self.design = design
-        self.mean, self.fitted = np.zeros(design.n_columns), np.zeros(design.n_rows)
+        self.mean = np.zeros(design.n_columns)
+        self.fitted = np.zeros(design.n_rows)
         self.cavities: np.ndarray | None = None
 
     def solve(self, precisions: np.ndarray, pulls: np.ndarray, variance: float) -> Solution:
-        design, shares = self.design, precisions / precisions.sum()
+        design = self.design
+        shares = precisions / precisions.sum()
         centres, squares = design.moments(precisions)
         self._improve_mean(precisions, pulls - shares * pulls.sum(), variance, 1.0 / (squares + 1.0 / variance))
         if self.cavities is None:
@@ -145,7 +156,8 @@ class MatrixFree:
         self, precisions: np.ndarray, pulls: np.ndarray, variance: float, preconditioner: np.ndarray
     ) -> None:
         """Cut the residual thirtyfold. `pulls` sums to 0, and `fitted` is kept at design × mean."""
-        design, shares = self.design, precisions / precisions.sum()
+        design = self.design
+        shares = precisions / precisions.sum()
         residual = design.transposed_times(pulls - precisions * (self.fitted - shares @ self.fitted))
         residual -= self.mean / variance
         direction = preconditioner * residual

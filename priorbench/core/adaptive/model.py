@@ -30,7 +30,8 @@ class Marginals:
 
     @property
     def variance(self) -> np.ndarray:
-        mean, spike = self.mean, np.maximum(1.0 - self.masses.sum(axis=0), 0.0)
+        mean = self.mean
+        spike = np.maximum(1.0 - self.masses.sum(axis=0), 0.0)
         return (self.masses * (self.variances + (self.means - mean) ** 2)).sum(axis=0) + spike * mean**2
 
     def interval(self, level: float) -> np.ndarray:
@@ -38,23 +39,28 @@ class Marginals:
 
         Equal tails alone cut off most of the slab when a weight is probably 0, and so miss it whenever it is not.
         """
-        tail, mirrored = (1.0 - level) / 2, replace(self, means=-self.means)
-        lower, upper = self._quantile(tail), 0.0 - mirrored._quantile(tail)
+        tail = (1.0 - level) / 2
+        mirrored = replace(self, means=-self.means)
+        lower = self._quantile(tail)
+        upper = 0.0 - mirrored._quantile(tail)
         margin = -ndtri(tail) * np.sqrt(self.variances[0])
         own = np.where(self.masses[0] > tail, [self.means[0] - margin, self.means[0] + margin], self.mean)
         bounds = np.array([lower, upper, self.mean, *own])
         return np.stack([bounds.min(axis=0), bounds.max(axis=0)], axis=-1)
 
     def _quantile(self, tail: float) -> np.ndarray:
-        deviations, spike = np.sqrt(self.variances), 1.0 - self.masses.sum(axis=0)
+        deviations = np.sqrt(self.variances)
+        spike = 1.0 - self.masses.sum(axis=0)
         own = self.means + ndtri(tail) * deviations
         if len(own) == 1 and not spike.any():
             return own[0]
-        low, high = np.minimum(own.min(axis=0), 0.0), np.maximum(own.max(axis=0), 0.0)
+        low = np.minimum(own.min(axis=0), 0.0)
+        high = np.maximum(own.max(axis=0), 0.0)
         for _ in range(45):
             middle = 0.5 * (low + high)
             below = (self.masses * ndtr((middle - self.means) / deviations)).sum(axis=0) + spike * (middle >= 0) < tail
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
+            low = np.where(below, middle, low)
+            high = np.where(below, high, middle)
         return np.where((low <= 0.0) & (high >= 0.0), 0.0, high)
 
 
@@ -97,11 +103,14 @@ class Model:
         bounds = self.marginals.interval(level)
         if self.selection is None:
             return bounds
-        chosen, means, coef = self.selection.chosen, self.selection.means, self.marginals.mean
+        chosen = self.selection.chosen
+        means = self.selection.means
+        coef = self.marginals.mean
         margins = ndtri(0.5 + level / 2) * np.sqrt(self.selection.variances)
         own = np.stack([np.minimum(means - margins, coef), np.maximum(means + margins, coef)], axis=-1)
         own[~chosen] = 0.0
-        lower, upper = np.minimum(bounds[..., 0], own[..., 0]), np.maximum(bounds[..., 1], own[..., 1])
+        lower = np.minimum(bounds[..., 0], own[..., 0])
+        upper = np.maximum(bounds[..., 1], own[..., 1])
         lower = np.where(own[..., 0] > 0.0, np.maximum(lower, own[..., 0] / 2), lower)
         upper = np.where(own[..., 1] < 0.0, np.minimum(upper, own[..., 1] / 2), upper)
         return np.stack([lower, upper], axis=-1)
@@ -162,10 +171,13 @@ def _fit_class(problem: Problem, route: Route) -> tuple[Model, np.ndarray, np.nd
 
 
 def _join_classes(models: tuple[Model, ...], mixing: np.ndarray) -> Model:
-    matrix, shifts = mixing[:, :-1], mixing[:, -1]
+    matrix = mixing[:, :-1]
+    shifts = mixing[:, -1]
     own_means = np.vstack([model.marginals.mean for model in models])
     own_variances = np.vstack([model.marginals.variance for model in models])
-    means, variances, diagonal = matrix @ own_means, matrix**2 @ own_variances, np.diag(matrix)[:, None]
+    means = matrix @ own_means
+    variances = matrix**2 @ own_variances
+    diagonal = np.diag(matrix)[:, None]
     # A selected weight has its own class's slab in the place of that class's whole posterior.
     selection = Selection(
         np.vstack([model.selected for model in models]),
@@ -190,6 +202,7 @@ def _intercept_only(totals: np.ndarray) -> Model:
     intercept = np.log(totals) if len(totals) > 2 else np.diff(np.log(totals))
     nothing = np.zeros((1, len(intercept), 0))
     elbo = np.array([totals @ np.log(totals / totals.sum())])
-    marginals, shares = Marginals(nothing, nothing, nothing), np.zeros_like(intercept)
+    marginals = Marginals(nothing, nothing, nothing)
+    shares = np.zeros_like(intercept)
     elbos = [elbo] * len(intercept)
     return Model(marginals, intercept, np.zeros(0), 0.0, nothing[0], np.zeros(0, bool), shares, elbos, True)

@@ -27,9 +27,11 @@ class Pool:
 
 def pooling_loss(point: np.ndarray, problem: Problem, logits: np.ndarray, variances: np.ndarray) -> tuple:
     """Penalised log-loss and its gradient at (the parts' multipliers, shift). `logits` are less the base."""
-    multipliers, shift = point[:-1], point[-1]
+    multipliers = point[:-1]
+    shift = point[-1]
     variance = multipliers @ variances / multipliers.sum()
-    slopes, by_variance = multipliers @ logits + (problem.base_logit + shift), variance.copy()
+    slopes = multipliers @ logits + (problem.base_logit + shift)
+    by_variance = variance.copy()
     loss = forecast_loss(problem.signs, problem.weights, slopes, by_variance)
     gradient = logits @ slopes + (variances @ by_variance - variance @ by_variance) / multipliers.sum()
     offsets = point - _EXPECTED[len(multipliers)]
@@ -47,7 +49,8 @@ def pool_parts(problem: Problem, parts: list[Part]) -> Pool:
     logits = np.array([part.loo_logits for part in parts]) - problem.base_logit
     variances = np.array([part.loo_variances for part in parts])
     bounds = [(1e-3, None)] * len(parts) + [(None, None)]
-    start, options = np.array(_EXPECTED[len(parts)]), {"ftol": 1e-13, "gtol": 1e-7}
+    start = np.array(_EXPECTED[len(parts)])
+    options = {"ftol": 1e-13, "gtol": 1e-7}
     point = minimize(
         pooling_loss, start, (problem, logits, variances), "L-BFGS-B", True, bounds=bounds, options=options
     ).x

@@ -19,7 +19,9 @@ from priorbench.core.kernels.adaptive.sweep import (
 )
 
 # The hyperprior, as imaginary features: in the spike, in the slab, and of weight ±1 for the slab's width.
-_SPIKE_COUNT, _SLAB_COUNT, _WIDTH_COUNT = 1.0, 0.1, 1.0
+_SPIKE_COUNT = 1.0
+_SLAB_COUNT = 0.1
+_WIDTH_COUNT = 1.0
 # The slab's deviation also has an exponential tail of this mean, without which it runs away on separable data.
 _TYPICAL_WIDTH = 3.0
 _SIGN_SCORE = 2.326  # 99% of a normal distribution lies below
@@ -73,7 +75,10 @@ def _ascend(problem: Problem, ordered: Design, mean: np.ndarray, logits: np.ndar
     state = _evaluate(problem, posterior, logits, spreads, shared, -np.inf)
     state = _advance(problem, ordered, state, shared._replace(intercept_precision=state.curvatures.sum()), 1.0)
 
-    threshold, step, history, converged = problem.tol * np.sqrt(total_weight), 1.0, [state.elbo], False
+    threshold = problem.tol * np.sqrt(total_weight)
+    step = 1.0
+    history = [state.elbo]
+    converged = False
     while len(history) < problem.max_iter and not converged and step > _SMALLEST_STEP:
         # Everything is damped, so that a short step stays near the state.
         shared = _Shared(*np.power(state.shared, 1.0 - step) * np.power(_best_shared(state), step))
@@ -81,7 +86,8 @@ def _ascend(problem: Problem, ordered: Design, mean: np.ndarray, logits: np.ndar
         gain = trial.elbo - state.elbo
         converged = bool(abs(gain) < threshold * step)
         if gain >= 0.0:
-            state, step = trial, min(1.25 * step, 1.0)
+            state = trial
+            step = min(1.25 * step, 1.0)
             history.append(state.elbo)
         else:  # the quadratic model overshot
             step *= 0.5
@@ -103,8 +109,10 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
     ascent = _without_near_copies(problem, ordered, ascent)
 
     state = ascent.state
-    posterior, slab = state.posterior[:, np.argsort(order)], state.shared.slab
-    inclusion, slab_variance = posterior[INCLUSION], slab / (1.0 + slab * posterior[PRECISION])
+    posterior = state.posterior[:, np.argsort(order)]
+    slab = state.shared.slab
+    inclusion = posterior[INCLUSION]
+    slab_variance = slab / (1.0 + slab * posterior[PRECISION])
     slab_mean = posterior[PULL] * slab_variance
     # When most features matter the prior alone includes the rest, so the data must also settle a weight's sign.
     selected = (inclusion > 0.5) & (slab_mean**2 > _SIGN_SCORE**2 * slab_variance)
@@ -141,11 +149,13 @@ def _without_near_copies(problem: Problem, ordered: Design, ascent: _Ascent) -> 
     if len(included) < 2:
         return ascent
     correlations = ordered.take(included).scatter(problem.weights) / problem.weights.sum()
-    mean, is_left = state.posterior[MEAN].copy(), np.ones(len(included), dtype=bool)
+    mean = state.posterior[MEAN].copy()
+    is_left = np.ones(len(included), dtype=bool)
     for first, copy in np.argwhere(np.triu(np.abs(correlations) > _NEAR_COPY, 1)):
         if is_left[first] and is_left[copy]:
             mean[included[first]] += correlations[first, copy] * mean[included[copy]]
-            mean[included[copy]], is_left[copy] = 0.0, False
+            mean[included[copy]] = 0.0
+            is_left[copy] = False
     if is_left.all():
         return ascent
     moves = ordered.times(mean - state.posterior[MEAN])
@@ -154,8 +164,11 @@ def _without_near_copies(problem: Problem, ordered: Design, ascent: _Ascent) -> 
 
 
 def _advance(problem: Problem, ordered: Design, state: _State, shared: _Shared, step: float) -> _State:
-    posterior, logits = state.posterior.copy(), state.logits.copy()
-    share, slab, intercept_variance = shared.share, shared.slab, 1.0 / shared.intercept_precision
+    posterior = state.posterior.copy()
+    logits = state.logits.copy()
+    share = shared.share
+    slab = shared.slab
+    intercept_variance = 1.0 / shared.intercept_precision
     spreads = np.full(len(logits), intercept_variance)
     divergence = sweep(*ordered.arrays, state.slopes, state.curvatures, share, slab, step, posterior, logits, spreads)
     entropy = 0.5 * np.log(2.0 * np.pi * np.e * intercept_variance)
@@ -180,9 +193,11 @@ def _evaluate(
 def _best_shared(state: _State) -> _Shared:
     """The values that maximise the ELBO for this posterior of the weights."""
     posterior = state.posterior
-    included, energy = posterior[INCLUSION].sum(), (posterior[MEAN] ** 2 + posterior[VARIANCE]).sum()
+    included = posterior[INCLUSION].sum()
+    energy = (posterior[MEAN] ** 2 + posterior[VARIANCE]).sum()
     share = (included + _SLAB_COUNT) / (posterior.shape[1] + _SLAB_COUNT + _SPIKE_COUNT)
-    count, energy = float(included) + _WIDTH_COUNT, float(energy) + _WIDTH_COUNT
+    count = float(included) + _WIDTH_COUNT
+    energy = float(energy) + _WIDTH_COUNT
     width = (energy / count) ** 0.5
     for _ in range(20):  # Newton's method, from above the one positive root of a convex cubic
         excess = width**3 / _TYPICAL_WIDTH + count * width**2 - energy

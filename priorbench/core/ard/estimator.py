@@ -120,10 +120,13 @@ class ARDClassifier(BayesianClassifier):
         fits = fit_posteriors(prepare(X), labels, settings, self.random_state)
 
         rows = 0 if len(classes) == 2 else slice(None)
-        mean, variance = np.array([fit.mean for fit in fits]), np.array([fit.variance for fit in fits])
+        mean = np.array([fit.mean for fit in fits])
+        variance = np.array([fit.variance for fit in fits])
         self.classes_ = classes
-        self.intercept_, self.coef_ = mean[rows, 0], mean[rows, 1:]
-        self.intercept_sigma2_, self.coef_sigma2_ = variance[rows, 0], variance[rows, 1:]
+        self.intercept_ = mean[rows, 0]
+        self.coef_ = mean[rows, 1:]
+        self.intercept_sigma2_ = variance[rows, 0]
+        self.coef_sigma2_ = variance[rows, 1:]
         self.alpha_ = np.array([fit.precision for fit in fits])[rows, 1:]
         self.elbo_history_ = [fit.elbo for fit in fits][rows]
         self.n_iter_ = max(len(fit.elbo) for fit in fits)
@@ -154,7 +157,8 @@ class ARDClassifier(BayesianClassifier):
         check_scalar(n_samples, "n_samples", Integral, min_val=2)
         seed = self.random_state
         rng = seed if isinstance(seed, np.random.Generator) else check_random_state(seed)
-        spread, intercept_spread = np.sqrt(self.coef_sigma2_), np.sqrt(self.intercept_sigma2_)
+        spread = np.sqrt(self.coef_sigma2_)
+        intercept_spread = np.sqrt(self.intercept_sigma2_)
         mean, squares = np.zeros((2, X.shape[0], *self.coef_.shape[:-1]))
         for count in range(1, n_samples + 1):  # Welford's update: memory does not grow with n_samples
             logits = X @ rng.normal(self.coef_, spread).T + rng.normal(self.intercept_, intercept_spread)

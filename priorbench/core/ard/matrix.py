@@ -16,11 +16,13 @@ from priorbench.errors import InputError
 _CACHED_VALUES = 1 << 21  # up to here, the speed of aligned rows is worth a padded copy
 _WIDEST_TILE = 128  # a tile is read twice, the second time from the first-level cache
 _PART_VALUES = 1 << 16
-_MOST_PARTS, _FEWEST_PART_ROWS = 64, 32
+_MOST_PARTS = 64
+_FEWEST_PART_ROWS = 32
 _SMALLEST_WORTH_COMPRESSING = 1 << 19
 _SPARSE_ENTRY_COST = _ROW_COST = 16  # in dense values
 
-_LARGE_SCALE, _SMALL_SCALE = 10.0, 1e-3
+_LARGE_SCALE = 10.0
+_SMALL_SCALE = 1e-3
 _LARGEST_GRADIENT = 1e17  # Adam squares it, and float32 ends at 3e38
 
 
@@ -73,14 +75,16 @@ def _from_array(X: np.ndarray) -> Matrix:
         return _tiled(flat, n_rows, n_features)
 
     flat = as_input(flat, np.float32)
-    n_blocks, tail_start = padded(n_rows) // LANES, padded(n_rows)
+    n_blocks = padded(n_rows) // LANES
+    tail_start = padded(n_rows)
     n_parts = _part_count(min(n_rows * stride // _PART_VALUES, n_rows // _FEWEST_PART_ROWS))
     bounds = np.arange(n_parts + 1) * n_blocks // n_parts * LANES
     if not is_small:
         tail_start = max(n_rows * stride - LANES, 0) // (LANES * stride) * LANES
         bounds = np.unique(np.append(bounds, tail_start))
     tail = flat[tail_start * stride :]
-    if (missing := (padded(n_rows) - tail_start) * stride + LANES - len(tail)) > 0:
+    missing = (padded(n_rows) - tail_start) * stride + LANES - len(tail)
+    if missing > 0:
         tail = as_input(np.pad(tail, (0, missing)), np.float32)
     rows = DenseRows(flat, tail, tail_start, stride, exceeds_cache=not is_small, is_tiled=False)
     return Matrix(rows, None, np.zeros(n_features, np.float32), bounds, padded(n_rows) * padded(stride))
@@ -101,7 +105,8 @@ def _tiled(flat: np.ndarray, n_rows: int, n_features: int) -> Matrix:
 
 
 def _compressed(X: np.ndarray, usual: np.ndarray, n_unusual: int) -> Matrix:
-    values, columns = np.zeros(n_unusual + 1, np.float32), np.zeros(n_unusual + 1, np.uint32)
+    values = np.zeros(n_unusual + 1, np.float32)
+    columns = np.zeros(n_unusual + 1, np.uint32)
     starts = np.zeros(len(X) + 1, np.uint64)
     step = 1 + _PART_VALUES // X.shape[1]
     for row in range(0, len(X), step):
@@ -121,7 +126,8 @@ def _from_csr(X: Any) -> Matrix:
 
 
 def _sparse_matrix(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> Matrix:
-    n_rows, n_entries = len(starts) - 1, int(starts[-1])
+    n_rows = len(starts) - 1
+    n_entries = int(starts[-1])
     starts = np.append(starts, np.full(padded(n_rows) - n_rows, starts[-1]))
     rows = SparseRows(as_input(values, np.float32), as_input(columns, np.uint32), as_input(starts, np.uint64))
     cost = _SPARSE_ENTRY_COST * (n_entries + n_rows)

@@ -18,7 +18,8 @@ from priorbench.errors import InputError
 _NOISE_PER_CALL = 1 << 17  # stays in cache between being drawn and being used
 _COST_PER_CALL = 1 << 29  # a fraction of a second, after which Ctrl-C is seen
 _SMALLEST_SHARED_COST = 1 << 22  # a shorter pass is over before another thread has woken
-_FIRST_BOOST, _LARGEST_BOOSTED_RATE = 10, 0.1
+_FIRST_BOOST = 10
+_LARGEST_BOOSTED_RATE = 0.1
 
 
 class Settings(NamedTuple):
@@ -73,16 +74,20 @@ class _Fit:
     def __init__(
         self, matrix: Matrix, is_positive: np.ndarray, start: np.ndarray, intercept: float, settings: Settings
     ) -> None:
-        self.matrix, self.settings = matrix, settings
+        self.matrix = matrix
+        self.settings = settings
         self.is_stopping = self.converged = self.is_finished = False
         self.estimates: list[float] = []  # the first belongs to no step
         self.weight_lanes = slice(INTERCEPT, INTERCEPT + len(start))
 
-        width, n_parts = FEATURES + padded(len(start) - 1), len(matrix.bounds) - 1
+        width = FEATURES + padded(len(start) - 1)
+        n_parts = len(matrix.bounds) - 1
         signs = np.zeros(matrix.bounds[-1], np.float32)
         signs[: len(is_positive)] = 2.0 * is_positive - 1.0
         block = aligned_zeros(ard_steps.STATE_ROWS + 2 + n_parts, width)
-        state, weights, gradients = block[: ard_steps.STATE_ROWS], block[-n_parts - 2 : -n_parts], block[-n_parts:]
+        state = block[: ard_steps.STATE_ROWS]
+        weights = block[-n_parts - 2 : -n_parts]
+        gradients = block[-n_parts:]
         state[ard_steps.MEAN, self.weight_lanes] = 0.01 * start
         state[ard_steps.MEAN, INTERCEPT] += intercept
         state[ard_steps.LOG_VARIANCE] = -2.3
@@ -96,8 +101,11 @@ class _Fit:
     def advance(self, steps: ard_steps.Steps, count: int, n_threads: int) -> None:
         """Take `count` steps or, if it is time to stop, estimate the last step's ELBO."""
         if self.is_stopping:
-            steps, count, self.is_finished = steps._replace(update=False), 1, True
-        matrix, elbo = self.matrix, np.zeros(count)
+            steps = steps._replace(update=False)
+            count = 1
+            self.is_finished = True
+        matrix = self.matrix
+        elbo = np.zeros(count)
         rows = matrix.dense, matrix.sparse, matrix.bounds, self.work
         if n_threads == 1 or matrix.cost < _SMALLEST_SHARED_COST:
             ard_steps.advance(*rows, steps, elbo)
@@ -116,7 +124,8 @@ class _Fit:
         self.is_stopping = self.converged or n_steps == self.settings.max_iter
 
     def posterior(self) -> Posterior:
-        state, elbo = self.work.state[:, self.weight_lanes], np.array(self.estimates[1:])
+        state = self.work.state[:, self.weight_lanes]
+        elbo = np.array(self.estimates[1:])
         if not (np.isfinite(state).all() and np.isfinite(elbo).all()):
             raise InputError(
                 f"ARDClassifier diverged with learning_rate={self.settings.learning_rate}. "
@@ -140,7 +149,8 @@ def fit_posteriors(matrix: Matrix, labels: np.ndarray, settings: Settings, rando
         1, min(CHECK_INTERVAL, _NOISE_PER_CALL // (2 * half), _COST_PER_CALL // (settings.n_draws * matrix.cost))
     )
     buffer = np.zeros(INTERCEPT + most_steps * 2 * half + LANES, np.float32)
-    draws, noise = buffer[INTERCEPT:], _Noise(random_state)
+    draws = buffer[INTERCEPT:]
+    noise = _Noise(random_state)
 
     noise.fill(draws[:n_weights])
     running = fits = [_Fit(matrix, labels == k, draws[:n_weights], start, settings) for k, start in intercepts.items()]

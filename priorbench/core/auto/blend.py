@@ -30,13 +30,15 @@ def fit_weights(scores: Sequence[np.ndarray], labels: np.ndarray) -> tuple[np.nd
     views. The last result, from 0 to 1, says how good a second opinion the first view is: it is the weight of the two
     learnt models, times the share of that view's loss that remains.
     """
-    n_views, n_classes = len(scores), scores[0].shape[1]
+    n_views = len(scores)
+    n_classes = scores[0].shape[1]
     # Halfway to balanced classes: a rare class matters after a shift, but its few rows must not steer the fit.
     row_weights = np.bincount(labels)[labels] ** -0.5
     row_weights /= row_weights.mean()
     loss = LogLoss(scores, labels, row_weights, np.log(np.bincount(labels, row_weights)))
     nothing, first = np.outer([0, 1], np.eye(1, n_views + n_classes))
-    blind_loss, first_loss = loss(nothing)[0], loss(first)[0]
+    blind_loss = loss(nothing)[0]
+    first_loss = loss(first)[0]
     strengths = np.array([_SCALE_PENALTY, _WEIGHT_PENALTY, _BIAS_PENALTY]) @ [1, min(blind_loss, first_loss)]
 
     def fit(n_used: int) -> tuple[np.ndarray, float]:
@@ -61,7 +63,8 @@ class Blend:
         self, posteriors: np.ndarray, labels: np.ndarray, train_prevalence: np.ndarray, rng: np.random.Generator
     ) -> None:
         rows = cut_largest_classes(labels, MAX_ROWS, rng)
-        posteriors, labels = posteriors[rows], labels[rows]
+        posteriors = posteriors[rows]
+        labels = labels[rows]
         self.class_sizes = np.bincount(labels)
         self.classifier = Classifier(train_prevalence)
         on_simplex: dict[str, View] = {

@@ -20,6 +20,7 @@ def seldom_ties(validation: np.ndarray) -> bool:
 
 def mean_copies(instances: np.ndarray, bags: np.ndarray) -> np.ndarray:
     """For each bag, how often it holds the instance of one of its rows, on average over the rows."""
-    ordered, places = np.sort(instances[bags], axis=1), np.arange(bags.shape[1])
+    ordered = np.sort(instances[bags], axis=1)
+    places = np.arange(bags.shape[1])
     firsts = np.maximum.accumulate(np.where(np.diff(ordered, axis=1, prepend=-1), places, 0), axis=1)
     return 1 + 2 * (places - firsts).mean(axis=1)

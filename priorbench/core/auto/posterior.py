@@ -70,8 +70,10 @@ class PrevalencePosterior:
         return copies + self.unevenness * bag_size * np.mean(1 / self.class_sizes) / len(self.class_sizes)
 
     def mixture(self, likelihoods: np.ndarray, bags: np.ndarray, discounts: np.ndarray) -> Mixture:
-        (n_bags, bag_size), (n_priors, n_classes) = bags.shape, self.alphas.shape
-        rows, bags = as_input(likelihoods, np.float64), as_input(bags, np.uint64)
+        (n_bags, bag_size) = bags.shape
+        (n_priors, n_classes) = self.alphas.shape
+        rows = as_input(likelihoods, np.float64)
+        bags = as_input(bags, np.uint64)
         counts, variances, pivots = np.empty((3, n_bags, n_priors, n_classes))
         heights = np.empty((n_bags, n_priors))
 
@@ -97,7 +99,8 @@ class PrevalencePosterior:
         errors = mixture.average((mixture.counts - mixture.median_counts()[:, None]) ** 2)
         with one_blas_thread():
             for b, prior in np.argwhere(mixture.weights > 1e-3):
-                rows, counts = likelihoods[bags[b]], mixture.counts[b, prior]
+                rows = likelihoods[bags[b]]
+                counts = mixture.counts[b, prior]
                 variance = self._count_variance(rows, repeats[b], counts, self.alphas[prior], discounts[b])
                 errors[b] += mixture.weights[b, prior] * variance
         return errors

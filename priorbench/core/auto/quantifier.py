@@ -49,7 +49,8 @@ class AutoQuantifier(SoftQuantifier):
             raise InputError(
                 f"AutoQuantifier needs two classes or more, but has {name_classes(self._classes.tolist())}"
             )
-        if absent := self._absent_classes(labels):
+        absent = self._absent_classes(labels)
+        if absent:
             raise InputError(f"AutoQuantifier needs validation rows of every class; add some of {name_classes(absent)}")
         source = self._label_prevalence if self._label_prevalence.all() else np.bincount(labels) / len(labels)
         self._blend = Blend(validation.posteriors, labels, source, self._generator())

@@ -84,14 +84,16 @@ class Density:
     """A Gaussian kernel density for each class. By default the bandwidth follows the distance between neighbours."""
 
     def __init__(self, floor: float, bandwidth: float | None = None) -> None:
-        self.floor, self.bandwidth = floor, bandwidth
+        self.floor = floor
+        self.bandwidth = bandwidth
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
         if self.bandwidth is None:
             rank = min(10, len(points) - 1)
             to_neighbour = np.partition(cdist(_spread_over(points, 200), points), rank, axis=1)[:, rank]
             self.bandwidth = max(0.3 * float(np.median(to_neighbour)), 0.1)
-        self.centres, self.sizes = points / self.bandwidth, np.bincount(labels)
+        self.centres = points / self.bandwidth
+        self.sizes = np.bincount(labels)
         means = class_bump_sums(None, self.centres, self.sizes)
         means /= self.sizes
         means[np.arange(len(labels)), labels] *= (self.sizes / np.maximum(self.sizes - 1, 1))[labels]
@@ -107,13 +109,15 @@ class Ellipsoids:
     _TAIL = 8  # degrees of freedom
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        n_dims, sizes = points.shape[1], np.bincount(labels)
+        n_dims = points.shape[1]
+        sizes = np.bincount(labels)
         self.means = _class_means(points, labels)
         residuals = points - self.means[labels]
         borrowed = n_dims + 5
         pooled = residuals.T @ residuals / len(points) + 0.02 * np.eye(n_dims)
         scatters = np.array([own.T @ own + borrowed * pooled for own in np.split(residuals, np.cumsum(sizes)[:-1])])
-        self.precisions, self.log_volumes = np.linalg.inv(scatters), np.linalg.slogdet(scatters)[1]
+        self.precisions = np.linalg.inv(scatters)
+        self.log_volumes = np.linalg.slogdet(scatters)[1]
         self.weights = sizes + borrowed
         distances = self._distances(points)
         scores = self._log_density(distances, self.log_volumes, self.weights)

@@ -57,9 +57,11 @@ class _Adjusted(Quantifier):
         faults = []
         if self._system.singular:
             faults.append("the confusion matrix is singular, so different prevalences explain a bag equally well")
-            if unpredicted := self._classes[~confusion.any(axis=1)].tolist():
+            unpredicted = self._classes[~confusion.any(axis=1)].tolist()
+            if unpredicted:
                 faults.append(f"no validation row was predicted as {name_classes(unpredicted)}")
-        if absent := self._absent_classes(labels):
+        absent = self._absent_classes(labels)
+        if absent:
             faults.append(f"the validation data has no row of {name_classes(absent)}")
         if faults:
             message = f"{type(self).__name__}: {'; '.join(faults)}; use more validation rows or a better classifier"

@@ -90,7 +90,8 @@ class Quantifier(aggregative.AggregativeQuantifier):
         """The first half of `fit`. Returns the validation predictions and labels, or None twice."""
         self._check_init_parameters()
         y = check_present(y, "training")
-        split, method = self._validation_split(), self._classifier_method()
+        split = self._validation_split()
+        method = self._classifier_method()
         if self.fit_classifier:
             if split is None and self._needs_validation():
                 raise self._no_validation_error()
@@ -118,14 +119,16 @@ class Quantifier(aggregative.AggregativeQuantifier):
                 raise self._no_validation_error()
             predictions = labels = columns = None
         else:
-            predictions, labels = np.array(classif_predictions), np.array(check_present(labels, "validation"))
+            predictions = np.array(classif_predictions)
+            labels = np.array(check_present(labels, "validation"))
             columns = class_columns(labels, self.classes_, "validation")
             if predictions.shape[:1] != labels.shape:
                 raise InputError(
                     f"there are {len(labels)} validation labels for predictions of shape {predictions.shape}"
                 )
         self._fit_validation(predictions, columns)
-        self.validation_posteriors_, self.validation_labels_ = predictions, labels
+        self.validation_posteriors_ = predictions
+        self.validation_labels_ = labels
         self._fit = object()
         return self
 
@@ -265,7 +268,9 @@ class Quantifier(aggregative.AggregativeQuantifier):
         classes = np.array(fitted.classes_)
         counts = np.bincount(class_columns(y, classes, role), minlength=len(classes))
         self.__dict__.pop("_fit", None)
-        self.classifier_, self._classes, self._label_prevalence = fitted, classes, counts / counts.sum()
+        self.classifier_ = fitted
+        self._classes = classes
+        self._label_prevalence = counts / counts.sum()
         self._n_labels = int(counts.sum())
         self.__dict__.pop("_feature_cuts", None)
 
@@ -274,7 +279,8 @@ class Quantifier(aggregative.AggregativeQuantifier):
             self._feature_cuts = FeatureCuts.of(X, class_columns(y, self._classes, "training"), len(self._classes))
 
     def _require_every_class(self, labels: np.ndarray) -> None:
-        if absent := self._absent_classes(labels):
+        absent = self._absent_classes(labels)
+        if absent:
             name = type(self).__name__
             raise InputError(f"{name} needs validation rows of every class, but has none of {name_classes(absent)}")
 

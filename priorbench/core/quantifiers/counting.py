@@ -105,8 +105,10 @@ class PCC(_Unadjusted, SoftQuantifier):
         self._require_fit()
         if self.calibration_ is not None:
             return super().aggregate(classif_posteriors)
-        posteriors, mean = as_matrix(classif_posteriors, len(self._classes)), np.zeros(len(self._classes))
-        if (row := checked_mean(posteriors, mean)) >= 0:
+        posteriors = as_matrix(classif_posteriors, len(self._classes))
+        mean = np.zeros(len(self._classes))
+        row = checked_mean(posteriors, mean)
+        if row >= 0:
             raise bad_row_error(posteriors, row)
         return mean
 

@@ -12,7 +12,8 @@ from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.inputs import range_length
 
 _EXACT_PRODUCTS = 5e10  # points × centres × (columns + 8): a few seconds
-_FEW_COLUMNS, _MANY_COLUMNS = 10, 128
+_FEW_COLUMNS = 10
+_MANY_COLUMNS = 128
 _CELLS_PER_BANDWIDTH = 4
 _LARGEST_SINGLE_EXPONENT = 1000  # float32 rounds one of this size by 1e-4
 _ROWS_PER_PRODUCT = 256
@@ -26,7 +27,8 @@ def class_log_densities(
     `labels` are the centres' class numbers, every class among them, and `bandwidths` has one entry for each class.
     `dimension` is that of the space in which the densities integrate to 1.
     """
-    sizes, width = np.bincount(labels, minlength=len(bandwidths)), centres.shape[1]
+    sizes = np.bincount(labels, minlength=len(bandwidths))
+    width = centres.shape[1]
     by_class = np.split(centres[labels.argsort(kind="stable")], sizes.cumsum()[:-1])
     constants = -np.log(sizes) - dimension * np.log(bandwidths * math.sqrt(2 * math.pi))
     is_large = len(points) * len(centres) * (width + 8) > _EXACT_PRODUCTS
@@ -44,14 +46,18 @@ def class_log_densities(
 
 def _log_sums(points: np.ndarray, by_class: list[np.ndarray], bandwidths: np.ndarray) -> np.ndarray:
     """log Σ exp(−distance² / 2h²) over each class's centres."""
-    centres, bounds = as_input(np.concatenate(by_class), np.float64), np.cumsum([0, *map(len, by_class)])
-    n_classes, width, scales = len(by_class), centres.shape[1], 1 / (2 * math.log(2) * bandwidths**2)
+    centres = as_input(np.concatenate(by_class), np.float64)
+    bounds = np.cumsum([0, *map(len, by_class)])
+    n_classes = len(by_class)
+    width = centres.shape[1]
+    scales = 1 / (2 * math.log(2) * bandwidths**2)
     log_sums = np.empty((len(points), n_classes))
 
     def evaluate(start: int, stop: int) -> None:
         n_tiles = -(-(stop - start) // LANES)
         padded = points.take(np.arange(start, start + n_tiles * LANES), axis=0, mode="clip")
-        queries, (nearest, sums) = aligned(padded.size), np.empty((2, n_tiles * n_classes * LANES))
+        queries = aligned(padded.size)
+        (nearest, sums) = np.empty((2, n_tiles * n_classes * LANES))
         queries.reshape(n_tiles, width, LANES)[:] = padded.reshape(n_tiles, LANES, width).transpose(0, 2, 1)
         sum_kernels(queries, centres, bounds, scales, nearest, sums, aligned(BLOCK * LANES))
         logs = (np.log(sums) - nearest * math.log(2)).reshape(n_tiles, n_classes, LANES)
@@ -66,11 +72,14 @@ def _condensed(centres: np.ndarray, bandwidth: float) -> np.ndarray:
 
     A weight w, as a share of all centres, is one more coordinate: √(−2h² log w) away from every point.
     """
-    (n_rows, width), d = centres.shape, centres.shape[1] - 1  # posteriors and log-ratios lie in a plane
+    # posteriors and log-ratios lie in a plane
+    (n_rows, width) = centres.shape
+    d = centres.shape[1] - 1
     grid = np.ascontiguousarray(np.floor(centres[:, :d] * _CELLS_PER_BANDWIDTH / bandwidth) + 0.0)
     _, cells, counts = np.unique(grid.view(f"V{8 * d}").ravel(), return_inverse=True, return_counts=True)
     is_crowded = counts[cells] > 2 * d
-    crowd, counts = centres[is_crowded], counts[counts > 2 * d]
+    crowd = centres[is_crowded]
+    counts = counts[counts > 2 * d]
     cells = np.unique(cells[is_crowded], return_inverse=True)[1]
 
     def cell_means(values: np.ndarray) -> np.ndarray:
@@ -96,8 +105,10 @@ def _log_sums_by_products(points: np.ndarray, by_class: list[np.ndarray], bandwi
     def scaled(rows: np.ndarray) -> np.ndarray:
         return np.where(np.abs(rows) < 1e-12, 0, rows / bandwidths[0]).astype(np.float32)  # subnormals are slow
 
-    centres, starts = np.concatenate(list(map(scaled, by_class))), np.cumsum([0, *map(len, by_class[:-1])])
-    halves, log_sums = np.einsum("ij,ij->i", centres, centres) / 2, np.empty((len(points), len(by_class)))
+    centres = np.concatenate(list(map(scaled, by_class)))
+    starts = np.cumsum([0, *map(len, by_class[:-1])])
+    halves = np.einsum("ij,ij->i", centres, centres) / 2
+    log_sums = np.empty((len(points), len(by_class)))
 
     def evaluate(start: int, stop: int) -> None:
         exponents = (queries := scaled(points[start:stop])) @ centres.T

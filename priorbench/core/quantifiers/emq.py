@@ -93,7 +93,8 @@ class EMQ(SoftQuantifier):
 
     def _check_steadiers(self) -> None:
         for name, least in (("smoothing", 0), ("prior_count", 1)):
-            if not (is_number(value := getattr(self, name)) and least <= value < np.inf):
+            value = getattr(self, name)
+            if not (is_number(value) and least <= value < np.inf):
                 raise InputError(f"{name} must be a finite number, {least} or more, not {value!r}")
         if not (is_number(self.damping) and 0 < self.damping <= 1):
             raise InputError(f"damping must be above 0 and at most 1, not {self.damping!r}")
@@ -147,11 +148,13 @@ def maximise_priors(
         raise InputError(f"epsilon must be a positive number, not {epsilon!r}")
     if source.min() < np.finfo(np.float64).tiny:
         source = (source + epsilon) / (source + epsilon).sum()
-    (n_bags, size), n_classes = bags.shape, len(source)
+    (n_bags, size) = bags.shape
+    n_classes = len(source)
     priors, weights = np.empty((2, n_bags, n_classes))
     priors[:] = source
     converged = np.zeros(n_bags, np.bool_)
-    settings, work = (float(epsilon), float(added), float(damping)), size * (n_classes + 8)
+    settings = (float(epsilon), float(added), float(damping))
+    work = size * (n_classes + 8)
     passes_per_call = max(MIN_PASSES, _VALUES_PER_CALL // work)
 
     def run(start: int, stop: int) -> None:
@@ -162,7 +165,8 @@ def maximise_priors(
             run_passes(posteriors, bags[start:stop], source, *settings, first, last, *results, tiles)
 
     for_each_range(run, n_bags, range_length(work))
-    if unfinished := n_bags - np.count_nonzero(converged):
+    unfinished = n_bags - np.count_nonzero(converged)
+    if unfinished:
         message = f"EMQ reached the maximum of {_MAX_PASSES} iterations in {unfinished} of {n_bags} bags"
         warnings.warn(f"{message}; the classes may be hard to tell apart", ConvergenceWarning, stacklevel=5)
     return priors, weights

@@ -8,7 +8,9 @@ from scipy.special import ndtr, rel_entr
 
 from priorbench.errors import InputError
 
-_SAMPLE_ROWS, _MOST_ROWS, _MOST_COLUMNS = 1000, 50_000, 5000
+_SAMPLE_ROWS = 1000
+_MOST_ROWS = 50_000
+_MOST_COLUMNS = 5000
 _VALUES_PER_PASS = 1 << 22
 _ALLOWANCE = 0.01  # a smaller change in a share is not worth a warning, however large the bag
 
@@ -38,17 +40,21 @@ class FeatureCuts:
         return None if (numbers := _numbers(X)) is None else cls(numbers, labels, n_classes)
 
     def __init__(self, X: Any, labels: np.ndarray, n_classes: int) -> None:
-        rng, self.width = np.random.default_rng(0), X.shape[1]
+        rng = np.random.default_rng(0)
+        self.width = X.shape[1]
         rows = rng.permutation(len(labels))[:_MOST_ROWS]
-        sample, columns = X[rows[:_SAMPLE_ROWS]], np.arange(self.width)
+        sample = X[rows[:_SAMPLE_ROWS]]
+        columns = np.arange(self.width)
         if self.width > _MOST_COLUMNS:  # the commonest words
             columns = np.argsort(-np.asarray((sample != 0).sum(axis=0)).ravel(), kind="stable")[:_MOST_COLUMNS]
         ordered = np.sort(_dense(sample[:, columns]).astype(np.float64), axis=0)
-        low, high = ordered[len(ordered) // 3], ordered[2 * len(ordered) // 3]
+        low = ordered[len(ordered) // 3]
+        high = ordered[2 * len(ordered) // 3]
         # Where both tertiles are one value, the cuts lie just below and just above it.
         cuts = np.concatenate([np.where(low == high, np.nextafter(low, -np.inf), low), high])
         splits = (np.tile(ordered[0], 2) <= cuts) & ~(np.tile(ordered[-1], 2) <= cuts)
-        self.columns, self.cuts = np.tile(columns, 2)[splits], cuts[splits]
+        self.columns = np.tile(columns, 2)[splits]
+        self.cuts = cuts[splits]
         members = sparse.csr_array((np.ones(len(rows)), (labels[rows], rows)), shape=(n_classes, len(labels)))
         self.class_sizes = np.maximum(members.sum(axis=1), 1)
         self.shares = self._sums(members, X) / self.class_sizes[:, None]
@@ -56,14 +62,16 @@ class FeatureCuts:
     def _sums(self, weights: Any, X: Any) -> np.ndarray:
         """`weights` (groups, rows) times whether each row lies above each cut."""
         weights, used = weights.tocsc(), np.unique(weights.indices)
-        sums, step = np.zeros((weights.shape[0], len(self.cuts))), 1 + _VALUES_PER_PASS // max(len(self.cuts), 1)
+        sums = np.zeros((weights.shape[0], len(self.cuts)))
+        step = 1 + _VALUES_PER_PASS // max(len(self.cuts), 1)
         for rows in np.split(used, np.arange(step, len(used), step)):
             sums += weights[:, rows] @ (_dense(X[rows][:, self.columns]) > self.cuts).astype(np.float64)
         return sums
 
     def observe(self, X: Any, bags: np.ndarray, n_rows: int) -> np.ndarray:
         """The share of each bag above each cut."""
-        if (numbers := _numbers(X)) is None or numbers.shape != (n_rows, self.width):
+        numbers = _numbers(X)
+        if numbers is None or numbers.shape != (n_rows, self.width):
             raise InputError(f"features must be {n_rows} rows of the {self.width} numeric columns that fit was given")
         places = np.repeat(np.arange(len(bags)), bags.shape[1]), bags.ravel().astype(np.intp)
         members = sparse.csr_array((np.ones(bags.size), places), shape=(len(bags), n_rows))
@@ -73,7 +81,8 @@ class FeatureCuts:
         """Bonferroni's p-value and the score of the cut furthest from the mixture. `grain` is copies / rows."""
         in_training = np.square(mixture) / self.class_sizes
         half_a_row = 0.5 * in_training.sum(axis=1, keepdims=True)  # a side that training never saw may hold that much
-        expected, observed = np.clip(mixture @ self.shares, half_a_row, 1 - half_a_row), observed.clip(0, 1)
+        expected = np.clip(mixture @ self.shares, half_a_row, 1 - half_a_row)
+        observed = observed.clip(0, 1)
         variances = (grain * mixture + in_training) @ (self.shares * (1 - self.shares)) + grain * half_a_row
         # A binomial deviance, at the size that has this variance. A plain z-score misjudges shares near 0 and 1.
         sizes = expected * (1 - expected) / (variances + _ALLOWANCE**2)

@@ -53,7 +53,8 @@ class FeatureQuantifier(Quantifier):
             raise InputError(f"{type(self).__name__} needs a table of numbers; encode the rest: {error}") from error
         if rows.ndim != 2 or not rows.size:
             raise InputError(f"{type(self).__name__} needs a table of one or more rows, not shape {rows.shape}")
-        if not (finite := np.isfinite(rows).all(axis=1)).all():
+        finite = np.isfinite(rows).all(axis=1)
+        if not finite.all():
             raise InputError(f"row {finite.argmin()} holds NaN or infinity; impute the value or drop the row")
         return rows
 
@@ -63,7 +64,8 @@ class FeatureQuantifier(Quantifier):
         self._fit_correction(rows, labels)
 
     def _read(self, predictions: Any) -> tuple[int, np.ndarray]:
-        if (rows := self.classify(predictions)).shape[1] != self.n_features_in_:
+        rows = self.classify(predictions)
+        if rows.shape[1] != self.n_features_in_:
             raise InputError(f"the rows have {rows.shape[1]} features, but {self.n_features_in_} in training")
         return len(rows), rows
 

@@ -17,7 +17,8 @@ _FORMS = "(posteriors) or (posteriors, validation_posteriors, validation_labels)
 
 def _takes_validation(function: Callable[..., Any], keywords: Collection[str]) -> bool:
     """Raises InputError unless the function can be called in one of the two forms."""
-    signature, problems = inspect.signature(function), []
+    signature = inspect.signature(function)
+    problems = []
     for count in (3,) if "validation_posteriors" in signature.parameters else (1, 3):
         try:
             signature.bind(*range(count), **dict.fromkeys(keywords))

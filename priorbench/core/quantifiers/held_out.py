@@ -79,13 +79,15 @@ def fit_and_predict(
     _require_rows(y, 2, "a validation fraction")
     if isinstance(random_state, np.random.Generator):
         random_state = int(random_state.integers(2**32))
-    n_kept, n_classes = int((1.0 - val_split) * len(y)), len(np.unique(y))
+    n_kept = int((1.0 - val_split) * len(y))
+    n_classes = len(np.unique(y))
     if min(n_kept, len(y) - n_kept) < n_classes:
         raise InputError(
             f"val_split={val_split} leaves one side too few rows for {n_classes} classes; move it towards 0.5"
         )
     kept, held = train_test_split(np.arange(len(y)), train_size=n_kept, stratify=y, random_state=random_state)
-    if lost := np.setdiff1d(y, y[kept]).tolist():
+    lost = np.setdiff1d(y, y[kept]).tolist()
+    if lost:
         raise InputError(f"val_split={val_split} leaves no training row of {name_classes(lost)}; lower it")
     fitted = fitted_copy(classifier, take_part(classifier, X, kept, kept), y[kept])
     return fitted, getattr(fitted, method)(take_part(classifier, X, held, kept)), y[held]
@@ -98,14 +100,16 @@ def _checked_folds(given: Any, size: int) -> list[Fold]:
             raise InputError(f"fold {number} of val_split must be two non-empty lists of row numbers")
         if not all(rows.min() >= 0 and rows.max() < size for rows in fold):
             raise InputError(f"fold {number} of val_split names a row outside the training rows, 0 to {size - 1}")
-        if (both := np.intersect1d(*fold)).size:
+        both = np.intersect1d(*fold)
+        if both.size:
             raise InputError(f"fold {number} of val_split both fits on row {both[0]} and holds it out; choose one")
     return folds
 
 
 def _require_rows(y: np.ndarray, needed: int, purpose: str) -> None:
     classes, counts = np.unique(y, return_counts=True)
-    if rare := classes[counts < needed].tolist():
+    rare = classes[counts < needed].tolist()
+    if rare:
         raise InputError(
             f"{purpose} needs {needed} training rows of each class, but there are fewer of {name_classes(rare)} "
             f"(as few as {counts.min()}); drop or merge rare classes (min_class_size in a suite file), or change "

@@ -72,7 +72,8 @@ def check_posteriors(posteriors: ArrayLike, n_classes: int) -> Posteriors:
     faults: list[int] = []
 
     def summarise(start: int, stop: int) -> None:
-        if (row := summarise_rows(matrix, start, stop, pool.top, pool.confidence, pool.rivalry)) >= 0:
+        row = summarise_rows(matrix, start, stop, pool.top, pool.confidence, pool.rivalry)
+        if row >= 0:
             faults.append(row)
 
     for_each_range(summarise, n_rows, range_length(4 * n_classes))
@@ -144,7 +145,8 @@ def class_columns(labels: ArrayLike, classes: np.ndarray, role: str) -> np.ndarr
     except TypeError:  # labels that cannot be ordered among the classes
         pass
     column_of = {label: column for column, label in enumerate(classes.tolist())}
-    if unknown := [label for label in dict.fromkeys(labels.tolist()) if label not in column_of]:
+    unknown = [label for label in dict.fromkeys(labels.tolist()) if label not in column_of]
+    if unknown:
         raise InputError(
             f"the {role} labels hold {name_classes(unknown)}, which the classifier never saw in training (it knows "
             f"{name_classes(classes.tolist())}); drop those rows or train with them"

@@ -16,11 +16,15 @@ from priorbench.core.quantifiers.inputs import class_columns, is_number
 from priorbench.errors import InputError
 from priorbench.wording import name_classes
 
-_FEWEST_BAGS, _MOST_BAGS = 24, 100  # in each of two rehearsals
+# in each of two rehearsals
+_FEWEST_BAGS = 24
+_MOST_BAGS = 100
 _VALUES_PER_REHEARSAL = 80_000  # bags times rows times classes
 _ROWS_PER_CALL = 1 << 18  # several bags are rehearsed in one call, as many as stay in cache
 _LARGEST_REHEARSED_BAG = 20_000
-_MOST_LONE_CLASSES, _GROUPS = 128, 8  # a bag for each class costs the cube of their number, or more
+# a bag for each class costs the cube of their number, or more
+_MOST_LONE_CLASSES = 128
+_GROUPS = 8
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -28,7 +32,10 @@ class _Rehearsal:
     """A fitted quantifier, and prepared `rows` that it was not fitted on. Class k's begin at `starts[k]`."""
 
     def __init__(self, quantifier: Any, state: Any, rows: np.ndarray, starts: np.ndarray) -> None:
-        self.quantifier, self.state, self.rows, self.starts = quantifier, state, rows, starts
+        self.quantifier = quantifier
+        self.state = state
+        self.rows = rows
+        self.starts = starts
         self.slopes = self._slopes()
 
     def gaps(self, shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
@@ -65,7 +72,8 @@ def interval_bounds(quantifier: Any, prepared: Any, bags: np.ndarray, level: flo
     """estimate ± z √(variance + unseen²), clipped to [0, 1], where z is the normal quantile for `level`."""
     if not (is_number(level) and 0 < level < 1):
         raise InputError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}")
-    posteriors, sizes = quantifier._as_posteriors(prepared.posteriors), _class_sizes(quantifier)
+    posteriors = quantifier._as_posteriors(prepared.posteriors)
+    sizes = _class_sizes(quantifier)
     validation = quantifier.validation_posteriors_
     repeats = count_repeats(posteriors, bags, None if validation is None else quantifier._as_posteriors(validation))
     estimates, variances = quantifier._estimates_and_variances(prepared.state, posteriors, bags, repeats)
@@ -78,7 +86,8 @@ def _class_sizes(quantifier: Any) -> np.ndarray:
     if quantifier.validation_labels_ is None:
         return np.maximum(quantifier._label_prevalence * quantifier._n_labels, 1.0)
     labels = class_columns(quantifier.validation_labels_, quantifier._classes, "validation")
-    if absent := quantifier._absent_classes(labels):
+    absent = quantifier._absent_classes(labels)
+    if absent:
         raise InputError(f"intervals need validation rows of every class; add some of {name_classes(absent)}")
     return np.bincount(labels).astype(np.float64)
 
@@ -87,7 +96,8 @@ def rehearsed_variances(
     quantifier: Any, state: Any, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each bag's estimate, and its variance over made-up bags of that prevalence, divided by the squared slope."""
-    estimates, class_sizes = quantifier._estimate(state, bags), _class_sizes(quantifier)
+    estimates = quantifier._estimate(state, bags)
+    class_sizes = _class_sizes(quantifier)
     size = min(bags.shape[1], _LARGEST_REHEARSED_BAG)
     fewest = _FEWEST_BAGS if len(class_sizes) <= _MOST_LONE_CLASSES else _FEWEST_BAGS // 2
     n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * len(class_sizes)), fewest, _MOST_BAGS))
@@ -130,7 +140,9 @@ def _held_out_rehearsals(quantifier: Any) -> list[_Rehearsal]:
 
 
 def _refitted(quantifier: Any, labels: np.ndarray, kept: list[np.ndarray], held: list[np.ndarray]) -> _Rehearsal:
-    twin, kept_rows, held_rows = copy.copy(quantifier), np.concatenate(kept), np.concatenate(held)
+    twin = copy.copy(quantifier)
+    kept_rows = np.concatenate(kept)
+    held_rows = np.concatenate(held)
     twin.__dict__.pop("_rehearsals", None)
     validation = np.asarray(quantifier.validation_posteriors_)
     twin._fit_correction(quantifier._read(validation[kept_rows])[1], labels[kept_rows])

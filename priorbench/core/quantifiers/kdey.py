@@ -50,7 +50,8 @@ class KDEyML(SoftQuantifier):
             raise InputError("shrinkage applies only to kernel='aitchison' or 'ilr'; set it to 0 or change the kernel")
 
     def _fit_correction(self, validation: Posteriors, labels: np.ndarray) -> None:
-        if absent := self._absent_classes(labels):
+        absent = self._absent_classes(labels)
+        if absent:
             raise InputError(f"KDEyML needs validation rows of every class, but has none of {name_classes(absent)}")
         sizes = np.bincount(labels)
         self._log_ratio_shrinkage = None if self.kernel == "gaussian" else float(self.shrinkage)
@@ -61,10 +62,12 @@ class KDEyML(SoftQuantifier):
             self._bandwidths = effective ** (-1 / (self._dimension + 4))
         else:
             self._bandwidths = np.full(len(sizes), (1.0 - self.shrinkage) * float(self.bandwidth))
-        self._centres, self._centre_labels = self._coordinates(validation.posteriors), labels
+        self._centres = self._coordinates(validation.posteriors)
+        self._centre_labels = labels
 
     def _coordinates(self, posteriors: np.ndarray) -> np.ndarray:
-        if (shrinkage := self._log_ratio_shrinkage) is None:
+        shrinkage = self._log_ratio_shrinkage
+        if shrinkage is None:
             return posteriors
         logs = np.log((1.0 - shrinkage) * posteriors + shrinkage / posteriors.shape[1] + _EPSILON)
         return logs - logs.mean(axis=1, keepdims=True)

@@ -152,9 +152,12 @@ class LEIP(SoftQuantifier):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each bag's prevalences, and the counts behind its final intermediate prior."""
         (posteriors, top, confidence, rivalry), order, rank, shortlists = ranked
-        (n_bags, size), n_classes = bags.shape, len(self._classes)
-        threshold, bits = self._threshold(size), (len(order) - 1).bit_length()
-        counts, tallies = np.empty((n_bags, n_classes)), np.zeros((n_bags, n_classes), np.int64)
+        (n_bags, size) = bags.shape
+        n_classes = len(self._classes)
+        threshold = self._threshold(size)
+        bits = (len(order) - 1).bit_length()
+        counts = np.empty((n_bags, n_classes))
+        tallies = np.zeros((n_bags, n_classes), np.int64)
 
         def run(start: int, stop: int) -> None:
             some = bags[start:stop]
@@ -184,7 +187,8 @@ class LEIP(SoftQuantifier):
         doubtful = _by_confidence(pool, (pool.confidence < tau).nonzero()[0])
 
         def label(rows: np.ndarray, counts: np.ndarray, incremental: bool) -> np.ndarray:
-            labels, scratch = np.empty_like(rows), np.empty((2, n_classes))
+            labels = np.empty_like(rows)
+            scratch = np.empty((2, n_classes))
             known = pool.posteriors, pool.top, pool.rivalry, *_NO_SHORTLISTS
             label_rows(*known, rows, self._source, counts, incremental, labels, *scratch)
             return labels
@@ -208,7 +212,8 @@ class LEIP(SoftQuantifier):
 
         for_each_range(tally, size, step)
         prior = counts / counts.sum()
-        self.tau_, self.intermediate_prior_ = tau, prior
+        self.tau_ = tau
+        self.intermediate_prior_ = prior
         return sum(tallies[1:], tallies[0]) / size, pool, prior
 
 

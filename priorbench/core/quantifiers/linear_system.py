@@ -13,7 +13,8 @@ from priorbench.core.quantifiers.inputs import range_length
 
 SOLVERS = ("minimize", "exact-raise", "exact-cc")
 NORMS = ("clip", "mapsimplex", "condsoftmax", None)
-_MOST_PIVOTED_SINGLY, _BLOCK_PIVOTS = 128, 12
+_MOST_PIVOTED_SINGLY = 128
+_BLOCK_PIVOTS = 12
 RIDGE = 1e-12  # picks, among the equally good solutions of a singular system, the one nearest to the start
 
 
@@ -21,7 +22,8 @@ class LinearSystem:
     """One matrix, and what can be worked out from it before any bag is seen."""
 
     def __init__(self, rates: np.ndarray, start: np.ndarray, on_simplex: bool) -> None:
-        self.start, self.on_simplex = start, on_simplex
+        self.start = start
+        self.on_simplex = on_simplex
         self.transposed = np.array(rates.T, order="C")
         self.hessian = multiply(self.transposed, self.transposed) + RIDGE * np.eye(len(rates))
         self.singular = bool(np.linalg.matrix_rank(rates, rtol=1e-10) < len(rates))
@@ -39,7 +41,8 @@ class LinearSystem:
 
 def minimise_quadratics(hessian: np.ndarray, linears: np.ndarray, start: np.ndarray, on_simplex: bool) -> np.ndarray:
     """The x ≥ 0 that minimises ½xᵀHx − bᵀx, for each row b of `linears`. The Hessian includes the RIDGE."""
-    solutions, linears = np.empty_like(linears), linears + RIDGE * start
+    solutions = np.empty_like(linears)
+    linears = linears + RIDGE * start
     solutions[:] = start
     if len(start) > _MOST_PIVOTED_SINGLY:
         for solution, linear in zip(solutions, linears, strict=True):

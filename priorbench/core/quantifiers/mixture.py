@@ -31,7 +31,8 @@ def maximise_mixture(likelihoods: np.ndarray, bags: np.ndarray) -> np.ndarray:
     `likelihoods` (rows, classes) are finite and non-negative, and each row's largest is of moderate size.
     """
     likelihoods = as_input(likelihoods, np.float64)
-    (n_bags, size), n_classes = bags.shape, likelihoods.shape[1]
+    (n_bags, size) = bags.shape
+    n_classes = likelihoods.shape[1]
     proportions = np.full((n_bags, n_classes), 1 / n_classes)
     converged = np.zeros(n_bags, np.bool_)
     work = (size + n_classes) * (n_classes + 8) ** 2
@@ -56,7 +57,8 @@ def maximise_mixture(likelihoods: np.ndarray, bags: np.ndarray) -> np.ndarray:
             )
 
     for_each_range(run, n_bags, range_length(work // 16))
-    if unfinished := n_bags - np.count_nonzero(converged):
+    unfinished = n_bags - np.count_nonzero(converged)
+    if unfinished:
         message = f"the mixture likelihood was still rising after {_MAX_STEPS} steps in {unfinished} of {n_bags} bags"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return proportions / proportions.sum(axis=1, keepdims=True)

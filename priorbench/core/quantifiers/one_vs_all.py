@@ -74,15 +74,18 @@ class OneVsAll(Quantifier):
 
     def _fit_each(self, prototype: Any, X: Any, y: np.ndarray) -> Self:
         check_training(X, y)
-        classes, self._splits_posteriors = np.unique(y), isinstance(prototype.classifier, PrecomputedPosteriors)
+        classes = np.unique(y)
+        self._splits_posteriors = isinstance(prototype.classifier, PrecomputedPosteriors)
         if self._splits_posteriors:
             classes = prototype.classifier.classes if prototype.classifier.classes is not None else classes
-            prototype.classifier, prototype.fit_classifier = PrecomputedPosteriors().fit(np.eye(2), [0, 1]), False
+            prototype.classifier = PrecomputedPosteriors().fit(np.eye(2), [0, 1])
+            prototype.fit_classifier = False
         elif not prototype.fit_classifier:
             raise InputError("OneVsAll fits a classifier for each class; set fit_classifier=True in its quantifier")
         self._adopt(KnownClasses(np.asarray(classes)), y, "training")
         self.quantifiers_ = [clone(prototype) for _ in self._classes]
-        if is_pair(split := prototype.val_split):
+        split = prototype.val_split
+        if is_pair(split):
             for one, label, rows in zip(self.quantifiers_, self._classes, self._views(split[0]), strict=True):
                 one.val_split = rows, (as_labels(split[1], "validation") == label).astype(int)
         for one, label, rows in zip(self.quantifiers_, self._classes, self._views(X), strict=True):

@@ -22,10 +22,13 @@ from priorbench.core.quantifiers.feature_cuts import FeatureCuts
 from priorbench.core.quantifiers.inputs import class_columns
 from priorbench.errors import InputError
 
-_CELLS, _FEWEST_CELLS_A_CLASS, _FEWEST_ROWS_A_CELL = 24, 3, 8
+_CELLS = 24
+_FEWEST_CELLS_A_CLASS = 3
+_FEWEST_ROWS_A_CELL = 8
 _ALLOWANCE = 0.15  # δ
 _FLOOR = 0.01  # among smaller posteriors, the folds' classifiers and the final one do not agree
-_MIXTURE_PASSES, _LLOYD_PASSES = 100, 15
+_MIXTURE_PASSES = 100
+_LLOYD_PASSES = 15
 _MOST_CLUSTERED_ROWS = 2000
 _ROWS_PER_PASS = 1 << 16
 
@@ -71,7 +74,8 @@ class Cells:
     """Each top class has cells of its own, so that the classes can be told apart however many there are."""
 
     def __init__(self, posteriors: np.ndarray, labels: np.ndarray) -> None:
-        n_classes, top = posteriors.shape[1], posteriors.argmax(axis=1)
+        n_classes = posteriors.shape[1]
+        top = posteriors.argmax(axis=1)
         self.centres: list[np.ndarray] = []
         for k in range(n_classes):
             rows = np.flatnonzero(top == k)
@@ -79,12 +83,14 @@ class Cells:
             sample = self._points(posteriors[rows[:: 1 + len(rows) // _MOST_CLUSTERED_ROWS]])
             self.centres.append(_cluster(sample, count) if len(rows) else np.zeros((1, n_classes)))
         self.starts = np.cumsum([0, *map(len, self.centres)])
-        cells, n_cells = self.of(posteriors), self.starts[-1]
+        cells = self.of(posteriors)
+        n_cells = self.starts[-1]
         self.class_sizes = np.maximum(np.bincount(labels, minlength=n_classes), 1)
         counts = np.bincount(labels * n_cells + cells, minlength=n_classes * n_cells).reshape(n_classes, n_cells)
         self.shares = counts / self.class_sizes[:, None]
         # How often two different instances in a cell have equal posteriors, as they do under trees and neighbours.
-        values, sizes = _value_numbers(posteriors), counts.sum(axis=0)
+        values = _value_numbers(posteriors)
+        sizes = counts.sum(axis=0)
         self.coincidence = np.bincount(cells, np.bincount(values)[values] - 1, n_cells) / np.maximum(
             sizes * (sizes - 1), 1
         )
@@ -95,7 +101,8 @@ class Cells:
 
     def of(self, posteriors: np.ndarray) -> np.ndarray:
         top = posteriors.argmax(axis=1)
-        cells, order = self.starts[top], np.argsort(top, kind="stable")
+        cells = self.starts[top]
+        order = np.argsort(top, kind="stable")
         for k, rows in enumerate(np.split(order, np.cumsum(np.bincount(top))[:-1])):
             for start in range(0, len(rows), _ROWS_PER_PASS):
                 part = rows[start : start + _ROWS_PER_PASS]
@@ -106,7 +113,9 @@ class Cells:
         self, posteriors: np.ndarray, bags: np.ndarray, cuts: FeatureCuts | None = None, features: Any = None
     ) -> ShiftTest:
         used, places = np.unique(bags, return_inverse=True)
-        cells, values, n_cells = self.of(posteriors[used]), _value_numbers(posteriors[used]), self.starts[-1]
+        cells = self.of(posteriors[used])
+        values = _value_numbers(posteriors[used])
+        n_cells = self.starts[-1]
         counts, pairs = np.empty((2, len(bags), n_cells))
         for at, bag in enumerate(places.reshape(bags.shape)):
             counts[at] = found = np.bincount(cells[bag], minlength=n_cells)

@@ -65,9 +65,11 @@ class _Thresholds(TwoClasses):
         if not self._takes_scores:
             logs = np.log(np.maximum(check_posteriors(predictions, 2).posteriors, np.finfo(np.float64).tiny))
             return len(logs), logs[:, 1] - logs[:, 0]
-        if not len(scores := np.asarray(predictions, dtype=np.float64)):
+        scores = np.asarray(predictions, dtype=np.float64)
+        if not len(scores):
             raise InputError("the scores are empty; a bag needs at least one row")
-        if (missing := np.isnan(scores)).any():
+        missing = np.isnan(scores)
+        if missing.any():
             raise InputError(f"the score of row {missing.argmax()} is NaN; drop the row or mend the classifier")
         return len(scores), scores
 
@@ -87,8 +89,10 @@ class _Thresholds(TwoClasses):
         return as_input(len(self.thresholds_) - self.thresholds_.searchsorted(pool, side="right")[:, None], np.uint32)
 
     def _estimate(self, state: np.ndarray, bags: np.ndarray) -> np.ndarray:
-        count, second = len(self.thresholds_), np.empty(len(bags))
-        fprs, gaps = self.fprs_[::-1].copy(), (self.tprs_ - self.fprs_)[::-1].copy()
+        count = len(self.thresholds_)
+        second = np.empty(len(bags))
+        fprs = self.fprs_[::-1].copy()
+        gaps = (self.tprs_ - self.fprs_)[::-1].copy()
 
         def adjust(start: int, stop: int) -> None:
             shares = cell_counts(state, bags[start:stop], count + 1).cumsum(axis=1)[:, :-1] / bags.shape[1]

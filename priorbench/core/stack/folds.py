@@ -21,11 +21,13 @@ def assign_folds(X: Any, y: np.ndarray, groups: Any, rng: np.random.RandomState)
     order = order[np.argsort(-np.bincount(units)[order], kind="stable")]
     tallies = sparse.csr_array((np.ones(len(y)), (units, y)))
     class_sizes = np.bincount(y)
-    held, folds = np.zeros((min(N_FOLDS, len(order)), len(class_sizes))), np.empty(len(order), np.intp)
+    held = np.zeros((min(N_FOLDS, len(order)), len(class_sizes)))
+    folds = np.empty(len(order), np.intp)
     several = np.bincount(units)[order] > 1
     for unit in order[several]:
         part = slice(*tallies.indptr[unit : unit + 2])
-        classes, counts = tallies.indices[part], tallies.data[part]
+        classes = tallies.indices[part]
+        counts = tallies.data[part]
         folds[unit] = np.lexsort((held.sum(axis=1), held[:, classes] @ (counts / class_sizes[classes])))[0]
         held[folds[unit], classes] += counts
     # Single rows go round the folds, class by class, from the emptiest fold on.

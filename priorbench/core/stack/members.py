@@ -79,7 +79,8 @@ class Member:
         self.floors = np.minimum(_FLOOR_PER_SHARE * np.maximum(sizes, 1) / len(y), _FLOOR)
         if len(y) > _MOST_ROWS:
             rows = cut_largest_classes(y, _MOST_ROWS, rng)
-            X, y = X[rows], y[rows]
+            X = X[rows]
+            y = y[rows]
         self.seen, kept = np.unique(y, return_counts=True)
         self.thinning = sizes[self.seen] / kept
         if len(self.seen) == 1:

@@ -26,7 +26,8 @@ def fit_weights(scores: np.ndarray, labels: np.ndarray, log_prior: np.ndarray) -
     The scores count from `log_prior`, so that weights of 0 give the training shares.
     """
     rows = np.argsort(labels, kind="stable")[:: 1 + scores[0].size // _MOST_VALUES]  # every class in proportion
-    scores, labels = scores[:, rows], labels[rows]
+    scores = scores[:, rows]
+    labels = labels[rows]
     n_learners, n_rows, n_classes = scores.shape
     best, _ = LogLoss(scores - log_prior, labels, np.ones(n_rows), log_prior).minimise(
         centre=np.repeat([1 / n_learners, 0], [n_learners, n_classes]),

@@ -44,7 +44,8 @@ def is_missing(values: np.ndarray) -> np.ndarray:
 
 
 def check_complete(name: str, values: np.ndarray, where: Callable[[int], str], among: np.ndarray | bool = True) -> None:
-    if len(gaps := np.flatnonzero(is_missing(values) & among)):
+    gaps = np.flatnonzero(is_missing(values) & among)
+    if len(gaps):
         raise InputError(f"{where(int(gaps[0]))} has no value for {name!r}, which every row needs. Fill it in.")
 
 

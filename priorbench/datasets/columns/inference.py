@@ -29,7 +29,8 @@ def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
     assert isinstance(schema.layout, Columns)
     features = schema.layout.features
     if options.posteriors:
-        if other := [feature.name for feature in features if feature.role != "number"]:
+        other = [feature.name for feature in features if feature.role != "number"]
+        if other:
             raise InputError(f"posteriors are numbers, but {quoted(other)} is not. Set {setting('drop', other)}.")
         check_distributions(X, labelled.where)
         (y, classes, notes), order = match_classes(X, Labels(y, schema.classes, notes), schema.layout.names)
@@ -66,7 +67,8 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     used = set(range(len(cells.names))) - aside - dropped
     if text is None and len(used) == 2:  # documents and their labels, in either order
         free = (i for i in used - categorical if not has_name([cells.names[i]], named or ""))
-        if (text := next((i for i in free if is_free_text(cells.columns[i])), None)) is not None:
+        text = next((i for i in free if is_free_text(cells.columns[i])), None)
+        if text is not None:
             notes.append(f"{cells.names[text]!r} is read as documents")
     target = find_target(cells.names, named, notes, {*aside, text})
     if target in aside:
@@ -75,16 +77,19 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     if target == text or target in dropped or text in dropped:
         clash = names[target if target == text or target in dropped else text or 0]
         raise InputError(f"column {clash!r} is named by two of target, text_column and drop. Give it one role.")
-    if both := numeric & {*categorical, *dropped, target}:
+    both = numeric & {*categorical, *dropped, target}
+    if both:
         raise InputError(f"column {names[min(both)]!r} is named by numeric, but has another role. Give it one.")
-    if dropped := dropped - aside:
+    dropped = dropped - aside
+    if dropped:
         notes.append(f"dropped {quoted(names[i] for i in sorted(dropped))}, as asked")
 
     declared = options.posteriors or target in categorical or isinstance(cells.columns[target], pd.Categorical)
     labels = encode_labels(
         cells.columns[target], names[target], cells.where, missing=options.missing, declared=declared
     )
-    cells, y = cells.take(np.flatnonzero(labels.codes >= 0)), labels.codes[labels.codes >= 0]
+    cells = cells.take(np.flatnonzero(labels.codes >= 0))
+    y = labels.codes[labels.codes >= 0]
 
     finder = RoleFinder(options)
     candidates = {

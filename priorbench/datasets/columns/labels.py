@@ -131,7 +131,8 @@ def _absent_labels(texts: list[str], missing: tuple[str, ...], declared: bool) -
 
 
 def _check_is_classes(column: str, classes: tuple[str, ...], sizes: np.ndarray) -> list[str]:
-    rows, distinct = int(sizes.sum()), len(classes)
+    rows = int(sizes.sum())
+    distinct = len(classes)
     numbers = [number for name in classes if (number := canonical_number(name))]
     fractional = any("." in number for number in numbers)
     mostly_numbers = len(numbers) > distinct / 2

@@ -39,7 +39,8 @@ class Columns:
         columns = dict(zip(self.names, found.columns_named(self.names), strict=True))
         numeric = {one.name: columns[one.name] for one in self.features if one.role == "number"}
         values: dict[str, Any] = parse_numbers(numeric, found, options, notes)
-        if words := numeric.keys() - values.keys():
+        words = numeric.keys() - values.keys()
+        if words:
             raise InputError(f"column {min(words)!r} must hold numbers, as it does in the labelled data.")
         X = {
             one.name: values[one.name] if one.role == "number" else _convert(one, columns[one.name], options, notes)
@@ -82,7 +83,8 @@ class Matrix:
             X = float_matrix(self._from_indices(found, notes) if found.first_index is not None else found)
             if self.names and found.feature_names and found.feature_names != self.names:
                 position = {fold_name(name): at for at, name in enumerate(found.feature_names)}
-                if absent := [name for name in self.names if fold_name(name) not in position]:
+                absent = [name for name in self.names if fold_name(name) not in position]
+                if absent:
                     raise InputError(f"it lacks the features {quoted(absent)} of the labelled data. Add them.")
                 X = X[:, [position[fold_name(name)] for name in self.names]]
         if X.shape[1] != self.width:
@@ -98,11 +100,13 @@ class Matrix:
     def _from_indices(self, found: Arrays, notes: list[str]) -> Arrays:
         """An svmlight file is only as wide as its last feature."""
         assert found.first_index is not None
-        X, shift = found.X, 0 if self.first_index is None else found.first_index - self.first_index
+        X = found.X
+        shift = 0 if self.first_index is None else found.first_index - self.first_index
         if shift < 0:
             raise InputError("it has a feature 0, but the labelled data counts its features from 1. Number them alike.")
         X = sparse.csr_matrix((X.data, X.indices + shift, X.indptr), (X.shape[0], max(self.width, X.shape[1] + shift)))
-        if beyond := int((X.indices >= self.width).sum()):
+        beyond = int((X.indices >= self.width).sum())
+        if beyond:
             notes.append(f"left out {counted(beyond, 'value')} of features that the labelled data lacks")
         return found._replace(X=X[:, : self.width])
 

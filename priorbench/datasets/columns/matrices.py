@@ -31,20 +31,24 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
     declared = is_posteriors or bool(options.categorical) or isinstance(y.dtype, pd.CategoricalDtype)
     column = str(y.name) if y.name is not None else "labels" if is_posteriors else "y"
     labels = encode_labels(y, column, arrays.where, missing=options.missing, declared=declared)
-    labelled, notes, aside = labels.codes >= 0, list(arrays.notes), {}
+    labelled = labels.codes >= 0
+    notes = list(arrays.notes)
+    aside = {}
     for key in options.aside:
         values = arrays.aside[list(arrays.aside)[find_column(list(arrays.aside), key, "")]]
         values = parse_aside(key, column_of(label_vector(values, len(y), f" They are {key!r}.")), options, notes)
         check_complete(key, values, arrays.where, labelled)
         aside[key] = values[labelled]
-    X, labels = X if labelled.all() else X[labelled], labels._replace(codes=labels.codes[labelled])
+    X = X if labelled.all() else X[labelled]
+    labels = labels._replace(codes=labels.codes[labelled])
     if is_posteriors:
         labels, _ = match_classes(X, labels)
     elif options.posteriors is None:
         notes += hint_of_posteriors(X, len(labels.classes))
     if not sparse.issparse(X):
         wide = np.flatnonzero((np.ptp(X, axis=0) >= len(X) - 1) & (X[0] % 1 == 0))
-        if counters := [int(column) for column in wide if numbers_the_rows(X[:, column], X.shape[1])]:
+        counters = [int(column) for column in wide if numbers_the_rows(X[:, column], X.shape[1])]
+        if counters:
             notes.append(
                 f"column {listing(counters)} of X, from 0, numbers the rows and may give the classes away; remove it"
             )

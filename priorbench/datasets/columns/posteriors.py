@@ -17,7 +17,8 @@ def _improper_rows(posteriors: np.ndarray) -> np.ndarray:
 
 
 def check_distributions(posteriors: np.ndarray, where: Callable[[int], str]) -> None:
-    if len(bad := _improper_rows(posteriors)):
+    bad = _improper_rows(posteriors)
+    if len(bad):
         row = posteriors[bad[0]]
         raise InputError(
             f"{where(int(bad[0]))} of the posteriors is not a distribution: it sums to {row.sum():.4g}, and its least "
@@ -35,7 +36,8 @@ def hint_of_posteriors(X: object, n_classes: int) -> list[str]:
 
 def match_classes(posteriors: np.ndarray, labels: Labels, headings: Sequence[str] = ()) -> tuple[Labels, list[int]]:
     """The labels with a class for every column, and the columns in the order of those classes."""
-    width, notes = posteriors.shape[1], list(labels.notes)
+    width = posteriors.shape[1]
+    notes = list(labels.notes)
     names = _from_headings(headings, labels.classes) or _by_position(posteriors, labels, notes)
     classes = _in_order(names)
     order = [names.index(name) for name in classes]
@@ -60,7 +62,8 @@ def _shared_start(texts: Sequence[str]) -> int:
 
 def _from_headings(headings: Sequence[str], classes: tuple[str, ...]) -> list[str]:
     """Headings such as `cat`, `p_cat` or `P(cat)` name their classes."""
-    before, after = _shared_start(headings), _shared_start([name[::-1] for name in headings])
+    before = _shared_start(headings)
+    after = _shared_start([name[::-1] for name in headings])
     for start in range(before + 1):
         for end in range(after + 1):
             names = [heading[start : len(heading) - end] for heading in headings]
@@ -73,7 +76,8 @@ def _from_headings(headings: Sequence[str], classes: tuple[str, ...]) -> list[st
 
 
 def _by_position(posteriors: np.ndarray, labels: Labels, notes: list[str]) -> list[str]:
-    width, classes = posteriors.shape[1], labels.classes
+    width = posteriors.shape[1]
+    classes = labels.classes
     from_zero, from_one = ([str(first + k) for k in range(width)] for first in (0, 1))
     if set(classes) <= set(from_zero) and not (set(classes) <= set(from_one) and _count_from_one(posteriors, labels)):
         return from_zero

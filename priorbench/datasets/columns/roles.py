@@ -29,11 +29,13 @@ class _NotAFeature(Exception):
 
 def numbers_the_rows(values: np.ndarray, n_columns: int) -> bool:
     """Distinct whole numbers in any order, so close together that measurements would have had ties."""
-    rows, span = len(values), np.ptp(values) + 1
+    rows = len(values)
+    span = np.ptp(values) + 1
     if rows < _ROWS_TO_JUDGE_UNIQUENESS or not rows <= span <= rows**2 or (values % 1).any():
         return False
     ordered = np.sort(values)
-    if not (steps := np.diff(ordered)).all():
+    steps = np.diff(ordered)
+    if not steps.all():
         return False
     # No distribution over the span avoids ties more often than the uniform one.
     log_chance = np.log1p(-np.arange(rows) / span).sum() + np.log(n_columns)
@@ -69,7 +71,8 @@ class RoleFinder:
         """The features among `columns`, each with its column as far as that had to be parsed."""
         unsaid = {name: column for name, column in columns.items() if name not in categorical}
         parsed = parse_numbers(unsaid, cells, self.options, self.notes)
-        if words := numeric - parsed.keys():
+        words = numeric - parsed.keys()
+        if words:
             raise InputError(f"{setting('numeric', [min(words)])} names a column that holds no numbers. Remove it.")
         counters = {name for name, values in parsed.items() if numbers_the_rows(values, len(parsed))}
         if len(counters) > max(2, len(parsed) / 2):
@@ -113,7 +116,8 @@ class RoleFinder:
             )
 
     def _words(self, name: str, column: pa.Array | pd.Categorical) -> dict[Feature, Column]:
-        declared, notes_before = isinstance(column, pd.Categorical), len(self.notes)
+        declared = isinstance(column, pd.Categorical)
+        notes_before = len(self.notes)
         categories = parse_categories(name, column, self.options, self.notes, exact=declared)
         levels = list(categories.categories)
         if levels and {level.lower() for level in levels} <= {"true", "false"}:

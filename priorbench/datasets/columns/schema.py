@@ -102,7 +102,8 @@ class Schema:
 
     def _codes(self, labels: Any, found: Cells | Arrays) -> np.ndarray:
         rows, texts = spellings(labels)
-        codes, absent = places(texts, self.all_classes), NO_VALUE | set(map(fold, self.options.missing))
+        codes = places(texts, self.all_classes)
+        absent = NO_VALUE | set(map(fold, self.options.missing))
         for position in np.flatnonzero(codes < 0):
             if fold(texts[position]) not in absent:
                 raise InputError(

@@ -39,7 +39,9 @@ def parse_numbers(
         plain = {name: floats for name, floats in tried.items() if floats is not None}
     written = number_columns({name: text for name, text in texts.items() if name not in plain})
     if any("." not in column.marks or (len(column.marks) == 2 and column.has_marks) for column in written):
-        written, plain = number_columns(texts), {}  # the plain columns are evidence too, or in doubt too
+        # the plain columns are evidence too, or in doubt too
+        written = number_columns(texts)
+        plain = {}
     evidence = {column.marks[0] for column in written if len(column.marks) == 1}
     reinterpreted: dict[str, list[str]] = {}
     for column in written:
@@ -76,7 +78,8 @@ def parse_categories(name: str, column: Column, options: Options, notes: list[st
     absent = marked_missing(texts, options.missing, frozenset() if exact else _NO_CATEGORY)
     codes, levels, merged = merge_spellings(rows, texts, absent, exact=exact)
     notes += describe_merges(name, merged, exact)
-    if words := sorted(text for text in absent if text.strip()):
+    words = sorted(text for text in absent if text.strip())
+    if words:
         notes.append(f"{name!r}: {quoted(words)} is read as missing, which is a category of its own")
     return pd.Categorical.from_codes(codes, pd.Index(levels, dtype=object))
 

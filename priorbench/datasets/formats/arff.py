@@ -52,7 +52,8 @@ class Header(NamedTuple):
 def read_arff(file: TextFile, options: Options) -> Cells | Arrays:
     lines = ((number, text) for number, line in enumerate(file.lines(), 1) if (text := line.strip()) and text[0] != "%")
     attributes, inputs, outputs = _read_header(lines)
-    names, notes = [attribute.name for attribute in attributes], file.notes
+    names = [attribute.name for attribute in attributes]
+    notes = file.notes
     if options.target is None and len(outputs) > 1:
         raise InputError(f"@outputs names {quoted(outputs)}. Choose one, as in {setting('target', outputs[0])}.")
     target = next(iter(outputs), None) if options.target is None else options.target
@@ -83,11 +84,14 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> Header:
         keyword = keyword.lower()
         if keyword.startswith("@data") and header.attributes:
             return header
-        if match := _ATTRIBUTE.fullmatch(line):
+        match = _ATTRIBUTE.fullmatch(line)
+        if match:
             header.attributes.append(_attribute(_unquote(match[1]), _uncommented(match[2]), number))
         elif keyword in ("@inputs", "@input", "@outputs", "@output"):
-            listed, known = [_unquote(cell) for cell in _split(rest)], [one.name for one in header.attributes]
-            if strangers := [name for name in listed if not has_name(known, name)]:
+            listed = [_unquote(cell) for cell in _split(rest)]
+            known = [one.name for one in header.attributes]
+            strangers = [name for name in listed if not has_name(known, name)]
+            if strangers:
                 raise InputError(f"line {number} names {quoted(strangers)}, which is no @attribute above. Correct it.")
             (header.inputs if keyword.startswith("@in") else header.outputs).extend(listed)
         elif not keyword.startswith("@relation"):
@@ -178,7 +182,8 @@ def _read_sparse(
         )
     is_unlabelled = options.expected is not None and options.target is not None and not has_name(names, options.target)
     if is_unlabelled:
-        attributes, names = [*attributes, Attribute("", "numeric")], [*names, str(options.target)]
+        attributes = [*attributes, Attribute("", "numeric")]
+        names = [*names, str(options.target)]
     target = find_target(names, options.target, notes)
     dropped = {find_column(names, column, "drop") for column in options.drop} - {target}
     categorical = {find_column(names, column, "categorical") for column in options.categorical}
@@ -197,7 +202,11 @@ def _read_sparse(
             column_of[j] = len(features)
             one_column = attribute.kind == "numeric" or attribute.levels == ("0", "1")
             features += [attribute.name] if one_column else [f"{attribute.name}_{v}" for v in attribute.levels[1:]]
-    data, indices, indptr, labels, numbers = array("d"), array("q"), [0], [], []
+    data = array("d")
+    indices = array("q")
+    indptr = [0]
+    labels = []
+    numbers = []
     for number, line in lines:
         numbers.append(number)
         entries = _sparse_entries(line, number, len(attributes))

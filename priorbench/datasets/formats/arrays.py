@@ -108,7 +108,8 @@ def _choose_arrays(keys: Sequence[str], options: Options) -> _Chosen:
     if matrix and options.target is not None and (not is_new or has_name(keys, options.target)):
         labels = keys[find_column(keys, options.target, "target")]
     if is_new and len(keys) == 1:
-        matrix, labels = keys[0], None
+        matrix = keys[0]
+        labels = None
     if matrix is None or (labels is None and not is_new):
         advice = f" Name the labels with {setting('target', 'NAME')}." if matrix else ""
         raise InputError(

@@ -59,8 +59,10 @@ class Cells:
         return replace(self, names=list(distinct), notes=[*self.notes, note] if repeated else self.notes)
 
     def _positions(self, wanted: Sequence[str]) -> list[int]:
-        exact, loose = {name: at for at, name in enumerate(self.names)}, set(map(fold_name, self.names))
-        if absent := [name for name in wanted if fold_name(name) not in loose]:
+        exact = {name: at for at, name in enumerate(self.names)}
+        loose = set(map(fold_name, self.names))
+        absent = [name for name in wanted if fold_name(name) not in loose]
+        if absent:
             spare = set(self.names) - set(wanted)
             raise InputError(
                 f"it lacks the column{'s' * (len(absent) > 1)} {quoted(absent)} of the labelled data."

@@ -72,7 +72,8 @@ def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
     """The content counts too, because files get renamed."""
     if options.format is not None:
         names = {name.lower(): name for name in FORMATS} | {"tsv": "CSV", "libsvm": "svmlight"}
-        if (name := names.get(str(options.format).lower())) is None:
+        name = names.get(str(options.format).lower())
+        if name is None:
             raise InputError(f"{setting('format', options.format)} is unknown.{suggest(str(options.format), names)}")
         return name, TextFile(path, options.encoding) if "encoding" in FORMATS[name].keys else path
     suffix = Path(without_compression(path.name.lower())).suffix
@@ -88,7 +89,8 @@ def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
     if start.startswith("PK\x03\x04"):
         with zipfile.ZipFile(path) as archive:
             start = "".join(f"{member}\n" for member in archive.namelist())
-    if name := matching(start, is_text=False):
+    name = matching(start, is_text=False)
+    if name:
         return name, path
     if is_archive or suffix in _NOT_READ:
         raise InputError(

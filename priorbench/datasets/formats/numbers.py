@@ -71,7 +71,8 @@ def as_number_column(name: str, cells: pa.Array, options: Options, where: Callab
     missing = is_missing_number(cells, options)
     words = Counter(word for word in cells.filter(missing).to_pylist() if word)
     cells = pc.if_else(missing, None, cells)
-    if simple := _simple_column(name, cells, words, options):
+    simple = _simple_column(name, cells, words, options)
+    if simple:
         return simple
     present = mask(cells.is_valid())
     bare = _without_decoration(cells)

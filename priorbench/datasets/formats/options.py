@@ -84,7 +84,8 @@ def parse_reader_keys(pairs: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"--read {pair}: that key has a flag of its own, --{key.replace('_', '-')}.")
         if key not in READER_KEYS:
             raise InputError(f"--read {pair}: {key!r} is not a key of the reader.{suggest(key, READER_KEYS)}")
-        kind, word = READER_KEYS[key], text.strip().lower()
+        kind = READER_KEYS[key]
+        word = text.strip().lower()
         if not equals or (kind is bool and word not in ("true", "false")) or (kind is int and not word.isdecimal()):
             form = {bool: f"true or {key}=false", int: "NUMBER"}.get(kind, "VALUE")
             raise InputError(f"--read {pair}: write {key}={form}.")

@@ -32,7 +32,8 @@ def refuse_if_transposed(rows: list[list[str]], options: Options) -> None:
     rows = [cells for cells in rows if len(cells) >= width - 1]
     if len(rows) < 3 or width < 5 or (options.target is not None and has_name(rows[0], options.target)):
         return
-    names, at = [cells[0] for cells in rows[1:]], label_row(rows, options)
+    names = [cells[0] for cells in rows[1:]]
+    at = label_row(rows, options)
     values = [cell for row, cells in enumerate(rows[:20]) if row not in (0, at) for cell in cells[1:]]
     if len(set(names)) < len(names) or looks_numeric(pa.array(names)).all():
         return

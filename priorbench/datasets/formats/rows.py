@@ -47,7 +47,8 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
     start = _first_row_of_table(sample, by_rows) if options.skip_rows is None else 0
     advice = f"{setting('skip_rows', 0)} skips none"
     notes = [f"skipped {counted(start, unit)} above the table, from {_excerpt(sample[0][1])}; {advice}"] * (start > 0)
-    (first_number, first), body = sample[start], sample[start + 1 :]
+    (first_number, first) = sample[start]
+    body = sample[start + 1 :]
     below = [cells for _, cells in body]
     has_row_names = not pad and options.header is not False and _lacks_first_heading(sample[start], below, unit)
     first = ["", *first] if has_row_names else first
@@ -56,11 +57,14 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
     if options.transpose:
         table = [first[:width], *(cells for _, cells in _data_rows(chain(body, rows), [], width, unit, pad, notes))]
         return _transposed(table, options, notes)
-    if has_header := _decide_header((first_number, first), below, options, unit, notes):
+    has_header = _decide_header((first_number, first), below, options, unit, notes)
+    if has_header:
         names = [" ".join(cell.replace("\ufeff", "").split()) for cell in first[:width]]
         names[0] = re.sub(r"^# ?(?=.)", "", names[0])  # numpy.savetxt writes its header as a comment
     else:
-        names, body, first = [f"column {position}" for position in range(1, width + 1)], sample[start:], []
+        names = [f"column {position}" for position in range(1, width + 1)]
+        body = sample[start:]
+        first = []
     columns, positions = gather(_data_rows(chain(body, rows), first, width, unit, pad, notes), width)
     used = [
         position
@@ -73,7 +77,8 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
 
 def _lacks_first_heading(first: Line, below: list[list[str]], unit: str) -> bool:
     """R writes no heading above its row names, which are distinct, and words or whole numbers."""
-    (number, cells), lengths = first, set(map(len, below))
+    (number, cells) = first
+    lengths = set(map(len, below))
     if lengths == {len(cells) + 1} and all(row[-1].strip() for row in below):
         names = [row[0].strip() for row in below]
         numbers = [name for name, is_number in zip(names, looks_numeric(pa.array(names)), strict=True) if is_number]
@@ -84,7 +89,9 @@ def _lacks_first_heading(first: Line, below: list[list[str]], unit: str) -> bool
 
 
 def _decide_header(first: Line, below: list[list[str]], options: Options, unit: str, notes: list[str]) -> bool:
-    (number, cells), yes, no = first, setting("header", True), setting("header", False)
+    (number, cells) = first
+    yes = setting("header", True)
+    no = setting("header", False)
     found = is_header(cells, below, options) if options.header is None else options.header
     if found is None:
         raise InputError(

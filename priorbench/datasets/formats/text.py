@@ -53,16 +53,16 @@ class TextFile:
     """Lines on demand, so that the whole text is not kept in memory."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
-        self._path, self._length = path, 0
-        sample, has_accents = b"", False
+        self._path = path
+        self._length = 0
+        sample = b""
+        has_accents = False
         with open_bytes(path) as stream:
             # Counted as it streams by, since a compressed file does not state its size reliably.
             while block := stream.read(_BLOCK_BYTES):
                 if not self._length or not (has_accents or block.isascii()):
-                    sample, has_accents = (
-                        block + (b"" if b"\0" in block else stream.readline(_BLOCK_BYTES)),
-                        not block.isascii(),
-                    )
+                    sample = block + (b"" if b"\0" in block else stream.readline(_BLOCK_BYTES))
+                    has_accents = not block.isascii()
                     block = sample
                 self._length += len(block)
                 limits.check_decompressed_size(self._length)

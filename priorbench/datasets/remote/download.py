@@ -41,7 +41,8 @@ def bounded(work: Callable[[], T], seconds: float) -> T:
 
 def explain(error: Exception) -> str:
     """One line, without the page that a server sent along."""
-    if status := getattr(getattr(error, "response", None), "status_code", None):
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status:
         return f"HTTP {status}"
     text = " ".join(re.split(r"<[!a-zA-Z?]", str(error))[0].split())[:200]
     return text if isinstance(error, DownloadError) else f"{type(error).__name__}: {text}"
@@ -51,7 +52,9 @@ class _Meter:
     """The progress bar that pooch drives. It also ends a download that is too large, or was given up."""
 
     def __init__(self, show: Callable[..., None]) -> None:
-        self.show, self.total, self.received = show, 0, 0
+        self.show = show
+        self.total = 0
+        self.received = 0
         self.deadline = time.monotonic() + TOTAL_SECONDS
 
     def update(self, size: int) -> None:

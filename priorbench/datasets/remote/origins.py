@@ -153,7 +153,9 @@ class UCI(Remote):
     id: int
 
     def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
-        label, answer, table = f"UCI {self.id}", path.with_name("about.json"), path.with_name("data.csv")
+        label = f"UCI {self.id}"
+        answer = path.with_name("about.json")
+        table = path.with_name("data.csv")
         download.download([f"{HOSTS['uci']}/api/dataset?id={self.id}"], None, answer, label)
         try:
             about = json.loads(answer.read_bytes())["data"]

@@ -13,7 +13,8 @@ from priorbench.wording import counted
 
 def _errors(scores: Scores, metric: str) -> tuple[list[str], list[str], np.ndarray]:
     """The quantifiers that ran over several classifiers, the classifiers, and their geometric mean errors."""
-    groups, (_, whole, means) = scores.by_classifier(), scores.complete(metric)
+    groups = scores.by_classifier()
+    (_, whole, means) = scores.complete(metric)
     overall = dict(zip(whole, stats.gmean(means.clip(ERROR_FLOOR)), strict=True)) if whole else {}
     keys = {info.name: apart_from_classifier(info) for info in scores.section.methods}
     first, *others = ({keys[name]: name for name in methods if name in overall} for methods in groups.values())
@@ -43,7 +44,8 @@ def findings(scores: Scores, metric: str) -> list[str]:
     _, (first, *others), errors = _errors(scores, metric)
     effects = []
     for other, ratios in zip(others, (errors[:, 1:] / errors[:, :1]).T, strict=True):
-        if (known := ratios[np.isfinite(ratios)]).size:
+        known = ratios[np.isfinite(ratios)]
+        if known.size:
             effects.append(f"{stats.gmean(known):.2f} with {other} ({counted(len(known), 'quantifier')})")
     if not effects:
         return []

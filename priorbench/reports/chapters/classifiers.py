@@ -69,7 +69,8 @@ def _winner(scores: Scores, metric: str) -> list[str]:
     _, methods, means = scores.complete(metric)
     if len(methods) < 2:
         return []
-    measure, overall = MEASURES[metric], means.mean(axis=0)
+    measure = MEASURES[metric]
+    overall = means.mean(axis=0)
     first, second = np.argsort(measure.sign * overall, kind="stable")[:2]
     what, unit = ("highest mean accuracy", "%") if metric == "accuracy" else ("lowest mean log-loss", "")
     return [

@@ -63,7 +63,8 @@ def write(scores: Scores, chapter: Chapter) -> None:
 
 
 def _findings(run: _FirstSplit) -> list[str]:
-    misses, compared = [], 0
+    misses = []
+    compared = 0
     for dataset, theirs in run.theirs.items():
         for method in _PUBLISHED_METHODS:
             if np.isfinite(ours := 100 * run.value(dataset, method, "accuracy")):
@@ -85,7 +86,8 @@ def _findings(run: _FirstSplit) -> list[str]:
             'The published "20% of features selected" is an artefact: it keeps the importances above the 80th '
             "percentile, whatever they are."
         )
-    if worse := [f"{name} ({loss:.2f})" for name, loss in zip(run.theirs, losses, strict=True) if loss > _COIN]:
+    worse = [f"{name} ({loss:.2f})" for name, loss in zip(run.theirs, losses, strict=True) if loss > _COIN]
+    if worse:
         findings.append(
             f"Accuracy hides overconfidence: ARD's log-loss is above a coin's {_COIN:.2f} on {', '.join(worse)}."
         )
@@ -134,7 +136,8 @@ def _features(run: _FirstSplit) -> Table:
 
 def _summary(run: _FirstSplit) -> Table:
     gain = 100 * (run.column("ard", "accuracy") - run.column("logreg", "accuracy"))
-    ran, theirs = np.isfinite(gain), published()["summary"]
+    ran = np.isfinite(gain)
+    theirs = published()["summary"]
     rows = []
     if ran.any():
         features = np.array([run.record(dataset, "ard").details.get("features", 1) for dataset in run.theirs])

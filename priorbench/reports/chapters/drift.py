@@ -7,7 +7,8 @@ from priorbench.reports.plots.timeline import MAX_LINES, plot_shares_over_time
 from priorbench.reports.scores import Condition, Scores
 from priorbench.wording import listing
 
-BASELINE, UNCORRECTED = "mlpe", "pcc"
+BASELINE = "mlpe"
+UNCORRECTED = "pcc"
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
@@ -41,9 +42,11 @@ def _finding(scores: Scores, condition: Condition) -> list[str]:
         text = f"the training shares have an MAE of {errors[BASELINE]:.3f}. Lower is that of {count}, led by {best}."
     else:
         text = f"no method has a lower MAE than the training shares ({errors[BASELINE]:.3f}). Nearest is {best}."
-    if plain := errors.get(UNCORRECTED):
+    plain = errors.get(UNCORRECTED)
+    if plain:
         worse = [f"{method} ({errors[method] / plain:.1f}×)" for method in others if errors[method] > 2 * plain]
         text += f" More than twice the error of {UNCORRECTED}: {listing(worse)}." * bool(worse)
-    if tested := [one for one in others if not np.isnan(scores.mean(condition, one, "shift_rejected"))]:
+    tested = [one for one in others if not np.isnan(scores.mean(condition, one, "shift_rejected"))]
+    if tested:
         text += f" The shift test fires on {scores.mean(condition, tested[0], 'shift_rejected'):.0%} of the bags."
     return [f"On {scores.label(condition)}, {text}"]

@@ -75,7 +75,8 @@ def _with_published(scores: Scores) -> list[tuple[str, str, float, float]]:
 
 
 def _reproduced(scores: Scores) -> list[str]:
-    if not (pairs := _with_published(scores)):
+    pairs = _with_published(scores)
+    if not pairs:
         return []
     far = [method for method, _, ours, theirs in pairs if not 1 / _SAME_MAGNITUDE <= ours / theirs <= _SAME_MAGNITUDE]
     return [

@@ -77,7 +77,8 @@ def _add_classifier(scores: Scores, chapter: Chapter, metric: str, classifier: s
         caption = f"Average ranks over datasets, of the quantifiers over {classifier}."
         name = f"critical-difference_{classifier}"
         chapter.plot(name, caption, plots.plot_critical_difference, scores, metric=metric, methods=methods)
-    if table := _upright(scores.table(metric, methods, keep_failed=True)):
+    table = _upright(scores.table(metric, methods, keep_failed=True))
+    if table:
         chapter.add(replace(table, name=f"{table.name}_{classifier}", title=f"{table.title}, over {classifier}"))
 
 
@@ -112,7 +113,8 @@ def _readable(scores: Scores, metric: str, methods: list[str]) -> list[str]:
     """As many methods as a panel can show."""
     _, whole, means = scores.complete(metric, methods)
     relative = dict(zip(whole, _relative(means), strict=True)) if whole else {}
-    own, style = {info.name for info in scores.section.methods if is_own(info)}, styles(scores.results)
+    own = {info.name for info in scores.section.methods if is_own(info)}
+    style = styles(scores.results)
     ordered = sorted(methods, key=lambda method: relative.get(method, np.inf))
     best_of_a_colour = {style[method]["color"]: method for method in reversed(ordered)}.values()
     kept = sorted(ordered, key=lambda method: (method not in own, method not in best_of_a_colour))[:_MAX_LINES]
@@ -159,13 +161,12 @@ def _shift_finding(scores: Scores) -> list[str]:
 
 def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
     conditions, whole, means = scores.complete(metric, methods)
-    ranking, title = scores.ranking(metric, methods), MEASURES[metric].noun
+    ranking = scores.ranking(metric, methods)
+    title = MEASURES[metric].noun
     rows: list[list[str]] = []
     if whole:
-        relative, worst = (
-            _relative(means),
-            (means.clip(ERROR_FLOOR) / means.clip(ERROR_FLOOR).min(axis=1, keepdims=True)).max(axis=0),
-        )
+        relative = _relative(means)
+        worst = (means.clip(ERROR_FLOOR) / means.clip(ERROR_FLOOR).min(axis=1, keepdims=True)).max(axis=0)
         mrae, per_bag, fit = (scores.complete(name, whole)[2] for name in ("mrae", "bag_seconds", "fit_seconds"))
         rows = [
             [

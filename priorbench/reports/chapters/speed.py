@@ -16,7 +16,8 @@ _DISAGREES = Cell("answers differ", float("nan"))
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
-    speed_ups, costs = comparisons(scores, "speed-up"), comparisons(scores, "cost")
+    speed_ups = comparisons(scores, "speed-up")
+    costs = comparisons(scores, "cost")
     environment = scores.results.manifest.environment
     method = f"{_METHOD} {environment.get('processor')}, {environment.get('cores')} cores."
     chapter.findings += _findings(speed_ups, costs)
@@ -36,28 +37,33 @@ def _ratios(group: list[Timed], threads: int) -> list[float]:
 
 
 def _findings(speed_ups: list[Timed], costs: list[Timed]) -> list[str]:
-    findings, said = [], []
+    findings = []
+    said = []
     for group in by_benchmark(speed_ups):
-        if ratios := _ratios(group, max(group[0].by_threads)):
+        ratios = _ratios(group, max(group[0].by_threads))
+        if ratios:
             said.append(f"{group[0].work} {ratio(stats.gmean(ratios))} ({group[0].details['peer']})")
     if said:
         findings.append(f"The peer's time over ours, as geometric means on all threads: {'; '.join(said)}.")
-    if overhead := [row for row in costs if row.benchmark == "ard-overhead"]:
+    overhead = [row for row in costs if row.benchmark == "ard-overhead"]
+    if overhead:
         means = [
             f"{ratio(sum(r) / len(r))} on {counted(n, 'thread')}"
             for n in thread_counts(overhead)
             if (r := _ratios(overhead, n))
         ]
         findings += [f"ARD's mean overhead over logistic regression is {' and '.join(means)}."] if means else []
-    if differing := [
+    differing = [
         f"{row.work} {row.subject}".strip() for row in speed_ups + costs if None in map(row.ratio, row.by_threads)
-    ]:
+    ]
+    if differing:
         findings.append(f"No ratio is shown where our answer and the peer's differ: {', '.join(differing)}.")
     return findings
 
 
 def _headline(rows: list[Timed], method: str) -> Table:
-    counts, lines = thread_counts(rows), []
+    counts = thread_counts(rows)
+    lines = []
     for group in by_benchmark(rows):
         by_threads = [_ratios(group, threads) for threads in counts]
         cells = [ratio(stats.gmean(ratios)) if ratios else _DISAGREES for ratios in by_threads]
@@ -69,11 +75,13 @@ def _headline(rows: list[Timed], method: str) -> Table:
 
 
 def _in_full(name: str, title: str, rows: list[Timed], method: str) -> Table:
-    counts, lines = thread_counts(rows), []
+    counts = thread_counts(rows)
+    lines = []
     for row in rows:
         line: list[str] = [", ".join(filter(None, [row.work, row.subject])), row.details["peer"]]
         for threads in counts:
-            values, value = row.by_threads[threads], row.ratio(threads)
+            values = row.by_threads[threads]
+            value = row.ratio(threads)
             line += [
                 duration(values["ours_seconds"]),
                 duration(values["peer_seconds"]),

@@ -17,11 +17,13 @@ from priorbench.wording import listing
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
-    metric, sweep = scores.section.leading_metric, scores.section.sweep
+    metric = scores.section.leading_metric
+    sweep = scores.section.sweep
     if sweep:  # tables with a row for every combination are for look-up
         chapter.tables[1:] = [replace(table, leading=False) for table in chapter.tables[1:]]
     for factor in sweep:
-        name, title = f"sweep-{factor.replace('_', '-')}", f"{MEASURES[metric].title} against {factor}"
+        name = f"sweep-{factor.replace('_', '-')}"
+        title = f"{MEASURES[metric].title} against {factor}"
         others = [other for other in sweep if other not in (factor, "classifier") and len(sweep[other]) > 1]
         averaged = f" Averaged over {listing(others)}." * bool(others)
         cases = along(scores, factor, metric)

@@ -18,11 +18,13 @@ def write_recovery(scores: Scores, chapter: Chapter) -> None:
     spans = [f"{method} {f1[:, at].min():.2f} to {f1[:, at].max():.2f}" for at, method in enumerate(methods)]
     chapter.findings.append(f"Support F1 over the settings: {'; '.join(spans)}.")
     _, methods, coverage = scores.complete("weight_coverage")
-    if spans := [f"{m} {coverage[:, at].min():.0%} to {coverage[:, at].max():.0%}" for at, m in enumerate(methods)]:
+    spans = [f"{m} {coverage[:, at].min():.0%} to {coverage[:, at].max():.0%}" for at, m in enumerate(methods)]
+    if spans:
         chapter.findings.append(f"Share of the non-zero weights that 95% intervals cover: {'; '.join(spans)}.")
     rows = []
     for condition in scores.conditions:
-        if theirs := published()["recovery"].get(condition.dataset):
+        theirs = published()["recovery"].get(condition.dataset)
+        if theirs:
             row = [condition.dataset]
             for metric, suffix, factor in (("n_selected", "_selected", 1), ("accuracy", "", 100)):
                 for method, key in (("ard", "ard"), ("l1-cv", "l1")):
@@ -50,7 +52,8 @@ def write_recovery(scores: Scores, chapter: Chapter) -> None:
 
 
 def write_scaling(scores: Scores, chapter: Chapter) -> None:
-    rows, overheads = [], []
+    rows = []
+    overheads = []
     for condition in scores.conditions:
         info = scores.section.dataset(condition.dataset)
         ours, baseline = (scores.mean(condition, "ard", name) for name in ("fit_seconds", "baseline_fit_seconds"))

@@ -21,7 +21,8 @@ class _Cells:
     """The MAE of the first split, which is the published one. A value that is not there reads as NaN."""
 
     def __init__(self, scores: Scores) -> None:
-        self.scores, table = scores, published()["uci"]
+        self.scores = scores
+        table = published()["uci"]
         self.theirs = {info.name: table[info.name] for info in scores.section.datasets if info.name in table}
 
     def ours(self, dataset: str, method: str) -> float:
@@ -78,7 +79,8 @@ def _misses(cells: _Cells) -> Table:
     rows = []
     for dataset, method in cells.that_ran(*_EM, _CALIBRATED):
         if cells.is_off(dataset, method):
-            ours, theirs = cells.ours(dataset, method), cells.theirs[dataset][method]
+            ours = cells.ours(dataset, method)
+            theirs = cells.theirs[dataset][method]
             rows.append([dataset, method, fixed(ours, 5), fixed(theirs, 4), fixed(100 * (ours / theirs - 1), 1)])
     columns = ["dataset", "method", "ours", "published", "difference (%)"]
     caption = f"All whose MAE is more than {_SLACK:.5f} from the published one."

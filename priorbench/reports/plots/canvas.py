@@ -15,8 +15,12 @@ from priorbench.reports.scores import Scores
 from priorbench.reports.text import for_plot
 from priorbench.results import Results
 
-COLUMN, PAGE = 3.4, 6.8  # inches: one column of a two-column paper, and both
-TYPE, SMALL_TYPE = 8, 7  # points
+# inches: one column of a two-column paper, and both
+COLUMN = 3.4
+PAGE = 6.8
+# points
+TYPE = 8
+SMALL_TYPE = 7
 _LEGEND_LINE = 0.145  # inches
 _IN_FRONT = 5
 # DejaVu Sans has Latin, Greek, Cyrillic, Arabic and Hebrew. These fill in other scripts, where installed.
@@ -52,7 +56,8 @@ def candidates(results: Results, suite: str | None, *kinds: str, prefer: tuple[s
 
 
 def chosen_methods(scores: Scores, methods: Sequence[str] | None) -> list[str]:
-    if unknown := set(methods or ()) - set(scores.methods):
+    unknown = set(methods or ()) - set(scores.methods)
+    if unknown:
         raise ValueError(f"There is no method '{min(unknown)}'. The methods are: {', '.join(scores.methods)}.")
     return list(methods or scores.on_suite_classifier())
 

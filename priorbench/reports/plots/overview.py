@@ -42,7 +42,8 @@ def plot_scalability_comparison(results: Results, *, suite: str | None = None) -
             continue
         infos = [scores.section.dataset(one.dataset) for one in conditions]
         sizes = np.array([info.rows * info.features for info in infos])
-        order, accuracy = np.argsort(sizes, kind="stable"), 100 * scores.complete("accuracy", methods)[2]
+        order = np.argsort(sizes, kind="stable")
+        accuracy = 100 * scores.complete("accuracy", methods)[2]
         figure = new_figure((PAGE, 2.4))
         left, right = figure.subplots(1, 2)
         for ax, values in ((left, seconds), (right, accuracy)):
@@ -72,7 +73,8 @@ def _to_rank(
         name = metric or ("mae" if scores.section.kind == "quantification" else "accuracy")
         if scores.with_metric(name):
             known = [info.name for info in scores.section.datasets]
-            if unknown := set(datasets or ()) - set(known):
+            unknown = set(datasets or ()) - set(known)
+            if unknown:
                 raise ValueError(f"There is no dataset '{min(unknown)}'. The datasets are: {', '.join(known)}.")
             yield scores.only(datasets or known), name, chosen_methods(scores, methods)
 
@@ -88,16 +90,20 @@ def plot_against_best(
 ) -> Figure:
     """How far each method is from the best, on each dataset and on average: a ratio for errors, else a difference."""
     for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
-        (conditions, whole, means), measure = scores.complete(name, chosen), MEASURES[name]
+        (conditions, whole, means) = scores.complete(name, chosen)
+        measure = MEASURES[name]
         if len(whole) < 2:
             continue
         if measure.is_error:
             gaps = means.clip(ERROR_FLOOR) / means.clip(ERROR_FLOOR).min(axis=1, keepdims=True)
-            overall, label = stats.gmean(gaps), f"{measure.noun} over the best method's"
+            overall = stats.gmean(gaps)
+            label = f"{measure.noun} over the best method's"
         else:
             gaps = measure.factor * (measure.sign * means - (measure.sign * means).min(axis=1, keepdims=True))
-            overall, label = gaps.mean(axis=0), f"{measure.noun} behind the best{' (points)' * (measure.factor == 100)}"
-        order, style = np.argsort(overall, kind="stable"), styles(results, linestyle="")
+            overall = gaps.mean(axis=0)
+            label = f"{measure.noun} behind the best{' (points)' * (measure.factor == 100)}"
+        order = np.argsort(overall, kind="stable")
+        style = styles(results, linestyle="")
         ax = axes_for(ax, (COLUMN, 0.9 + 0.17 * len(whole)))
         for row, at in enumerate(order):
             colour = style[whole[at]]["color"]
@@ -146,7 +152,8 @@ def _draw_ranking(results: Results, ranking: Ranking, measure: str, ax: Axes | N
         (first, last) for first, last in enumerate(ends) if last > first and (first == 0 or last > ends[first - 1])
     ]
     top = -0.6 - 0.5 * len(groups)
-    ax, every_style = axes_for(ax, (COLUMN, 0.9 + 0.16 * (len(ordered) - top))), styles(results, linestyle="")
+    ax = axes_for(ax, (COLUMN, 0.9 + 0.16 * (len(ordered) - top)))
+    every_style = styles(results, linestyle="")
     for row, method in enumerate(ordered):
         style = every_style[method]
         ax.vlines(ranks[row], top, row, color=style["color"], linewidth=0.6, alpha=0.6)
@@ -177,13 +184,12 @@ def plot_error_against_time(results: Results, *, suite: str | None = None, ax: A
         if not methods:
             continue
         if quantifies:
-            time, error = (
-                1e6 * stats.gmean(scores.complete("bag_seconds", methods)[2]),
-                stats.gmean(means.clip(ERROR_FLOOR)),
-            )
+            time = 1e6 * stats.gmean(scores.complete("bag_seconds", methods)[2])
+            error = stats.gmean(means.clip(ERROR_FLOOR))
             labels = ("time per bag (µs)", "MAE")
         else:
-            time, error = 1e3 * scores.complete("fit_seconds", methods)[2].mean(axis=0), 100 * (1 - means.mean(axis=0))
+            time = 1e3 * scores.complete("fit_seconds", methods)[2].mean(axis=0)
+            error = 100 * (1 - means.mean(axis=0))
             labels = ("time per fit (ms)", "error rate (%)")
         ax = axes_for(ax)
         for method, x, y in zip(methods, time, error, strict=True):
@@ -200,7 +206,8 @@ def plot_interval_coverage(results: Results, *, suite: str | None = None, ax: Ax
         conditions, methods, coverage = scores.complete("coverage")
         if not methods:
             continue
-        width, ax = scores.complete("interval_width", methods)[2], axes_for(ax)
+        width = scores.complete("interval_width", methods)[2]
+        ax = axes_for(ax)
         for at, method in enumerate(methods):
             style = styles(results, linestyle="")[method]
             ax.plot(width[:, at], 100 * coverage[:, at], markersize=2.5, alpha=0.4, **style)
@@ -233,7 +240,8 @@ def plot_speed_ups(results: Results, *, suite: str | None = None, ax: Axes | Non
         raise NothingToPlot("The run has no speed-ups. Run `speed`.")
     ax = axes_for(ax, (PAGE, 0.8 + 0.19 * len(measured)))
     for row, (_, ratios) in enumerate(measured):
-        mean, first = stats.gmean(ratios), row == 0
+        mean = stats.gmean(ratios)
+        first = row == 0
         ax.barh(row, mean - 1, left=1, height=0.62, color=BLUE, alpha=0.8, label="geometric mean" if first else None)
         ax.plot(
             ratios,

@@ -15,7 +15,13 @@ from priorbench.results import Results
 _MAX_PANELS = 24
 _MAX_PANELS_BY_PROTOCOL = 12
 # Inches.
-_TICK_LABELS, _AXIS_LABEL, _TITLE_LINE, _BELOW, _RIGHT, _CHARACTER, _ROW = 0.4, 0.16, 0.14, 0.38, 0.1, 0.062, 0.115
+_TICK_LABELS = 0.4
+_AXIS_LABEL = 0.16
+_TITLE_LINE = 0.14
+_BELOW = 0.38
+_RIGHT = 0.1
+_CHARACTER = 0.062
+_ROW = 0.115
 
 
 def plot_panels(results: Results, plot: Callable[..., Figure], *, suite: str | None = None, **options: Any) -> Figure:
@@ -59,8 +65,10 @@ def _arrange(figure: Figure, columns: int) -> None:
     named_width = _CHARACTER * max((len(name) for some in names for name in some), default=0)
     shares_names = bool(names[0]) and all(some == names[0] for some in names)
     tick_labels = named_width + 0.08 if named_width else _TICK_LABELS
-    gap, left = 0.15 if shares_names else tick_labels + 0.04, tick_labels + _AXIS_LABEL
-    total_width, rows = figure.get_figwidth(), math.ceil(len(figure.axes) / columns)
+    gap = 0.15 if shares_names else tick_labels + 0.04
+    left = tick_labels + _AXIS_LABEL
+    total_width = figure.get_figwidth()
+    rows = math.ceil(len(figure.axes) / columns)
     width = (total_width - left - _RIGHT - gap * (columns - 1)) / columns
     height = max(min(0.8 * width, 1.7), 0.8) if not named_width else _ROW * max(map(len, names)) + 0.1
     above = 0.07 + _TITLE_LINE * max(ax.get_title("left").count("\n") + 1 for ax in figure.axes)
@@ -69,7 +77,8 @@ def _arrange(figure: Figure, columns: int) -> None:
     figure.set_figheight(total_height)
     for position, ax in enumerate(figure.axes):
         row, column = divmod(position, columns)
-        x, y = left + column * (width + gap), foot + _BELOW + (rows - 1 - row) * (above + height + _BELOW)
+        x = left + column * (width + gap)
+        y = foot + _BELOW + (rows - 1 - row) * (above + height + _BELOW)
         ax.set_position((x / total_width, y / total_height, width / total_width, height / total_height))
         ax.xaxis.set_label_coords(0.5, -0.18 / height)
         ax.yaxis.set_label_coords(-(tick_labels + 0.01) / width, 0.5)

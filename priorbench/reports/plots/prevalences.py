@@ -68,7 +68,9 @@ def _bags(
     protocols = [one.protocol for one in scores.conditions if one.dataset == dataset]
     if protocol is not None and protocol not in protocols:
         raise ValueError(f"{dataset} has no protocol '{protocol}'. It has: {', '.join(protocols)}.")
-    protocol, classes, column = protocol or protocols[0], scores.section.dataset(dataset).classes, None
+    protocol = protocol or protocols[0]
+    classes = scores.section.dataset(dataset).classes
+    column = None
     by_method: dict[str, _Bags | None] = {}
     for method in chosen_methods(scores, methods):
         parts = []
@@ -94,7 +96,8 @@ def _binned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _diagonal(ax: Axes) -> None:
-    low, high = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
+    low = min(ax.get_xlim()[0], ax.get_ylim()[0])
+    high = max(ax.get_xlim()[1], ax.get_ylim()[1])
     ax.axline((low, low), slope=1, color=GREY, linewidth=0.8, linestyle=":", zorder=0)
     ax.set(xlim=(low, high), ylim=(low, high))
 
@@ -111,7 +114,8 @@ def plot_diagonal(
 ) -> Figure:
     """Mean estimated against true prevalence of the class called `label`, in bins."""
     title, shown, by_method = _bags(results, suite, dataset, protocol, methods, label)
-    style, ax = styles(results), axes_for(ax)
+    style = styles(results)
+    ax = axes_for(ax)
     for method, bags in by_method.items():
         if bags:
             ax.plot(*_binned(bags.true, bags.estimated), label=for_plot(method), **style[method], **_LINE)
@@ -130,7 +134,8 @@ def plot_error_by_shift(
 ) -> Figure:
     """MAE against the absolute difference between a bag's prevalence and the training prevalence."""
     title, _, by_method = _bags(results, suite, dataset, protocol, methods)
-    style, ax = styles(results), axes_for(ax)
+    style = styles(results)
+    ax = axes_for(ax)
     for method, bags in by_method.items():
         if bags:
             ax.plot(*_binned(bags.shift, bags.error), label=for_plot(method), **style[method], **_LINE)
@@ -150,9 +155,11 @@ def plot_bias(
 ) -> Figure:
     """Box plots of estimated minus true prevalence of the class called `label`."""
     title, shown, by_method = _bags(results, suite, dataset, protocol, methods, label)
-    style, ax = styles(results), axes_for(ax, (COLUMN, 0.8 + 0.15 * len(by_method)))
+    style = styles(results)
+    ax = axes_for(ax, (COLUMN, 0.8 + 0.15 * len(by_method)))
     measured = [(row, method, bags) for row, (method, bags) in enumerate(by_method.items()) if bags]
-    rows, colours = [row for row, _, _ in measured], [style[method]["color"] for _, method, _ in measured]
+    rows = [row for row, _, _ in measured]
+    colours = [style[method]["color"] for _, method, _ in measured]
     quantiles = [np.percentile(bags.estimated - bags.true, [5, 25, 50, 75, 95]) for _, _, bags in measured]
     low, first, median, third, high = np.transpose(quantiles)
     ax.hlines(rows, low, high, colors=colours, linewidth=0.7)
@@ -181,7 +188,8 @@ def plot_reliability(
 ) -> Figure:
     """Accuracy against the top posterior. Of the quantifiers that share posteriors, the first stands for all."""
     scores, dataset = _find(results, suite, dataset, "quantification", "classification")
-    style, ax = styles(results), axes_for(ax)
+    style = styles(results)
+    ax = axes_for(ax)
     others = list(scores.by_classifier().values())[1:]
     for colour, rivals in zip(_OTHER_CLASSIFIERS, others, strict=False):
         style |= {method: style[method] | {"color": colour} for method in rivals}

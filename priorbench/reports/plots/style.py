@@ -6,8 +6,17 @@ from typing import Any
 from priorbench.results import MethodInfo, Results
 
 # Okabe and Ito's palette, and darker hues of Paul Tol's: all told apart under the common colour blindnesses.
-BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
-BLACK, INDIGO, WINE, OLIVE, GREY = "#000000", "#332288", "#882255", "#999933", "#888888"
+BLUE = "#0072B2"
+VERMILION = "#D55E00"
+GREEN = "#009E73"
+PURPLE = "#CC79A7"
+ORANGE = "#E69F00"
+SKY = "#56B4E9"
+BLACK = "#000000"
+INDIGO = "#332288"
+WINE = "#882255"
+OLIVE = "#999933"
+GREY = "#888888"
 OWN_COLOURS = ("#E8003D", "#8A00E6", "#00B300")  # for the user's methods alone, which `finished` brings to the front
 
 FAMILIES = {

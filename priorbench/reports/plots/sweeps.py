@@ -23,11 +23,14 @@ def plot_sweep(results: Results, factor: str, *, metric: str | None = None, suit
     """A line for each method and a panel for each dataset and protocol (24 at most), averaged over other factors."""
     sections = list(canvas.candidates(results, suite, "quantification", "classification"))
     for scores in (one for one in sections if factor in one.section.sweep):
-        measure, levels = MEASURES[metric := metric or scores.section.leading_metric], scores.section.sweep[factor]
-        if not (cases := list(along(scores, factor, metric).items())[:_MAX_PANELS]):
+        measure = MEASURES[metric := metric or scores.section.leading_metric]
+        levels = scores.section.sweep[factor]
+        cases = list(along(scores, factor, metric).items())[:_MAX_PANELS]
+        if not cases:
             continue
         columns = 2 if len(cases) == 4 else min(len(cases), 3)
-        rows, style = math.ceil(len(cases) / columns), _styles(results, scores.section, factor)
+        rows = math.ceil(len(cases) / columns)
+        style = _styles(results, scores.section, factor)
         figure = canvas.new_figure((canvas.COLUMN if columns == 1 else canvas.PAGE, 2.3 * rows))
         entries: dict[str, Any] = {}
         for position, (case, steps) in enumerate(cases):

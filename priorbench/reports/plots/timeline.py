@@ -28,7 +28,8 @@ def plot_shares_over_time(
         for info in scores.section.datasets:
             if info.timeline and dataset in (None, info.name):
                 chosen = canvas.chosen_methods(scores, methods or _first(scores))
-                if whole := [one for one in chosen if len(scores.finished(info.name, one)) == info.splits.count]:
+                whole = [one for one in chosen if len(scores.finished(info.name, one)) == info.splits.count]
+                if whole:
                     return _draw(scores, info, whole)
     raise canvas.NothingToPlot('The run has no bags in time. Give a dataset a time, and add the protocol "groups".')
 
@@ -43,7 +44,8 @@ def _draw(scores: Scores, info: DatasetInfo, methods: list[str]) -> Figure:
         method: np.concatenate([one.prevalences(info.timeline) for one in scores.finished(info.name, method)], axis=1)
         for method in methods
     }
-    true, periods = shares[methods[0]][0], info.bag_names[info.timeline]
+    true = shares[methods[0]][0]
+    periods = info.bag_names[info.timeline]
     classes = [1] if len(info.classes) == 2 else sorted(np.argsort(-true.var(axis=0), kind="stable")[:_MAX_CLASSES])
     columns = min(len(classes), 2)
     rows = -(-len(classes) // columns)

@@ -59,7 +59,9 @@ def _name_peaks(ax: Axes, fit: dict[str, np.ndarray], heights: np.ndarray) -> No
     placed: list[tuple[float, float, float]] = []
     for at in sorted(names, key=lambda one: -abs(heights[one])):
         text = for_plot(names[at], 22)
-        x, y, width = at / len(heights), heights[at] / np.abs(heights).max(), 0.012 * len(text) + 0.02
+        x = at / len(heights)
+        y = heights[at] / np.abs(heights).max()
+        width = 0.012 * len(text) + 0.02
         start = x - width if x > 0.75 else x
         is_clear = all(start > right or start + width < left or abs(y - level) > 0.2 for left, right, level in placed)
         if fit["support"][at] and is_clear and len(placed) < _NAMED_PEAKS and heights[at]:
@@ -86,8 +88,11 @@ def plot_feature_importance_demo(
 ) -> Figure:
     """Each feature's importance, with the published selection threshold and the features that the model selects."""
     title, [(_, fit)] = _fits(results, suite, dataset, "importance", [method])
-    importance, support, ax = fit["importance"], fit["support"], axes_for(ax, (PAGE, 2.3))
-    features, colour = np.arange(len(importance)), styles(results)[method]["color"]
+    importance = fit["importance"]
+    support = fit["support"]
+    ax = axes_for(ax, (PAGE, 2.3))
+    features = np.arange(len(importance))
+    colour = styles(results)[method]["color"]
     width = float(np.clip(180 / len(features), 0.4, 6))
     for chosen, shade, label in ((~support, GREY, "not selected"), (support, colour, "selected")):
         ax.vlines(
@@ -113,8 +118,10 @@ def plot_sparsity_comparison(results: Results, dataset: str | None = None, *, su
     title, fits = _fits(results, suite, dataset, "coef", ["ard", "adaptive-ard"], ["l1", "l1-cv"])
     figure = new_figure((PAGE, 3.6))
     for ax, (method, fit) in zip(figure.subplots(2, 1, sharex=True, sharey=True), fits, strict=True):
-        coef, style = fit["coef"], styles(results, linestyle="", markersize=3)[method]
-        selected, others = np.flatnonzero(fit["support"]), np.flatnonzero(~fit["support"] & (coef != 0))
+        coef = fit["coef"]
+        style = styles(results, linestyle="", markersize=3)[method]
+        selected = np.flatnonzero(fit["support"])
+        others = np.flatnonzero(~fit["support"] & (coef != 0))
         ax.vlines(selected, 0, coef[selected], color=style["color"], linewidth=0.9)
         ax.plot(selected, coef[selected], label="selected", **style)
         if others.size:
@@ -139,9 +146,11 @@ def plot_coefficient_intervals(
     """The thirty largest coefficients with their 95% intervals."""
     title, [(method, fit)] = _fits(results, suite, dataset, "interval", [method] if method else ["adaptive-ard", "ard"])
     largest = np.argsort(-np.abs(fit["coef"]), kind="stable")[:_SHOWN_INTERVALS]
-    shown, names = largest[np.argsort(-fit["coef"][largest], kind="stable")], stored_names(fit)
+    shown = largest[np.argsort(-fit["coef"][largest], kind="stable")]
+    names = stored_names(fit)
     ax = axes_for(ax, (COLUMN, 0.7 + 0.125 * len(shown)))
-    places, style = np.arange(len(shown)), styles(results, linestyle="", markersize=3.5)[method]
+    places = np.arange(len(shown))
+    style = styles(results, linestyle="", markersize=3.5)[method]
     selected = fit["support"][shown]
     low, high = fit["interval"][shown].T
     ax.hlines(places, low, high, colors=[style["color"] if one else GREY for one in selected], linewidth=0.9)
@@ -166,7 +175,8 @@ def plot_elbo(
 ) -> Figure:
     """The ELBO at each iteration of one fit. Two models' bounds share no scale, so each has its own plot."""
     title, [(method, fit)] = _fits(results, suite, dataset, "elbo", [method] if method else ["ard", "adaptive-ard"])
-    elbo, ax = fit["elbo"], axes_for(ax, (COLUMN, 2.1))
+    elbo = fit["elbo"]
+    ax = axes_for(ax, (COLUMN, 2.1))
     ax.plot(
         np.arange(1, len(elbo) + 1),
         elbo,

@@ -48,7 +48,8 @@ def _run_batch(batch: Batch, run: str, timeout: float | None, expected: dict[str
     from distributed import get_worker
 
     # A task's key names the client's versions, so a record made with others would lie.
-    if different := [name for name, version in _installation().items() if version != expected.get(name)]:
+    different = [name for name, version in _installation().items() if version != expected.get(name)]
+    if different:
         raise RuntimeError(f"a Dask worker has another version of {', '.join(different)}; install the same everywhere")
     threads = max(1, usable_cores() // get_worker().state.nthreads)
     supervisor = _supervisors.setdefault(run, {}).setdefault(threading.get_ident(), Supervisor(Launcher(), timeout))
@@ -63,7 +64,8 @@ def _stop_children(run: str) -> None:
 def run_on_cluster(
     client: Any, batches: Sequence[Batch], timeout: float | None, notify: Callable[[str], None]
 ) -> Generator[Finished, None, None]:
-    run, waiting = uuid.uuid4().hex, list(reversed(batches))
+    run = uuid.uuid4().hex
+    waiting = list(reversed(batches))
     running: dict[Any, Batch] = {}
     had_workers = True
     try:
@@ -77,7 +79,8 @@ def run_on_cluster(
             while waiting and len(running) < _BATCHES_PER_THREAD * threads:
                 batch = waiting.pop()
                 running[client.submit(_run_batch, batch, run, timeout, _installation(), pure=False)] = batch
-            if not (done := [future for future in running if future.done()]):
+            done = [future for future in running if future.done()]
+            if not done:
                 time.sleep(0.1)
             for future in done:
                 yield from _collect(future, running.pop(future))

@@ -59,7 +59,8 @@ class Template(Launcher):
     def ask(self, *request: object, pipes: tuple[int, ...] = ()) -> Any:
         with self._lock:
             socket.send_fds(self._control, [pickle.dumps(request)], pipes)
-            if not (answer := self._control.recv(worker.MAX_MESSAGE_BYTES)):
+            answer = self._control.recv(worker.MAX_MESSAGE_BYTES)
+            if not answer:
                 raise ConnectionError("the process that starts the workers has ended")
         return pickle.loads(answer)
 
@@ -79,8 +80,10 @@ class _Forked:
     def __init__(self, template: Template) -> None:
         self._template = template
         self._code: int | None = None
-        (theirs_in, ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
-        self.stdin, self.stdout = os.fdopen(ours_out, "wb"), os.fdopen(ours_in, "rb")
+        (theirs_in, ours_out) = os.pipe()
+        (ours_in, theirs_out) = os.pipe()
+        self.stdin = os.fdopen(ours_out, "wb")
+        self.stdout = os.fdopen(ours_in, "rb")
         try:
             self.pid = template.ask("fork", pipes=(theirs_in, theirs_out))
         finally:

@@ -27,7 +27,8 @@ def run_locally(
 ) -> Generator[Finished, None, None]:
     """Each task as it finishes. The cores are divided among the workers that still have work."""
     supervisors = [Supervisor(launcher, timeout, shelf) for _ in range(min(jobs, len(batches)))]
-    busy, cores = set(supervisors), usable_cores()
+    busy = set(supervisors)
+    cores = usable_cores()
 
     def run(supervisor: Supervisor, batch: Batch) -> Iterable[Finished]:
         return supervisor.run(batch, lambda: max(1, cores // len(busy)))
@@ -37,7 +38,8 @@ def run_locally(
 
 def call_all(calls: Sequence[Callable[[], Value]], jobs: int, launcher: Launcher) -> list[Value]:
     """The calls' values in order. This process is one of the jobs, and repeats what fails elsewhere, to raise here."""
-    waiting, values = collections.deque(range(len(calls))), {}
+    waiting = collections.deque(range(len(calls)))
+    values = {}
     supervisors = [Supervisor(launcher) for _ in range(min(jobs, len(calls)) - 1)]
     packed = cloudpickle.dumps(calls) if supervisors else b""
 

@@ -20,7 +20,8 @@ def _values(batch: Batch) -> int:
 
 def affordable_jobs(batches: Sequence[Batch]) -> dict[int, list[Batch]]:
     """The batches by how many of their size can run at once, so that one large dataset does not hold up the rest."""
-    memory, cores = available_memory(), usable_cores()
+    memory = available_memory()
+    cores = usable_cores()
     groups: dict[int, list[Batch]] = {}
     for batch in batches:
         jobs = memory // (_WORKER_BYTES + _COPIES * 8 * _values(batch))

@@ -64,7 +64,9 @@ class _Child:
 
 class Supervisor:
     def __init__(self, launcher: Launcher, timeout: float | None = None, shelf: Path | None = None) -> None:
-        self.launcher, self.timeout, self.shelf = launcher, timeout, shelf
+        self.launcher = launcher
+        self.timeout = timeout
+        self.shelf = shelf
         self._child: _Child | None = None
         self._lock = threading.Lock()
         self._stopped = False
@@ -88,7 +90,8 @@ class Supervisor:
     def call(self, packed_calls: bytes, position: int) -> Any:
         """The value of one of the calls, which travel once. Raises Lost if it fails."""
         child = self._living_child()
-        new_calls, child.calls = None if child.calls is packed_calls else packed_calls, packed_calls
+        new_calls = None if child.calls is packed_calls else packed_calls
+        child.calls = packed_calls
         return self._ask(child, pickle.dumps(partial(Shop.call, packed_calls=new_calls, position=position)))[0]
 
     def _living_child(self) -> _Child:
@@ -102,14 +105,17 @@ class Supervisor:
 
     def _ask(self, child: _Child, request: bytes) -> Any:
         child.send(request)
-        used, clock_runs, last = 0.0, False, time.monotonic()
+        used = 0.0
+        clock_runs = False
+        last = time.monotonic()
         while True:
             try:
                 message = child.messages.get(timeout=0.05)
             except queue.Empty:
                 message = None
             now = time.monotonic()
-            used, last = used + clock_runs * (now - last), now
+            used = used + clock_runs * (now - last)
+            last = now
             if isinstance(message, bool):
                 clock_runs = message
             elif message is not None:
@@ -140,7 +146,8 @@ class Supervisor:
         """End the worker for good. Safe to call from another thread. An idle one may exit in its own way."""
         with self._lock:
             self._stopped = True
-            child, self._child = self._child, None
+            child = self._child
+            self._child = None
         if child is None:
             return
         try:

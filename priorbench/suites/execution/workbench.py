@@ -41,7 +41,8 @@ class Finished:
 
 
 def finish(batch: Batch, task: Task, record: Record, arrays: dict[str, np.ndarray]) -> Finished:
-    data, method = batch.experiment.data.info, task.method.info
+    data = batch.experiment.data.info
+    method = task.method.info
     labels: dict[str, Any] = {
         "key": task.key,
         "dataset": data.name,
@@ -59,7 +60,9 @@ class _CompilerWatch(event.Listener):
     """Books compile time, and stops the time limit's clock meanwhile."""
 
     def __init__(self, set_clock: Callable[[bool], None], account: timing.Account) -> None:
-        self.set_clock, self.account, self.depth = set_clock, account, 0
+        self.set_clock = set_clock
+        self.account = account
+        self.depth = 0
 
     def on_start(self, event: Any) -> None:
         self.depth += 1
@@ -77,14 +80,16 @@ class _CompilerWatch(event.Listener):
 class Workbench:
     def __init__(self, batch: Batch, watch: Watch | None = None, posteriors: Path | None = None) -> None:
         # A copy, so that what its tasks share is freed with the workbench.
-        self.batch, self.experiment = batch, dataclasses.replace(batch.experiment)
+        self.batch = batch
+        self.experiment = dataclasses.replace(batch.experiment)
         self.watch = watch or Watch()
         # Where timings are the results, all work is done anew.
         self.shelf = None if posteriors is None or batch.runs_alone else Shelf(posteriors)
 
     def run(self, task: Task, threads: int, set_clock: Callable[[bool], None] = lambda running: None) -> Finished:
         """`set_clock` is told when the method's own time runs: not during imports and compilation."""
-        context, account = contextvars.copy_context(), timing.Account()
+        context = contextvars.copy_context()
+        account = timing.Account()
         context.run(shelf.set, self.shelf)
         context.run(timing.account.set, account)
         account.enter("other")
@@ -92,7 +97,8 @@ class Workbench:
             record, arrays = context.run(self._attempt, task, threads, set_clock)
         account.leave()
         record.inputs = self.watch.so_far() if task.method.is_foreign else {}
-        record.seconds, record.compile_seconds = dict(account.seconds), account.seconds.get("compiling", 0.0)
+        record.seconds = dict(account.seconds)
+        record.compile_seconds = account.seconds.get("compiling", 0.0)
         return finish(self.batch, task, record, arrays)
 
     def _attempt(self, task: Task, threads: int, set_clock: Callable[[bool], None]) -> Output:
@@ -149,7 +155,8 @@ class Shop:
     """What a worker process keeps from one request to the next."""
 
     def __init__(self, set_clock: Callable[[bool], None]) -> None:
-        self.set_clock, self.watch = set_clock, Watch()
+        self.set_clock = set_clock
+        self.watch = Watch()
 
     def run(self, batch: Batch | None, task: Task, threads: int, shelf: Path | None) -> Finished:
         """Without a batch, the task belongs to the last one."""

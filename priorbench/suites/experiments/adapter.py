@@ -66,7 +66,8 @@ def keep_groups_whole(quantifier: Any, folds: Callable[[int], list[Fold]]) -> No
     if is_ours(quantifier) and hasattr(quantifier, "binary_quantifier"):
         quantifier.binary_quantifier = quantifier._prototype()
         quantifier = quantifier.binary_quantifier
-    if (val_split := getattr(quantifier, "val_split", None)) is None:
+    val_split = getattr(quantifier, "val_split", None)
+    if val_split is None:
         return
     if is_ours(quantifier) and isinstance(val_split, int):
         quantifier.val_split = folds(val_split)
@@ -118,7 +119,8 @@ def private_copy(estimator: Any, *arrays: Any) -> tuple[Any, ...]:
 def with_seed(estimator: Any, seed: int) -> Any:
     """Set every random_state that is still None, also inside a pipeline."""
     params = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    if unset := [key for key, value in params.items() if key.split("__")[-1] == "random_state" and value is None]:
+    unset = [key for key, value in params.items() if key.split("__")[-1] == "random_state" and value is None]
+    if unset:
         estimator.set_params(**dict.fromkeys(unset, seed))
     return estimator
 
@@ -188,7 +190,8 @@ def fit_on_posteriors(quantifier: Any, posteriors: np.ndarray, labels: np.ndarra
 
 def fit_on_labels(quantifier: Any, labels: np.ndarray, n_classes: int) -> Fitted:
     """Fit a quantifier that needs no validation rows. Its pools are posteriors."""
-    quantifier.classifier, quantifier.val_split = PrecomputedPosteriors(np.arange(n_classes)), None
+    quantifier.classifier = PrecomputedPosteriors(np.arange(n_classes))
+    quantifier.val_split = None
     unread = np.broadcast_to(1 / n_classes, (len(labels), n_classes))
     return _aggregating(quantifier.fit(unread, labels), lambda given: given)
 

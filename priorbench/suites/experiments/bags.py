@@ -118,12 +118,14 @@ class DrawnWithinGroups(DrawnByClass):
         return "a group needs " + ("two rows" if isinstance(self.protocol, protocols.NPP) else "rows of every class")
 
     def _usable(self, dataset: Dataset, test_rows: np.ndarray) -> tuple[dict[str, np.ndarray], list[str]]:
-        groups, y = grouping.members(dataset, self.column, "within", test_rows), dataset.y[test_rows]
+        groups = grouping.members(dataset, self.column, "within", test_rows)
+        y = dataset.y[test_rows]
         needed = 1 if isinstance(self.protocol, protocols.NPP) else len(dataset.classes)
         usable = {name: rows for name, rows in groups.items() if len(rows) > 1 and len(np.unique(y[rows])) >= needed}
         if not usable:
             raise ValueError(f"no test value of '{self.column}' can be drawn from, as {self._need}. Remove 'within'")
-        if (total := len(usable) * self.protocol.count(len(dataset.classes))) > protocols.MAX_BAGS:
+        total = len(usable) * self.protocol.count(len(dataset.classes))
+        if total > protocols.MAX_BAGS:
             raise ValueError(
                 f"{counted(len(usable), 'group')} make {total:,} bags, above the limit of {protocols.MAX_BAGS:,}. "
                 "Draw fewer from each"
@@ -172,7 +174,8 @@ class Groups(BagSource):
 
     def _bags(self, dataset: Dataset, test_rows: np.ndarray) -> dict[str, np.ndarray]:
         groups = grouping.members(dataset, self.column, "column", test_rows)
-        if (largest := max(map(len, groups.values()), default=0)) < max(self.min_rows, 2):
+        largest = max(map(len, groups.values()), default=0)
+        if largest < max(self.min_rows, 2):
             raise ValueError(
                 f"no test value of '{self.column}' has more than {counted(largest, 'row')}. "
                 "Lower min_rows, or name a coarser column, such as the week in place of the moment"
@@ -217,7 +220,8 @@ def keys_of(entry: Any) -> dict[str, Any]:
 
 
 def bag_source(name: str, arguments: dict[str, Any], data: Data, within: bool | str = False) -> BagSource:
-    entry, defaults = PROTOCOLS[name], {"bag_size": 500, "column": data.column}
+    entry = PROTOCOLS[name]
+    defaults = {"bag_size": 500, "column": data.column}
     arguments = {key: value for key, value in defaults.items() if key in keys_of(entry)} | arguments
     column = data.column if within is True else within
     if column is None or arguments.get("column", "") is None:

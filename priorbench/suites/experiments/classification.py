@@ -63,8 +63,11 @@ class ClassifierRecipe:
 
 
 def _predict(model: Any, X_test: Any, split: Split) -> Predictions:
-    y, shape = split.y_test, (len(split.y_test), split.n_classes)
-    predicted, posteriors, scores = np.asarray(model.predict(X_test)), None, None
+    y = split.y_test
+    shape = (len(split.y_test), split.n_classes)
+    predicted = np.asarray(model.predict(X_test))
+    posteriors = None
+    scores = None
     if predicted.shape != y.shape or not np.isin(predicted, np.arange(split.n_classes)).all():
         raise ValueError("invalid predictions: predict must return one of the training labels for each row")
     if hasattr(model, "predict_proba"):

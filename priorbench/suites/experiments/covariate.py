@@ -70,13 +70,16 @@ class CovariateShift:
 
     def draw(self, dataset: Dataset, test_rows: np.ndarray, seed: int) -> Iterator[np.ndarray]:
         """Bags as positions among the test rows, with replacement. They take the values of `mix` in turn."""
-        rng, sides = np.random.default_rng(seed), self.sides(dataset, test_rows)
+        rng = np.random.default_rng(seed)
+        sides = self.sides(dataset, test_rows)
         # Without a class shift the labels play no part, so each side keeps its own class shares.
         n_kinds = len(dataset.classes) if self.class_shift else 1
         members = np.concatenate(sides)
         cells = np.repeat([0, n_kinds], list(map(len, sides))) + dataset.y[test_rows[members]] * self.class_shift
-        members, sizes = members[cells.argsort(kind="stable")], np.bincount(cells, minlength=2 * n_kinds)
-        mixes, step = np.resize(self.mix, self.n_bags), max(1, _CHUNK_ROWS // self.bag_size)
+        members = members[cells.argsort(kind="stable")]
+        sizes = np.bincount(cells, minlength=2 * n_kinds)
+        mixes = np.resize(self.mix, self.n_bags)
+        step = max(1, _CHUNK_ROWS // self.bag_size)
         for mix in np.split(mixes[:, None], range(step, self.n_bags, step)):
             edges = rng.dirichlet(np.ones(n_kinds), len(mix)).cumsum(axis=1) * self.bag_size
             by_kind = np.diff(np.rint(edges).astype(np.intp), axis=1, prepend=0)

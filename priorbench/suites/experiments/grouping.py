@@ -15,9 +15,11 @@ _DEALS = 50
 
 def column_of(dataset: Dataset, name: str, key: str) -> np.ndarray:
     """The values of a column that was set aside, or else of a feature, as they were read. `key` is who asks."""
-    aside, X = list(dataset.aside), dataset.X
+    aside = list(dataset.aside)
+    X = dataset.X
     features = list(X.columns if isinstance(X, pd.DataFrame) else dataset.feature_names or ())
-    if (at := find_column([*aside, *features], name, key) - len(aside)) < 0:
+    at = find_column([*aside, *features], name, key) - len(aside)
+    if at < 0:
         return dataset.aside[aside[at]]
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, at].to_numpy()
@@ -81,7 +83,8 @@ def strata(groups: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def dealt(groups: np.ndarray, y: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Up to `count` folds of whole groups, dealt in turn by stratum and size."""
-    groups, rng = coded(groups)[0], np.random.default_rng(0)
+    groups = coded(groups)[0]
+    rng = np.random.default_rng(0)
     order = np.lexsort((-np.bincount(groups), strata(groups, y)))
     for _ in range(_DEALS):
         fold = (order.argsort() % count)[groups]

@@ -43,7 +43,8 @@ class Classified(ReadyMade):
     """
 
     def __init__(self, split: Split, prototype: Any) -> None:
-        self.split, self.prototype = split, prototype
+        self.split = split
+        self.prototype = prototype
         self._held = Held()
         self._work: dict[str, Work] = {}
         self._seconds: dict[str, float] = {}
@@ -57,7 +58,8 @@ class Classified(ReadyMade):
     def validation(self) -> np.ndarray:
         def cross_validate() -> np.ndarray:
             classifier, X, y = self._inputs()
-            folds, groups = self.split.folds(), self.split.groups
+            folds = self.split.folds()
+            groups = self.split.groups
             if groups is None:
                 return predict_out_of_fold(classifier, "predict_proba", X, y, folds)
             posteriors = np.full((len(y), self.split.n_classes), np.nan)
@@ -132,7 +134,8 @@ class Classified(ReadyMade):
             if name in self._held:
                 posteriors = self._held[name]
             else:
-                key, kept = digest(self._identity, name), shelf.get()
+                key = digest(self._identity, name)
+                kept = shelf.get()
                 posteriors, self._work[name] = (found := kept and kept.get(key)) or compute()
                 if kept and not found:
                     kept.put(key, posteriors, self._work[name])

@@ -47,7 +47,8 @@ class QuantifierRecipe:
         if split.n_classes > 2 and adapter.traits_of(self.estimator).two_classes:
             raise adapter.NotApplicable(f"{type(self.estimator).__name__} handles two classes, not {split.n_classes}")
         trial = self._fit_alone(split) if self.classifier is None else self._fit_shared(experiment)
-        record, arrays = Record(), {"train_prevalence": split.train_prevalence}
+        record = Record()
+        arrays = {"train_prevalence": split.train_prevalence}
         for position, (label, source) in enumerate(experiment.bag_sources.items()):
             with spent_on("measures"):
                 record.values[label], raw = trial.measure(source, split, self.checks)
@@ -115,7 +116,8 @@ class _Trial:
 
     def measure(self, source: BagSource, split: Split, checks: Checks) -> tuple[dict[str, float], dict[str, Any]]:
         """A source's metrics, and the raw arrays behind them."""
-        n_bags, done = source.count(split), 0
+        n_bags = source.count(split)
+        done = 0
         wanted = np.linspace(0, n_bags - 1, min(checks.n_bags, n_bags)).round().astype(int)
         found: dict[str, list[np.ndarray]] = defaultdict(list)
         seconds: dict[str, float] = defaultdict(float)
@@ -131,7 +133,8 @@ class _Trial:
                 "estimated": adapter.checked_distributions(answer, bags.true.shape, "prevalence vector"),
                 "sizes": np.full(len(bags.rows), bags.rows.shape[1]),
             }
-            if (picked := wanted[(wanted >= done) & (wanted < done + len(bags.rows))] - done).size:
+            picked = wanted[(wanted >= done) & (wanted < done + len(bags.rows))] - done
+            if picked.size:
                 some = Bags(bags.pool, bags.rows[picked], bags.true[picked])
                 for name, check in asked.items():
                     checked, taken = timed(partial(check, state, some), "measures")
@@ -149,7 +152,9 @@ class _Trial:
 
     def _probe(self, state: Any, bags: Bags, is_right: np.ndarray | None) -> dict[str, np.ndarray]:
         """Metrics beside the errors, a value for each bag, as far as the quantifier and the pool offer them."""
-        quantifier, offers, found = self.fitted.quantifier, self.fitted.offers, {}
+        quantifier = self.fitted.quantifier
+        offers = self.fitted.offers
+        found = {}
         if is_right is not None and bags.pool.labels is not None:
             found["accuracy"] = is_right[bags.rows].mean(axis=1)
             if "corrected_labels" in offers:

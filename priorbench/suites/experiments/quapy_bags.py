@@ -12,14 +12,18 @@ def quapy_upp_bags(labels: np.ndarray, bag_size: int, n_bags: int, seed: int = 0
 
 @lru_cache(2)  # every method of a split asks for the same test bags, and the same tuning bags
 def _bags(packed_labels: bytes, bag_size: int, n_bags: int, seed: int) -> np.ndarray:
-    labels, rng = np.frombuffer(packed_labels, np.int64), np.random.RandomState(seed)
-    sizes, by_class = np.bincount(labels), labels.argsort(kind="stable")
-    starts, cuts = sizes.cumsum() - sizes, np.sort(rng.rand(n_bags, len(sizes) - 1))
+    labels = np.frombuffer(packed_labels, np.int64)
+    rng = np.random.RandomState(seed)
+    sizes = np.bincount(labels)
+    by_class = labels.argsort(kind="stable")
+    starts = sizes.cumsum() - sizes
+    cuts = np.sort(rng.rand(n_bags, len(sizes) - 1))
     shares = np.hstack([1 - cuts, cuts]) if len(sizes) == 2 else np.diff(cuts, prepend=0, append=1)
     bags = np.empty((n_bags, bag_size), np.intp)
     for bag, wanted in zip(bags, shares, strict=True):
         counts = np.rint(bag_size * wanted).astype(np.intp)
-        if (lacking := bag_size - counts.sum()) > 0:
+        lacking = bag_size - counts.sum()
+        if lacking > 0:
             np.add.at(counts, rng.choice(len(sizes), lacking, p=wanted), 1)
         while counts.sum() > bag_size:
             label = rng.choice(len(sizes), p=wanted)

@@ -76,7 +76,8 @@ def _on(experiment: Experiment, train: np.ndarray, test: np.ndarray | None = Non
 
 
 def _drawn(spec: TuningSpec, experiment: Experiment, pool: Pool) -> Callable[[], list[Bags]]:
-    split, labels = experiment.split, np.asarray(pool.labels)
+    split = experiment.split
+    labels = np.asarray(pool.labels)
     size = spec.bag_size or min(source.factors.get("bag_size", 500) for source in experiment.bag_sources.values())
     with warnings.catch_warnings(action="ignore", category=FewRowsWarning):  # would seem to be about the test pool
         if spec.protocol == "quapy-upp":

@@ -40,11 +40,13 @@ class Samples(BagSource):
             features = partial(self._features, split, file)
             if at not in sizes:
                 rows = self._rows(file)
-                sizes[at], features = rows.shape[0], partial(split.prepare, rows)
+                sizes[at] = rows.shape[0]
+                features = partial(split.prepare, rows)
             yield Bags(Pool(f"{self.digest} {at}", features), np.arange(sizes[at])[None], self.true[[at]])
 
     def _rows(self, file: Path) -> Any:
-        if (numbers := _plain_numbers(file, self.schema)) is not None:
+        numbers = _plain_numbers(file, self.schema)
+        if numbers is not None:
             return numbers
         found = read_like(file, self.schema, aside=(), labels=False)
         if found.notes:
@@ -59,7 +61,8 @@ def _plain_numbers(file: Path, schema: Schema) -> np.ndarray | None:
     """A file with just the features' names over finite numbers, as LeQua's are, is parsed several times faster."""
     from pyarrow import csv
 
-    layout, keys = schema.layout, replace(schema.options, target=None, header=None, aside=(), drop=())
+    layout = schema.layout
+    keys = replace(schema.options, target=None, header=None, aside=(), drop=())
     if keys != Options() or schema.is_posteriors or schema.positional_names or not isinstance(layout, Columns):
         return None
     if any(feature.role != "number" for feature in layout.features):

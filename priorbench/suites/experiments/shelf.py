@@ -69,7 +69,8 @@ class Shelf:
         """The longest unused go first. Other workers write too, so the folder is measured again now and then."""
         if self._room is None or self._room < size:
             files = sorted((status.st_mtime_ns, status.st_size, path) for path, status in self._files())
-            used, step = sum(size for _, size, _ in files), max(size, MAX_SHELF_BYTES // 100)
+            used = sum(size for _, size, _ in files)
+            step = max(size, MAX_SHELF_BYTES // 100)
             for _, taken, path in files:
                 if used + step <= MAX_SHELF_BYTES:
                     break
@@ -117,7 +118,8 @@ class Held:
 
     def __getitem__(self, key: str) -> np.ndarray:
         """A copy."""
-        if isinstance(found := self._arrays[key], np.ndarray):
+        found = self._arrays[key]
+        if isinstance(found, np.ndarray):
             return found.copy()
         assert self._file is not None
         self._file.seek(found)

@@ -46,7 +46,8 @@ class Setting:
 
 def _subsample(y: np.ndarray, size: int, seed: int) -> np.ndarray:
     """Positions with the classes in proportion. With one seed, a smaller sample is part of every larger one."""
-    rng, sizes = np.random.default_rng(seed), np.bincount(y)
+    rng = np.random.default_rng(seed)
+    sizes = np.bincount(y)
     turn = np.empty(len(y))
     for label in np.flatnonzero(sizes):
         turn[y == label] = rng.permutation(sizes[label]) / sizes[label]
@@ -66,7 +67,9 @@ class Split:
     """The features are prepared when they are first asked for."""
 
     def __init__(self, data: Data, setting: Setting) -> None:
-        self.setting, self.seeds, self.dataset = setting, setting.seeds, data.draw(setting.seeds)
+        self.setting = setting
+        self.seeds = setting.seeds
+        self.dataset = data.draw(setting.seeds)
         self.data, self.n_classes = data, len(self.dataset.classes)
         self.development = data.development  # a BagSource for tuning, or None
         self.sample_sizes: dict[str, dict[int, int]] = {}
@@ -74,8 +77,12 @@ class Split:
         setting.splitter.require(self.dataset, self.train_rows, 1, "the training rows")
 
     def _hold(self, train: np.ndarray, test: np.ndarray) -> None:
-        y, groups = self.dataset.y, self.setting.splitter.groups(self.dataset)
-        self.train_rows, self.test_rows, self.y_train, self.y_test = train, test, y[train], y[test]
+        y = self.dataset.y
+        groups = self.setting.splitter.groups(self.dataset)
+        self.train_rows = train
+        self.test_rows = test
+        self.y_train = y[train]
+        self.y_test = y[test]
         self.groups = None if groups is None else groups[train]
         split = weakref.proxy(self)  # a cycle would keep the features in memory after the last task
         self.test_pool = Pool("test", lambda: split.X_test, self.y_test)

@@ -57,7 +57,8 @@ class Splitter(ABC):
     def held_out(self, dataset: Dataset, rows: np.ndarray, share: float, seed: int) -> Fold:
         """A kept and a held part of `rows`, as positions."""
         self.require(dataset, rows, 2, "the training rows, of which a part is held out")
-        if (groups := self.groups(dataset)) is not None:
+        groups = self.groups(dataset)
+        if groups is not None:
             held = next(_whole_groups(groups[rows], dataset.y[rows], share, seed))
             return np.flatnonzero(~held), np.flatnonzero(held)
         positions = np.arange(len(rows))
@@ -65,7 +66,8 @@ class Splitter(ABC):
         return kept, held
 
     def _parts(self, dataset: Dataset, rows: np.ndarray, count: int, where: str) -> list[Fold]:
-        if (groups := self.groups(dataset)) is None:
+        groups = self.groups(dataset)
+        if groups is None:
             self.require(dataset, rows, count, where)
             return list(StratifiedKFold(count).split(rows, dataset.y[rows]))
         parts = grouping.dealt(groups[rows], dataset.y[rows], count)
@@ -76,7 +78,8 @@ class Splitter(ABC):
     def require(self, dataset: Dataset, rows: np.ndarray, least: int, where: str) -> None:
         """Raises ValueError, naming the classes of which `rows` hold fewer than `least`."""
         sizes = np.bincount(dataset.y[rows], minlength=len(dataset.classes))
-        if (rare := np.flatnonzero(sizes < least)).size:
+        rare = np.flatnonzero(sizes < least)
+        if rare.size:
             named = listing(f"'{dataset.classes[k]}' ({sizes[k]})" for k in rare)
             raise ValueError(f"too few rows of class {named} in {where}: {least} needed. {self._remedy(dataset, rare)}")
 
@@ -92,9 +95,11 @@ class Splitter(ABC):
 
     def _unseen(self, dataset: Dataset, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         """Where rows cannot change sides, the test rows that share a group with training rows are left out."""
-        if (groups := self.groups(dataset)) is None or not len(test):
+        groups = self.groups(dataset)
+        if groups is None or not len(test):
             return test
-        if not len(test := test[~np.isin(groups[test], groups[train])]):
+        test = test[~np.isin(groups[test], groups[train])]
+        if not len(test):
             raise ValueError(f"no test row is left with {self._together()} kept on one side. Remove that key")
         return test
 
@@ -131,7 +136,8 @@ class RandomSplits(Splitter):
         return train, test
 
     def _train_share(self, n_rows: int) -> float:
-        share, most = 1.0 - self.test_size, self.max_train_rows or n_rows
+        share = 1.0 - self.test_size
+        most = self.max_train_rows or n_rows
         return most / n_rows if int(n_rows * share) > most else share
 
     def _enough_rows(self, too_few: int) -> int:
@@ -163,7 +169,8 @@ class FixedSplit(Splitter):
         if self.group is not None and IS_TEST in dataset.aside:
             codes, values = grouping.coded(grouping.column_of(dataset, self.group, "group"))
             is_test = dataset.aside[IS_TEST] > 0
-            if (shared := np.intersect1d(codes[is_test], codes[~is_test])).size:
+            shared = np.intersect1d(codes[is_test], codes[~is_test])
+            if shared.size:
                 raise ValueError(
                     f"the training file and the test file share {counted(len(shared), 'value')} of '{self.group}': "
                     f"{quoted(grouping.value_names(values[shared]))}. Move each group into one file. If sharing is "
@@ -178,21 +185,26 @@ class FixedSplit(Splitter):
 
     def divide(self, dataset: Dataset, seeds: Seeds) -> Fold:
         is_test = dataset.aside.get(IS_TEST, np.zeros(len(dataset.y))) > 0
-        train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+        train = np.flatnonzero(~is_test)
+        test = np.flatnonzero(is_test)
         return train, replace(self, group=None)._unseen(dataset, train, test)
 
 
 def _whole_groups(groups: np.ndarray, y: np.ndarray, share: float, seed: int) -> Iterator[np.ndarray]:
     """Masks of about `share` of the groups, each unlike the earlier ones, with every class on both sides."""
-    groups, rng, seen = grouping.coded(groups)[0], np.random.default_rng(seed), set()
-    strata, n_classes = grouping.strata(groups, y), len(np.unique(y))
+    groups = grouping.coded(groups)[0]
+    rng = np.random.default_rng(seed)
+    seen = set()
+    strata = grouping.strata(groups, y)
+    n_classes = len(np.unique(y))
     n_held = np.clip(round(share * len(strata)), 1, max(len(strata) - 1, 1))
     failures = 0
     while failures < _SPARE_DRAWS:
         order = np.lexsort((rng.random(len(strata)), strata))
         is_held = np.zeros(len(strata), dtype=bool)
         is_held[order[((np.arange(n_held) + rng.random()) * len(strata) / n_held).astype(int)]] = True
-        held, mark = is_held[groups], np.packbits(is_held).tobytes()
+        held = is_held[groups]
+        mark = np.packbits(is_held).tobytes()
         if mark in seen or any(np.count_nonzero(np.bincount(y[side])) < n_classes for side in (held, ~held)):
             failures += 1
         else:
@@ -251,7 +263,8 @@ class TimeSplits(Splitter):
     overlap: float = field(default=0.0, repr=False)
 
     def fitted_to(self, dataset: Dataset, wanted: int, seeds: Seeds) -> Self:
-        if (n_times := self._times(dataset).max() + 1) < 2:
+        n_times = self._times(dataset).max() + 1
+        if n_times < 2:
             raise ValueError(f"'{self.time}' has one value, so no row is later than another. Name another column")
         first = int(np.clip((1 - self.test_size) * n_times + 1e-9, 1, n_times - 1))
         count = min(wanted, n_times - first)
@@ -274,7 +287,8 @@ class TimeSplits(Splitter):
 
     def divide(self, dataset: Dataset, seeds: Seeds) -> Fold:
         """In order of time, so that a fold is a stretch of each class's rows."""
-        times, (start, end) = self._times(dataset), self.origins[seeds.split : seeds.split + 2]
+        times = self._times(dataset)
+        (start, end) = self.origins[seeds.split : seeds.split + 2]
         order = times.argsort(kind="stable")
         train, test, _ = np.split(order, np.searchsorted(times[order], [start, end]))
         return train, self._unseen(dataset, train, test)

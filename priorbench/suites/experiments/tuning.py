@@ -57,8 +57,11 @@ class Search:
         choices = split_parameters(self.choices)[0] if experiment.split.dataset.is_posteriors else self.choices
         if not choices:
             return Choice({}, 0.0, set())
-        points, seed = list(grid(choices)), experiment.split.seeds("quantifier")
-        errors, seconds, tried = np.zeros(len(points)), 0.0, set[ReadyMade]()
+        points = list(grid(choices))
+        seed = experiment.split.seeds("quantifier")
+        errors = np.zeros(len(points))
+        seconds = 0.0
+        tried = set[ReadyMade]()
         for part in rehearsals(self.spec, experiment):
             shared = [part.experiment.posteriors(configured(prototype, classifier, one, seed)[1]) for one in points]
             tried.update(shared)
@@ -72,7 +75,10 @@ class Search:
 
     def _error(self, quantifier: Any, shared: ReadyMade, part: Rehearsal) -> tuple[float, float]:
         fitted, seconds = fit_correction(quantifier, shared, part.rows)
-        measure, values, pool, state = MEASURES[self.measure], [], None, None
+        measure = MEASURES[self.measure]
+        values = []
+        pool = None
+        state = None
         assert measure.of_bags is not None
         for bags in part.chunks():
             if bags.pool is not pool:

@@ -14,12 +14,15 @@ from priorbench.wording import suggest
 
 
 class Classification(Kind):
-    noun, catalogue, leading_metric = "classifier", CLASSIFIERS, "accuracy"
+    noun = "classifier"
+    catalogue = CLASSIFIERS
+    leading_metric = "accuracy"
     layouts = ("documented", "recovery", "scaling")
     own_keys = frozenset({"timed_against"})
 
     def recipe(self, variant: Variant, suite: SuiteFile) -> ClassifierRecipe:
-        if (recipe := self.adopt(name := variant.info.name, _built(variant), suite)) is None:
+        recipe = self.adopt(name := variant.info.name, _built(variant), suite)
+        if recipe is None:
             raise InputError(f"Method '{name}' is a quantifier. Use it in a suite with kind = \"quantification\".")
         return recipe
 
@@ -33,7 +36,8 @@ class Classification(Kind):
         return spec.timed_against is not None
 
     def _baseline(self, suite: SuiteFile) -> Any:
-        if (name := suite.spec.timed_against) is None:
+        name = suite.spec.timed_against
+        if name is None:
             return None
         listed = {one.info.name: one for spec in suite.spec.method for one in variants(spec, CLASSIFIERS, self.noun)}
         if name not in listed:

@@ -52,11 +52,10 @@ def kind_of(suite: SuiteFile, kinds: Mapping[str, Kind]) -> Kind:
     spec = suite.spec
     if spec.kind not in kinds:
         raise InputError(f"{suite.path}: unknown kind '{spec.kind}'.{suggest(str(spec.kind), kinds)}")
-    kind, used = (
-        kinds[str(spec.kind)],
-        spec.model_fields_set.union(*(method.model_fields_set for method in spec.method)),
-    )
-    if misplaced := {key for other in kinds.values() for key in other.own_keys & used} - kind.own_keys:
+    kind = kinds[str(spec.kind)]
+    used = spec.model_fields_set.union(*(method.model_fields_set for method in spec.method))
+    misplaced = {key for other in kinds.values() for key in other.own_keys & used} - kind.own_keys
+    if misplaced:
         raise InputError(f"{suite.path}: '{min(misplaced)}' has no meaning with kind = \"{spec.kind}\": remove it.")
     if spec.layout not in (None, *kind.layouts):
         advice = suggest(str(spec.layout), kind.layouts)

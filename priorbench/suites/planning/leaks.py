@@ -20,9 +20,12 @@ _GLANCE = 2000  # rows
 def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> Copies | None:
     if dataset.is_posteriors:  # a confident classifier gives unlike rows the same posteriors
         return None
-    codes, copied, tested = copy_codes(dataset.X), 0, 0
+    codes = copy_codes(dataset.X)
+    copied = 0
+    tested = 0
     for train, test in splits if codes.max() + 1 < len(codes) else ():
-        copied, tested = copied + int(np.isin(codes[test], codes[train]).sum()), tested + len(test)
+        copied = copied + int(np.isin(codes[test], codes[train]).sum())
+        tested = tested + len(test)
     share = copied / max(tested, 1)
     # Where features have few values, unrelated rows are equal by chance, and then often differ in their labels.
     matter = share >= _COPIES_THAT_MATTER and _disagreement(codes, dataset.y) <= 0.25
@@ -49,11 +52,13 @@ def suspect_groups(dataset: Dataset, train: np.ndarray, test: np.ndarray) -> lis
 def _candidates(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
     """Columns of names first, then those of whole numbers."""
     yield from ((name, values) for name, values in dataset.aside.items() if name != IS_TEST)
-    X, names = dataset.X, dataset.feature_names
+    X = dataset.X
+    names = dataset.feature_names
     if isinstance(X, pd.DataFrame):
         yield from ((str(name), column.to_numpy()) for name, column in X.select_dtypes("category").items())
         numbers = X.select_dtypes("float")
-        X, names = numbers.to_numpy(), tuple(numbers.columns)
+        X = numbers.to_numpy()
+        names = tuple(numbers.columns)
     if names and not sparse.issparse(X):
         some = X[:: max(1, len(X) // 200)]
         for at in np.flatnonzero((some == np.rint(some)).all(axis=0) & (np.ptp(some, axis=0) >= _MIN_LEVELS - 1)):
@@ -63,7 +68,8 @@ def _candidates(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
 def _disagreement(codes: np.ndarray, y: np.ndarray, unknown: float = 1.0) -> float:
     """How often a row's label differs from that of the previous row with its code, relative to chance."""
     order = codes.argsort(kind="stable")
-    codes, y = codes[order], y[order]
+    codes = codes[order]
+    y = y[order]
     repeats = (codes[1:] == codes[:-1]) & (codes[1:] >= 0)
     by_chance = repeats.sum() * (1 - np.sum((np.bincount(y) / len(y)) ** 2))
     return float(np.sum(repeats & (y[1:] != y[:-1])) / by_chance) if by_chance >= 5 else unknown

@@ -31,11 +31,13 @@ class Variant(NamedTuple):
 
 def variants(spec: MethodSpec, known: Mapping[str, MethodEntry], noun: str) -> Iterator[Variant]:
     entry = entry_of(spec, known, noun)
-    stem, factors = _stem(spec), dict(entry.factors)
+    stem = _stem(spec)
+    factors = dict(entry.factors)
     if spec.classifier is not None:
         factors["classifier"] = _name(_as_spec(spec.classifier))
     varied = {key: value for key, value in spec.params.items() if isinstance(value, list)}
-    if empty := [key for key, values in varied.items() if not values]:
+    empty = [key for key, values in varied.items() if not values]
+    if empty:
         raise InputError(f"Method '{stem}': '{empty[0]}' is an empty grid. Give at least one value.")
     for point in grid(varied):
         shown = {key: point[key] for key in sorted(point) if len(varied[key]) > 1}
@@ -92,7 +94,8 @@ def entry_of(spec: EstimatorSpec, known: Mapping[str, MethodEntry], noun: str) -
 def build_classifier(classifier: str | EstimatorSpec, overrides: Mapping[str, Any]) -> Any:
     spec = _as_spec(classifier)
     entry = entry_of(spec, CLASSIFIERS, "classifier")
-    name, params = spec.name or entry.import_path, dict(spec.params)
+    name = spec.name or entry.import_path
+    params = dict(spec.params)
     for key, values in nested_lists(params).items():
         if len(values) > 1 and key not in overrides:
             raise InputError(
@@ -119,14 +122,16 @@ def construct(path: str, params: Mapping[str, Any], name: str) -> Any:
         raise InputError(
             f"Method '{name}': {path} is not a class. Name the estimator's class, or a function that makes one."
         )
-    accepted, params = inspect.signature(factory).parameters, as_installed(factory, decoded(dict(params)))
+    accepted = inspect.signature(factory).parameters
+    params = as_installed(factory, decoded(dict(params)))
     direct = {key: value for key, value in params.items() if "__" not in key}
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         for key in direct.keys() - accepted.keys():
             raise InputError(f"Method '{name}' has no parameter '{key}'.{suggest(key, accepted)}")
     try:
         estimator = factory(**direct)
-        if nested := {key: value for key, value in params.items() if key not in direct}:
+        nested = {key: value for key, value in params.items() if key not in direct}
+        if nested:
             estimator.set_params(**nested)
         adapter.check_parameters(estimator)
     except Exception as error:

@@ -28,11 +28,14 @@ from priorbench.wording import counted, quoted
 
 def set_aside(dataset: Dataset, name: str, key: str) -> Dataset:
     """For data that was loaded with this column among its features."""
-    X, aside = dataset.X, list(dataset.aside)
+    X = dataset.X
+    aside = list(dataset.aside)
     features = list(X.columns if isinstance(X, pd.DataFrame) else dataset.feature_names or ())
-    if (at := find_column([*aside, *features], name, key) - len(aside)) < 0:
+    at = find_column([*aside, *features], name, key) - len(aside)
+    if at < 0:
         return dataset
-    values, others = _parsed(name, column_of(dataset, name, key)), np.delete(np.arange(len(features)), at)
+    values = _parsed(name, column_of(dataset, name, key))
+    others = np.delete(np.arange(len(features)), at)
     return replace(
         dataset,
         X=X.iloc[:, others] if isinstance(X, pd.DataFrame) else X[:, others],
@@ -63,7 +66,8 @@ def _parsed(name: str, values: Any) -> np.ndarray:
 def matrix_and_labels(path: Path, labels_path: Path) -> tuple[Any, Any]:
     """A matrix, and its labels from an .npy file or from text with one a line."""
     with faults_of(path):
-        if not isinstance(found := read_cells(path, Options(expected=())), cells.Arrays):
+        found = read_cells(path, Options(expected=()))
+        if not isinstance(found, cells.Arrays):
             raise InputError("labels in a file of their own go with a matrix, such as .npy. Add them as a column.")
     with faults_of(labels_path):
         if labels_path.suffix.lower() == ".npy" or not labels_path.is_file():
@@ -87,13 +91,15 @@ def with_test_rows(dataset: Dataset, test: Any, origin: str = "the test data") -
             f"{origin} has no labels to test on. Give it the column {dataset.schema.target!r}, or estimate the "
             "shares of unlabelled rows with `priorbench estimate`."
         )
-    if lacking := dataset.aside.keys() - rows.aside.keys():
+    lacking = dataset.aside.keys() - rows.aside.keys()
+    if lacking:
         raise InputError(f"{origin} has no column {quoted(sorted(lacking))}, which the training rows have. Add it.")
     for name, values in rows.aside.items():
         check_complete(name, values, lambda row: f"{origin}: row {row + 1}", rows.y >= 0)
     checksum = f" (SHA-256 {file_sha256(Path(test).expanduser())[:12]})" if is_file else ""
     notes = [f"{counted(len(kept), 'test row')} from {origin}{checksum}", *(f"{origin}: {note}" for note in rows.notes)]
-    if left_out := len(rows.y) - len(kept):
+    left_out = len(rows.y) - len(kept)
+    if left_out:
         notes.append(f"{origin}: left out {counted(left_out, 'row')} without a label, or of a dropped class")
     aside = {name: _joined_values(values, rows.aside[name][kept]) for name, values in dataset.aside.items()}
     return replace(
@@ -114,7 +120,8 @@ def _rows_in_memory(test: Any, dataset: Dataset, origin: str) -> Rows:
         rows = memory_like(test[0], dataset.schema, labels=False)
         which, texts = cells.spellings(label_vector(test[1], rows.X.shape[0]))
         known = places(texts, dataset.schema.all_classes)
-        if unknown := [text for text, at in zip(texts, known, strict=True) if at < 0 and fold(text) not in NO_VALUE]:
+        unknown = [text for text, at in zip(texts, known, strict=True) if at < 0 and fold(text) not in NO_VALUE]
+        if unknown:
             raise InputError(f"it has the class {quoted(unknown)}, but training only {quoted(dataset.classes)}.")
         return rows._replace(y=places(texts, dataset.classes)[which])
     except InputError as error:

@@ -42,9 +42,12 @@ def make_plan(selections: list[Selection], loader: Loader) -> Plan:
 
 def _plan_dataset(selection: Selection, source: Source, section: Section, loader: Loader) -> list[Batch]:
     name, suite, kind, spec = dataset_name(source), selection.suite, selection.kind, selection.suite.spec
-    if not (methods := [method for method in selection.methods if kind.applies(method, name)]):
+    methods = [method for method in selection.methods if kind.applies(method, name)]
+    if not methods:
         return []
-    splitter, wanted, info = splitter_for(source, spec), source.splits or spec.splits, DatasetInfo(name=name)
+    splitter = splitter_for(source, spec)
+    wanted = source.splits or spec.splits
+    info = DatasetInfo(name=name)
     seeds = Seeds(spec.seed, literal=spec.literal_seed)
     try:
         info = (data := kind.data(name, lambda: loader.load(source, suite))).info
@@ -62,7 +65,9 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
         _check_keys(source, data, bool(sources), suite)
         with _mistakes_of(name):
             splitter = splitter.fitted_to(data.dataset, wanted, seeds)
-    design, batches, alone = splitter.design(wanted, seeds), [], kind.runs_alone(spec)
+    design = splitter.design(wanted, seeds)
+    batches = []
+    alone = kind.runs_alone(spec)
     for variant, point, swept in sweep.training_points(spec.sweep, name):
         shift = _train_prevalence(swept.get("train_prevalence", source.train_prevalence), data, suite)
         first = Setting(seeds, splitter, spec.scale, shift, swept.get("train_size"), spec.max_train_rows)

@@ -24,7 +24,8 @@ class _Search(cloudpickle.Pickler):
 
     def __init__(self, whole: Any, is_wanted: Callable[[Any], bool]) -> None:
         super().__init__(io.BytesIO())
-        self.is_wanted, self.found = is_wanted, False
+        self.is_wanted = is_wanted
+        self.found = False
         self.dump(whole)
 
     def reducer_override(self, part: Any) -> Any:

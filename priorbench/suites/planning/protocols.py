@@ -45,12 +45,14 @@ def swept_value(value: Any) -> int | float | str:
 
 def _labelled(suite: SuiteFile, data: Data) -> Iterator[tuple[str, BagSource, Point]]:
     built = [_build(spec, suite, data) for spec in _applicable(suite, data)]
-    short, stems = [_label(one.spec, one.shown) for one in built], {}
+    short = [_label(one.spec, one.shown) for one in built]
+    stems = {}
     for label, one in zip(short, built, strict=True):
         swept, source = one.variants[0]
         if short.count(label) > 1 and "bag_size" in source.factors.keys() - swept.keys():
             one.shown["bag_size"] = source.factors["bag_size"]
-        if (label := _label(one.spec, one.shown)) in stems:
+        label = _label(one.spec, one.shown)
+        if label in stems:
             raise InputError(f"{suite.path}: two protocols are called '{label}'. Give each its own 'label'.")
         stems[label] = one
     for stem, one in sorted(stems.items()):
@@ -83,7 +85,8 @@ def _build(spec: ProtocolSpec, suite: SuiteFile, data: Data) -> _Built:
     shown |= {"within": data.column if spec.within is True else spec.within} if spec.within else {}
     variants = []
     for point in grid({key: _in_order(values) for key, values in choices.items()}):
-        arguments, swept = fixed | _arguments(spec, point, suite), {k: swept_value(v) for k, v in point.items()}
+        arguments = fixed | _arguments(spec, point, suite)
+        swept = {k: swept_value(v) for k, v in point.items()}
         try:
             variants.append((swept, bag_source(spec.name, arguments, data, spec.within)))
         except (ValueError, TypeError) as error:
@@ -107,7 +110,8 @@ def _types(spec: ProtocolSpec, suite: SuiteFile) -> dict[str, Any]:
 
 
 def _arguments(spec: ProtocolSpec, given: dict[str, Any], suite: SuiteFile) -> dict[str, Any]:
-    types, arguments = _types(spec, suite), {}
+    types = _types(spec, suite)
+    arguments = {}
     for key, value in given.items():
         if key not in types:
             valid = [*types, *ProtocolSpec.model_fields]

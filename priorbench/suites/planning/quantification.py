@@ -31,7 +31,9 @@ from priorbench.suites.tasks import Method
 
 
 class Quantification(Kind):
-    noun, catalogue, leading_metric = "quantifier", QUANTIFIERS, "mae"
+    noun = "quantifier"
+    catalogue = QUANTIFIERS
+    leading_metric = "mae"
     layouts = ("leip-against-emq", "label-shift", "drift", "uci")
     own_keys = frozenset(
         {"protocol", "classifier", "folds", "interval_bags", "tune", "intervals"}
@@ -47,10 +49,13 @@ class Quantification(Kind):
         return super().methods(spec, suite)
 
     def recipe(self, variant: Variant, suite: SuiteFile) -> QuantifierRecipe:
-        spec, name, path = variant.spec, variant.info.stem, variant.entry.import_path
+        spec = variant.spec
+        name = variant.info.stem
+        path = variant.entry.import_path
         tune = {key: values for key, values in variant.entry.tune.items() if key not in spec.params} | spec.tune
         own, of_classifier = split_parameters(variant.params)
-        if reserved := {"classifier", "fit_classifier"} & {*own, *tune} | {"val_split"} & set(tune):
+        reserved = {"classifier", "fit_classifier"} & {*own, *tune} | {"val_split"} & set(tune)
+        if reserved:
             raise InputError(
                 f"Method '{name}': the suite sets '{min(reserved)}' itself. "
                 "Use the method's 'classifier' key and the suite's 'folds'."
@@ -107,7 +112,8 @@ class Quantification(Kind):
                 f"{suite.path}: {data.info.name} has no development samples to tune on. Add them to its [[dataset]], "
                 "or change 'on' in [tuning]."
             )
-        if not (sources := bag_sources(suite, data)):
+        sources = bag_sources(suite, data)
+        if not sources:
             raise adapter.NotApplicable("no protocol of the suite is for this number of classes")
         return sources
 

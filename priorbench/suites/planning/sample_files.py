@@ -62,7 +62,8 @@ def _read_shares(path: Path, classes: tuple[str, ...]) -> tuple[list[str], np.nd
         if abs(shares.sum() - 1) > _SUM_TOLERANCE + 1e-9:
             raise InputError(f"{where} has shares that sum to {shares.sum():.4g}, not 1. Correct it.")
     ids = [row[0] for _, row in rows[1:]]
-    if twice := [name for name, count in Counter(map(_plain, ids)).items() if count > 1]:
+    twice = [name for name, count in Counter(map(_plain, ids)).items() if count > 1]
+    if twice:
         raise InputError(f"it lists {quoted(twice)} more than once. Keep one line for each sample.")
     return ids, true
 
@@ -91,14 +92,19 @@ def _files_of(ids: list[str], folder: Path, prevalences: Path) -> list[Path]:
         is_litter = file.name.startswith((".", "~$")) or file.name.lower() in _LITTER
         if is_litter or not file.is_file() or file.samefile(prevalences):
             continue
-        if (other := found.setdefault(_plain(Path(without_compression(file.name)).stem), file)) != file:
+        other = found.setdefault(_plain(Path(without_compression(file.name)).stem), file)
+        if other != file:
             raise InputError(f"{folder}: {other.name} and {file.name} are the same sample. Remove one.")
-    wanted, faults = dict(zip(map(_plain, ids), ids, strict=True)), []
-    if lacking := [name for plain, name in wanted.items() if plain not in found]:
+    wanted = dict(zip(map(_plain, ids), ids, strict=True))
+    faults = []
+    lacking = [name for plain, name in wanted.items() if plain not in found]
+    if lacking:
         faults.append(f"{prevalences.name} lists {quoted(lacking)}, but there is no such file, like {lacking[0]}.txt.")
-    if stray := [file.name for plain, file in found.items() if plain not in wanted]:
+    stray = [file.name for plain, file in found.items() if plain not in wanted]
+    if stray:
         faults.append(f"{prevalences.name} has no line for {quoted(stray)}.")
-    if empty := [file.name for file in found.values() if not file.stat().st_size]:
+    empty = [file.name for file in found.values() if not file.stat().st_size]
+    if empty:
         faults.append(f"There is nothing in {quoted(empty)}.")
     if faults:
         raise InputError(f"{folder}: {' '.join(faults)} Each sample needs one file and one line.")

@@ -71,7 +71,8 @@ class Selection:
 def dataset_name(source: DatasetSpec) -> str:
     if source.name is not None:
         return source.name
-    if truth := source.synthetic:
+    truth = source.synthetic
+    if truth:
         correlated = f"-r{truth.correlation:g}" if truth.correlation else ""
         return f"{truth.rows}x{truth.features}-k{truth.informative}{correlated}"
     return Path(without_compression(source.path)).stem if source.path else f"openml-{source.openml}"
@@ -141,7 +142,8 @@ def _of_table(table: MethodSpec, kind: Kind, suite: SuiteFile) -> list[Method]:
 
 
 def _of_object(name: str, estimator: Any, kind: Kind, suite: SuiteFile) -> list[Method]:
-    if (recipe := kind.adopt(name, estimator, suite)) is None:
+    recipe = kind.adopt(name, estimator, suite)
+    if recipe is None:
         return []
     title = getattr(estimator, "__name__", type(estimator).__name__)
     return [packaged(MethodInfo(name=name, description=title, base=title, stem=name), recipe, suite)]
@@ -156,7 +158,8 @@ def _separated(given: Sequence[str] | None, known: set[str]) -> list[str] | None
     """The names in comma-separated lists. A known name may hold commas of its own."""
     if given is None:
         return None
-    pieces, names = [piece for text in given for piece in text.split(",")], []
+    pieces = [piece for text in given for piece in text.split(",")]
+    names = []
     while pieces:
         end = max((n for n in range(1, len(pieces) + 1) if ",".join(pieces[:n]).strip() in known), default=1)
         names.append(",".join(pieces[:end]).strip())
@@ -202,7 +205,8 @@ def _described(source: Source, overrides: Overrides, reader_keys: Mapping[str, A
 def _methods(listed: Selection, overrides: Overrides, added: list[str]) -> list[Method]:
     if overrides.method_names is None and not overrides.own_methods:
         return listed.methods
-    suite, kind = listed.suite, listed.kind
+    suite = listed.suite
+    kind = listed.kind
     methods = [method for method in listed.methods if _answers_to(method) & set(overrides.method_names or ())]
     with modules_beside(suite.path.parent):
         for name in added:

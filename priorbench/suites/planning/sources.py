@@ -40,7 +40,8 @@ def splitter_for(source: Source, spec: SuiteSpec) -> splitters.Splitter:
 
 class Loader:
     def __init__(self, store: Store, notify: Callable[[str], None]) -> None:
-        self.store, self.notify = store, notify
+        self.store = store
+        self.notify = notify
         self._catalogue: dict[tuple[str, bool], Dataset | DatasetUnavailable] = {}
 
     def load(self, source: Source, suite: SuiteFile) -> Data:
@@ -57,7 +58,8 @@ class Loader:
         dataset = with_columns(dataset, source.columns)
         for key, name in source.named_columns:
             dataset = set_aside(dataset, name, key)
-        if least := source.min_class_size or suite.spec.min_class_size:
+        least = source.min_class_size or suite.spec.min_class_size
+        if least:
             dataset = drop_rare_classes(dataset, least)
         if source.test is not None:
             dataset = with_test_rows(dataset, source.test)
@@ -89,7 +91,8 @@ class Loader:
         if source.path is not None:
             options = source.model_dump(include=set(READER_KEYS), exclude_none=True)
             aside = list(dict.fromkeys(name for _, name in source.named_columns if name not in source.columns))
-            path, name = _beside(suite, source.path), dataset_name(source)
+            path = _beside(suite, source.path)
+            name = dataset_name(source)
             if source.labels_path is None:
                 return read_file(path, name=name, aside=aside, **columns, **options)
             dataset = from_memory(*matrix_and_labels(path, _beside(suite, source.labels_path)), name=name, **options)
@@ -102,7 +105,8 @@ class Loader:
                 self._catalogue[wanted] = self.store.load(wanted[0], documented=wanted[1])
             except DatasetUnavailable as error:  # remembered, so that a download is not tried once for each suite
                 self._catalogue[wanted] = error
-        if isinstance(found := self._catalogue[wanted], DatasetUnavailable):
+        found = self._catalogue[wanted]
+        if isinstance(found, DatasetUnavailable):
             raise found
         return found
 

@@ -20,12 +20,14 @@ Level = int | float | str
 
 
 def check(suite: SuiteFile, kind: Kind) -> None:
-    spec, valid = suite.spec, set(_OF_TRAINING)
+    spec = suite.spec
+    valid = set(_OF_TRAINING)
     if spec.sweep.factors and (not kind.is_open or spec.layout not in (None, "drift")):
         raise InputError(f"{suite.path}: the tables of this layout have no room for a [sweep]. Remove one of them.")
     if "protocol" in kind.own_keys:
         valid |= {"classifier", *protocol_keys(suite)}
-    if unknown := [key for key in spec.sweep.factors if key not in valid]:
+    unknown = [key for key in spec.sweep.factors if key not in valid]
+    if unknown:
         raise InputError(
             f"{suite.path}: this suite has no '{unknown[0]}' to sweep.{suggest(unknown[0], valid)} "
             "To vary a method's parameter, give a list in its params."
@@ -37,7 +39,8 @@ def check(suite: SuiteFile, kind: Kind) -> None:
 
 def require_modest(suite: SuiteFile, n_datasets: int, n_methods: int) -> None:
     """`n_methods` counts each once, whatever its classifier."""
-    size, splits = suite.spec.sweep.size, suite.spec.splits
+    size = suite.spec.sweep.size
+    splits = suite.spec.splits
     if size > 1 and (total := size * n_datasets * n_methods * splits) > MAX_RESULTS:
         raise InputError(
             f"{suite.path}: the sweep makes {total:,} results ({size:,} combinations × {n_datasets} datasets × "
@@ -76,13 +79,15 @@ def training_points(sweep: SweepSpec, dataset: str) -> Iterator[tuple[str, Point
 
 def over_classifiers(suite: SuiteFile, make: Callable[[SuiteFile], list[Method]]) -> list[Method]:
     """What `make` gives with each swept classifier as the suite's. A method that does not use that comes once."""
-    if not (classifiers := suite.spec.sweep.classifier):
+    classifiers = suite.spec.sweep.classifier
+    if not classifiers:
         return make(suite)
 
     def made_with(classifier: Any) -> list[Method]:
         return make(SuiteFile(suite.path, suite.spec.model_copy(update={"classifier": classifier})))
 
-    made, methods = list(map(made_with, classifiers)), []
+    made = list(map(made_with, classifiers))
+    methods = []
     contrast = made[1] if made[1:] else made_with("knn" if level("", classifiers[0]) == "logreg" else "logreg")
     for other, *variants in zip(contrast, *made, strict=True):
         if other.digest == variants[0].digest:
@@ -93,7 +98,8 @@ def over_classifiers(suite: SuiteFile, make: Callable[[SuiteFile], list[Method]]
 
 
 def _on(classifier: Level, method: Method) -> Method:
-    info, values = method.info, {"classifier": classifier}
+    info = method.info
+    values = {"classifier": classifier}
     point = Point(stem=info.name, values=values)
     changes = {"name": f"{info.name}+{classifier}", "factors": info.factors | values, "point": point}
     return dataclasses.replace(method, info=info.model_copy(update=changes | values))

@@ -19,7 +19,8 @@ def _modules_in(folder: Path, known: set[str]) -> list[ModuleType]:
     beside = {entry.name.removesuffix(".py") for entry in folder.iterdir()} - {"priorbench"}
     found = []
     for name in set(sys.modules) - known:
-        if (package := name.partition(".")[0]) in beside and (file := getattr(sys.modules[name], "__file__", None)):
+        package = name.partition(".")[0]
+        if package in beside and (file := getattr(sys.modules[name], "__file__", None)):
             top = folder / package
             if Path(file) == top.with_suffix(".py") or top in Path(file).parents:
                 found.append(sys.modules[name])
@@ -29,7 +30,8 @@ def _modules_in(folder: Path, known: set[str]) -> list[ModuleType]:
 @contextmanager
 def modules_beside(folder: Path) -> Iterator[None]:
     """Make the files in `folder` importable, then forget them, so that the next run sees an edit."""
-    known, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
+    known = set(sys.modules)
+    wrote_bytecode = sys.dont_write_bytecode
     sys.path.insert(0, str(folder))
     sys.dont_write_bytecode = True  # a .pyc misses an edit of equal length within the same second
     importlib.invalidate_caches()

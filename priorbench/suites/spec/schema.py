@@ -157,7 +157,8 @@ class SweepSpec(Spec):
         if len({type(size) for size in self.train_size}) > 1:
             raise ValueError("in [sweep], train_size mixes rows and shares: give whole numbers only, or shares only")
         for key, values in self.factors.items():
-            if twice := [value for at, value in enumerate(values) if value in values[:at]]:
+            twice = [value for at, value in enumerate(values) if value in values[:at]]
+            if twice:
                 raise ValueError(f"in [sweep], '{key}' lists {twice[0]!r} twice: remove one")
         return self
 

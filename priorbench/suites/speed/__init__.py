@@ -28,7 +28,8 @@ class Benchmark:
     def run(self, experiment: Experiment) -> Output:
         module, _, function = self.function.partition(":")
         rows = list(getattr(import_module(f"{__name__}.{module}"), function)(experiment))
-        values, details = {row.label: row.values for row in rows}, {row.label: row.details for row in rows}
+        values = {row.label: row.values for row in rows}
+        details = {row.label: row.details for row in rows}
         return Record(values=values, details=details), {}
 
 
@@ -75,7 +76,9 @@ BENCHMARKS = {
 class Speed(Kind):
     """Each method is a benchmark, and runs on those of the datasets that it is meant for."""
 
-    noun, leading_metric, is_open = "benchmark", "ours_seconds", False
+    noun = "benchmark"
+    leading_metric = "ours_seconds"
+    is_open = False
 
     def __init__(self) -> None:
         self.catalogue = {name: MethodEntry(one.function, one.work) for name, one in BENCHMARKS.items()}

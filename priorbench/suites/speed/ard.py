@@ -34,7 +34,8 @@ def _training_rows(experiment: Experiment) -> tuple[np.ndarray, np.ndarray]:
 def against_published(experiment: Experiment) -> Iterator[Row]:
     package, peer = import_peer("ard_classifier", "ard-classifier")
     X, y = _training_rows(experiment)
-    ours, theirs = ARDClassifier(**_DOCUMENTED), package.ARDClassifier(**_DOCUMENTED)
+    ours = ARDClassifier(**_DOCUMENTED)
+    theirs = package.ARDClassifier(**_DOCUMENTED)
     # The peer's sigmoid overflows harmlessly, and its warnings would be recorded as ours.
     fits = [partial(ours.fit, X, y), partial(np.errstate(over="ignore", invalid="ignore")(theirs.fit), X, y)]
     for fit in fits:  # the peer's optimiser is compiled too, by JAX

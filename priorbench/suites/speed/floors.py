@@ -18,7 +18,8 @@ from priorbench.suites.experiments.timing import interleaved_medians
 from priorbench.suites.spec.catalogue import DOCUMENTED_ARD
 from priorbench.suites.speed.measuring import Check, Row, compared, each_thread_count, largest_difference
 
-_SIDE, _N_BAGS = 512, 1000
+_SIDE = 512
+_N_BAGS = 1000
 Floor = tuple[str, Callable[[], object], float]  # its name, a call, and how many such calls it is
 
 
@@ -37,13 +38,16 @@ def _beside(work: Callable[[], object], floor: Floor, check: Check) -> Iterator[
 
 def ard(experiment: Experiment) -> Iterator[Row]:
     """A step takes two products of X with weights and one with residuals."""
-    X, y, model = experiment.split.X_train, experiment.split.y_train, ARDClassifier(**DOCUMENTED_ARD, random_state=0)
+    X = experiment.split.X_train
+    y = experiment.split.y_train
+    model = ARDClassifier(**DOCUMENTED_ARD, random_state=0)
     check = largest_difference(model.fit(X.astype(np.float32), y).coef_, model.fit(X, y).coef_, 1e-3, "a weight")
     return _beside(partial(model.fit, X, y), _multiply_adds(3 * X.size * model.max_iter, np.float32), check)
 
 
 def _quantifier(kind: Any, floor: Callable[[Any, np.ndarray, int], Floor], experiment: Experiment) -> Iterator[Row]:
-    split, shared = experiment.split, experiment.posteriors(LogisticRegression(max_iter=1000))
+    split = experiment.split
+    shared = experiment.posteriors(LogisticRegression(max_iter=1000))
     fitted = kind().fit_posteriors(shared.validation(), split.y_train)
     pool = check_posteriors(shared.of(split.test_pool), split.n_classes)
     bags = check_bags(UPP(1000, _N_BAGS).bags(split.y_test), len(pool.top))

@@ -32,7 +32,9 @@ _NOTE = (
 
 def _through_quapy(recipe: QuantifierRecipe, experiment: Experiment, n_jobs: int, n_bags: int = 0) -> np.ndarray:
     """The estimates of the test bags. `n_bags` replaces the experiment's numbers of bags."""
-    quapy, split, tuning = import_peer("quapy", "QuaPy")[0], dataclasses.replace(experiment).split, recipe.search.spec
+    quapy = import_peer("quapy", "QuaPy")[0]
+    split = dataclasses.replace(experiment).split
+    tuning = recipe.search.spec
     [factors] = [source.factors for source in experiment.bag_sources.values()]
 
     def bags(rows: Any, count: int) -> Any:
@@ -52,7 +54,8 @@ def _through_quapy(recipe: QuantifierRecipe, experiment: Experiment, n_jobs: int
 
 
 def em_column(experiment: Experiment) -> Iterator[Row]:
-    [suite], kind = load_suites("uci"), Quantification()
+    [suite] = load_suites("uci")
+    kind = Quantification()
     recipe = kind.recipe(next(variants(MethodSpec(name="emq"), kind.catalogue, kind.noun)), suite)
     [protocol] = suite.spec.protocol
     published = dataclasses.replace(

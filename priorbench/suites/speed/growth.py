@@ -33,7 +33,8 @@ _SAMPLING_NOISE = 0.02
 
 
 def _tenfold(work: Callable[[int], ArrayLike], size: int, of: str) -> Iterator[Row]:
-    large, small = partial(work, size), partial(work, size // 10)
+    large = partial(work, size)
+    small = partial(work, size // 10)
     answers = [small()]  # also the warm-up, whose compilation must not count as memory
     memory = {"ours_bytes": peak_bytes(lambda: answers.append(large())), "peer_bytes": peak_bytes(small)}
     check = largest_difference(answers[1], answers[0], _SAMPLING_NOISE, f"{of}, between the two sizes")

@@ -65,11 +65,13 @@ def _checked_runs(
     ours: Callable[[], np.ndarray], check: Callable[[np.ndarray], Check], *theirs: Callable[[], object]
 ) -> Iterator[tuple[int, list[float], Check]]:
     """At each thread count, the seconds of ours and of each of `theirs`, and the check of our answer."""
-    checked, verdict = np.empty(0), None
+    checked = np.empty(0)
+    verdict = None
     for threads in each_thread_count():
         answer = ours()
         if verdict is None or not np.array_equal(answer, checked):  # a check costs as much as a round
-            checked, verdict = answer, check(answer)
+            checked = answer
+            verdict = check(answer)
         yield threads, interleaved_medians([ours, *theirs], 0.5), verdict
 
 
@@ -80,7 +82,8 @@ def _batched(
     check: Callable = against_quapy,
 ) -> Iterator[Row]:
     split, posteriors = _classified(experiment)
-    ours, (theirs, peer) = _fit_ours(name, posteriors, split.y_train), fit_peer(name, posteriors, split.y_train)
+    ours = _fit_ours(name, posteriors, split.y_train)
+    (theirs, peer) = fit_peer(name, posteriors, split.y_train)
     inputs = theirs.classify(posteriors.pool) if fit_peer is _fit_quapy else posteriors.pool
     return _on_bags(experiment, partial(ours.aggregate_bags, posteriors.pool), theirs, inputs, peer, check)
 
@@ -141,7 +144,8 @@ def emq_against_mlquantify(experiment: Experiment) -> Iterator[Row]:
 
     def fit(_: str, posteriors: Posteriors, labels: np.ndarray) -> tuple[Any, str]:
         quantifier = module.EMQ()
-        quantifier.train_predictions_, quantifier.train_labels_ = posteriors.validation, labels
+        quantifier.train_predictions_ = posteriors.validation
+        quantifier.train_labels_ = labels
         return quantifier, peer
 
     def check(quantifier: Any, bags: np.ndarray, estimates: np.ndarray) -> Check:

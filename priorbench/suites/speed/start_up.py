@@ -44,7 +44,8 @@ def start_up(experiment: Experiment) -> Iterator[Row]:
     _command("--help")
     yield Row("priorbench --help", {"ours_seconds": interleaved_medians([partial(_command, "--help")])[0]}, {})
     with tempfile.TemporaryDirectory() as name:
-        folder, kernels = Path(name), str(Path(name, "kernels"))
+        folder = Path(name)
+        kernels = str(Path(name, "kernels"))
         for label in ("first", "second"):
             yield _run(f"priorbench run, {label} time", folder / label, NUMBA_CACHE_DIR=kernels)
         yield _run("the same, with nothing left to run", folder / "second", is_new=False, NUMBA_CACHE_DIR=kernels)

@@ -25,7 +25,10 @@ def pack_dense(X: np.ndarray, backgrounds: np.ndarray, table: np.ndarray, rows: 
     filled = np.zeros(n_columns, np.int64)
     for first in range(0, n_rows, 32):  # a band of rows stays in the cache while its columns are read
         for j in range(n_columns):
-            start, row_start, count, background = table[j, 0], table[j, 1], filled[j], backgrounds[j]
+            start = table[j, 0]
+            row_start = table[j, 1]
+            count = filled[j]
+            background = backgrounds[j]
             full = table[j, 2] == n_rows
             for i in range(first, min(first + 32, n_rows)):
                 if full:
@@ -77,7 +80,8 @@ def standardise(
         if reach <= max(1e-15 * abs(origins[j]), 1e-300):
             scales[j] = 0.0
             continue
-        mean, stored = 0.0, 0.0
+        mean = 0.0
+        stored = 0.0
         for k in range(len(x)):
             x[k] /= reach  # squares must neither overflow nor vanish
             share = shares[k] if full else shares[at[k]]
@@ -100,7 +104,8 @@ def column_sums(table: np.ndarray, rows: np.ndarray, values: np.ndarray, weights
     sums = np.empty((2, len(table)))
     for j in range(len(table)):
         x = values[table[j, 0] : table[j, 0] + table[j, 2]]
-        first, second = 0.0, 0.0
+        first = 0.0
+        second = 0.0
         if len(x) == len(weights):
             for i in range(len(x)):
                 first += weights[i] * x[i]
@@ -110,7 +115,8 @@ def column_sums(table: np.ndarray, rows: np.ndarray, values: np.ndarray, weights
             for k in range(len(x)):
                 first += weights[at[k]] * x[k]
                 second += weights[at[k]] * x[k] * x[k]
-        sums[0, j], sums[1, j] = first, second
+        sums[0, j] = first
+        sums[1, j] = second
     return sums
 
 
@@ -137,7 +143,8 @@ def add_spread(
     common = 0.0
     for j in range(len(table)):
         x = values[table[j, 0] : table[j, 0] + table[j, 2]]
-        centre, variance = centres[j], variances[j]
+        centre = centres[j]
+        variance = variances[j]
         if len(x) == len(out):
             for i in range(len(x)):
                 out[i] += variance * (x[i] - centre) * (x[i] - centre)
@@ -177,9 +184,11 @@ def centre_and_root(columns: np.ndarray, shares: np.ndarray, roots: np.ndarray, 
 @kernel()
 def stretch(table: np.ndarray, values: np.ndarray, factors: np.ndarray, n_stored: int) -> np.ndarray:
     """The columns' stored values, one column after another, each times its factor."""
-    out, filled = np.empty(n_stored), 0
+    out = np.empty(n_stored)
+    filled = 0
     for j in range(len(table)):
-        x, own = values[table[j, 0] : table[j, 0] + table[j, 2]], out[filled:]
+        x = values[table[j, 0] : table[j, 0] + table[j, 2]]
+        own = out[filled:]
         for k in range(len(x)):
             own[k] = factors[j] * x[k]
         filled += len(x)

@@ -6,18 +6,22 @@ from priorbench.core.kernels.runtime.jit import kernel
 
 # Cells beyond the first many deviations do not count towards the deviation, and those beyond the second are clipped.
 # Neither is the root of a whole number, which a cell of a discrete column can hit exactly.
-SUSPECT, OUTLYING = 4.1, 7.1
+SUSPECT = 4.1
+OUTLYING = 7.1
 ROUNDS = 4
 
 
 @kernel(fastmath=True)
 def _majority(x: np.ndarray, weights: np.ndarray, zeros: float) -> tuple[float, bool]:
     """The value that has over half of the weight, if there is one. Unstored zeros have the weight `zeros`."""
-    winner, lead = 0.0, zeros
+    winner = 0.0
+    lead = zeros
     for k in range(len(x)):
         lead += weights[k] if x[k] == winner else -weights[k]
-        winner, lead = x[k] if lead < 0.0 else winner, abs(lead)
-    lead, total = zeros if winner == 0.0 else -zeros, zeros
+        winner = x[k] if lead < 0.0 else winner
+        lead = abs(lead)
+    lead = zeros if winner == 0.0 else -zeros
+    total = zeros
     for k in range(len(x)):
         lead += weights[k] if x[k] == winner else -weights[k]
         total += weights[k]
@@ -31,9 +35,12 @@ def _bounds(x: np.ndarray, weights: np.ndarray, zeros: float) -> tuple[float, fl
     kept = np.empty(len(x))
     for k in range(len(x)):
         kept[k] = 0.0 if has_majority and x[k] == centre else weights[k]
-    limit, deviation = np.inf, 0.0
+    limit = np.inf
+    deviation = 0.0
     for _ in range(ROUNDS):
-        total, first, reach = 0.0, 0.0, 0.0
+        total = 0.0
+        first = 0.0
+        reach = 0.0
         for k in range(len(x)):
             kept[k] = kept[k] if abs(x[k] - centre) <= limit else 0.0
             total += kept[k]
@@ -58,7 +65,9 @@ def _bounds(x: np.ndarray, weights: np.ndarray, zeros: float) -> tuple[float, fl
 @kernel()
 def clip_outliers(table: np.ndarray, rows: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Clip in place. Returns each column's lower and upper bound, which is infinite if no cell lay beyond it."""
-    bounds, total, own = np.empty((len(table), 2)), 0.0, np.empty(len(weights))
+    bounds = np.empty((len(table), 2))
+    total = 0.0
+    own = np.empty(len(weights))
     for i in range(len(weights)):
         total += weights[i]
     for j in range(len(table)):
@@ -71,8 +80,10 @@ def clip_outliers(table: np.ndarray, rows: np.ndarray, values: np.ndarray, weigh
                 own[k] = weights[rows[table[j, 1] + k]]
                 zeros -= own[k]
             low, high = _bounds(x, own, zeros)
-            low, high = min(low, 0.0), max(high, 0.0)
-        bounds[j, 0], bounds[j, 1] = -np.inf, np.inf
+            low = min(low, 0.0)
+            high = max(high, 0.0)
+        bounds[j, 0] = -np.inf
+        bounds[j, 1] = np.inf
         for k in range(len(x)):
             if x[k] < low:
                 x[k] = bounds[j, 0] = low

@@ -13,7 +13,8 @@ def cavities(
     logits: np.ndarray, variances: np.ndarray, precisions: np.ndarray, pulls: np.ndarray, left_out: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Mean and variance of each logit once `left_out` of its own site is taken out of the posterior."""
-    means, spreads = np.empty(len(logits)), np.empty(len(logits))
+    means = np.empty(len(logits))
+    spreads = np.empty(len(logits))
     for i in range(len(logits)):
         variance = max(variances[i], 0.0)
         variance /= max(1.0 - left_out[i] * precisions[i] * variance, 1e-9)
@@ -54,7 +55,9 @@ def forecast_loss(signs: np.ndarray, weights: np.ndarray, means: np.ndarray, var
 def softmax_loss(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
     """The weighted log-loss of scores that have a row for each class. Each is replaced by its derivative."""
     n_classes, n_rows = scores.shape
-    tops, totals, loss = np.full(n_rows, -np.inf), np.zeros(n_rows), 0.0
+    tops = np.full(n_rows, -np.inf)
+    totals = np.zeros(n_rows)
+    loss = 0.0
     for k in range(n_classes):
         for i in range(n_rows):
             tops[i] = max(tops[i], scores[k, i])

@@ -26,11 +26,14 @@ def expected_likelihood(
     """Σ weight · E log sigmoid(sign · logit) for Gaussian logits, with each row's first and minus second derivative."""
     total = 0.0
     for i in range(len(signs)):
-        slopes[i], curvatures[i] = 0.0, 0.0
+        slopes[i] = 0.0
+        curvatures[i] = 0.0
     for k in range(len(_MIXTURE_SHARES)):
-        share, own_variance = _MIXTURE_SHARES[k], _MIXTURE_VARIANCES[k]
+        share = _MIXTURE_SHARES[k]
+        own_variance = _MIXTURE_VARIANCES[k]
         for i in range(len(signs)):
-            margin, deviation = signs[i] * means[i], np.sqrt(max(variances[i], 0.0) + own_variance)
+            margin = signs[i] * means[i]
+            deviation = np.sqrt(max(variances[i], 0.0) + own_variance)
             tail, density = normal(margin / deviation)
             total += share * weights[i] * (margin * tail - deviation * density)
             slopes[i] += share * weights[i] * signs[i] * tail
@@ -76,19 +79,25 @@ def sweep(
     """
     n_rows = len(logits)
     moved = np.zeros(n_rows)  # the change of each logit is moved[i] + shift
-    log_spike, log_slab = np.log1p(-share), np.log(share)
-    total_slope, total_curvature = 0.0, 0.0
+    log_spike = np.log1p(-share)
+    log_slab = np.log(share)
+    total_slope = 0.0
+    total_curvature = 0.0
     for i in range(n_rows):
         total_slope += slopes[i]
         total_curvature += curvatures[i]
     residuals = slopes.copy()
-    shift, total_residual = step * total_slope / total_curvature, total_slope
-    common_spread, divergence = 0.0, 0.0
+    shift = step * total_slope / total_curvature
+    total_residual = total_slope
+    common_spread = 0.0
+    divergence = 0.0
 
     for j in range(len(table)):
         x = values[table[j, 0] : table[j, 0] + table[j, 2]]
         at = rows[table[j, 1] :]
-        first, second, gradient = 0.0, 0.0, 0.0
+        first = 0.0
+        second = 0.0
+        gradient = 0.0
         if len(x) == n_rows:
             for i in range(n_rows):
                 first += curvatures[i] * x[i]
@@ -124,8 +133,12 @@ def sweep(
                 spreads[at[k]] += variance * x[k] * (x[k] - 2.0 * centre)
         total_residual -= change * first
         shift -= change * first / total_curvature
-        posterior[PRECISION, j], posterior[PULL, j], posterior[CENTRE, j] = precision, pull, centre
-        posterior[MEAN, j], posterior[VARIANCE, j], posterior[INCLUSION, j] = mean, variance, inclusion
+        posterior[PRECISION, j] = precision
+        posterior[PULL, j] = pull
+        posterior[CENTRE, j] = centre
+        posterior[MEAN, j] = mean
+        posterior[VARIANCE, j] = variance
+        posterior[INCLUSION, j] = inclusion
 
     for i in range(n_rows):
         logits[i] += moved[i] + shift

@@ -14,7 +14,8 @@ from priorbench.core.kernels.runtime.fast_math import log
 from priorbench.core.kernels.runtime.jit import kernel, subroutine, wide
 from priorbench.core.kernels.runtime.simd import LANES, aligned_zeros, at_least, load, sqrt, store
 
-_WORDS, _LAG = 624, 397
+_WORDS = 624
+_LAG = 397
 _BATCH = 512  # points whose intermediate values fit the first-level cache
 _X, _Y, _RADIUS2, _RADIUS2_ERROR, _SCALE = range(5)
 
@@ -77,9 +78,11 @@ def _coordinate(high: Any, low: Any) -> float:
 @subroutine
 def _place_points(words: np.ndarray, count: int, points: np.ndarray, inside: np.ndarray) -> None:
     for i in range(count):
-        x, y = _coordinate(words[4 * i], words[4 * i + 1]), _coordinate(words[4 * i + 2], words[4 * i + 3])
+        x = _coordinate(words[4 * i], words[4 * i + 1])
+        y = _coordinate(words[4 * i + 2], words[4 * i + 3])
         radius2 = x * x + y * y
-        points[_X * _BATCH + i], points[_Y * _BATCH + i] = x, y
+        points[_X * _BATCH + i] = x
+        points[_Y * _BATCH + i] = y
         points[_RADIUS2 * _BATCH + i] = radius2
         points[_RADIUS2_ERROR * _BATCH + i] = radius2 - np.float32(radius2)
         inside[i] = (radius2 < 1.0) & (radius2 > 0.0)
@@ -107,7 +110,8 @@ def _fill(
                 position = 0
             taken = min(_WORDS - position, 4 * count - drawn)
             _temper(key[position : position + taken], words[drawn:])
-            position, drawn = position + taken, drawn + taken
+            position = position + taken
+            drawn = drawn + taken
         _place_points(words, count, points, inside)
         if filled == len(out) - 1:
             out[filled] = points[_SCALE * _BATCH] * points[_Y * _BATCH]
@@ -119,7 +123,8 @@ def _fill(
             out[slot + np.uint64(1)] = points[_SCALE * _BATCH + i] * points[_X * _BATCH + i]
             slot += np.uint64(2) * inside[i]
         filled = wide(slot)
-    x, y = _coordinate(words[0], words[1]), _coordinate(words[2], words[3])
+    x = _coordinate(words[0], words[1])
+    y = _coordinate(words[2], words[3])
     radius2 = x * x + y * y
     exact = math.sqrt(-2.0 * math.log(radius2) / radius2) * x if len(out) % 2 else 0.0
     return position, points[_SCALE * _BATCH] * points[_X * _BATCH], exact

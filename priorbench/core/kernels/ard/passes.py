@@ -25,13 +25,16 @@ from priorbench.core.kernels.runtime.simd import (
 )
 from priorbench.core.kernels.runtime.threads import for_each_range
 
-INTERCEPT, FEATURES = LANES - 1, LANES
-FOR_GRADIENT, FOR_ELBO = 0, 1
+INTERCEPT = LANES - 1
+FEATURES = LANES
+FOR_GRADIENT = 0
+FOR_ELBO = 1
 TILE_ROWS = 4 * LANES
 
 _SATURATED = 40.0  # a sigmoid is 0 or 1 from here on; going further would only make slow, subnormal numbers
 # Several distant streams keep more cache lines in flight than one does.
-_PREFETCH_STREAMS, _READ_STREAMS = 8, 16
+_PREFETCH_STREAMS = 8
+_READ_STREAMS = 16
 _READ_PIECE = 3_000_000
 
 
@@ -94,12 +97,14 @@ def dense_pass(
 ) -> float:
     """Add the gradient of rows `start` to `stop` (whole vectors) to `gradient`; return their log-likelihood."""
     X, origin = (rows.body, 0) if start < rows.tail_start else (rows.tail, rows.tail_start)
-    stride, width = rows.stride, weights.shape[1]
+    stride = rows.stride
+    width = weights.shape[1]
     log_likelihood = intercept_gradient = splat(0.0)
     for block in range(start, stop, LANES):
         first = (block - origin) * stride
         # Memory is kept busy throughout by asking for the next block, half in each of the two loops below.
-        ahead, asked = first + LANES * stride, 0
+        ahead = first + LANES * stride
+        asked = 0
         logits = elbo_logits = splat(0.0)
         for group in range(LANES // 4):
             at = first + 4 * group * stride
@@ -109,12 +114,22 @@ def dense_pass(
                     prefetch(X, ahead + _staggered(asked, stride))
                     prefetch(X, ahead + _staggered(asked + 1, stride))
                     asked += 2
-                u, v = load(weights, FEATURES + j), load(weights, width + FEATURES + j)
-                x0, x1 = load(X, at + j), load(X, at + stride + j)
-                x2, x3 = load(X, at + 2 * stride + j), load(X, at + 3 * stride + j)
-                a0, a1, a2, a3 = fma(x0, u, a0), fma(x1, u, a1), fma(x2, u, a2), fma(x3, u, a3)
-                b0, b1, b2, b3 = fma(x0, v, b0), fma(x1, v, b1), fma(x2, v, b2), fma(x3, v, b3)
-            logits, elbo_logits = push_totals(logits, a0, a1, a2, a3), push_totals(elbo_logits, b0, b1, b2, b3)
+                u = load(weights, FEATURES + j)
+                v = load(weights, width + FEATURES + j)
+                x0 = load(X, at + j)
+                x1 = load(X, at + stride + j)
+                x2 = load(X, at + 2 * stride + j)
+                x3 = load(X, at + 3 * stride + j)
+                a0 = fma(x0, u, a0)
+                a1 = fma(x1, u, a1)
+                a2 = fma(x2, u, a2)
+                a3 = fma(x3, u, a3)
+                b0 = fma(x0, v, b0)
+                b1 = fma(x1, v, b1)
+                b2 = fma(x2, v, b2)
+                b3 = fma(x3, v, b3)
+            logits = push_totals(logits, a0, a1, a2, a3)
+            elbo_logits = push_totals(elbo_logits, b0, b1, b2, b3)
 
         block_signs = load(signs, block)
         residuals = _residuals(block_signs, logits + weights[FOR_GRADIENT, INTERCEPT])
@@ -124,8 +139,10 @@ def dense_pass(
         store(gradient, 0, residuals)  # the lanes before the features serve as scratch
         for group in range(LANES // 4):
             at = first + 4 * group * stride
-            r0, r1 = splat(gradient[4 * group]), splat(gradient[4 * group + 1])
-            r2, r3 = splat(gradient[4 * group + 2]), splat(gradient[4 * group + 3])
+            r0 = splat(gradient[4 * group])
+            r1 = splat(gradient[4 * group + 1])
+            r2 = splat(gradient[4 * group + 2])
+            r3 = splat(gradient[4 * group + 3])
             for j in range(0, stride, LANES):
                 if rows.exceeds_cache:
                     prefetch(X, ahead + _staggered(asked, stride))
@@ -152,21 +169,37 @@ def tiled_pass(
 
     `sums` has a vector of zeros for each column, and is left so.
     """
-    X, n_features = rows.body, rows.stride
+    X = rows.body
+    n_features = rows.stride
     log_likelihood = intercept_gradient = splat(0.0)
     for tile in range(start, stop, TILE_ROWS):
         a0 = a1 = a2 = a3 = splat(weights[FOR_GRADIENT, INTERCEPT])
         b0 = b1 = b2 = b3 = splat(weights[FOR_ELBO, INTERCEPT])
         for j in range(n_features):
             at = tile * n_features + j * TILE_ROWS
-            u, v = splat(weights[FOR_GRADIENT, FEATURES + j]), splat(weights[FOR_ELBO, FEATURES + j])
-            x0, x1, x2, x3 = load(X, at), load(X, at + LANES), load(X, at + 2 * LANES), load(X, at + 3 * LANES)
-            a0, a1, a2, a3 = fma(x0, u, a0), fma(x1, u, a1), fma(x2, u, a2), fma(x3, u, a3)
-            b0, b1, b2, b3 = fma(x0, v, b0), fma(x1, v, b1), fma(x2, v, b2), fma(x3, v, b3)
+            u = splat(weights[FOR_GRADIENT, FEATURES + j])
+            v = splat(weights[FOR_ELBO, FEATURES + j])
+            x0 = load(X, at)
+            x1 = load(X, at + LANES)
+            x2 = load(X, at + 2 * LANES)
+            x3 = load(X, at + 3 * LANES)
+            a0 = fma(x0, u, a0)
+            a1 = fma(x1, u, a1)
+            a2 = fma(x2, u, a2)
+            a3 = fma(x3, u, a3)
+            b0 = fma(x0, v, b0)
+            b1 = fma(x1, v, b1)
+            b2 = fma(x2, v, b2)
+            b3 = fma(x3, v, b3)
 
-        s0, s1 = load(signs, tile), load(signs, tile + LANES)
-        s2, s3 = load(signs, tile + 2 * LANES), load(signs, tile + 3 * LANES)
-        r0, r1, r2, r3 = _residuals(s0, a0), _residuals(s1, a1), _residuals(s2, a2), _residuals(s3, a3)
+        s0 = load(signs, tile)
+        s1 = load(signs, tile + LANES)
+        s2 = load(signs, tile + 2 * LANES)
+        s3 = load(signs, tile + 3 * LANES)
+        r0 = _residuals(s0, a0)
+        r1 = _residuals(s1, a1)
+        r2 = _residuals(s2, a2)
+        r3 = _residuals(s3, a3)
         intercept_gradient = intercept_gradient + ((r0 + r1) + (r2 + r3))
         hinges = (_hinge(s0, b0) + _hinge(s1, b1)) + (_hinge(s2, b2) + _hinge(s3, b3))
         softenings = (_softening(s0, b0) * _softening(s1, b1)) * (_softening(s2, b2) * _softening(s3, b3))
@@ -194,11 +227,13 @@ def sparse_pass(
     elbo_logits = np.empty(LANES, np.float32)
     for block in range(start, stop, LANES):
         for lane in range(LANES):
-            logit, elbo_logit = weights[FOR_GRADIENT, INTERCEPT], weights[FOR_ELBO, INTERCEPT]
+            logit = weights[FOR_GRADIENT, INTERCEPT]
+            elbo_logit = weights[FOR_ELBO, INTERCEPT]
             for k in range(starts[block + lane], starts[block + lane + 1]):
                 logit += values[k] * weights[FOR_GRADIENT, features + columns[k]]
                 elbo_logit += values[k] * weights[FOR_ELBO, features + columns[k]]
-            gradient[lane], elbo_logits[lane] = logit, elbo_logit
+            gradient[lane] = logit
+            elbo_logits[lane] = elbo_logit
 
         block_signs = load(signs, block)
         residuals = _residuals(block_signs, load(gradient, 0))

@@ -21,7 +21,9 @@ STATE_ROWS = _ADAM + 4
 INTERCEPT_PRECISION = 1e-6
 _LOG_VARIANCE_FLOOR = -10.0
 _PRECISION_INTERVAL = 10
-_BETA_1, _BETA_2, _ADAM_EPSILON = 0.9, 0.999, 1e-8
+_BETA_1 = 0.9
+_BETA_2 = 0.999
+_ADAM_EPSILON = 1e-8
 
 
 class Workspace(NamedTuple):
@@ -57,7 +59,8 @@ def _spread_and_penalty(state: np.ndarray, ridge: float) -> float:
     width = state.shape[1]
     penalty = splat(0.0)
     for j in range(0, width, LANES):
-        mean, precision = load(state, MEAN * width + j), load(state, PRECISION * width + j)
+        mean = load(state, MEAN * width + j)
+        precision = load(state, PRECISION * width + j)
         log_variance = load(state, LOG_VARIANCE * width + j)
         sigma = exp(0.5 * log_variance)
         store(state, _SIGMA * width + j, sigma)
@@ -99,14 +102,16 @@ def _take_step(state: np.ndarray, step: int, n_draws: int, learning_rate: float,
     rate = learning_rate / (1.0 - math.pow(_BETA_1, step + 1.0))
     correction = 1.0 / (1.0 - math.pow(_BETA_2, step + 1.0))
     for j in range(0, width, LANES):
-        precision, sigma = load(state, PRECISION * width + j), load(state, _SIGMA * width + j)
+        precision = load(state, PRECISION * width + j)
+        sigma = load(state, _SIGMA * width + j)
         # Each slope is replaced by the ELBO's: by the mean, and by the log-variance.
         shrinkage = (precision + 2.0 * ridge) * load(state, MEAN * width + j)
         store(state, _SLOPE * width + j, load(state, _SLOPE * width + j) * (1.0 / n_draws) - shrinkage)
         pull = load(state, _NOISE_SLOPE * width + j) * (1.0 / n_draws) - precision * sigma
         store(state, _NOISE_SLOPE * width + j, 0.5 * fma(pull, sigma, 1.0))
     for row in (MEAN, LOG_VARIANCE):
-        first_at, second_at = (_ADAM + 2 * row) * width, (_ADAM + 2 * row + 1) * width
+        first_at = (_ADAM + 2 * row) * width
+        second_at = (_ADAM + 2 * row + 1) * width
         for j in range(0, width, LANES):
             slope = load(state, (_SLOPE + row) * width + j) * load(state, IS_WEIGHT * width + j)
             first = fma(_BETA_1, load(state, first_at + j), (1.0 - _BETA_1) * slope)
@@ -145,7 +150,9 @@ def pass_parts(dense: Any, sparse: Any, bounds: np.ndarray, work: Workspace, fir
     """Each part has its own sums, so threads may take any. One of `dense` and `sparse` is None, and is not compiled."""
     signs, _, weights, gradients, log_likelihoods, tile_sums = work
     for part in range(first, last):
-        start, stop, gradient = bounds[part], bounds[part + 1], gradients[part]
+        start = bounds[part]
+        stop = bounds[part + 1]
+        gradient = gradients[part]
         for j in range(0, len(gradient), LANES):
             store(gradient, j, splat(0.0))
         if dense is not None:

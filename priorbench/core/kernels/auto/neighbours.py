@@ -28,17 +28,24 @@ def _sum_bumps(
     n_dims = centres.shape[1]
     for group in range(first, stop):
         for k in range(len(starts) - 1):
-            total, last = splat(0.0), starts[k + 1] - 1
+            total = splat(0.0)
+            last = starts[k + 1] - 1
             # Four centres at a time share each load, and hide each other's latency.
             for centre in range(starts[k], last + 1, 4):
-                b, c, d = min(centre + 1, last), min(centre + 2, last), min(centre + 3, last)
+                b = min(centre + 1, last)
+                c = min(centre + 2, last)
+                d = min(centre + 3, last)
                 to_a = to_b = to_c = to_d = splat(0.0)
                 for dim in range(np.uint64(n_dims)):
                     point = load(groups, (group * n_dims + np.int64(dim)) * LANES)
-                    gap_a, gap_b = point - centres[centre, dim], point - centres[b, dim]
-                    gap_c, gap_d = point - centres[c, dim], point - centres[d, dim]
-                    to_a, to_b = fma(gap_a, gap_a, to_a), fma(gap_b, gap_b, to_b)
-                    to_c, to_d = fma(gap_c, gap_c, to_c), fma(gap_d, gap_d, to_d)
+                    gap_a = point - centres[centre, dim]
+                    gap_b = point - centres[b, dim]
+                    gap_c = point - centres[c, dim]
+                    gap_d = point - centres[d, dim]
+                    to_a = fma(gap_a, gap_a, to_a)
+                    to_b = fma(gap_b, gap_b, to_b)
+                    to_c = fma(gap_c, gap_c, to_c)
+                    to_d = fma(gap_d, gap_d, to_d)
                 lane = centre - group * LANES
                 total = _add_bump(total, to_a, masks, lane)
                 if centre + 1 <= last:
@@ -57,13 +64,15 @@ def class_bump_sums(points: np.ndarray | None, centres: np.ndarray, class_sizes:
     """
     masks = np.ones(2 * LANES + 1, np.float32)
     if points is None:
-        points, masks[LANES] = centres, 0
+        points = centres
+        masks[LANES] = 0
     n_points, n_dims = points.shape
     n_groups = padded(n_points) // LANES
     groups = aligned_zeros(n_groups, n_dims, LANES)  # one point to a lane
     groups[np.arange(n_points) // LANES, :, np.arange(n_points) % LANES] = points
     sums = aligned_zeros(n_groups, len(class_sizes), LANES)
-    centres, starts = as_input(centres, np.float32), as_input(np.append(0, np.cumsum(class_sizes)), np.intp)
+    centres = as_input(centres, np.float32)
+    starts = as_input(np.append(0, np.cumsum(class_sizes)), np.intp)
     for_each_range(
         lambda first, stop: _sum_bumps(groups, first, stop, centres, starts, masks, sums),
         n_groups,

@@ -37,7 +37,9 @@ def _assign(
     for i in range(len(inverse)):
         inverse[i] = 1.0 / inverse[i]
     for k in range(bag.shape[0]):
-        share, likelihoods, count = q[k], bag[k, first : first + TILE], 0.0
+        share = q[k]
+        likelihoods = bag[k, first : first + TILE]
+        count = 0.0
         for i in range(len(inverse)):
             probability = share * likelihoods[i] * inverse[i]
             soft[k, i] = probability + 1e-15  # products of smaller ones would be subnormal, which is slow
@@ -54,11 +56,21 @@ def _add_overlap(soft: np.ndarray, n_rows: int, overlap: np.ndarray) -> None:
         for j in range(0, k + 2, 4):
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0.0)
             for i in range(0, n_rows, LANES):
-                a, b, at = load(soft, k * TILE + i), load(soft, (k + 1) * TILE + i), j * TILE + i
-                c0, c1 = load(soft, at), load(soft, at + TILE)
-                c2, c3 = load(soft, at + 2 * TILE), load(soft, at + 3 * TILE)
-                a0, a1, a2, a3 = fma(a, c0, a0), fma(a, c1, a1), fma(a, c2, a2), fma(a, c3, a3)
-                b0, b1, b2, b3 = fma(b, c0, b0), fma(b, c1, b1), fma(b, c2, b2), fma(b, c3, b3)
+                a = load(soft, k * TILE + i)
+                b = load(soft, (k + 1) * TILE + i)
+                at = j * TILE + i
+                c0 = load(soft, at)
+                c1 = load(soft, at + TILE)
+                c2 = load(soft, at + 2 * TILE)
+                c3 = load(soft, at + 3 * TILE)
+                a0 = fma(a, c0, a0)
+                a1 = fma(a, c1, a1)
+                a2 = fma(a, c2, a2)
+                a3 = fma(a, c3, a3)
+                b0 = fma(b, c0, b0)
+                b1 = fma(b, c1, b1)
+                b2 = fma(b, c2, b2)
+                b3 = fma(b, c3, b3)
             sums = total(a0), total(a1), total(a2), total(a3), total(b0), total(b1), total(b2), total(b3)
             for place in range(4):
                 overlap[k, j + place] += sums[place]
@@ -79,11 +91,13 @@ def _tally(
 
 @kernel()
 def _objective(density: np.ndarray, q: np.ndarray, pseudo: np.ndarray) -> float:
-    value, product = 0.0, 1.0
+    value = 0.0
+    product = 1.0
     for i in range(len(density)):
         product *= density[i]  # one logarithm for many rows
         if product < 1e-200:
-            value, product = value + math.log(product), 1.0
+            value = value + math.log(product)
+            product = 1.0
     for k in range(len(q)):
         value += pseudo[k] * math.log(q[k])
     return value + math.log(product)
@@ -105,7 +119,9 @@ def _inverse_entry(factor: np.ndarray, k: int, column: np.ndarray) -> float:
     """Entry (k, k) of the inverse of factor @ factor.T. `column` is scratch, of one number for each class."""
     square = 0.0
     for j in range(k, len(column)):
-        entry, row, known = 1.0 if j == k else 0.0, factor[j, k:j], column[k:j]
+        entry = 1.0 if j == k else 0.0
+        row = factor[j, k:j]
+        known = column[k:j]
         for i in range(j - k):
             entry -= row[i] * known[i]
         column[j] = entry / factor[j, j]
@@ -118,7 +134,8 @@ def _advance(
     bag: np.ndarray, pseudo: np.ndarray, step: np.ndarray, value: float, q: np.ndarray, density: np.ndarray
 ) -> float:
     """Move q by the relative `step`, halved until the objective does not fall, and return the new objective."""
-    start, length = q.copy(), 1.0
+    start = q.copy()
+    length = 1.0
     for k in range(len(q)):
         if step[k] * length < -0.99:
             length = -0.99 / step[k]
@@ -153,10 +170,16 @@ def find_peaks(
 
     Likelihoods must lie from 1e-100 to 1. `soft` is float32 zeros (classes rounded up to fours, TILE).
     """
-    n_classes, size = likelihoods.shape[1], bags.shape[1]
-    bag, density = np.empty((n_classes, size)), np.empty(size)
-    q, step, diagonal = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
-    pseudo, factor, no_factor = np.empty(n_classes), np.empty((len(soft), len(soft))), np.empty((0, 0))
+    n_classes = likelihoods.shape[1]
+    size = bags.shape[1]
+    bag = np.empty((n_classes, size))
+    density = np.empty(size)
+    q = np.empty(n_classes)
+    step = np.empty(n_classes)
+    diagonal = np.empty(n_classes)
+    pseudo = np.empty(n_classes)
+    factor = np.empty((len(soft), len(soft)))
+    no_factor = np.empty((0, 0))
     for b in range(len(bags)):
         for i in range(size):
             row = bags[b, i]
@@ -164,7 +187,8 @@ def find_peaks(
                 bag[k, i] = likelihoods[row, k]
         q.fill(1.0 / n_classes)
         for prior in range(len(alphas)):
-            found, mass = counts[b, prior], float(size)
+            found = counts[b, prior]
+            mass = float(size)
             for k in range(n_classes):
                 pseudo[k] = alphas[prior, k] * discounts[b]
                 mass += pseudo[k]

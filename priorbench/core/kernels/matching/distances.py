@@ -16,7 +16,8 @@ def add_gaps(
 
     `centres` are sorted, and `order` sorts `values`. Between two centres each sum is linear in the value.
     """
-    slopes, offsets = np.zeros(n_classes), np.zeros(n_classes)
+    slopes = np.zeros(n_classes)
+    offsets = np.zeros(n_classes)
     for i in range(len(centres)):
         slopes[labels[i]] -= 1.0
         offsets[labels[i]] += centres[i]

@@ -18,7 +18,8 @@ def fill_bags(
     for b in range(bags.shape[0]):
         filled = 0
         for k in range(counts.shape[1]):
-            first, available = starts[k], starts[k + 1] - starts[k]
+            first = starts[k]
+            available = starts[k + 1] - starts[k]
             for drawn in range(counts[b, k]):
                 taken = 0 if replace else drawn
                 scaled = uniforms[b, filled] * (available - taken)
@@ -26,7 +27,8 @@ def fill_bags(
                 pick = first + taken + whole
                 row = rows[pick]
                 if not replace:
-                    rows[pick], rows[first + drawn] = rows[first + drawn], row
+                    rows[pick] = rows[first + drawn]
+                    rows[first + drawn] = row
                     swapped_with[drawn] = pick
                 place = int((scaled - whole) * (filled + 1))
                 bags[b, filled] = bags[b, place]

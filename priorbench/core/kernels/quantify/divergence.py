@@ -18,7 +18,9 @@ MAX_STEPS = 1000
 _TINY = 1e-100  # keeps the logarithms and quotients of empty cells finite
 _ROUNDED_CUSP = 1e-22  # under a root, which has no slope at 0
 _LEAST_KEPT = 0.02  # of its mass in one step, for a cell that the bag fills: the slope is infinite at 0
-_CONVERGED_GAIN, _ROUGH_GAIN = 1e-12, 1e-3  # for each histogram
+# for each histogram
+_CONVERGED_GAIN = 1e-12
+_ROUGH_GAIN = 1e-3
 _CELLS_IN_CACHE = 256
 
 
@@ -43,13 +45,16 @@ def _loss(
             terms[f] = gap * gap
     elif kind == TOPSOE:
         for f in range(len(mixture)):
-            m, q = mixture[f], target[f] + _TINY
+            m = mixture[f]
+            q = target[f] + _TINY
             terms[f] = m * math.log(2.0 * m / (m + q)) + q * math.log(2.0 * q / (m + q))
     else:
         for f in range(len(mixture)):
-            m, q = mixture[f], target[f] + _TINY
+            m = mixture[f]
+            q = target[f] + _TINY
             terms[f] = m - q + q * math.log(q / m)
-    width, loss = len(mixture) // len(totals), 0.0
+    width = len(mixture) // len(totals)
+    loss = 0.0
     for histogram in range(len(totals)):
         total = 0.0
         for f in range(width):
@@ -67,15 +72,19 @@ def _derivatives(
         for f in range(len(mixture)):
             inverse = 1.0 / math.sqrt(mixture[f])
             ratio = target[f] * inverse
-            slopes[f], curvatures[f] = 1.0 - ratio, 0.5 * ratio * inverse * inverse
+            slopes[f] = 1.0 - ratio
+            curvatures[f] = 0.5 * ratio * inverse * inverse
     elif kind == TOPSOE:
         for f in range(len(mixture)):
-            m, q = mixture[f], target[f]
-            slopes[f], curvatures[f] = math.log(2.0 * m / (m + q)), q / (m * (m + q))
+            m = mixture[f]
+            q = target[f]
+            slopes[f] = math.log(2.0 * m / (m + q))
+            curvatures[f] = q / (m * (m + q))
     else:
         for f in range(len(mixture)):
             ratio = target[f] / mixture[f]
-            slopes[f], curvatures[f] = 1.0 - ratio, ratio / mixture[f]
+            slopes[f] = 1.0 - ratio
+            curvatures[f] = ratio / mixture[f]
 
 
 @kernel(fastmath=True)
@@ -124,15 +133,26 @@ def descend(
     A sum of several Hellinger distances is not convex. Its descent starts from the minimum of the sum of their
     squares, which is, and replaces each root by its tangent, which lies above it.
     """
-    (n_classes, n_cells), unfinished = classes.shape, 0
+    (n_classes, n_cells) = classes.shape
+    unfinished = 0
     factor, free, solution, correction = scratch
-    mixture, proposed, trial = np.empty(n_cells), np.empty(n_cells), np.empty(n_cells)
-    slopes, curvatures, totals = np.empty(n_cells), np.empty(n_cells), np.empty(n_histograms)
-    gradient, linear, proposal = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
-    hessian, centred = np.empty((n_classes, n_classes)), np.empty((n_classes, _CELLS_IN_CACHE))
-    width, has_roots = n_cells // n_histograms, kind == HELLINGER and n_histograms > 1
+    mixture = np.empty(n_cells)
+    proposed = np.empty(n_cells)
+    trial = np.empty(n_cells)
+    slopes = np.empty(n_cells)
+    curvatures = np.empty(n_cells)
+    totals = np.empty(n_histograms)
+    gradient = np.empty(n_classes)
+    linear = np.empty(n_classes)
+    proposal = np.empty(n_classes)
+    hessian = np.empty((n_classes, n_classes))
+    centred = np.empty((n_classes, _CELLS_IN_CACHE))
+    width = n_cells // n_histograms
+    has_roots = kind == HELLINGER and n_histograms > 1
     for bag in range(len(targets)):
-        x, target, rooted = shares[bag], targets[bag], n_cells < 0
+        x = shares[bag]
+        target = targets[bag]
+        rooted = n_cells < 0
         for k in range(n_classes):
             proposal[k] = x[k]
         _mix(classes, x, mixture)
@@ -152,14 +172,16 @@ def descend(
                 for k in range(n_classes):
                     linear[j] += hessian[j, k] * x[k]
             minimise_quadratic(hessian, linear, n_cells > 0, proposal, factor, free, solution, correction)
-            gain, total = 0.0, 0.0
+            gain = 0.0
+            total = 0.0
             for k in range(n_classes):
                 total += proposal[k]
             for k in range(n_classes):
                 proposal[k] /= total
                 gain += gradient[k] * (x[k] - proposal[k])
             _mix(classes, proposal, proposed)
-            length, before = 1.0, loss
+            length = 1.0
+            before = loss
             for f in range(n_cells):
                 if proposed[f] < _LEAST_KEPT * mixture[f] and target[f] > 0.0:
                     length = 1.0 - _LEAST_KEPT
@@ -203,10 +225,14 @@ def _loss_at(
 @kernel()
 def search_grid(kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, shares: np.ndarray) -> None:
     """The second of two classes' share: the first best of GRID_POINTS from 0 to 1."""
-    mixture, terms, totals = np.empty(classes.shape[1]), np.empty(classes.shape[1]), np.empty(n_histograms)
+    mixture = np.empty(classes.shape[1])
+    terms = np.empty(classes.shape[1])
+    totals = np.empty(n_histograms)
     step = 1.0 / (GRID_POINTS - 1)
     for bag in range(len(targets)):
-        target, low, high = targets[bag], 0, GRID_POINTS - 1
+        target = targets[bag]
+        low = 0
+        high = GRID_POINTS - 1
         while n_histograms == 1 and low < high:  # a convex loss, so the sign of one difference halves the range
             middle = (low + high) // 2
             here = _loss_at(middle * step, kind, classes, target, mixture, terms, totals)
@@ -218,7 +244,8 @@ def search_grid(kind: int, classes: np.ndarray, n_histograms: int, targets: np.n
         for point in range(low, high + 1):
             loss = _loss_at(point * step, kind, classes, target, mixture, terms, totals)
             if loss < least:
-                least, shares[bag] = loss, point * step
+                least = loss
+                shares[bag] = point * step
 
 
 @kernel()  # without fastmath, so that a bag rounds alike in any lane
@@ -227,7 +254,9 @@ def _hellinger_at(shares: np.ndarray, classes: np.ndarray, cells: np.ndarray, lo
     for bag in range(len(shares)):
         losses[bag] = 0.0
     for f in range(len(cells)):
-        first, second, target = classes[0, f], classes[1, f], cells[f]
+        first = classes[0, f]
+        second = classes[1, f]
+        target = cells[f]
         for bag in range(len(shares)):
             gap = math.sqrt((1.0 - shares[bag]) * first + shares[bag] * second + _TINY) - target[bag]
             losses[bag] += gap * gap
@@ -238,14 +267,21 @@ def search_thirds(
     kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, tolerance: float, shares: np.ndarray
 ) -> None:
     """The second of two classes' share, by dropping the worse third of its range until that is below `tolerance`."""
-    mixture, terms, totals = np.empty(classes.shape[1]), np.empty(classes.shape[1]), np.empty(n_histograms)
-    n_bags, cells = len(targets), targets.T.copy()
-    low, high, thirds, losses = np.zeros(n_bags), np.ones(n_bags), np.empty((2, n_bags)), np.empty((2, n_bags))
+    mixture = np.empty(classes.shape[1])
+    terms = np.empty(classes.shape[1])
+    totals = np.empty(n_histograms)
+    n_bags = len(targets)
+    cells = targets.T.copy()
+    low = np.zeros(n_bags)
+    high = np.ones(n_bags)
+    thirds = np.empty((2, n_bags))
+    losses = np.empty((2, n_bags))
     width = 1.0
     while width >= tolerance:  # all bags step together, so that a vector lane is a bag
         for bag in range(n_bags):
             third = (high[bag] - low[bag]) / 3.0
-            thirds[0, bag], thirds[1, bag] = low[bag] + third, high[bag] - third
+            thirds[0, bag] = low[bag] + third
+            thirds[1, bag] = high[bag] - third
         for side in range(2):
             if kind == HELLINGER and n_histograms == 1:
                 _hellinger_at(thirds[side], classes, cells, losses[side])
@@ -254,7 +290,8 @@ def search_thirds(
                     losses[side, bag] = _loss_at(thirds[side, bag], kind, classes, targets[bag], mixture, terms, totals)
         for bag in range(n_bags):
             falls = losses[0, bag] > losses[1, bag]
-            low[bag], high[bag] = thirds[0, bag] if falls else low[bag], high[bag] if falls else thirds[1, bag]
+            low[bag] = thirds[0, bag] if falls else low[bag]
+            high[bag] = high[bag] if falls else thirds[1, bag]
         width -= width / 3.0
     for bag in range(n_bags):
         shares[bag] = (low[bag] + high[bag]) / 2.0

@@ -34,7 +34,8 @@ def run_passes(
         if converged[bag]:
             continue
         n_tiles = fill_tiles(posteriors, bags[bag], values, repeats, rows, draws)
-        prior, weight = priors[bag], weights[bag]
+        prior = priors[bag]
+        weight = weights[bag]
         for done in range(first_pass + 1, last_pass + 1):
             for k in range(n_classes):
                 weight[k] = prior[k] / source[k]

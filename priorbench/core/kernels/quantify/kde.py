@@ -40,14 +40,18 @@ def sum_kernels(
 
     The result is `sums` · 2 ** −`nearest`, so it cannot underflow. Queries and results are flat tiles.
     """
-    width, n_classes = centres.shape[1], len(scales)
+    width = centres.shape[1]
+    n_classes = len(scales)
     for tile in range(len(queries) // (width * LANES)):
         for k in range(n_classes):
-            least, total = spread(1e300), spread(0.0)
+            least = spread(1e300)
+            total = spread(0.0)
             for start in range(bounds[k], bounds[k + 1], BLOCK):
-                count, before = min(BLOCK, bounds[k + 1] - start), least
+                count = min(BLOCK, bounds[k + 1] - start)
+                before = least
                 for i in range(count):
-                    centre, distance = np.uint64(start + i), spread(0.0)
+                    centre = np.uint64(start + i)
+                    distance = spread(0.0)
                     for j in range(width):
                         gap = load(queries, (tile * width + j) * LANES) - spread(centres[centre, j])
                         distance = distance + gap * gap

@@ -25,8 +25,14 @@ def _numpy_sum(values: np.ndarray) -> float:
     whole = len(values) - len(values) % 8
     a = b = c = d = e = f = g = h = 0.0
     for i in range(0, whole, 8):
-        a, b, c, d = a + values[i], b + values[i + 1], c + values[i + 2], d + values[i + 3]
-        e, f, g, h = e + values[i + 4], f + values[i + 5], g + values[i + 6], h + values[i + 7]
+        a = a + values[i]
+        b = b + values[i + 1]
+        c = c + values[i + 2]
+        d = d + values[i + 3]
+        e = e + values[i + 4]
+        f = f + values[i + 5]
+        g = g + values[i + 6]
+        h = h + values[i + 7]
     total = ((a + b) + (c + d)) + ((e + f) + (g + h))
     for i in range(whole, len(values)):
         total += values[i]
@@ -45,10 +51,12 @@ def _label_by_definition(
         scratch[k] = posteriors[row, k] * (scratch[k] / total / source[k])
     total = _numpy_sum(scratch)
     total = total if total > FLOOR else FLOOR
-    best, label = -1.0, 0
+    best = -1.0
+    label = 0
     for k in range(len(counts)):
         if scratch[k] / total > best:
-            best, label = scratch[k] / total, k
+            best = scratch[k] / total
+            label = k
     return label
 
 
@@ -57,18 +65,22 @@ def fill_shortlists(posteriors: np.ndarray, values: np.ndarray, classes: np.ndar
     """Write each row's SHORTLIST + 1 largest values, falling, and their classes, into zeros."""
     for row in range(len(posteriors)):
         for k in range(posteriors.shape[1]):
-            value, place = posteriors[row, k], SHORTLIST
+            value = posteriors[row, k]
+            place = SHORTLIST
             if value > values[row, place]:
                 while place > 0 and value > values[row, place - 1]:
-                    values[row, place], classes[row, place] = values[row, place - 1], classes[row, place - 1]
+                    values[row, place] = values[row, place - 1]
+                    classes[row, place] = classes[row, place - 1]
                     place -= 1
-                values[row, place], classes[row, place] = value, k
+                values[row, place] = value
+                classes[row, place] = k
 
 
 @kernel(inline=True)
 def _weigh(counts: np.ndarray, source: np.ndarray, n_rows: int, weights: np.ndarray) -> tuple[float, float]:
     """Returns the largest weight, and a count above any that the definition floors, now or after `n_rows` more."""
-    floored, heaviest = FLOOR * CLEAR_LEAD * (_numpy_sum(counts) + n_rows), 0.0
+    floored = FLOOR * CLEAR_LEAD * (_numpy_sum(counts) + n_rows)
+    heaviest = 0.0
     for k in range(len(counts)):
         weights[k] = (counts[k] if counts[k] > floored else floored) / source[k]
         heaviest = weights[k] if weights[k] > heaviest else heaviest
@@ -99,12 +111,14 @@ def label_rows(
         row = rows[i]
         label = np.uint64(top[row])
         if len(short_values):  # without a branch: who leads cannot be predicted
-            lead, second = 0.0, short_values[row, SHORTLIST] * heaviest
+            lead = 0.0
+            second = short_values[row, SHORTLIST] * heaviest
             for place in range(SHORTLIST):
                 rival = np.uint64(short_classes[row, place])
                 product = short_values[row, place] * weights[rival]
                 label = rival if product > lead else label
-                second, lead = max(second, min(product, lead)), max(product, lead)
+                second = max(second, min(product, lead))
+                lead = max(product, lead)
             is_clear = second < lead * _CLOSE
         else:
             is_clear = rivalry[row] * heaviest < weights[label]
@@ -114,7 +128,8 @@ def label_rows(
             for k in range(len(counts)):
                 score = np.float64(posteriors[row, k] * weights[k]).view(np.int64)
                 best = score if score > best else best
-            close, leaders = np.int64(best).view(np.float64) * _CLOSE, 0
+            close = np.int64(best).view(np.float64) * _CLOSE
+            leaders = 0
             for k in range(len(counts)):
                 leaders += k + _ONE_LEADER if posteriors[row, k] * weights[k] >= close else 0
             label = np.uint64(leaders - _ONE_LEADER)
@@ -154,7 +169,8 @@ def finish_order(
                 if _precedes(posteriors, confidence, rows[middle], rows[middle - 1]):
                     for i in range(width):
                         spare[i] = rows[middle - width + i]
-                    left, right = 0, middle
+                    left = 0
+                    right = middle
                     while left < width:
                         target = right - width + left
                         if (
@@ -224,7 +240,8 @@ def split_bags(
             buckets[rank[row] >> shift] += 1
             confident[bag, top[row]] += 1
         # Only the buckets that reach the threshold need sorting.
-        digit, reached = (len(order) - 1) >> shift, 0
+        digit = (len(order) - 1) >> shift
+        reached = 0
         while digit > 0:
             reached += buckets[digit]
             if reached > below + 1 if below >= 0 else confidence[order[digit << shift]] >= tau:
@@ -279,8 +296,12 @@ def label_bags(
     """
     pool = posteriors, top, rivalry, short_values, short_classes
     for bag in range(len(bags)):
-        rows, running, final, tally = doubtful[bag], counts[bag], labels[min(bag, len(labels) - 1)], tallies[bag]
-        first, n_rows = 0, n_doubtful[bag]
+        rows = doubtful[bag]
+        running = counts[bag]
+        final = labels[min(bag, len(labels) - 1)]
+        tally = tallies[bag]
+        first = 0
+        n_rows = n_doubtful[bag]
         if n_rows == bags.shape[1]:  # no confident row: the first is corrected with the source prior itself
             running[_label_by_definition(posteriors, rows[0], prior, 1.0, source, scratch)] += 1.0
             first = 1
@@ -291,7 +312,8 @@ def label_bags(
                 heaviest, floored = _weigh(running, source, 0, weights)
                 for k in range(len(running)):
                     scratch[k] = weights[k] if running[k] > floored and len(labels) < len(bags) else 0.0
-                first, n_rows = 0, 0
+                first = 0
+                n_rows = 0
                 for i in range(len(rows)):
                     rows[np.uint64(n_rows)] = row = bags[bag, i]
                     n_rows += wide(not rivalry[row] * heaviest < scratch[top[row]])

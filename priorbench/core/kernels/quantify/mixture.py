@@ -23,7 +23,8 @@ def _sum_curvature(
     values: np.ndarray, repeats: np.ndarray, mixtures: np.ndarray, n_tiles: int, n_classes: int, sums: np.ndarray
 ) -> None:
     for tile in range(n_tiles):
-        start, at = tile * n_classes * LANES, 0
+        start = tile * n_classes * LANES
+        at = 0
         mixture = load(mixtures, tile * LANES)
         scale = load(repeats, tile * LANES) / (mixture * mixture)
         for j in range(n_classes):
@@ -64,10 +65,13 @@ def run_steps(
     scratch: tuple,
 ) -> None:
     """Advance the `proportions` of the bags that have not converged. The first steps are cheap EM passes."""
-    n_classes, size = likelihoods.shape[1], bags.shape[1]
+    n_classes = likelihoods.shape[1]
+    size = bags.shape[1]
     values, repeats, mixtures, sums, rows, draws = tiles
     factor, free, target, correction = scratch
-    pull, linear, proposal = vectors[0], vectors[1], vectors[2]
+    pull = vectors[0]
+    linear = vectors[1]
+    proposal = vectors[2]
     for bag in range(len(bags)):
         if converged[bag]:
             continue
@@ -94,7 +98,8 @@ def run_steps(
                 linear[j] = 2.0 * pull[j] - 1.0 + ridge * q[j]  # the Hessian times q is `pull`
             minimise_quadratic(hessian, linear, False, proposal, factor, free, target, correction)
             loss = _largest_loss(values, mixtures, n_tiles, proposal)
-            length, gain = _LARGEST_LOSS / loss if loss > _LARGEST_LOSS else 1.0, 0.0
+            length = _LARGEST_LOSS / loss if loss > _LARGEST_LOSS else 1.0
+            gain = 0.0
             for k in range(n_classes):
                 gain += (pull[k] - 1.0) * (proposal[k] - q[k])
                 q[k] = (1.0 - length) * q[k] + length * proposal[k]

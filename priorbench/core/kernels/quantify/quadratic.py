@@ -33,10 +33,13 @@ def _remove(factor: np.ndarray, free: np.ndarray, size: int, position: int) -> N
             factor[i, j] = factor[i + 1, j]
     for j in range(position, size - 1):
         length = math.sqrt(factor[j, j] * factor[j, j] + factor[j, j + 1] * factor[j, j + 1])
-        cosine, sine = factor[j, j] / length, factor[j, j + 1] / length
+        cosine = factor[j, j] / length
+        sine = factor[j, j + 1] / length
         for i in range(j, size - 1):
-            left, right = factor[i, j], factor[i, j + 1]
-            factor[i, j], factor[i, j + 1] = cosine * left + sine * right, cosine * right - sine * left
+            left = factor[i, j]
+            right = factor[i, j + 1]
+            factor[i, j] = cosine * left + sine * right
+            factor[i, j + 1] = cosine * right - sine * left
 
 
 @kernel(fastmath=True)
@@ -54,23 +57,28 @@ def minimise_quadratic(
 
     The Hessian is positive definite. The last four arguments are scratch space.
     """
-    n, size = len(x), wide(0)
+    n = len(x)
+    size = wide(0)
     for k in range(n):
         if x[k] > 0.0:
             _append(hessian, factor, free, size, k)
             size += 1
     for _ in range(20 * n):  # a solution takes about n steps; only rounding can make it cycle, at the minimum
         for i in range(size):
-            target[i], correction[i] = linear[free[i]], 1.0
-        total, multiplier = solve_factored(factor, size, target)[0], 0.0
+            target[i] = linear[free[i]]
+            correction[i] = 1.0
+        total = solve_factored(factor, size, target)[0]
+        multiplier = 0.0
         if on_simplex:
             multiplier = (1.0 - total) / solve_factored(factor, size, correction)[0]
-        step, blocking = 1.0, wide(-1)
+        step = 1.0
+        blocking = wide(-1)
         for i in range(size):
             target[i] += multiplier * correction[i]
             now = x[free[i]]
             if target[i] < 0.0 and now <= step * (now - target[i]):
-                step, blocking = now / (now - target[i]), i
+                step = now / (now - target[i])
+                blocking = i
         for i in range(size):
             x[free[i]] = max(0.0, (1.0 - step) * x[free[i]] + step * target[i])
         if blocking >= 0:
@@ -82,14 +90,16 @@ def minimise_quadratic(
             target[k] = 0.0
         for i in range(size):
             target[free[i]] = 1.0
-        steepest, entering = _SLOPE_TOLERANCE, wide(-1)
+        steepest = _SLOPE_TOLERANCE
+        entering = wide(-1)
         for k in range(n):
             if target[k] == 0.0:
                 descent = linear[k] + multiplier
                 for j in range(n):
                     descent -= hessian[k, j] * x[j]
                 if descent > steepest:
-                    steepest, entering = descent, k
+                    steepest = descent
+                    entering = k
         if entering < 0:
             return
         _append(hessian, factor, free, size, entering)

@@ -17,7 +17,11 @@ def summarise_rows(
     Returns the first row that is no probability distribution, or -1.
     """
     for row in range(np.uint64(start), np.uint64(stop)):
-        total, lowest, best, second, leader = 0.0, 0.0, 0.0, 0.0, 0
+        total = 0.0
+        lowest = 0.0
+        best = 0.0
+        second = 0.0
+        leader = 0
         for k in range(posteriors.shape[1]):
             value = posteriors[row, k]
             total += value
@@ -28,7 +32,9 @@ def summarise_rows(
             best = value if value > best else best
         if lowest < 0.0 or not abs(total - 1.0) <= SUM_TOLERANCE:
             return wide(row)
-        top[row], confidence[row], rivalry[row] = leader, best, second / best * CLEAR_LEAD
+        top[row] = leader
+        confidence[row] = best
+        rivalry[row] = second / best * CLEAR_LEAD
     return -1
 
 
@@ -37,7 +43,8 @@ def checked_mean(posteriors: np.ndarray, mean: np.ndarray) -> int:
     """Write the normalised mean row into zeros. Returns the first row that is no probability distribution, or -1."""
     grand_total = 0.0
     for row in range(posteriors.shape[0]):
-        total, negatives = 0.0, 0
+        total = 0.0
+        negatives = 0
         for k in range(posteriors.shape[1]):
             value = posteriors[row, k]
             total += value
@@ -57,7 +64,10 @@ def sum_rows(posteriors: np.ndarray, bags: np.ndarray, sums: np.ndarray) -> None
     size = bags.shape[1]
     for bag in range(len(bags)):
         for i in range(0, size - 3, 4):  # four at a time: their cache misses overlap
-            a, b, c, d = bags[bag, i], bags[bag, i + 1], bags[bag, i + 2], bags[bag, i + 3]
+            a = bags[bag, i]
+            b = bags[bag, i + 1]
+            c = bags[bag, i + 2]
+            d = bags[bag, i + 3]
             for k in range(posteriors.shape[1]):
                 sums[bag, k] += (posteriors[a, k] + posteriors[b, k]) + (posteriors[c, k] + posteriors[d, k])
         for i in range(size - size % 4, size):
@@ -87,5 +97,6 @@ def weighted_top(
                 for k in range(weights.shape[1]):
                     score = posteriors[row, k] * weights[bag, k]
                     if score > best:
-                        best, label = score, k
+                        best = score
+                        label = k
             labels[bag, i] = label

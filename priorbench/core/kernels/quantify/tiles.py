@@ -33,9 +33,11 @@ class Tiles(NamedTuple):
 def empty_tiles(pool_size: int, bag_size: int, n_classes: int) -> Tiles:
     padded = -(-min(pool_size, bag_size) // LANES) * LANES
     memory = aligned(padded * (n_classes + 2) + n_classes * PARTS)
-    values, rest = memory[: padded * n_classes], memory[padded * n_classes :]
+    values = memory[: padded * n_classes]
+    rest = memory[padded * n_classes :]
     rest[2 * padded :] = 0.0
-    rows, draws = np.empty(padded + 1, np.uint64), np.zeros(pool_size, np.uint32)
+    rows = np.empty(padded + 1, np.uint64)
+    draws = np.zeros(pool_size, np.uint32)
     return Tiles(values, rest[:padded], rest[padded : 2 * padded], rest[2 * padded :], rows, draws)
 
 
@@ -49,14 +51,17 @@ def fill_tiles(
     for i in range(len(bag)):  # without a branch: whether a row is new cannot be predicted
         row = bag[i]
         seen = draws[row]
-        rows[np.uint64(distinct)], draws[row] = row, seen + 1
+        rows[np.uint64(distinct)] = row
+        draws[row] = seen + 1
         distinct += int(seen == 0)
     for i in range(distinct):
         row = rows[i]
-        repeats[i], draws[row] = draws[row], 0
+        repeats[i] = draws[row]
+        draws[row] = 0
         rows[i] = row * np.uint64(n_classes)  # from here on, where the row starts
     while distinct % LANES:
-        rows[distinct], repeats[distinct] = rows[0], 0.0
+        rows[distinct] = rows[0]
+        repeats[distinct] = 0.0
         distinct += 1
     in_blocks = n_classes - n_classes % PARTS
     for first in range(0, distinct, LANES):

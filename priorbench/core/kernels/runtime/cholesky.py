@@ -8,7 +8,8 @@ from priorbench.core.kernels.runtime.jit import kernel
 @kernel(fastmath=True)
 def solve_factored(factor: np.ndarray, size: int, vector: np.ndarray) -> tuple[float, float]:
     """Overwrite `vector` with x in L Lᵀ x = vector, for the leading block L of `factor`. Returns Σx and vector · x."""
-    total, product = 0.0, 0.0
+    total = 0.0
+    product = 0.0
     for i in range(size):
         rest = vector[i]
         for j in range(i):

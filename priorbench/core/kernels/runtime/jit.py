@@ -76,7 +76,9 @@ class _CodeFiles:
     """
 
     def __init__(self, folder: Path, stem: str, digest: str) -> None:
-        self.folder, self.stem, self.digest = folder, stem, digest
+        self.folder = folder
+        self.stem = stem
+        self.digest = digest
 
     def _path(self, key: object) -> Path:
         name = hashlib.sha256(repr((key, self.digest, numba.__version__, np.__version__)).encode()).hexdigest()
@@ -87,7 +89,8 @@ class _CodeFiles:
             stored = self._path(key).read_bytes()
         except OSError:
             return None
-        checksum, code = stored[:32], stored[32:]
+        checksum = stored[:32]
+        code = stored[32:]
         return pickle.loads(code) if hashlib.sha256(code).digest() == checksum else None
 
     def save(self, key: object, data: object) -> None:
@@ -103,7 +106,8 @@ class _CodeFiles:
     def turn(self, key: object) -> Iterator[None]:
         """Keep other processes from compiling `key`. The lock only saves work, so it is done without if need be."""
         with contextlib.ExitStack() as held:
-            if not (path := self._path(key)).exists():
+            path = self._path(key)
+            if not path.exists():
                 with contextlib.suppress(OSError, NotImplementedError):  # a time-out is an OSError
                     held.enter_context(FileLock(path.with_suffix(".lock"), timeout=_PATIENCE_SECONDS))
             yield

@@ -66,7 +66,9 @@ def _emit_spread(builder: ir.IRBuilder, value: Any) -> Any:
 
 def _emit_gather(builder: ir.IRBuilder, data: Any, shift: Any, places: Any, at: Any) -> Any:
     # Plain loads, since the processor's own gather is very slow on some models.
-    data, places, vector = builder.gep(data, [shift]), builder.gep(places, [at]), _VECTOR(ir.Undefined)
+    data = builder.gep(data, [shift])
+    places = builder.gep(places, [at])
+    vector = _VECTOR(ir.Undefined)
     for lane in map(ir.IntType(32), range(LANES)):
         place = builder.load(builder.gep(places, [lane]))
         vector = builder.insert_element(vector, builder.load(builder.gep(data, [place])), lane)
@@ -74,7 +76,9 @@ def _emit_gather(builder: ir.IRBuilder, data: Any, shift: Any, places: Any, at: 
 
 
 def _emit_transpose(builder: ir.IRBuilder, data: Any, shift: Any, places: Any, at: Any, target: Any, to: Any) -> None:
-    data, places, target = builder.gep(data, [shift]), builder.gep(places, [at]), builder.gep(target, [to])
+    data = builder.gep(data, [shift])
+    places = builder.gep(places, [at])
+    target = builder.gep(target, [to])
     for first in range(0, LANES, PARTS):
         starts = [builder.load(builder.gep(places, [ir.IntType(32)(first + row)])) for row in range(PARTS)]
         block = [builder.load(_pointer(builder, data, start, PARTS), align=8) for start in starts]

@@ -26,7 +26,8 @@ LANES = 16 if "+avx512f" in _CPU_FEATURES else 8
 _CACHE_LINE = 64
 
 _INT = ir.IntType(32)
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT, LANES)
 
 
 class _VectorType(types.Type):
@@ -79,7 +80,8 @@ def declare(function: Callable[..., Any], result_for: Callable[[tuple], types.Ty
 
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: tuple) -> Any:
-        arguments, operands = list(zip(values, signature.args, strict=True)), []
+        arguments = list(zip(values, signature.args, strict=True))
+        operands = []
         if arguments and isinstance(signature.args[0], types.Array):
             (array, kind), index, *arguments = arguments
             data = context.make_array(kind)(context, builder, array).data
@@ -142,7 +144,9 @@ def store(array: np.ndarray, index: int, vector: Vector) -> None:
 
 
 def _emit_prefetch(builder: ir.IRBuilder, at: Any) -> None:
-    read, second_level, data = _INT(0), _INT(2), _INT(1)
+    read = _INT(0)
+    second_level = _INT(2)
+    data = _INT(1)
     call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(at, cgutils.voidptr_t), read, second_level, data)
 
 

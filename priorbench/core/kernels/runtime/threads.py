@@ -56,7 +56,8 @@ def for_each_range(work: Callable[[int, int], object], total: int, step: int) ->
         work(0, total)
         return
     starts = iter(range(0, total, step))
-    lock, abandoned = threading.Lock(), threading.Event()
+    lock = threading.Lock()
+    abandoned = threading.Event()
 
     def drain() -> None:
         try:

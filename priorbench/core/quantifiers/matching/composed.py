@@ -64,12 +64,15 @@ class Composed(Quantifier):
 
     def _fit_correction(self, validation: Any, labels: np.ndarray) -> None:
         self._require_every_class(labels)
-        points, pairs, n_features = self._points(validation), self._pairs(), 1
+        points = self._points(validation)
+        pairs = self._pairs()
+        n_features = 1
         for representation, loss in pairs:
             representation.fit(points, labels)
             loss.fit(classes := representation.class_means(points, labels), representation.n_histograms)
             n_features = max(n_features, classes.shape[1])
-        self._fitted_pairs, self._bags_at_once = pairs, max(1, _MEANS_AT_ONCE // n_features)
+        self._fitted_pairs = pairs
+        self._bags_at_once = max(1, _MEANS_AT_ONCE // n_features)
 
     def _prepare(self, pool: Any) -> list[Any]:
         return [representation.transform(self._points(pool)) for representation, _ in self._fitted_pairs]

@@ -39,7 +39,8 @@ class Similarities(Representation):
         _check_bandwidth(self.bandwidth)
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
-        self._centres, self._labels = points, labels
+        self._centres = points
+        self._labels = labels
 
     def transform(self, points: np.ndarray) -> np.ndarray:
         widths = np.full(self._labels.max() + 1, math.sqrt(2) * self.bandwidth)
@@ -61,16 +62,19 @@ class ProbedDensity(Representation):
         _check_bandwidth(self.bandwidth, ("scott", "silverman"))
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
-        sizes, self._dimension = np.bincount(labels), points.shape[1]
+        sizes = np.bincount(labels)
+        self._dimension = points.shape[1]
         check_count("montecarlo_trials", self.n_probes, least=len(sizes))
-        widths, each = np.array([self._width(size) for size in sizes]), self.n_probes // len(sizes)
+        widths = np.array([self._width(size) for size in sizes])
+        each = self.n_probes // len(sizes)
         probes = np.vstack([self._draw(points[labels == k], width, each) for k, width in enumerate(widths)])
         logs = np.logaddexp(class_log_densities(probes, points, labels, widths, self._dimension), _LOG_FLOOR)
         log_reference = logsumexp(logs, axis=1) - math.log(len(sizes))
         self._classes = np.exp(np.maximum(logs - log_reference[:, None], -200.0)).T
         self._floors = np.exp(np.maximum(_LOG_FLOOR - log_reference, -200.0))
         tiles = np.arange(-(-len(probes) // LANES) * LANES).reshape(-1, LANES).clip(max=len(probes) - 1)
-        self._probes, self._log_reference = probes[tiles].transpose(0, 2, 1).copy(), log_reference[tiles]
+        self._probes = probes[tiles].transpose(0, 2, 1).copy()
+        self._log_reference = log_reference[tiles]
 
     def _width(self, size: int) -> float:
         if not isinstance(self.bandwidth, str):
@@ -92,7 +96,8 @@ class ProbedDensity(Representation):
         """A pool's features would fill the memory, so they are made for LANES probes at a time, and stay in cache."""
         is_used = np.zeros(len(rows), np.bool_)
         is_used[bags] = True
-        points, bags = as_input(rows[is_used], np.float64), as_input((is_used.cumsum() - 1)[bags], np.uint32)
+        points = as_input(rows[is_used], np.float64)
+        bags = as_input((is_used.cumsum() - 1)[bags], np.uint32)
         width = self._width(bags.shape[1])
         offsets = -self._dimension * math.log(width * math.sqrt(2 * math.pi)) - self._log_reference
         sums = np.empty((len(bags), offsets.size))

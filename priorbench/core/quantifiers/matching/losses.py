@@ -41,7 +41,8 @@ class _Quadratic(Loss):
     def _set(self, hessian: np.ndarray, projection: np.ndarray, centre: np.ndarray) -> None:
         scale = hessian.diagonal().max() or 1.0
         self._hessian = hessian / scale + 1 / len(hessian) + RIDGE * np.eye(len(hessian))
-        self._projection, self._centre = np.ascontiguousarray(projection / scale), centre
+        self._projection = np.ascontiguousarray(projection / scale)
+        self._centre = centre
 
     def solve(self, observed: np.ndarray) -> np.ndarray:
         even = np.full(len(self._hessian), 1 / len(self._hessian))
@@ -63,7 +64,8 @@ class Energy(_Quadratic):
     pairing = "distance"
 
     def fit(self, classes: np.ndarray, n_histograms: int) -> None:
-        centring, symmetric = np.eye(len(classes)) - 1 / len(classes), (classes + classes.T) / 2
+        centring = np.eye(len(classes)) - 1 / len(classes)
+        symmetric = (classes + classes.T) / 2
         # Only rounding, or a distance of the user's own, can make a curvature negative.
         curvatures, axes = np.linalg.eigh(-centring @ symmetric @ centring)
         self._set(axes * curvatures.clip(0) @ axes.T, -centring, symmetric.mean(axis=0))
@@ -102,7 +104,8 @@ class _Searched(Loss):
     def fit(self, classes: np.ndarray, n_histograms: int) -> None:
         if self.search != "optim_minimize" and len(classes) != 2:
             raise InputError(f"search={self.search!r} is for two classes, not {len(classes)}; use 'optim_minimize'")
-        self._classes, self._n_histograms = classes, n_histograms
+        self._classes = classes
+        self._n_histograms = n_histograms
 
 
 class _Divergence(_Searched):
@@ -121,10 +124,12 @@ class _Divergence(_Searched):
         self._check_signs(observed)
         n_classes, n_cells = self._classes.shape
         problem = self.kind, as_input(self._classes, np.float64), self._n_histograms
-        shares, unfinished = np.full((len(observed), n_classes), 1 / n_classes), []
+        shares = np.full((len(observed), n_classes), 1 / n_classes)
+        unfinished = []
 
         def run(start: int, stop: int) -> None:
-            targets, second = np.ascontiguousarray(observed[start:stop] / self._mass), np.empty(stop - start)
+            targets = np.ascontiguousarray(observed[start:stop] / self._mass)
+            second = np.empty(stop - start)
             if self.kind == divergence.HELLINGER:
                 np.sqrt(targets, out=targets)
             if self.search == "optim_minimize":
@@ -136,7 +141,8 @@ class _Divergence(_Searched):
                 divergence.search_grid(*problem, targets, second)
             else:
                 divergence.search_thirds(*problem, targets, float(self.tol), second)
-            shares[start:stop, 0], shares[start:stop, 1] = 1 - second, second
+            shares[start:stop, 0] = 1 - second
+            shares[start:stop, 1] = second
 
         for_each_range(run, len(observed), range_length(1000 + n_cells * (n_classes + 8) ** 2 // 8))
         if sum(unfinished):

@@ -37,7 +37,8 @@ def _divergence(divergence: Any, search: str, tol: float = 1e-5) -> Loss:
 
 
 def _each(nbins: Any) -> list[Any]:
-    if not (counts := list(nbins) if np.ndim(nbins) else [nbins]):
+    counts = list(nbins) if np.ndim(nbins) else [nbins]
+    if not counts:
         raise InputError("nbins is empty; give a number of bins, or several to take the median over")
     return counts
 

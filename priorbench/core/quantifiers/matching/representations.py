@@ -64,7 +64,8 @@ class Transformed(Representation):
         if hasattr(self.source, "fit"):
             self.source = copy.deepcopy(self.source)
             self.source.fit(points.copy(), labels.copy())
-        self._n_features, self.n_histograms = self.transform(points).shape[1], getattr(self.source, "n_histograms", 1)
+        self._n_features = self.transform(points).shape[1]
+        self.n_histograms = getattr(self.source, "n_histograms", 1)
         check_count("n_histograms", self.n_histograms, least=1)
         if self._n_features % self.n_histograms:
             raise InputError(f"{self._n_features} features are not {self.n_histograms} histograms of one width")
@@ -78,7 +79,8 @@ class Transformed(Representation):
                 f"the representation gave shape {features.shape} for {len(points)} rows; it must give one row of "
                 "features for each, and always the same number of features"
             )
-        if not (finite := np.isfinite(features).all(axis=1)).all():
+        finite = np.isfinite(features).all(axis=1)
+        if not finite.all():
             raise InputError(f"the representation gave NaN or infinity for row {finite.argmin()}; keep it finite")
         return as_input(features, np.float64)
 
@@ -139,8 +141,10 @@ class Histograms(Representation):
 
     def means(self, rows: np.ndarray, bags: np.ndarray) -> np.ndarray:
         counts = cell_counts(rows, bags, self.n_histograms * (self.n_bins + 2)).reshape(-1, self.n_bins + 2)
-        inside, totals = counts[:, 1:-1], bags.shape[1] - counts[:, 0] - counts[:, -1]
-        if (missed := np.flatnonzero(totals == 0)).size:
+        inside = counts[:, 1:-1]
+        totals = bags.shape[1] - counts[:, 0] - counts[:, -1]
+        missed = np.flatnonzero(totals == 0)
+        if missed.size:
             inside[missed, 0] += counts[missed, 0]
             inside[missed, -1] += counts[missed, -1]
             totals[missed] = bags.shape[1]
@@ -166,7 +170,8 @@ class Distances(Representation):
         if self.distance == "manhattan":
             columns = np.ascontiguousarray((points - self._origin).T)
             order = columns.argsort(axis=1)
-            self._centres, self._labels = np.take_along_axis(columns, order, 1), labels.astype(np.uint32)[order]
+            self._centres = np.take_along_axis(columns, order, 1)
+            self._labels = labels.astype(np.uint32)[order]
         else:
             self._centres = points[labels.argsort(kind="stable")] - self._origin
 
@@ -174,11 +179,13 @@ class Distances(Representation):
         points, sums = points - self._origin, np.zeros((len(points), len(self._sizes)))
         if self.distance == "manhattan":
             for values, *line in zip(np.ascontiguousarray(points.T), self._centres, self._labels, strict=True):
-                centres, labels = as_input(line[0], np.float64), as_input(line[1], np.uint32)
+                centres = as_input(line[0], np.float64)
+                labels = as_input(line[1], np.uint32)
                 add_gaps(values, values.argsort(), centres, labels, len(self._sizes), sums)
         else:
             measure = self.distance if callable(self.distance) else euclidean_distances
-            starts, step = self._sizes.cumsum() - self._sizes, range_length(1 + len(self._centres) // 4)
+            starts = self._sizes.cumsum() - self._sizes
+            step = range_length(1 + len(self._centres) // 4)
             for first in range(0, len(points), step):
                 distances = measure(points[first : first + step], self._centres)
                 sums[first : first + step] = np.add.reduceat(distances, starts, axis=1)
