@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import priorbench
+from priorbench.common.wording import advising
 from priorbench.errors import DatasetUnavailable, IncompleteRunWarning, InputError
 from priorbench.estimation.command import estimate_command
-from priorbench.wording import advising
 
 if TYPE_CHECKING:
     from priorbench.results import Results

@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
+from priorbench.common.wording import counted, suggest
 from priorbench.datasets import READER_KEYS, Dataset, Store, from_memory, read_file
 from priorbench.errors import InputError
 from priorbench.reports.writing import write_report
@@ -29,7 +30,6 @@ from priorbench.suites.planning.planner import make_plan
 from priorbench.suites.planning.selection import Overrides, select
 from priorbench.suites.planning.sources import Loader
 from priorbench.suites.spec.files import load_suites
-from priorbench.wording import counted, suggest
 
 _MAX_DRAWING_JOBS = 4  # each holds the run's records, and a run has few figures
 _IMPORTED_BY = {"quantification": ["priorbench.core.quantifiers"]}  # and with them QuaPy

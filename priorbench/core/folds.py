@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
+from priorbench.common.wording import name_classes
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 Fold = tuple[np.ndarray, np.ndarray]  # the rows to fit on, and the rows held out
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from priorbench.common.tolerances import TYPED_SUM_TOLERANCE
+from priorbench.common.wording import name_classes
 from priorbench.core.kernels.quantify.bags import count_classes
 from priorbench.core.kernels.runtime.jit import as_input
-from priorbench.tolerances import TYPED_SUM_TOLERANCE
-from priorbench.wording import name_classes
 
 
 def class_codes(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from priorbench.common.wording import name_classes
 from priorbench.core.kernels.quantify.bags import fill_bags
 from priorbench.core.prevalences import bag_prevalences, bags_from_quapy, class_codes, shift_training
-from priorbench.wording import name_classes
 
 __all__ = ["APP", "NPP", "UPP", "Dirichlet", "TweakOne", "bag_prevalences", "bags_from_quapy", "shift_training"]
 

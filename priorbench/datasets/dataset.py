@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from priorbench.common.wording import counted, listing
 from priorbench.errors import InputError
-from priorbench.wording import counted, listing
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.common.wording import counted, listing
 from priorbench.datasets.dataset import Dataset
-from priorbench.wording import counted, listing
 
 
 class Gaps:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.common.wording import suggest
 from priorbench.datasets.columns.inference import dataset_from_cells
 from priorbench.datasets.columns.labels import label_vector
 from priorbench.datasets.columns.matrices import dataset_from_arrays
@@ -16,7 +17,6 @@ from priorbench.datasets.dataset import Dataset
 from priorbench.datasets.formats.cells import Arrays, cells_from_frame, column_of
 from priorbench.datasets.formats.options import Options, find_column
 from priorbench.errors import InputError
-from priorbench.wording import suggest
 
 _KEYS = {"drop", "categorical", "numeric", "missing", "decimal", "transpose", "posteriors"}
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import platformdirs
 
+from priorbench.common.wording import Doubt, suggest
 from priorbench.datasets.catalogue import CATALOGUE, CAVEATS, BuiltIn, Entry
 from priorbench.datasets.catalogue_steps import content_hash
 from priorbench.datasets.dataset import Dataset, file_sha256
@@ -17,7 +18,6 @@ from priorbench.datasets.remote.cache import Cache, Cached
 from priorbench.datasets.remote.download import DownloadError
 from priorbench.datasets.remote.origins import Newsgroups, OpenML, Remote
 from priorbench.errors import DatasetUnavailable, InputError
-from priorbench.wording import Doubt, suggest
 
 Folder = str | os.PathLike[str] | None
 

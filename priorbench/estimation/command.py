@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from priorbench.common.wording import advising
 from priorbench.errors import InputError
-from priorbench.wording import advising
 
 _MOST_BAGS_SHOWN = 24
 _MOST_NOTES_SHOWN = 20

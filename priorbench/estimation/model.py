@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.common.wording import classes_named, counted, listing, quoted, setting
 from priorbench.datasets import Dataset, drop_rare_classes, memory_like, read_like, take_rows
 from priorbench.datasets.columns.aside import is_missing
 from priorbench.datasets.formats.options import fold
@@ -26,7 +27,6 @@ from priorbench.suites.experiments.posteriors import Classified
 from priorbench.suites.experiments.split import Setting
 from priorbench.suites.experiments.splitters import FixedSplit
 from priorbench.suites.identity import Seeds
-from priorbench.wording import classes_named, counted, listing, quoted, setting
 
 _FOLDS = 5
 _VALUES_PER_PASS = 4_000_000

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
+from priorbench.common.wording import counted, quoted
 from priorbench.estimation.outcome import LEVEL, BagEstimate, Outcome
 from priorbench.reports.chapters.chapter import Chapter, Plot
 from priorbench.reports.document import Report
@@ -17,7 +18,6 @@ from priorbench.reports.table import Strong, Table
 from priorbench.reports.text import for_csv, for_plot
 from priorbench.reports.writing import as_html
 from priorbench.suites.spec.catalogue import QUANTIFIERS
-from priorbench.wording import counted, quoted
 
 if TYPE_CHECKING:
     from priorbench.estimation.model import ShareEstimator

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from priorbench.common.wording import suggest
 from priorbench.datasets import READER_KEYS, Dataset, from_memory, read_file
 from priorbench.datasets.formats.options import has_name
 from priorbench.errors import InputError
-from priorbench.wording import suggest
 
 
 def is_path(source: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from priorbench.common.wording import counted
 from priorbench.datasets import take_rows
 from priorbench.errors import InputError
 from priorbench.estimation.methods import TRIAL_BAGS, Method
@@ -14,7 +15,6 @@ from priorbench.suites.experiments import grouping
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.rehearsals import rehearsals
 from priorbench.suites.experiments.splitters import TimeSplits
-from priorbench.wording import counted
 
 # From the one that trusts label shift most, through the classifier's own view, to the one that ignores the bag.
 CANDIDATES = ("auto", "pacc", "cc", "pcc", "mlpe")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
+from priorbench.common.wording import listing, suggest
 from priorbench.errors import InputError
 from priorbench.measures import MEASURES
 from priorbench.reports.cells import NO_VALUE, Cell
@@ -17,7 +18,6 @@ from priorbench.reports.text import for_file_name, show
 from priorbench.reports.verdicts import mean_and_rank, rank_cells
 from priorbench.results import MethodInfo, Results
 from priorbench.table_options import TableOptions
-from priorbench.wording import listing, suggest
 
 Key = tuple[str, ...]  # a row's or a column's value of each of its fields
 

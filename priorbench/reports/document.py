@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from priorbench.common.wording import counted
 from priorbench.errors import InputError
 from priorbench.reports.chapters import WRITERS, Chapter, splits, sweeps
 from priorbench.reports.custom import designed
@@ -12,7 +13,6 @@ from priorbench.reports.table import Table
 from priorbench.reports.text import duration
 from priorbench.results import Outcome, Results
 from priorbench.table_options import TableOptions
-from priorbench.wording import counted
 
 _MAX_NAMES = 6
 

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from priorbench.common.wording import counted, listing
 from priorbench.reports.cells import NO_VALUE, Cell
 from priorbench.reports.plots.style import is_own
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Table
 from priorbench.reports.text import significant
 from priorbench.results import DatasetInfo
-from priorbench.wording import counted, listing
 
 _SHOWN = 25
 _STAND_INS = 2

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from priorbench.common.wording import counted, listing
 from priorbench.measures import MEASURES, Estimates, Measure, Predictions
 from priorbench.reports import statistics
 from priorbench.reports.cells import NO_VALUE, Cell
@@ -14,7 +15,6 @@ from priorbench.reports.table import Table
 from priorbench.reports.text import show, significant
 from priorbench.reports.verdicts import Evidence, mark_ties, mean_and_rank, rank_cells, ranks_by_dataset
 from priorbench.results import MethodInfo, Outcome, Results, Section, Status
-from priorbench.wording import counted, listing
 
 
 class Condition(NamedTuple):

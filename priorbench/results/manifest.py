@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, StringConstraints
 
+from priorbench.common.wording import listing
 from priorbench.results.record import FORMAT_VERSION, Status
-from priorbench.wording import listing
 
 
 class SplitDesign(BaseModel):

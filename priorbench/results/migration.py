@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from priorbench.wording import counted
+from priorbench.common.wording import counted
 
 _LEADING_METRIC = {"classification": "accuracy", "quantification": "mae", "speed": "ours_seconds"}
 _VARIANTS = dict.fromkeys(("ts", "bcts", "nbvs", "vs"), "calib") | {"smoothed": "variant"}

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_random_state
 
+from priorbench.common.wording import name_classes
 from priorbench.core.auto.blend import Blend
 from priorbench.core.auto.copies import instance_numbers, mean_copies, seldom_ties
 from priorbench.core.auto.posterior import Mixture, PrevalencePosterior
@@ -13,7 +14,6 @@ from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.inputs import Posteriors
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 _LARGEST_HEDGE = 0.5
 

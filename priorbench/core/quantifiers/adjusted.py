@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from priorbench.common.wording import name_classes
 from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, Quantifier, SoftQuantifier, aggregative
 from priorbench.core.quantifiers.counting import class_shares, corrected_labels, mean_posteriors
 from priorbench.core.quantifiers.inputs import Posteriors, as_matrix, check_choice, class_columns, whole_bag
 from priorbench.core.quantifiers.linear_system import NORMS, SOLVERS, LinearSystem, normalise
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 
 def _soft_confusion(posteriors: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
+from priorbench.common.wording import name_classes
 from priorbench.core.calibration import CALIBRATIONS, Calibration, CalibrationError, fit_calibration
 from priorbench.core.folds import is_pairwise
 from priorbench.core.precomputed import PrecomputedPosteriors
@@ -34,7 +35,6 @@ from priorbench.core.quantifiers.shift import ShiftTest, run_shift_test
 from priorbench.core.quapy_import import import_quapy
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 quapy = import_quapy()
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from priorbench.common.tolerances import FILE_SUM_TOLERANCE
 from priorbench.core.kernels.quantify.emq import MIN_PASSES, run_passes
 from priorbench.core.kernels.quantify.tiles import empty_tiles
 from priorbench.core.kernels.runtime.threads import for_each_range
@@ -24,7 +25,6 @@ from priorbench.core.quantifiers.inputs import (
 )
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
-from priorbench.tolerances import FILE_SUM_TOLERANCE
 
 _EPSILON = 1e-4
 _MAX_PASSES = 1000

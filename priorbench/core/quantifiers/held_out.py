@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.utils import indexable
 
+from priorbench.common.wording import name_classes
 from priorbench.core.folds import Fold, fitted_copy, predict_out_of_fold, take_part
 from priorbench.core.quantifiers.inputs import as_labels, is_number, n_rows
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 DEFAULT_FOLDS = 5
 

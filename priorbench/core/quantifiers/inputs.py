@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from priorbench.common.wording import name_classes
 from priorbench.core.kernels.quantify.rows import summarise_rows
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 _VALUES_PER_RANGE = 1 << 19
 

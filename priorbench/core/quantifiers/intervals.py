@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from priorbench.common.wording import name_classes
 from priorbench.core.kernels.quantify.urn import draw_from_urns
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.quantifiers.inputs import class_columns, is_number
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 # in each of two rehearsals
 _FEWEST_BAGS = 24

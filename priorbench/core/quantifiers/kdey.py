@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from priorbench.common.wording import name_classes
 from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.density import class_log_densities
 from priorbench.core.quantifiers.inputs import Posteriors, check_choice, is_number
 from priorbench.core.quantifiers.mixture import maximise_mixture, scaled_likelihoods
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 _EPSILON = 1e-12
 _BANDWIDTH_RULES = ("scott", "silverman")

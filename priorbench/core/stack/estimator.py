@@ -10,6 +10,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from priorbench.common.wording import name_classes
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.stack.features import Scaler, as_table, table_encoder
@@ -17,7 +18,6 @@ from priorbench.core.stack.folds import assign_folds
 from priorbench.core.stack.members import LEARNERS, Member
 from priorbench.core.stack.weights import fit_weights
 from priorbench.errors import InputError
-from priorbench.wording import name_classes
 
 _VALUES_PER_CALL = 4_000_000
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from priorbench.common.wording import quoted, setting
 from priorbench.datasets.columns.aside import check_complete
 from priorbench.datasets.columns.labels import Labels, encode_labels
 from priorbench.datasets.columns.layouts import Columns, Feature
@@ -17,7 +18,6 @@ from priorbench.datasets.dataset import Dataset
 from priorbench.datasets.formats.cells import Cells, find_target, spellings
 from priorbench.datasets.formats.options import Options, find_column, has_name
 from priorbench.errors import InputError
-from priorbench.wording import quoted, setting
 
 
 def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.common.wording import Doubt, counted, listing, quoted, setting
 from priorbench.datasets.formats.cells import spellings
 from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.datasets.formats.options import fold
 from priorbench.errors import InputError
-from priorbench.wording import Doubt, counted, listing, quoted, setting
 
 NO_VALUE = frozenset({"", "?", "nan", "#n/a", "<na>", "\\n"})
 _NO_VALUE_OR_A_NAME = frozenset({"na", "n/a", "n.a.", "none", "null", ".", "-", "--", "–", "—"})

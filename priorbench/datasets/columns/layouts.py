@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.common.wording import counted, quoted
 from priorbench.datasets import limits
 from priorbench.datasets.columns.labels import places
 from priorbench.datasets.columns.values import parse_categories, parse_documents, parse_numbers
 from priorbench.datasets.formats.cells import Arrays, Cells, Column
 from priorbench.datasets.formats.options import Options, fold_name
 from priorbench.errors import InputError
-from priorbench.wording import counted, quoted
 
 
 class Feature(NamedTuple):

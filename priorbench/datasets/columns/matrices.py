@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.common.wording import listing, setting
 from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import encode_labels, label_vector
 from priorbench.datasets.columns.layouts import Matrix, float_matrix
@@ -14,7 +15,6 @@ from priorbench.datasets.dataset import Dataset
 from priorbench.datasets.formats.cells import Arrays, column_of
 from priorbench.datasets.formats.options import Options, find_column
 from priorbench.errors import InputError
-from priorbench.wording import listing, setting
 
 
 def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:

@@ -5,11 +5,11 @@ from itertools import takewhile
 
 import numpy as np
 
+from priorbench.common.tolerances import FILE_SUM_TOLERANCE
+from priorbench.common.wording import Doubt, counted, quoted, setting
 from priorbench.datasets.columns.labels import Labels
 from priorbench.datasets.formats.options import fold_name
 from priorbench.errors import InputError
-from priorbench.tolerances import FILE_SUM_TOLERANCE
-from priorbench.wording import Doubt, counted, quoted, setting
 
 
 def _improper_rows(posteriors: np.ndarray) -> np.ndarray:

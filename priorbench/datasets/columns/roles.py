@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from priorbench.common.wording import quoted, setting
 from priorbench.datasets.columns.aside import DATE
 from priorbench.datasets.columns.layouts import Feature
 from priorbench.datasets.columns.values import parse_categories, parse_numbers
@@ -15,7 +16,6 @@ from priorbench.datasets.formats.cells import Cells, Column
 from priorbench.datasets.formats.numbers import canonical_number, mask
 from priorbench.datasets.formats.options import Options
 from priorbench.errors import InputError
-from priorbench.wording import quoted, setting
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|identifier)|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](Id|ID)")
 _QUANTITY = re.compile(r"[+-]?\d[\d.,]* ?[^\d]{1,8}")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priorbench.common.wording import quoted, setting
 from priorbench.datasets.columns.aside import parse_aside
 from priorbench.datasets.columns.labels import NO_VALUE, label_vector, places
 from priorbench.datasets.columns.layouts import Columns, Matrix
@@ -14,7 +15,6 @@ from priorbench.datasets.dataset import keep_columns
 from priorbench.datasets.formats.cells import Arrays, Cells, column_of, spellings
 from priorbench.datasets.formats.options import Options, find_column, fold, fold_name
 from priorbench.errors import InputError
-from priorbench.wording import quoted, setting
 
 
 class Rows(NamedTuple):

@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from priorbench.common.wording import counted, listing, quoted
 from priorbench.datasets.columns.labels import NO_VALUE, describe_merges, marked_missing, merge_spellings
 from priorbench.datasets.formats import numbers
 from priorbench.datasets.formats.cells import Cells, Column, spellings
 from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.datasets.formats.options import Options
 from priorbench.errors import InputError
-from priorbench.wording import counted, listing, quoted
 
 _NO_CATEGORY = NO_VALUE | {"na", "n/a", "n.a.", "null"}
 

@@ -17,13 +17,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from priorbench.common.wording import counted, quoted, setting
 from priorbench.datasets.formats.cells import Arrays, Cells, Column, find_target
 from priorbench.datasets.formats.numbers import looks_numeric, mask, plain_floats
 from priorbench.datasets.formats.options import Options, find_column, has_name
 from priorbench.datasets.formats.rows import Line, gather
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
-from priorbench.wording import counted, quoted, setting
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)

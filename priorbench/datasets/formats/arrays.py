@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.io
 
+from priorbench.common.wording import quoted, setting
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Arrays
 from priorbench.datasets.formats.options import Options, find_column, has_name
 from priorbench.errors import InputError
-from priorbench.wording import quoted, setting
 
 _MAT_COMPRESSED = 15
 

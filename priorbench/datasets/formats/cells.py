@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from priorbench.common.wording import Doubt, quoted, suggest
 from priorbench.datasets import limits
 from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.datasets.formats.options import find_column, fold_name
 from priorbench.errors import InputError
-from priorbench.wording import Doubt, quoted, suggest
 
 # Floats, text still to be understood, declared categories, or dates as a datetime64 array.
 Column: TypeAlias = np.ndarray | pa.Array | pd.Categorical

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
 
+from priorbench.common.wording import setting
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.header import names_a_column
 from priorbench.datasets.formats.options import Options, has_name
 from priorbench.datasets.formats.rows import SAMPLE_ROWS, Line, cells_from_rows, is_blank
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
-from priorbench.wording import setting
 
 # A tie goes to the earlier one: commas inside cells are common, tabs and semicolons are not.
 _DELIMITERS = ("\t", ";", "|", ",")

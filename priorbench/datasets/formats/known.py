@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from priorbench.common.wording import setting, suggest
 from priorbench.datasets import limits
 from priorbench.datasets.formats.arff import read_arff
 from priorbench.datasets.formats.arrays import read_lone_array, read_mat, read_npz
@@ -19,7 +20,6 @@ from priorbench.datasets.formats.svmlight import read_svmlight
 from priorbench.datasets.formats.text import TextFile, without_compression
 from priorbench.datasets.formats.workbook import read_workbook
 from priorbench.errors import InputError
-from priorbench.wording import setting, suggest
 
 
 class Format(NamedTuple):

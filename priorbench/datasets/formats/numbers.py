@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from priorbench.common.wording import setting
 from priorbench.datasets.formats.options import Options
 from priorbench.errors import InputError
-from priorbench.wording import setting
 
 _MISSING = ("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", ".", "-", "--", "–", "—")
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"

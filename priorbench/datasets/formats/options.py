@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 from unicodedata import normalize
 
+from priorbench.common.wording import quoted, setting, suggest
 from priorbench.errors import InputError
-from priorbench.wording import quoted, setting, suggest
 
 # The keys that describe a file. `target` and `text_column` have flags of their own, and apply to other sources too.
 READER_KEYS: dict[str, Any] = {

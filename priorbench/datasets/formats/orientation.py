@@ -5,10 +5,10 @@ from collections import Counter
 
 import pyarrow as pa
 
+from priorbench.common.wording import setting
 from priorbench.datasets.formats.numbers import looks_numeric
 from priorbench.datasets.formats.options import Options, fold, has_name
 from priorbench.errors import InputError
-from priorbench.wording import setting
 
 _LABELS_NAME = re.compile(r"class(es)?|labels?|target|group|condition|type|phenotype|y")
 

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from priorbench.common.wording import Doubt, counted, listing, setting
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.header import is_header, names_a_column
@@ -18,7 +19,6 @@ from priorbench.datasets.formats.numbers import looks_numeric, mask
 from priorbench.datasets.formats.options import Options, fold
 from priorbench.datasets.formats.orientation import label_row, refuse_if_transposed
 from priorbench.errors import InputError
-from priorbench.wording import Doubt, counted, listing, setting
 
 Line = tuple[int, list[str]]  # its number in the file, and its cells
 

@@ -14,9 +14,9 @@ from typing import IO, Any
 import numpy as np
 from charset_normalizer import from_bytes
 
+from priorbench.common.wording import setting
 from priorbench.datasets import limits
 from priorbench.errors import InputError
-from priorbench.wording import setting
 
 _BLOCK_BYTES = 2**22
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]

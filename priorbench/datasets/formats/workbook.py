@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from priorbench.common.wording import quoted, setting
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.options import Options, fold, has_name
 from priorbench.datasets.formats.rows import Line, cells_from_rows, filled
 from priorbench.errors import InputError
-from priorbench.wording import quoted, setting
 
 
 def read_workbook(path: Path, options: Options) -> Cells:

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from priorbench.common.wording import counted, listing
 from priorbench.measures import MEASURES
 from priorbench.reports.scores import Scores, describe_test
 from priorbench.reports.statistics import LEVEL, MIN_DATASETS_FOR_A_LEAD, lead_p_value
 from priorbench.reports.table import Table
 from priorbench.reports.text import for_file_name, significant
 from priorbench.reports.verdicts import ERROR_FLOOR
-from priorbench.wording import counted, listing
 
 __all__ = ["ERROR_FLOOR", "Chapter", "Plot", "published", "ranking_caption", "significance"]
 

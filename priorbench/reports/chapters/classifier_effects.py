@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import stats
 
+from priorbench.common.wording import counted
 from priorbench.measures import MEASURES
 from priorbench.reports.scores import Scores, apart_from_classifier
 from priorbench.reports.table import Table
 from priorbench.reports.text import fixed, show
 from priorbench.reports.verdicts import ERROR_FLOOR
-from priorbench.wording import counted
 
 
 def _errors(scores: Scores, metric: str) -> tuple[list[str], list[str], np.ndarray]:

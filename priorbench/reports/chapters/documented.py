@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from priorbench.common.wording import counted
 from priorbench.reports.chapters import classifiers
 from priorbench.reports.chapters.chapter import Chapter, published
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Table
 from priorbench.reports.text import ratio, signed
 from priorbench.results import Record
-from priorbench.wording import counted
 
 _PUBLISHED_METHODS = ("ard", "logreg", "l1")
 _PUBLISHED_SETTINGS = {"seed": 42, "test_size": 0.3}

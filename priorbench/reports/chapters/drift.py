@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from priorbench.common.wording import listing
 from priorbench.reports.chapters.chapter import Chapter
 from priorbench.reports.plots.timeline import MAX_LINES, plot_shares_over_time
 from priorbench.reports.scores import Condition, Scores
-from priorbench.wording import listing
 
 BASELINE = "mlpe"
 UNCORRECTED = "pcc"

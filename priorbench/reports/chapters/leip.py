@@ -5,12 +5,12 @@ from itertools import permutations
 import numpy as np
 from scipy import stats
 
+from priorbench.common.wording import counted
 from priorbench.measures import MEASURES
 from priorbench.reports.chapters import quantifiers
 from priorbench.reports.chapters.chapter import ERROR_FLOOR, Chapter, published
 from priorbench.reports.scores import Condition, Scores
 from priorbench.reports.table import NO_VALUE, Table
-from priorbench.wording import counted
 
 _SAME_MAGNITUDE = 2.0
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from priorbench.common.wording import counted, listing
 from priorbench.measures import MEASURES
 from priorbench.reports import plots
 from priorbench.reports.chapters import classifier_effects
@@ -16,7 +17,6 @@ from priorbench.reports.plots.style import is_own, styles
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import NO_VALUE, Table
 from priorbench.reports.text import duration, fixed, significant
-from priorbench.wording import counted, listing
 
 _MAX_COLUMNS = 13
 _MAX_LINES = 12  # in one panel

@@ -2,6 +2,7 @@
 
 from scipy import stats
 
+from priorbench.common.wording import counted
 from priorbench.reports import plots
 from priorbench.reports.cells import Cell
 from priorbench.reports.chapters.chapter import Chapter
@@ -9,7 +10,6 @@ from priorbench.reports.scores import Scores
 from priorbench.reports.speed_rows import Timed, by_benchmark, comparisons, thread_counts
 from priorbench.reports.table import NO_VALUE, Table
 from priorbench.reports.text import duration, ratio, significant
-from priorbench.wording import counted
 
 _METHOD = "Ratios of medians after a warm-up, interleaved with the peer at equal threads, with the answers checked."
 _DISAGREES = Cell("answers differ", float("nan"))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from priorbench.common.wording import listing
 from priorbench.measures import MEASURES
 from priorbench.reports.cells import NO_VALUE, Cell
 from priorbench.reports.chapters.chapter import Chapter
@@ -13,7 +14,6 @@ from priorbench.reports.scores import Scores
 from priorbench.reports.table import Table
 from priorbench.reports.text import show
 from priorbench.reports.verdicts import mark_ties, rank_cells
-from priorbench.wording import listing
 
 
 def write(scores: Scores, chapter: Chapter) -> None:

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import stats
 
+from priorbench.common.wording import counted
 from priorbench.reports.chapters import quantifiers
 from priorbench.reports.chapters.chapter import ERROR_FLOOR, Chapter, published
 from priorbench.reports.scores import Scores
 from priorbench.reports.table import Strong, Table
 from priorbench.reports.text import fixed
-from priorbench.wording import counted
 
 _EM = ("emq", "emq-smoothed", "emq-damped", "emq-map")
 _CALIBRATED = "emq-bcts"

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
+from priorbench.common.wording import counted
 from priorbench.measures import MEASURES
 from priorbench.reports.plots.canvas import (
     COLUMN,
@@ -29,7 +30,6 @@ from priorbench.reports.statistics import LEVEL, MIN_DATASETS, Ranking
 from priorbench.reports.text import for_plot, ratio, significant
 from priorbench.reports.verdicts import ERROR_FLOOR
 from priorbench.results import Results
-from priorbench.wording import counted
 
 _BOTH_KINDS = ("quantification", "classification")
 

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from priorbench.common.wording import listing
 from priorbench.reports.plots.canvas import (
     COLUMN,
     NothingToPlot,
@@ -21,7 +22,6 @@ from priorbench.reports.plots.style import BLACK, GREEN, GREY, OLIVE, ORANGE, PU
 from priorbench.reports.scores import Scores
 from priorbench.reports.text import for_plot
 from priorbench.results import Results
-from priorbench.wording import listing
 
 _BINS = 10
 _OTHER_CLASSIFIERS = (ORANGE, GREEN, PURPLE, OLIVE)

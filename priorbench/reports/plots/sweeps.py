@@ -6,13 +6,13 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from priorbench.common.wording import listing
 from priorbench.measures import MEASURES
 from priorbench.reports.factors import Level, along
 from priorbench.reports.plots import canvas
 from priorbench.reports.plots.style import styles
 from priorbench.reports.text import for_plot
 from priorbench.results import Results, Section
-from priorbench.wording import listing
 
 _MAX_PANELS = 24
 _MAX_TICKS = 7

@@ -19,6 +19,7 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
+from priorbench.common.wording import classes_named
 from priorbench.core.kernels.runtime.threads import thread_limit
 from priorbench.results import Record, Status
 from priorbench.results.record import encode_record
@@ -29,7 +30,6 @@ from priorbench.suites.experiments.experiment import Output, Recipe
 from priorbench.suites.experiments.shelf import Shelf, shelf
 from priorbench.suites.inputs import Watch
 from priorbench.suites.tasks import Batch, Method, PeerUnavailable, Task
-from priorbench.wording import classes_named
 
 _MAX_WARNINGS = 20
 

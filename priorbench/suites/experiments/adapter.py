@@ -13,11 +13,11 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils import get_tags
 
+from priorbench.common.tolerances import ANSWER_SUM_TOLERANCE
 from priorbench.core.folds import Fold
 from priorbench.core.precomputed import PrecomputedPosteriors
 from priorbench.core.traits import Traits
 from priorbench.datasets import take_rows
-from priorbench.tolerances import ANSWER_SUM_TOLERANCE
 
 _LIBRARIES = ("quapy", "priorbench")
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from priorbench.common.wording import counted, quoted
 from priorbench.core import protocols
 from priorbench.datasets import Dataset
 from priorbench.suites.experiments import grouping
@@ -17,7 +18,6 @@ from priorbench.suites.experiments.covariate import CovariateShift
 from priorbench.suites.experiments.data import Data
 from priorbench.suites.experiments.quapy_bags import quapy_upp_bags
 from priorbench.suites.experiments.split import Pool, Split
-from priorbench.wording import counted, quoted
 
 
 class Bags(NamedTuple):

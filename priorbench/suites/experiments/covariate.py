@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from priorbench.common.wording import quoted
 from priorbench.core.protocols import UPP
 from priorbench.datasets import Dataset
 from priorbench.suites.experiments import grouping
-from priorbench.wording import quoted
 
 Value = str | int | float
 _CHUNK_ROWS = 1_000_000

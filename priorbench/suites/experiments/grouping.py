@@ -49,21 +49,6 @@ def members(dataset: Dataset, name: str, key: str, rows: np.ndarray) -> dict[str
     return dict(zip(value_names(values), parts, strict=True))
 
 
-def copy_codes(X: Any) -> np.ndarray:
-    """A code for each row, which only its exact copies share."""
-    if isinstance(X, pd.DataFrame):
-        X = np.column_stack([c if c.dtype == float else c.factorize()[0].astype(float) for _, c in X.items()])
-    if sparse.issparse(X):
-        X = sparse.csr_matrix(X, copy=True)
-        X.sum_duplicates()
-        X.eliminate_zeros()
-        spans = zip(X.indptr[:-1], X.indptr[1:], strict=True)
-        rows = (X.indices[start:end].tobytes() + X.data[start:end].tobytes() for start, end in spans)
-    else:
-        rows = ((row + 0.0).tobytes() for row in X)  # adding 0 turns -0 into 0
-    return pd.factorize(np.fromiter(map(hash, rows), np.int64))[0]
-
-
 def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The smallest groups that cut no group of either coding."""
     size = first.max() + second.max() + 2

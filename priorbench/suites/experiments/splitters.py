@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
+from priorbench.common.copies import copy_codes
+from priorbench.common.wording import counted, listing, quoted
 from priorbench.core.folds import Fold
 from priorbench.datasets import Dataset
 from priorbench.results import SplitDesign
 from priorbench.suites.experiments import grouping
 from priorbench.suites.identity import Seeds
-from priorbench.wording import counted, listing, quoted
 
 IS_TEST = "(from the test file)"  # the key in Dataset.aside that marks those rows
 _SPARE_DRAWS = 200
@@ -45,7 +46,7 @@ class Splitter(ABC):
         named = None if self.group is None else grouping.coded(grouping.column_of(dataset, self.group, "group"))[0]
         if not self.keeps_copies:
             return named
-        copies = grouping.copy_codes(dataset.X)
+        copies = copy_codes(dataset.X)
         return copies if named is None else grouping.joined(named, copies)
 
     def folds(self, dataset: Dataset, rows: np.ndarray) -> list[Fold]:

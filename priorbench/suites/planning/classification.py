@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from priorbench.common.wording import suggest
 from priorbench.errors import InputError
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.classification import ClassifierRecipe
@@ -10,7 +11,6 @@ from priorbench.suites.planning.methods import Variant, construct, require_estim
 from priorbench.suites.spec.catalogue import CLASSIFIERS
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.spec.schema import SuiteSpec
-from priorbench.wording import suggest
 
 
 class Classification(Kind):

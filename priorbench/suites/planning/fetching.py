@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from priorbench.common.wording import suggest
 from priorbench.datasets import CATALOGUE, Store
 from priorbench.errors import DatasetUnavailable, InputError
 from priorbench.suites.spec.files import built_in_suites, load_suites
-from priorbench.wording import suggest
 
 
 def _needed(name: str) -> list[str | int]:

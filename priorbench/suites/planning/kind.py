@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from priorbench.common.wording import suggest
 from priorbench.errors import InputError
 from priorbench.suites.experiments.bags import BagSource
 from priorbench.suites.experiments.data import Data
@@ -13,7 +14,6 @@ from priorbench.suites.spec.catalogue import MethodEntry
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.spec.schema import MethodSpec, SuiteSpec
 from priorbench.suites.tasks import Method
-from priorbench.wording import suggest
 
 
 class Kind(ABC):

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.common.copies import copy_codes
 from priorbench.core.folds import Fold
 from priorbench.datasets import Dataset
 from priorbench.results.manifest import Copies
-from priorbench.suites.experiments.grouping import copy_codes
 from priorbench.suites.experiments.splitters import IS_TEST
 
 _COPIES_THAT_MATTER = 0.05  # of the test rows

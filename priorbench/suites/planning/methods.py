@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from priorbench.common.wording import suggest
 from priorbench.core.quapy_import import import_quapy
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
@@ -17,7 +18,6 @@ from priorbench.suites.spec.parameters import decoded, grid, nested_lists
 from priorbench.suites.spec.schema import EstimatorSpec, MethodSpec
 from priorbench.suites.spec.sklearn_versions import as_installed
 from priorbench.suites.tasks import Method
-from priorbench.wording import suggest
 
 
 class Variant(NamedTuple):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.common.wording import counted, quoted
 from priorbench.datasets import Dataset, memory_like, read_like, take_rows
 from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import NO_VALUE, label_vector, places
@@ -23,7 +24,6 @@ from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
 from priorbench.suites.experiments.grouping import column_of, value_names
 from priorbench.suites.experiments.splitters import IS_TEST
-from priorbench.wording import counted, quoted
 
 
 def set_aside(dataset: Dataset, name: str, key: str) -> Dataset:

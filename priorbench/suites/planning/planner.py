@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from priorbench.common.tolerances import TYPED_SUM_TOLERANCE
 from priorbench.errors import DatasetUnavailable, InputError
 from priorbench.results import DatasetInfo, Section, Status, TaskEntry
 from priorbench.results.manifest import leak_warnings
@@ -21,7 +22,6 @@ from priorbench.suites.planning.sources import Loader, splitter_for
 from priorbench.suites.planning.survey import survey
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.tasks import Batch, Method, Task
-from priorbench.tolerances import TYPED_SUM_TOLERANCE
 
 
 @dataclass

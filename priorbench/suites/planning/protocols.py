@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
+from priorbench.common.wording import suggest
 from priorbench.errors import InputError
 from priorbench.results import Point
 from priorbench.suites.experiments.bags import PROTOCOLS, BagSource, bag_source, keys_of
@@ -13,7 +14,6 @@ from priorbench.suites.experiments.data import Data
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.spec.parameters import grid
 from priorbench.suites.spec.schema import ProtocolSpec
-from priorbench.wording import suggest
 
 SAMPLES = "samples"
 _DEFAULTS = [ProtocolSpec(name="app", classes="two"), ProtocolSpec(name="upp", classes="more")]

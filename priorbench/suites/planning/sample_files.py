@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from priorbench.common.wording import counted, quoted
 from priorbench.datasets import Dataset, read_like
 from priorbench.datasets.columns.labels import places
 from priorbench.datasets.dataset import file_sha256
@@ -16,7 +17,6 @@ from priorbench.datasets.formats.text import TextFile, without_compression
 from priorbench.errors import InputError
 from priorbench.suites.experiments.samples import Samples
 from priorbench.suites.identity import digest
-from priorbench.wording import counted, quoted
 
 _SUM_TOLERANCE = 0.001  # LeQua's
 _LITTER = ("thumbs.db", "desktop.ini")

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
+from priorbench.common.wording import suggest
 from priorbench.datasets import CATALOGUE, Dataset
 from priorbench.datasets.formats.text import without_compression
 from priorbench.errors import InputError
@@ -20,7 +21,6 @@ from priorbench.suites.spec.files import SuiteFile, validated
 from priorbench.suites.spec.importing import modules_beside
 from priorbench.suites.spec.schema import DatasetSpec, MethodSpec
 from priorbench.suites.tasks import Method
-from priorbench.wording import suggest
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from priorbench.common.wording import advising
 from priorbench.datasets import READER_KEYS, Dataset, Store, drop_rare_classes, from_memory, read_file
 from priorbench.errors import DatasetUnavailable, InputError
 from priorbench.suites.experiments import splitters
@@ -19,7 +20,6 @@ from priorbench.suites.planning.sample_files import read_samples
 from priorbench.suites.planning.selection import Source, dataset_name
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.spec.schema import SuiteSpec
-from priorbench.wording import advising
 
 _SORTS_BY_TIME = re.compile(r"\d{4}[-_ ]?[A-Za-z]\d+")  # 2024-W05 and 2024Q1, where all have one length
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from priorbench.common.wording import suggest
 from priorbench.errors import InputError
 from priorbench.results import Point
 from priorbench.suites.planning.kind import Kind
@@ -12,7 +13,6 @@ from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.spec.parameters import grid
 from priorbench.suites.spec.schema import EstimatorSpec, SweepSpec
 from priorbench.suites.tasks import Method
-from priorbench.wording import suggest
 
 MAX_RESULTS = 100_000
 _OF_TRAINING = ("train_size", "train_prevalence")

@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from priorbench.common.wording import suggest
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
 from priorbench.suites.spec import schema
 from priorbench.suites.spec.tuning_keys import TuningSpec
 from priorbench.table_options import TableOptions
-from priorbench.wording import suggest
 
 BUILT_IN = Path(__file__).parents[1] / "built_in"
 _TABLES: dict[str, type[BaseModel]] = {

@@ -10,8 +10,8 @@ from typing import Any
 
 import cloudpickle
 
+from priorbench.common.wording import suggest
 from priorbench.errors import InputError
-from priorbench.wording import suggest
 
 
 def _modules_in(folder: Path, known: set[str]) -> list[ModuleType]:

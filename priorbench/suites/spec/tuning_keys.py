@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from priorbench.common.wording import suggest
 from priorbench.measures import MEASURES
 from priorbench.suites.spec.base import Count, Name, Spec
-from priorbench.wording import suggest
 
 Choices = dict[str, Annotated[list[Any], Field(min_length=1)]]
 

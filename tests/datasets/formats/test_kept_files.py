@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 import scipy.io
 
+from priorbench.common.wording import advising, suggest
 from priorbench.datasets import READER_KEYS, from_memory, parse_reader_keys, read_file
 from priorbench.errors import InputError
-from priorbench.wording import advising, suggest
 from tests.datasets.samples import notes
 
 RNG = np.random.default_rng(0)
