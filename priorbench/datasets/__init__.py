@@ -1,27 +1,6 @@
 """The catalogue, users' own data, and the preprocessing that is fitted inside a training split."""
 
-from priorbench.datasets.catalogue import CATALOGUE, Entry
-from priorbench.datasets.dataset import Dataset, drop_rare_classes, take_rows
-from priorbench.datasets.files import read_file, read_like
-from priorbench.datasets.formats.options import READER_KEYS, parse_reader_keys
-from priorbench.datasets.memory import from_memory, memory_like
-from priorbench.datasets.preprocessing import make_preprocessor
-from priorbench.datasets.store import Store
-from priorbench.datasets.synthetic import sparse_truth
+import lazy_loader
 
-__all__ = [
-    "CATALOGUE",
-    "READER_KEYS",
-    "Dataset",
-    "Entry",
-    "Store",
-    "drop_rare_classes",
-    "from_memory",
-    "make_preprocessor",
-    "memory_like",
-    "parse_reader_keys",
-    "read_file",
-    "read_like",
-    "sparse_truth",
-    "take_rows",
-]
+# __init__.pyi lists the names. Each loads on first use, so the command line gets READER_KEYS without importing pandas.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,10 +1,12 @@
 """Read a user's file: its cells, their schema and its rows. Report any fault with the file's name."""
 
+import inspect
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from priorbench.datasets.columns.inference import dataset_from_cells
 from priorbench.datasets.columns.matrices import dataset_from_arrays
@@ -12,7 +14,7 @@ from priorbench.datasets.columns.schema import Rows, Schema
 from priorbench.datasets.dataset import Dataset, file_sha256
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.known import read_cells
-from priorbench.datasets.formats.options import Options
+from priorbench.datasets.formats.options import READER_KEYS, Options
 from priorbench.datasets.formats.text import without_compression
 from priorbench.errors import InputError
 
@@ -23,35 +25,62 @@ def read_file(
     target: str | None = None,
     text_column: str | None = None,
     name: str | None = None,
-    drop: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    missing: Sequence[str] | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    numeric: Sequence[str] = (),
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    quoting: bool | None = None,
-    format: str | None = None,
-    transpose: bool | None = None,
-    posteriors: bool | None = None,
     aside: Sequence[str] = (),
+    **keys: Any,
 ) -> Dataset:
-    """Read CSV, TSV, xlsx, Parquet, ARFF, svmlight, .mat or .npz. docs/datasets.md describes the arguments."""
-    keys = {key: value for key, value in locals().items() if key not in ("path", "name")}
+    """Read a labelled dataset from a CSV, TSV, xlsx, Parquet, ARFF, svmlight, .mat or .npz file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file. A text file may be compressed with gzip, bzip2 or xz.
+    target : str, default=None
+        The column or array of labels. In a table it is by default the last column.
+    text_column : str, default=None
+        A column of documents, to be turned into TF-IDF features. In a table of documents and labels alone, it is found.
+    name : str, default=None
+        The dataset's name. By default it is the file's name without its suffixes.
+    aside : sequence of str, default=()
+        Columns, such as a group or a time, that go into `Dataset.aside` and are not used as features.
+    **keys : dict
+        The reader's keys, which are listed under Other Parameters. The reader detects what they leave open.
+
+    Returns
+    -------
+    dataset : Dataset
+        The data. Its `notes` say what was dropped or reinterpreted.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or can be read in more than one way.
+    """
+    for key in keys:
+        if key not in READER_KEYS:
+            raise TypeError(f"read_file() got an unexpected keyword argument {key!r}")
     path = Path(path).expanduser()
     with faults_of(path):
-        options = Options.from_keys(**keys)
+        options = Options.from_keys(target=target, text_column=text_column, aside=aside, **keys)
         name = name or Path(without_compression(path.name)).stem
-        found = read_cells(path, options)
-        dataset = (
-            dataset_from_cells(found, options, name)
-            if isinstance(found, Cells)
-            else dataset_from_arrays(found, options, name)
-        )
+        content = read_cells(path, options)
+        if isinstance(content, Cells):
+            dataset = dataset_from_cells(content, options, name)
+        else:
+            dataset = dataset_from_arrays(content, options, name)
         return replace(dataset, source=f"file: {path.name}", sha256=file_sha256(path))
+
+
+def _with_reader_keys(docstring: str | None) -> str:
+    """Add a section that lists the reader's keys to a docstring."""
+    lines = [inspect.cleandoc(docstring or ""), "", "Other Parameters", "----------------"]
+    for name, key in READER_KEYS.items():
+        kind = "list of str" if key.annotation == list[str] else key.annotation.__name__
+        lines.append(f"{name} : {kind}, default={key.default!r}")
+        lines.append(f"    {key.help}")
+    return "\n".join(lines)
+
+
+read_file.__doc__ = _with_reader_keys(read_file.__doc__)
 
 
 def read_like(

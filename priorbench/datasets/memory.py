@@ -15,10 +15,10 @@ from priorbench.datasets.columns.matrices import dataset_from_arrays
 from priorbench.datasets.columns.schema import Rows, Schema
 from priorbench.datasets.dataset import Dataset
 from priorbench.datasets.formats.cells import Arrays, cells_from_frame, column_of
-from priorbench.datasets.formats.options import Options, find_column
+from priorbench.datasets.formats.options import Options, find_column, keys_for
 from priorbench.errors import InputError
 
-_KEYS = {"drop", "categorical", "numeric", "missing", "decimal", "transpose", "posteriors"}
+_KEYS = keys_for("memory")
 
 
 def from_memory(

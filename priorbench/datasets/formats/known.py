@@ -1,4 +1,4 @@
-"""The formats that are read: how each is recognised, and which keys apply to it."""
+"""The supported file formats, and how each is recognised."""
 
 import re
 import zipfile
@@ -14,7 +14,7 @@ from priorbench.datasets.formats.arff import read_arff
 from priorbench.datasets.formats.arrays import read_lone_array, read_mat, read_npz
 from priorbench.datasets.formats.cells import Arrays, Cells
 from priorbench.datasets.formats.delimited import read_delimited
-from priorbench.datasets.formats.options import Options
+from priorbench.datasets.formats.options import Options, keys_for
 from priorbench.datasets.formats.parquet import read_parquet
 from priorbench.datasets.formats.svmlight import read_svmlight
 from priorbench.datasets.formats.text import TextFile, without_compression
@@ -23,36 +23,44 @@ from priorbench.errors import InputError
 
 
 class Format(NamedTuple):
-    """A text format has the key `encoding`, and its reader takes a TextFile; any other takes the path.
+    """A file format. Its `read` takes a TextFile if `encoding` is among its `keys`, and otherwise the path.
 
-    `signature` matches a text's first line of content, a zip's names a line each, or other files' first bytes.
+    `signature` is a regular expression for the start of the file. That is the first line of content of a text, the
+    names of the members of a zip archive (one a line), or the first bytes of any other file.
     """
 
     read: Callable[[Any, Options], Cells | Arrays]
-    keys: tuple[str, ...]
+    keys: tuple[str, ...]  # the fields of Options that apply to it
     signature: str
     suffixes: tuple[str, ...] = ()
 
+    @property
+    def is_text(self) -> bool:
+        return "encoding" in self.keys
 
-_LABELS = ("target", "categorical", "missing", "posteriors")
-_ARRAYS = (*_LABELS, "aside", "transpose")
-_COLUMNS = (*_LABELS, "aside", "text_column", "drop", "numeric")
-_ROWS = (*_COLUMNS, "decimal", "header", "skip_rows", "transpose")
+
 _SVMLIGHT_LINE = r"([+-]?[\d.]+\s+)?(qid|\d+):[^\s,;|]+(\s+\d+:[^\s,;|]+)*\s*(#.*)?$"
+_LABEL_ONLY = r"[+-]?[\d.]+(\s*#.*)?"
+_ZIP_START = "PK\x03\x04"
+_OLD_OFFICE_START = "\xd0\xcf\x11\xe0"
+_ARRAYS = keys_for("file", "arrays")
+_COLUMNS = keys_for("file", "columns")
+_ROWS = keys_for("file", "columns", "rows")
 FORMATS = {
-    "Parquet": Format(read_parquet, (*_COLUMNS, "decimal"), "PAR1\x15", (".parquet",)),
+    "Parquet": Format(read_parquet, _COLUMNS + keys_for("Parquet"), "PAR1\x15", (".parquet",)),
     "mat": Format(read_mat, _ARRAYS, "MATLAB [57]", (".mat",)),
-    "xlsx": Format(read_workbook, (*_ROWS, "sheet"), r"(.*\n)*xl/workbook\.xml\n"),
+    "xlsx": Format(read_workbook, _ROWS + keys_for("xlsx"), r"(.*\n)*xl/workbook\.xml\n"),
     "npz": Format(read_npz, _ARRAYS, r"(.*\.npy\n)+\Z"),
     "npy": Format(read_lone_array, _ARRAYS, "\x93NUMPY", (".npy",)),
-    "ARFF": Format(read_arff, (*_COLUMNS, "encoding"), "(?i)@relation", (".arff",)),
-    "svmlight": Format(read_svmlight, (*_LABELS, "encoding"), _SVMLIGHT_LINE, (".svm", ".svmlight", ".libsvm")),
-    "CSV": Format(read_delimited, (*_ROWS, "delimiter", "encoding", "quoting"), ""),
+    "ARFF": Format(read_arff, _COLUMNS + keys_for("text"), "(?i)@relation", (".arff",)),
+    "svmlight": Format(read_svmlight, keys_for("file", "text"), _SVMLIGHT_LINE, (".svm", ".svmlight", ".libsvm")),
+    "CSV": Format(read_delimited, _ROWS + keys_for("text", "CSV"), ""),  # last, because it matches any text
 }
 _NOT_READ = (".ods", ".json", ".jsonl", ".pkl", ".pickle", ".h5", ".feather", ".zip")
 
 
 def read_cells(path: Path, options: Options) -> Cells | Arrays:
+    """Recognise the file's format, and read the file with that format's reader."""
     if not path.is_file():
         if path.exists():
             raise InputError("this is a folder or a stream, not a file. Name a data file.")
@@ -60,33 +68,42 @@ def read_cells(path: Path, options: Options) -> Cells | Arrays:
         raise InputError(f"there is no such file.{suggest(path.name, beside, or_list=False)}")
     limits.check_file_size(path.stat().st_size)
     name, source = _recognise(path, options)
-    for option in fields(options) if options.expected is None else ():  # a new file may have another format
-        if option.name not in (*FORMATS[name].keys, "format") and getattr(options, option.name) != option.default:
-            if option.name == "aside":
-                raise InputError(f"{name} files have no column {options.aside[0]!r}. Use a table, or .npz.")
-            raise InputError(f"the key {option.name} does not apply to {name} files. Remove it.")
+    if options.expected is None:  # a new file inherits the labelled file's keys, though its format may differ
+        _check_keys_apply(options, name)
     return FORMATS[name].read(source, options)
 
 
+def _check_keys_apply(options: Options, format_name: str) -> None:
+    applicable = FORMATS[format_name].keys
+    for option in fields(options):
+        if option.name in applicable or getattr(options, option.name) == option.default:
+            continue
+        if option.name == "aside":
+            raise InputError(f"{format_name} files have no column {options.aside[0]!r}. Use a table, or .npz.")
+        raise InputError(f"the key {option.name} does not apply to {format_name} files. Remove it.")
+
+
 def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
-    """The content counts too, because files get renamed."""
+    """Return the format's name and the input of its reader. The content counts too, because files get renamed."""
     if options.format is not None:
         names = {name.lower(): name for name in FORMATS} | {"tsv": "CSV", "libsvm": "svmlight"}
         name = names.get(str(options.format).lower())
         if name is None:
             raise InputError(f"{setting('format', options.format)} is unknown.{suggest(str(options.format), names)}")
-        return name, TextFile(path, options.encoding) if "encoding" in FORMATS[name].keys else path
+        source = TextFile(path, options.encoding) if FORMATS[name].is_text else path
+        return name, source
     suffix = Path(without_compression(path.name.lower())).suffix
 
     def matching(start: str, *, is_text: bool) -> str | None:
-        known = {name: one for name, one in FORMATS.items() if ("encoding" in one.keys) == is_text}
-        by_content = next((name for name, one in known.items() if re.match(one.signature, start)), None)
-        return next((name for name, one in known.items() if suffix in one.suffixes), by_content)
+        candidates = {name: one for name, one in FORMATS.items() if one.is_text == is_text}
+        by_suffix = next((name for name, one in candidates.items() if suffix in one.suffixes), None)
+        by_content = next((name for name, one in candidates.items() if re.match(one.signature, start)), None)
+        return by_suffix or by_content
 
     with path.open("rb") as stream:
         start = stream.read(8).decode("latin1")
-    is_archive = start.startswith(("PK\x03\x04", "\xd0\xcf\x11\xe0"))
-    if start.startswith("PK\x03\x04"):
+    is_archive = start.startswith((_ZIP_START, _OLD_OFFICE_START))
+    if start.startswith(_ZIP_START):
         with zipfile.ZipFile(path) as archive:
             start = "".join(f"{member}\n" for member in archive.namelist())
     name = matching(start, is_text=False)
@@ -98,6 +115,13 @@ def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
             f"If it is one of those under another name, set {setting('format', 'csv')} or the like."
         )
     file = TextFile(path, options.encoding)
-    content = (text for line in file.lines() if (text := line.strip()) and text[0] not in "#%")
-    first = next((text for text in content if not re.fullmatch(r"[+-]?[\d.]+(\s*#.*)?", text)), "")  # past lone labels
-    return str(matching(first, is_text=True)), file
+    return str(matching(_first_content(file), is_text=True)), file
+
+
+def _first_content(file: TextFile) -> str:
+    """Return the first line that can show the format: one that is not blank, a comment or a label alone."""
+    for line in file.lines():
+        text = line.strip()
+        if text and text[0] not in "#%" and not re.fullmatch(_LABEL_ONLY, text):
+            return text
+    return ""

@@ -1,0 +1,14 @@
+from .catalogue import CATALOGUE as CATALOGUE
+from .catalogue import Entry as Entry
+from .dataset import Dataset as Dataset
+from .dataset import drop_rare_classes as drop_rare_classes
+from .dataset import take_rows as take_rows
+from .files import read_file as read_file
+from .files import read_like as read_like
+from .formats.options import READER_KEYS as READER_KEYS
+from .formats.options import parse_reader_keys as parse_reader_keys
+from .memory import from_memory as from_memory
+from .memory import memory_like as memory_like
+from .preprocessing import make_preprocessor as make_preprocessor
+from .store import Store as Store
+from .synthetic import sparse_truth as sparse_truth
