@@ -1,4 +1,4 @@
-"""Pieces of messages."""
+"""Helpers that put numbers, lists, suggestions and settings into messages."""
 
 import json
 import shlex
@@ -14,30 +14,41 @@ _caller: ContextVar[Caller] = ContextVar("caller", default="python")
 _class_names: ContextVar[Sequence[str]] = ContextVar("class_names", default=())
 
 
-class Doubt(str):
-    """A note that questions the choice of target, and is void where the catalogue vouches for that."""
+class GuessNote(str):
+    """A note about a guess of the reader, such as which column is the target.
+
+    The notes of a catalogue dataset leave these out, because its layout is known.
+    """
 
 
 def counted(number: int, noun: str) -> str:
-    plural = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    """Write a number with its noun, as in "1 row" or "1,200 classes"."""
+    if number == 1:
+        return f"{number:,} {noun}"
+    plural = "es" if noun.endswith("s") else "s"
     return f"{number:,} {noun}{plural}"
 
 
 def listing(items: Iterable[object], limit: int = 8) -> str:
+    """Join the first `limit` items with commas, and say how many more there are."""
     texts = [str(item) for item in items]
     rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + rest
 
 
 def quoted(items: Iterable[object], limit: int = 8) -> str:
+    """List the items like `listing`, each in quotes and cut to 60 characters."""
     return listing((repr(str(item)[:60]) for item in items), limit)
 
 
 def suggest(wrong: str, valid: Iterable[str], *, or_list: bool = True) -> str:
-    """The sentence that follows an unknown name, with a space before it."""
+    """Return a sentence, with a leading space, that suggests the valid name nearest to `wrong`.
+
+    If no name is near, the sentence lists the valid names; with `or_list=False` it is then empty.
+    """
     names = {name.lower(): name for name in sorted(valid)}
     wrong = wrong.lower()
-    # A loose likeness counts only if the names also begin alike, or one holds the other: group is no slip for drop.
+    # A weak match must also share its first letter or contain the other name, so "group" does not suggest "drop".
     related = [name for name in names if name[:1] == wrong[:1] or name in wrong or wrong in name]
     loose = get_close_matches(wrong, related, n=1, cutoff=0.5 if or_list else 0.6)
     nearest = get_close_matches(wrong, names, n=1, cutoff=0.75) or loose
@@ -48,7 +59,7 @@ def suggest(wrong: str, valid: Iterable[str], *, or_list: bool = True) -> str:
 
 @contextmanager
 def advising(caller: Caller) -> Iterator[None]:
-    """Within this, `setting` spells the reader's keys as that caller writes them."""
+    """Within this block, make `setting` write the reader's keys in the syntax of `caller`."""
     token = _caller.set(caller)
     try:
         yield
@@ -57,13 +68,15 @@ def advising(caller: Caller) -> Iterator[None]:
 
 
 def setting(key: str, value: object) -> str:
-    """A key of the reader with its value, ready to paste into the call, the suite file or the command."""
+    """Write a reader's key and its value so that the user can paste it into the call, suite file or command."""
     written = json.dumps(value, ensure_ascii=False)
     if _caller.get() == "python":
         return f"{key}={value if isinstance(value, bool) else written}"
     if _caller.get() == "suite file":
         return f"{key} = {written}"
-    texts = [str(one) for one in value] if isinstance(value, list) else [value if isinstance(value, str) else written]
+    texts = [value if isinstance(value, str) else written]
+    if isinstance(value, list):
+        texts = [str(one) for one in value]
     if key in ("target", "text_column", "group", "time", "min_class_size"):
         return f"--{key.replace('_', '-')} {shlex.quote(texts[0])}"
     return " ".join(f"--read {shlex.quote(f'{key}={text}')}" for text in texts)
@@ -71,7 +84,7 @@ def setting(key: str, value: object) -> str:
 
 @contextmanager
 def classes_named(names: Sequence[str]) -> Iterator[None]:
-    """While methods see classes as codes from 0, `name_classes` gives these names in their place."""
+    """Within this block, make `name_classes` write these names in place of the class codes 0, 1 and so on."""
     token = _class_names.set(names)
     try:
         yield
@@ -80,5 +93,8 @@ def classes_named(names: Sequence[str]) -> Iterator[None]:
 
 
 def name_classes(labels: Sequence[object]) -> str:
+    """Write "class 'a'" or "classes 'a', 'b'", with the names given to `classes_named` if there are any."""
     names: dict[object, str] = dict(enumerate(_class_names.get()))
-    return f"class{'es' * (len(labels) != 1)} {listing((repr(names.get(label, label)) for label in labels), 10)}"
+    noun = "class" if len(labels) == 1 else "classes"
+    shown = [repr(names.get(label, label)) for label in labels]
+    return f"{noun} {listing(shown, 10)}"

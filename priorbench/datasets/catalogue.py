@@ -13,26 +13,52 @@ from priorbench.datasets.remote.origins import UCI, Newsgroups, OpenML, Pinned, 
 
 @dataclass(frozen=True)
 class BuiltIn:
+    """The origin of a dataset that needs no download, because it is generated or comes with scikit-learn."""
+
     make: Callable[[], Dataset]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A dataset of the catalogue. `name`, `description` and `citation` are public; the rest serves `Store`."""
+    """A dataset of the catalogue. `name`, `description` and `citation` are for users; the rest is for `Store`.
+
+    Parameters
+    ----------
+    name : str
+        The name by which it is loaded.
+    description : str
+        What the data is, in one line.
+    citation : str
+        Whom to credit for the data.
+    origin : BuiltIn or Remote
+        How a copy is made or downloaded.
+    file : str, default=""
+        The name of its file in the data folder.
+    shape : tuple of int, default=None
+        The published numbers of rows and columns. A copy of another shape gets a caveat.
+    prepare : callable, default=None
+        A function from Dataset to Dataset that is applied on every load, for example to join classes.
+    prepare_as_documented : callable, default=None
+        A further such function, with the publication's preprocessing. It is applied with `documented=True`.
+    keys : mapping, default={}
+        Keyword arguments of `read_file` for its file.
+    content : str, default=""
+        The `content_hash` of the copy behind priorbench's figures, for an origin that publishes no checksum.
+    """
 
     name: str
     description: str
     citation: str
     origin: BuiltIn | Remote
-    file: str = ""  # its name in the data folder
+    file: str = ""
     shape: tuple[int, int] | None = None
     prepare: Callable[[Dataset], Dataset] | None = None
     prepare_as_documented: Callable[[Dataset], Dataset] | None = None
-    keys: Mapping[str, Any] = field(default_factory=dict)  # of the reader
-    content: str = ""  # `content_hash` of the copy behind our figures, where the origin has no checksum
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    content: str = ""
 
 
-# What a reader of the figures must know about a particular copy, by the file's SHA-256.
+# Warnings about particular copies, by the SHA-256 of the file.
 CAVEATS = {
     "6fd9efc3a2ffa2138535da007a3b1a6178de0dd54c5c733645221331dd25fc94": "This copy of colon is a reconstruction."
 }
@@ -75,12 +101,23 @@ def _uci(name: str, id: int, shape: tuple[int, int], classes: int, citation: str
     keys = {"categorical": ["children"]} if name == "nursery" else {}  # 1, 2, 3 and "more"
     description = f"QuaPy's UCI set, {classes} classes"
     file = f"uci-{name}.csv.gz"
-    return Entry(f"uci-{name}", description, citation, UCI((), id), file, shape, None, published, keys, content)
+    return Entry(
+        f"uci-{name}",
+        description,
+        citation,
+        UCI((), id),
+        file,
+        shape,
+        prepare_as_documented=published,
+        keys=keys,
+        content=content,
+    )
 
 
 def _drifting(
     name: str, shape: tuple[int, int], about: str, citation: str, source: Remote, reshape: Any, **keys: Any
 ) -> Entry:
+    """Make the entry of a dataset whose column `group` divides it into natural bags, such as weeks."""
     origin = Reshaped(source.files, source, reshape)
     return Entry(name, about, citation, origin, f"{name}.csv.gz", shape, keys={"aside": ["group"], **keys})
 
@@ -90,6 +127,7 @@ def _genes_in_two(name: str, shape: tuple[int, int], citation: str) -> Entry:
     return replace(entry, prepare=steps.upper_classes_against_the_rest)
 
 
+# Each row has the arguments of _uci: name, id, shape, number of classes, citation and content hash.
 _UCI = (
     ("abalone", 1, (4177, 8), 28, "Nash et al. 1994", "9c7fdbed069c"),
     ("academic-success", 697, (4424, 36), 3, "Realinho et al. 2021", "0a5ae965235e"),

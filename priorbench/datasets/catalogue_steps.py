@@ -1,4 +1,4 @@
-"""What turns a source's table into the catalogue's task, and the published before-the-split preparation."""
+"""The steps that prepare catalogue datasets: joining classes, reshaping tables, and published preprocessing."""
 
 import hashlib
 from dataclasses import replace
@@ -13,8 +13,9 @@ from priorbench.datasets.preprocessing import dense_tfidf
 from priorbench.errors import InputError
 
 # 18 words tie for the last 15 places, and scikit-learn's choice among them depends on the processor.
-# It leaves these out with AVX-512, where the published figures come out.
+# With AVX-512 it leaves these three out, which reproduces the published figures.
 _TIED_WORDS_LEFT_OUT = ("molecular", "taste", "worth")
+_HALF_HOURS_IN_A_WEEK = 336
 
 
 def bundled(loader: str) -> Dataset:
@@ -50,7 +51,7 @@ def normal_against_the_rest(dataset: Dataset) -> Dataset:
 
 
 def tumour_as_class_one(dataset: Dataset) -> Dataset:
-    """Copies of the colon data spell their labels differently; in all of them the tumours are the larger class."""
+    """Name the larger class "tumour", because copies of the colon data spell their labels differently."""
     if len(dataset.classes) != 2:
         raise InputError(f"this copy has {len(dataset.classes)} classes, so it is not the colon data.")
     y = (dataset.y == np.bincount(dataset.y).argmax()).astype(np.int64)
@@ -83,43 +84,50 @@ def medians_from_all_rows(dataset: Dataset) -> Dataset:
 
 
 def upper_classes_against_the_rest(dataset: Dataset) -> Dataset:
-    """Makes two classes of a gene set whose nine are too small to split."""
+    """Join the lower and the upper classes into two, for gene data whose classes are too small to split."""
     is_upper = np.arange(len(dataset.classes)) > (len(dataset.classes) - 1) / 2
     classes = tuple("+".join(np.array(dataset.classes)[is_upper == side]) for side in (False, True))
     return replace(dataset, y=is_upper[dataset.y].astype(np.int64), classes=classes)
 
 
 def as_quapy_prepared(dataset: Dataset, last_columns: int | None = None) -> Dataset:
-    """QuaPy 0.1.9's UCI sets: one-hot without the first level, no class under 100 rows, standardised on all rows."""
+    """Prepare a UCI dataset as QuaPy 0.1.9 does.
+
+    Categories are one-hot encoded without their first level, classes of fewer than 100 rows are dropped, and the
+    features are standardised on all rows. `last_columns` keeps only that many of the last columns.
+    """
     frame = pd.DataFrame(dataset.X, columns=dataset.feature_names)
-    for name in column_roles(frame)[1]:
+    _, categorical = column_roles(frame)
+    for name in categorical:
         frame[name] = frame[name].cat.reorder_categories(sorted(frame[name].cat.categories))
-    frame = pd.get_dummies(frame.iloc[:, -(last_columns or 0) :], drop_first=True)
+    if last_columns:
+        frame = frame.iloc[:, -last_columns:]
+    frame = pd.get_dummies(frame, drop_first=True)
     dataset = replace(dataset, X=frame.to_numpy(np.float64), feature_names=tuple(frame.columns), schema=None)
     dataset = drop_rare_classes(dataset, 100)
     note = "as published, the features were standardised on all rows, before the split"
-    return replace(
-        dataset, X=np.ascontiguousarray(StandardScaler().fit_transform(dataset.X)), notes=(*dataset.notes, note)
-    )
+    X = np.ascontiguousarray(StandardScaler().fit_transform(dataset.X))
+    return replace(dataset, X=X, notes=(*dataset.notes, note))
 
 
 def content_hash(dataset: Dataset) -> str:
-    """Of the values and the class codes, however the columns, classes and categories are named."""
+    """Hash the values and the class codes, ignoring the names of columns, classes and categories."""
     frame = pd.DataFrame(dataset.X)
     values = [column.cat.codes if column.dtype == "category" else column for _, column in frame.items()]
     return hashlib.sha256(np.array([*values, dataset.y], dtype="<f8").tobytes()).hexdigest()[:12]
 
 
 def with_weeks(table: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([pd.Series(np.arange(len(table)) // 336, name="group"), table], axis=1)
+    weeks = pd.Series(np.arange(len(table)) // _HALF_HOURS_IN_A_WEEK, name="group")
+    return pd.concat([weeks, table], axis=1)
 
 
 def with_months_and_demand(table: pd.DataFrame) -> pd.DataFrame:
-    columns = ["season", "yr", "mnth", "hr", "holiday", "weekday", "workingday", "weathersit", "temp", "atemp", "hum"]
+    calendar = ["season", "yr", "mnth", "hr", "holiday", "weekday", "workingday"]
+    weather = ["weathersit", "temp", "atemp", "hum", "windspeed"]
+    months = table["dteday"].str[:7].rename("group")
     demand = np.digitize(table["cnt"].astype(float), [100, 250, 500])
-    return pd.concat([table["dteday"].str[:7].rename("group"), table[[*columns, "windspeed"]]], axis=1).assign(
-        demand=demand
-    )
+    return pd.concat([months, table[calendar + weather]], axis=1).assign(demand=demand)
 
 
 def with_digits_as_groups(table: pd.DataFrame) -> pd.DataFrame:

@@ -18,7 +18,47 @@ from priorbench.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A classification dataset. docs/datasets.md describes the fields."""
+    """A classification dataset: its rows and labels, where they came from, and what was done to them.
+
+    Get one from `Store.load`, `read_file`, `from_memory` or `sparse_truth`.
+
+    Parameters
+    ----------
+    name : str
+        The name that tables and messages use.
+    X : ndarray, CSR matrix or DataFrame of shape (n_samples, n_features)
+        The features, as float64 with NaN for a missing value. It is a DataFrame if there are categories or text.
+    y : ndarray of shape (n_samples,)
+        The class codes, from 0 to n_classes - 1.
+    classes : tuple of str
+        The name of each class, in the order of the codes.
+    feature_names : tuple of str, default=None
+        The names of the columns of `X`, if it has any.
+    is_posteriors : bool, default=False
+        Whether `X` holds a classifier's posteriors, with one column for each class.
+    text_column : str, default=None
+        The column of `X` that holds documents.
+    dense_vocabulary : int, default=None
+        If set, the documents become a dense TF-IDF matrix of this many words. Otherwise the matrix is sparse.
+    true_coef : ndarray of shape (n_features,), default=None
+        The true weights of generated data.
+    source : str, default="memory"
+        Which copy of the data was used, such as "file: train.csv".
+    sha256 : str, default=""
+        The hash of the file. If empty, it is set to `fingerprint`.
+    citation : str, default=""
+        Whom to credit for the data.
+    caveat : str, default=""
+        A warning to show beside any result on this data.
+    notes : tuple of str, default=()
+        What was dropped or reinterpreted while reading.
+    dropped_classes : tuple of str, default=()
+        The classes that `drop_rare_classes` removed.
+    schema : Schema, default=None
+        The columns, categories and classes, with which `read_like` and `memory_like` read further data.
+    aside : dict of str to ndarray, default={}
+        Columns that are not features, such as a group or a time, each with one value for each row.
+    """
 
     name: str
     X: Any = field(repr=False)
@@ -35,8 +75,8 @@ class Dataset:
     caveat: str = ""
     notes: tuple[str, ...] = ()
     dropped_classes: tuple[str, ...] = ()
-    schema: Any = field(default=None, repr=False)  # what `read_like` applies to another file
-    aside: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # no features: a group, a time
+    schema: Any = field(default=None, repr=False)
+    aside: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if not self.sha256:
@@ -44,31 +84,36 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that a result can depend on: X, y, the classes, the columns' roles and those set aside."""
+        """A hash of everything that a result can depend on: X, y, the classes, the column roles and `aside`."""
         text_position = None if self.text_column is None else list(self.X.columns).index(self.text_column)
         roles = [self.X.shape, self.classes, self.is_posteriors, text_position, self.dense_vocabulary]
         digest = hashlib.sha256(json.dumps(roles).encode())
         digest.update(_buffer(self.y, "<i8"))
         if sparse.issparse(self.X):
-            for part, dtype in ((self.X.indptr, "<i8"), (self.X.indices, "<i8"), (self.X.data, "<f8")):
-                digest.update(_buffer(part, dtype))
+            digest.update(_buffer(self.X.indptr, "<i8"))
+            digest.update(_buffer(self.X.indices, "<i8"))
+            digest.update(_buffer(self.X.data, "<f8"))
         elif isinstance(self.X, pd.DataFrame):
             for _, column in self.X.items():
                 if pd.api.types.is_float_dtype(column):
                     digest.update(_buffer(column, "<f8"))
                 else:
-                    digest.update(json.dumps(column.to_numpy(dtype=object, na_value=None).tolist()).encode())
+                    cells = column.to_numpy(dtype=object, na_value=None).tolist()
+                    digest.update(json.dumps(cells).encode())
         else:
             digest.update(_buffer(self.X, "<f8"))
         for name, values in sorted(self.aside.items()):
-            is_text = values.dtype.kind in "OU"
-            digest.update(json.dumps([name, values.tolist() if is_text else values.dtype.kind]).encode())
-            if not is_text:
-                digest.update(_buffer(values.astype("M8[us]") if values.dtype.kind == "M" else values, "<f8"))
+            kind = values.dtype.kind
+            if kind in "OU":
+                digest.update(json.dumps([name, values.tolist()]).encode())
+            else:
+                digest.update(json.dumps([name, kind]).encode())
+                numbers = values.astype("M8[us]") if kind == "M" else values
+                digest.update(_buffer(numbers, "<f8"))
         return digest.hexdigest()
 
     def describe(self) -> str:
-        """What was understood: rows, column types, classes with their counts, and the notes."""
+        """Return a few lines that give the number of rows, the column types, the class sizes and the notes."""
         sizes = np.bincount(self.y, minlength=len(self.classes))
         classes = listing((f"{name} ({size:,})" for name, size in zip(self.classes, sizes, strict=True)), 30)
         lines = [
@@ -114,19 +159,32 @@ def file_sha256(path: Path) -> str:
 
 
 def column_roles(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
-    """The names of the numeric and of the categorical columns."""
-    return (
-        [name for name, dtype in frame.dtypes.items() if pd.api.types.is_float_dtype(dtype)],
-        [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)],
-    )
+    """Return the names of the numeric columns and the names of the categorical columns."""
+    numeric = [name for name, dtype in frame.dtypes.items() if pd.api.types.is_float_dtype(dtype)]
+    categorical = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+    return numeric, categorical
 
 
 def take_rows(X: Any, rows: ArrayLike) -> Any:
-    """Rows by position, from an array, a CSR matrix or a DataFrame."""
+    """Select rows by position.
+
+    Parameters
+    ----------
+    X : ndarray, CSR matrix or DataFrame
+        The data.
+    rows : array-like of int
+        The positions of the rows, from 0.
+
+    Returns
+    -------
+    X_rows : ndarray, CSR matrix or DataFrame
+        Those rows, in the type of `X`.
+    """
     return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
 
 
 def keep_columns(posteriors: np.ndarray, kept: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Keep the posteriors of the classes marked in `kept`, and rescale each row to sum to 1."""
     posteriors = np.ascontiguousarray(posteriors[:, kept])
     emptied = posteriors.sum(axis=1) == 0
     if emptied.any():
@@ -136,7 +194,21 @@ def keep_columns(posteriors: np.ndarray, kept: np.ndarray, notes: list[str]) -> 
 
 
 def drop_rare_classes(dataset: Dataset, min_class_size: int) -> Dataset:
-    """Leave out the classes with fewer than `min_class_size` rows, and name them in a note."""
+    """Remove the classes that have too few rows, together with those rows.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The data, which is not changed.
+    min_class_size : int
+        The fewest rows that a class may have. At least two classes must remain.
+
+    Returns
+    -------
+    dataset : Dataset
+        The remaining rows, with their classes numbered from 0 and a note that names the dropped ones.
+        Posteriors are rescaled to sum to 1 over the remaining classes.
+    """
     sizes = np.bincount(dataset.y, minlength=len(dataset.classes))
     kept = sizes >= min_class_size
     if kept.all():
@@ -153,14 +225,18 @@ def drop_rare_classes(dataset: Dataset, min_class_size: int) -> Dataset:
     if dataset.is_posteriors:
         X = keep_columns(X, kept, notes)
     gone = tuple(name for name, keep in zip(dataset.classes, kept, strict=True) if not keep)
+    new_codes = np.cumsum(kept, dtype=np.int64) - 1
+    schema = dataset.schema
+    if schema is not None:
+        schema = replace(schema, dropped_classes=schema.dropped_classes + gone)
     return replace(
         dataset,
         X=X,
-        y=(np.cumsum(kept, dtype=np.int64) - 1)[dataset.y[rows]],
+        y=new_codes[dataset.y[rows]],
         classes=tuple(name for name, keep in zip(dataset.classes, kept, strict=True) if keep),
         feature_names=None if dataset.is_posteriors else dataset.feature_names,
         notes=(*dataset.notes, *notes),
         dropped_classes=gone,
-        schema=dataset.schema and replace(dataset.schema, dropped_classes=dataset.schema.dropped_classes + gone),
+        schema=schema,
         aside={name: values[rows] for name, values in dataset.aside.items()},
     )

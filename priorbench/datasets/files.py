@@ -1,4 +1,4 @@
-"""Read a user's file: its cells, their schema and its rows. Report any fault with the file's name."""
+"""Read a user's file into a Dataset, or into the columns of an existing one."""
 
 import inspect
 import os
@@ -86,18 +86,34 @@ read_file.__doc__ = _with_reader_keys(read_file.__doc__)
 def read_like(
     path: str | os.PathLike[str], schema: Schema, *, aside: Sequence[str] | None = None, labels: bool = True
 ) -> Rows:
-    """Another file's rows, with or without labels, in the columns and classes of a dataset's `schema`.
+    """Read another file into the columns, categories and classes of a labelled dataset.
 
-    `aside` names columns to return beside X; by default those of the dataset that the file has. `labels=False` ignores
-    whatever stands in the place of labels.
+    Parameters
+    ----------
+    path : str or path-like
+        The file, with or without labels. Its format may differ from that of the labelled file.
+    schema : Schema
+        The `schema` of the labelled dataset.
+    aside : sequence of str, default=None
+        Columns to return beside `X`, which the file must have. By default they are those that the labelled dataset
+        set aside, as far as this file has them.
+    labels : bool, default=True
+        Whether to read the labels. If False, the target column is ignored.
+
+    Returns
+    -------
+    rows : Rows
+        A named tuple of `X`, `y` (None without labels), `notes` and `aside`.
     """
     path = Path(path).expanduser()
     with faults_of(path):
-        return schema.apply(read_cells(path, schema.options_for_others(aside)), aside=aside, labels=labels)
+        content = read_cells(path, schema.options_for_others(aside))
+        return schema.apply(content, aside=aside, labels=labels)
 
 
 @contextmanager
 def faults_of(path: Path) -> Iterator[None]:
+    """Turn any error in the block into an InputError that starts with the file's path."""
     try:
         yield
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Size limits. Each is checked before the memory is taken."""
+"""Size limits. Each is checked before the memory is allocated."""
 
 from priorbench.errors import InputError
 

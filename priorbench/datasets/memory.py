@@ -1,4 +1,4 @@
-"""Data that is already in Python."""
+"""Make a Dataset from arrays and DataFrames, with the same checks as for a file."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,20 +31,42 @@ def from_memory(
     aside: Sequence[str] = (),
     **keys: Any,
 ) -> Dataset:
-    """A Dataset from an array, a sparse matrix or a DataFrame, which is copied. `y` holds labels, or names a column.
+    """Make a dataset from data that is already in Python. The data is copied.
 
-    `keys` are those of the reader's that concern columns, such as `drop`.
+    Parameters
+    ----------
+    X : array-like, sparse matrix, DataFrame or list of str
+        The features, with one row for each sample, or a list of documents.
+    y : array-like of shape (n_samples,) or str
+        The labels, or the name of the DataFrame's column that holds them.
+    name : str
+        The dataset's name.
+    text_column : str, default=None
+        A column of documents, to be turned into TF-IDF features.
+    is_posteriors : bool, default=False
+        Whether `X` holds a classifier's posteriors, with one column for each class.
+    aside : sequence of str, default=()
+        Columns, such as a group or a time, that go into `Dataset.aside` and are not used as features.
+    **keys : dict
+        Those keys of `read_file` that do not concern a file, such as `drop`, `categorical` and `missing`.
+
+    Returns
+    -------
+    dataset : Dataset
+        The data. Its notes and any error messages count rows from 0.
     """
     try:
-        unfit = sorted(keys.keys() - _KEYS)
-        if unfit:
-            raise InputError(f"{unfit[0]} does not apply to data in memory.{suggest(unfit[0], _KEYS)}")
-        keys |= {"posteriors": True} if is_posteriors else {}
+        inapplicable = sorted(keys.keys() - _KEYS)
+        if inapplicable:
+            raise InputError(f"{inapplicable[0]} does not apply to data in memory.{suggest(inapplicable[0], _KEYS)}")
+        if is_posteriors:
+            keys["posteriors"] = True
         options = Options.from_keys(text_column=text_column, aside=aside, **keys)
-        if isinstance(y, str) and not isinstance(X, pd.DataFrame | pd.Series):
-            raise InputError(f"y = {y!r} names a column, but X is not a DataFrame. Pass the labels themselves.")
         is_frame = isinstance(X, pd.Series | pd.DataFrame)
-        X = X if is_frame or sparse.issparse(X) else _as_array(X)
+        if isinstance(y, str) and not is_frame:
+            raise InputError(f"y = {y!r} names a column, but X is not a DataFrame. Pass the labels themselves.")
+        if not is_frame and not sparse.issparse(X):
+            X = _as_array(X)
         found = _frame_or_matrix(X, options, text_column or "text")
         if isinstance(found, pd.DataFrame):
             if X.ndim == 1 and not is_frame:
@@ -59,7 +81,25 @@ def from_memory(
 
 
 def memory_like(X: Any, schema: Schema, *, aside: Sequence[str] | None = None, labels: bool = True) -> Rows:
-    """As `read_like`, for an array, a sparse matrix, a DataFrame or a list of documents."""
+    """Convert data in Python to the columns, categories and classes of a labelled dataset.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, DataFrame or list of str
+        The new rows, or a list of documents. A DataFrame may include the target column.
+    schema : Schema
+        The `schema` of the labelled dataset.
+    aside : sequence of str, default=None
+        Columns to return beside `X`, which the data must have. By default they are those that the labelled dataset
+        set aside, as far as this data has them.
+    labels : bool, default=True
+        Whether to read the labels. If False, the target column is ignored.
+
+    Returns
+    -------
+    rows : Rows
+        A named tuple of `X`, `y` (None without labels), `notes` and `aside`.
+    """
     found = _frame_or_matrix(X, schema.options, schema.text_column or "text")
     if isinstance(found, pd.DataFrame) and _is_sparse(found):
         arrays = Arrays(found.sparse.to_coo(), None, feature_names=tuple(map(str, found.columns)))
@@ -69,6 +109,7 @@ def memory_like(X: Any, schema: Schema, *, aside: Sequence[str] | None = None, l
 
 
 def _frame_or_matrix(X: Any, options: Options, text_column: str) -> Any:
+    """Return a matrix if X is a numeric array, and a DataFrame if it has named columns or holds text."""
     if isinstance(X, pd.DataFrame | pd.Series):
         return pd.DataFrame(X)
     X = X if sparse.issparse(X) else _as_array(X)
@@ -98,7 +139,8 @@ def _from_frame(frame: pd.DataFrame, y: Any, name: str, options: Options) -> Dat
     names = [str(column) for column in frame.columns]
     if isinstance(y, str | int):
         target = find_column(names, str(y), "target")
-        y = frame.iloc[:, target].rename(names.pop(target))
+        y = frame.iloc[:, target].rename(names[target])
+        del names[target]
         frame = frame.iloc[:, np.arange(frame.shape[1]) != target]
     elif isinstance(y, pd.Series) and not y.index.equals(frame.index) and set(y.index) == set(frame.index):
         raise InputError(

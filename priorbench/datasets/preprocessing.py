@@ -19,12 +19,29 @@ MAX_DENSE_LEVELS = 1000
 
 
 def make_preprocessor(dataset: Dataset, *, scale: bool = True) -> Pipeline | ColumnTransformer:
-    """An unfitted transformer for rows of `dataset.X`: median imputation, one-hot, TF-IDF and scaling, as needed."""
+    """Make the transformer that turns rows of `dataset.X` into a numeric matrix.
+
+    As the columns require, it imputes medians, one-hot encodes categories and turns documents into TF-IDF features.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The data whose column types decide the steps.
+    scale : bool, default=True
+        Whether to standardise numeric columns and dense TF-IDF features. A sparse matrix is scaled but not centred,
+        and posteriors are left as they are.
+
+    Returns
+    -------
+    preprocessor : Pipeline or ColumnTransformer
+        An unfitted transformer, to be fitted on training rows only.
+    """
     X = dataset.X
     if isinstance(X, pd.DataFrame):
         return _for_frame(dataset, scale)
     is_sparse = sparse.issparse(X)
-    steps = _numeric_steps(X.data if is_sparse else X, scale and not dataset.is_posteriors, centre=not is_sparse)
+    values = X.data if is_sparse else X
+    steps = _numeric_steps(values, scale and not dataset.is_posteriors, centre=not is_sparse)
     names = "one-to-one" if dataset.feature_names is None else partial(_fixed_names, np.array(dataset.feature_names))
     return make_pipeline(*steps, FunctionTransformer(feature_names_out=names))
 
@@ -37,9 +54,13 @@ def dense_tfidf(vocabulary: int, *, without: tuple[str, ...] = ()) -> Pipeline:
 
 
 def _numeric_steps(values: np.ndarray, scale: bool, *, centre: bool = True) -> list[Any]:
-    # The sum finds a NaN without a mask as large as the data. An empty column stays, so that every split has one width.
-    steps = [SimpleImputer(strategy="median", keep_empty_features=True)] if np.isnan(values.sum()) else []
-    return [*steps, StandardScaler(with_mean=centre)] if scale else steps
+    steps = []
+    if np.isnan(values.sum()):  # the sum finds a NaN without a mask as large as the data
+        # Empty columns are kept, so that every split has the same width.
+        steps.append(SimpleImputer(strategy="median", keep_empty_features=True))
+    if scale:
+        steps.append(StandardScaler(with_mean=centre))
+    return steps
 
 
 def _for_frame(dataset: Dataset, scale: bool) -> ColumnTransformer:

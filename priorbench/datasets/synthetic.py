@@ -13,9 +13,29 @@ _BLOCK_CELLS = 2**18
 def sparse_truth(
     rows: int, features: int, informative: int, *, correlation: float = 0.0, seed: int, name: str
 ) -> Dataset:
-    """Unit-variance Gaussian features and logistic labels from `informative` weights of size 0.5 to 1.5.
+    """Generate a binary dataset from a logistic model whose true weights are sparse and known.
 
-    Features j and k have the correlation `correlation ** abs(j - k)`. With no informative feature the labels are noise.
+    The features are Gaussian with unit variance. The informative ones have weights of size 0.5 to 1.5 and either sign.
+
+    Parameters
+    ----------
+    rows : int
+        The number of rows, at least 2.
+    features : int
+        The number of features.
+    informative : int
+        The number of features whose weight is not zero. With 0, the labels are noise.
+    correlation : float, default=0.0
+        The correlation of neighbouring features. Features j and k have `correlation ** abs(j - k)`.
+    seed : int
+        The seed of the random generator.
+    name : str
+        The dataset's name.
+
+    Returns
+    -------
+    dataset : Dataset
+        The data, with the weights in `true_coef`.
     """
     if rows < 2 or features < 1 or not 0 <= informative <= features:
         raise InputError(

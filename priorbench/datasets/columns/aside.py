@@ -1,4 +1,4 @@
-"""Columns that are no features but say where a row belongs, such as its patient or its week."""
+"""Columns that are set aside: they are not features, but say where a row belongs, such as its patient or week."""
 
 import re
 import warnings
@@ -23,7 +23,7 @@ _YEAR_AND_MONTH = rf"(?i)^((19|20)\d\d[-/]\d\d?|\d\d?/\d{{4}}|{_MONTH}[- ]\d{{4}
 
 
 def parse_aside(name: str, column: Column, options: Options, notes: list[str]) -> np.ndarray:
-    """Floats, datetime64 or text, in which a missing value is NaN, NaT or the empty text."""
+    """Parse a column as floats, datetime64 or text. A missing value becomes NaN, NaT or the empty text."""
     if isinstance(column, np.ndarray):
         return column
     found = parse_categories(name, column, options, notes, exact=isinstance(column, pd.Categorical))
@@ -32,11 +32,9 @@ def parse_aside(name: str, column: Column, options: Options, notes: list[str]) -
     if all(number and abs(Decimal(number)) < 2**53 for number in numbers):  # longer ids would merge as floats
         return np.array([*numbers, "nan"], dtype=float)[found.codes]
     dates = _as_dates(name, levels, notes)
-    return (
-        np.array([*levels, ""])[found.codes]
-        if dates is None
-        else np.append(dates, dates.dtype.type("NaT"))[found.codes]
-    )
+    if dates is None:
+        return np.array([*levels, ""])[found.codes]
+    return np.append(dates, dates.dtype.type("NaT"))[found.codes]
 
 
 def is_missing(values: np.ndarray) -> np.ndarray:
@@ -44,12 +42,14 @@ def is_missing(values: np.ndarray) -> np.ndarray:
 
 
 def check_complete(name: str, values: np.ndarray, where: Callable[[int], str], among: np.ndarray | bool = True) -> None:
+    """Raise InputError if a value is missing in any of the rows that the mask `among` selects."""
     gaps = np.flatnonzero(is_missing(values) & among)
     if len(gaps):
         raise InputError(f"{where(int(gaps[0]))} has no value for {name!r}, which every row needs. Fill it in.")
 
 
 def _as_dates(name: str, texts: list[str], notes: list[str]) -> np.ndarray | None:
+    """Parse the texts as dates. Return None if they are not dates, or if day and month could be swapped."""
     are_months = all(re.match(_YEAR_AND_MONTH, text) for text in texts)
     if not are_months and not all(re.match(DATE, text) for text in texts):
         return None
@@ -69,9 +69,14 @@ def _as_dates(name: str, texts: list[str], notes: list[str]) -> np.ndarray | Non
 
 
 def _day_orders(texts: list[str]) -> list[bool]:
-    """Whether the day may come before the month: every reading that fits all the dates."""
-    parts = [match for text in texts if (match := re.match(r"(\d\d?)([-/.])(\d\d?)[-/.]", text))]
-    if not parts:
+    """Return the values of pandas' `dayfirst` under which all the dates are valid."""
+    matches = [re.match(r"(\d\d?)([-/.])(\d\d?)[-/.]", text) for text in texts]
+    starts = [match.groups() for match in matches if match]
+    if not starts:
         return [False]
-    day_first = [True] if all(int(part[3]) <= 12 for part in parts) else []
-    return day_first + ([False] if all(int(part[1]) <= 12 and part[2] != "." for part in parts) else [])
+    orders = []
+    if all(int(second) <= 12 for _, _, second in starts):
+        orders.append(True)
+    if all(int(first) <= 12 and separator != "." for first, separator, _ in starts):  # dots imply the day first
+        orders.append(False)
+    return orders

@@ -1,4 +1,4 @@
-"""Infers a schema from a labelled table's cells, under one set of checks for every tabular source."""
+"""Infer the schema of a labelled table from its cells. Every tabular source goes through these checks."""
 
 import re
 from dataclasses import replace
@@ -21,6 +21,7 @@ from priorbench.errors import InputError
 
 
 def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
+    """Infer a table's schema, and apply it to the table itself to make a Dataset."""
     schema, labelled = infer_schema(cells, options)
     X, y, notes, aside = schema.apply(labelled)
     assert y is not None
@@ -33,9 +34,11 @@ def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
         if other:
             raise InputError(f"posteriors are numbers, but {quoted(other)} is not. Set {setting('drop', other)}.")
         check_distributions(X, labelled.where)
-        (y, classes, notes), order = match_classes(X, Labels(y, schema.classes, notes), schema.layout.names)
+        labels, order = match_classes(X, Labels(y, schema.classes, notes), schema.layout.names)
+        y = labels.codes
+        notes = labels.notes
         layout = Columns(tuple(features[column] for column in order))
-        schema = replace(schema, all_classes=classes, layout=layout, is_posteriors=True)
+        schema = replace(schema, all_classes=labels.classes, layout=layout, is_posteriors=True)
         X = np.ascontiguousarray(X[:, order])
     elif options.posteriors is None:
         notes += hint_of_posteriors(X, len(schema.classes))
@@ -44,8 +47,8 @@ def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
         X,
         y,
         schema.classes,
-        None if schema.is_posteriors else schema.layout.names,
-        schema.is_posteriors,
+        feature_names=None if schema.is_posteriors else schema.layout.names,
+        is_posteriors=schema.is_posteriors,
         text_column=schema.text_column,
         notes=tuple(notes),
         schema=schema,
@@ -54,14 +57,18 @@ def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
 
 
 def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
-    """The schema, and the labelled rows of its columns as far as they were parsed on the way, with all notes."""
+    """Decide which column is the target, and how each other column is read.
+
+    Return the schema and the cells to apply it to. Those have only the labelled rows and the columns in use, and carry
+    all the notes. Columns that had to be parsed here stay parsed, so that the work is not done twice.
+    """
     if not len(cells.positions):
         raise InputError("there are no rows of data.")
     notes: list[str] = []
-    aside, dropped, categorical, numeric = (
-        {find_column(cells.names, column, key.replace("aside", "")) for column in getattr(options, key)}
-        for key in ("aside", "drop", "categorical", "numeric")
-    )
+    aside = {find_column(cells.names, column, "") for column in options.aside}
+    dropped = {find_column(cells.names, column, "drop") for column in options.drop}
+    categorical = {find_column(cells.names, column, "categorical") for column in options.categorical}
+    numeric = {find_column(cells.names, column, "numeric") for column in options.numeric}
     named = cells.declared_target if options.target is None else options.target
     text = None if options.text_column is None else find_column(cells.names, options.text_column, "text_column")
     used = set(range(len(cells.names))) - aside - dropped
@@ -73,10 +80,13 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     target = find_target(cells.names, named, notes, {*aside, text})
     if target in aside:
         raise InputError(f"column {cells.names[target]!r} is the target, so it cannot also divide the rows.")
-    names = (cells := cells.with_distinct_names()).names
-    if target == text or target in dropped or text in dropped:
-        clash = names[target if target == text or target in dropped else text or 0]
-        raise InputError(f"column {clash!r} is named by two of target, text_column and drop. Give it one role.")
+    cells = cells.with_distinct_names()
+    names = cells.names
+    for position in (target, text):
+        if position is not None and (target == text or position in dropped):
+            raise InputError(
+                f"column {names[position]!r} is named by two of target, text_column and drop. Give it one role."
+            )
     both = numeric & {*categorical, *dropped, target}
     if both:
         raise InputError(f"column {names[min(both)]!r} is named by numeric, but has another role. Give it one.")
@@ -112,17 +122,17 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
 
 
 def _copies_of_target(features: dict[Feature, Any], y: np.ndarray) -> list[str]:
-    """A label kept twice, as a name and as a code, makes every method look perfect."""
+    """Return a note on features that repeat the target, since they make every method look perfect."""
     n_classes = int(y.max()) + 1
     if len(y) < 10 * n_classes:
         return []
     example_of_class = np.unique(y, return_index=True)[1]
     copies = []
-    for (name, *_), feature in features.items():
-        values = feature.codes if isinstance(feature, pd.Categorical) else feature
+    for feature, column in features.items():
+        values = column.codes if isinstance(column, pd.Categorical) else column
         examples = values[example_of_class]
         if (values == examples[y]).all() and len(np.unique(examples)) == n_classes:
-            copies.append(name)
+            copies.append(feature.name)
     if not copies:
         return []
     return [f"{quoted(copies)} repeats the target, so scores will be perfect; {setting('drop', copies)} removes it"]

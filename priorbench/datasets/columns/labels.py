@@ -1,4 +1,4 @@
-"""From a target column to class codes, and the merging of spellings that categories share with it."""
+"""Turn a target column into class codes. Categorical features use the same merging of spellings."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from priorbench.common.wording import Doubt, counted, listing, quoted, setting
+from priorbench.common.wording import GuessNote, counted, listing, quoted, setting
 from priorbench.datasets.formats.cells import spellings
 from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.datasets.formats.options import fold
@@ -27,11 +27,15 @@ class Labels(NamedTuple):
 
 
 def label_vector(y: Any, rows: int, if_transposed: str = " Is X transposed?") -> pd.Series:
+    """Return `y` as a Series of `rows` labels. `if_transposed` ends the error message about a wrong length."""
     if not isinstance(y, pd.Series | pd.Categorical):
-        y = np.asarray(y.toarray() if sparse.issparse(y) else y, dtype=object if isinstance(y, list | tuple) else None)
-        y = y.ravel() if y.ndim == 2 and 1 in y.shape else y
+        dtype = object if isinstance(y, list | tuple) else None
+        y = np.asarray(y.toarray() if sparse.issparse(y) else y, dtype=dtype)
+        if y.ndim == 2 and 1 in y.shape:
+            y = y.ravel()
         if y.ndim != 1:
             raise InputError(f"the labels have shape {y.shape}, but one a row is needed. For one-hot rows take argmax.")
+        # pandas can index neither float16 nor a foreign byte order.
         y = y.astype(np.float64) if y.dtype == np.float16 else y.astype(y.dtype.newbyteorder("="))
     if len(y) != rows:
         raise InputError(f"X has {counted(rows, 'row')}, but there are {counted(len(y), 'label')}.{if_transposed}")
@@ -39,16 +43,18 @@ def label_vector(y: Any, rows: int, if_transposed: str = " Is X transposed?") ->
 
 
 def places(texts: list[str], levels: tuple[str, ...]) -> np.ndarray:
-    """Each text's position among the levels, or -1. An exact match wins."""
+    """Return each text's position among the levels, or -1. An exact match is preferred to a normalised one."""
 
     def plain(text: str) -> str:
         return canonical_number(text.strip()) or fold(text)
 
-    loose, exact = ({form(level): at for at, level in enumerate(levels)} for form in (plain, str))
+    loose = {plain(level): position for position, level in enumerate(levels)}
+    exact = {str(level): position for position, level in enumerate(levels)}
     return np.array([exact.get(text.strip(), loose.get(plain(text), -1)) for text in texts], dtype=np.int64)
 
 
 def marked_missing(texts: list[str], missing: tuple[str, ...], usual: frozenset[str]) -> set[str]:
+    """Return those texts that mean a missing value: blanks, the user's `missing` and the `usual` words."""
     words = {"", *map(fold, missing), *usual}
     return {text for text in texts if fold(text) in words}
 
@@ -56,9 +62,10 @@ def marked_missing(texts: list[str], missing: tuple[str, ...], usual: frozenset[
 def merge_spellings(
     rows: np.ndarray, texts: list[str], absent: set[str], *, exact: bool
 ) -> tuple[np.ndarray, tuple[str, ...], list[list[str]]]:
-    """Codes (-1 for `absent`), their names in order, and the groups of spellings that differ only in form.
+    """Encode a column, given as `spellings` returns it, so that variants such as "Yes" and "yes " get one code.
 
-    Such a group becomes one value, named by its commonest spelling, unless `exact`.
+    Return each row's code (-1 for the texts in `absent`), the sorted names of the codes, and the groups of variants.
+    A group is named by its commonest spelling. With `exact`, variants are merged only if outer spaces alone differ.
     """
     sizes = np.bincount(rows, minlength=len(texts))
     used = [texts[i] for i in np.argsort(-sizes, kind="stable") if sizes[i] and texts[i] not in absent]
@@ -67,18 +74,23 @@ def merge_spellings(
     groups = defaultdict(list)
     for text in numbers:
         groups[numbers[text] if all_numbers else fold(text)].append(text)
-    name_of = {
-        text: text.strip() if exact else str(key) if all_numbers else " ".join(group[0].split())
-        for key, group in groups.items()
-        for text in group
-    }
+    name_of = {}
+    for key, group in groups.items():
+        for text in group:
+            if exact:
+                name_of[text] = text.strip()
+            elif all_numbers:
+                name_of[text] = str(key)
+            else:
+                name_of[text] = " ".join(group[0].split())
     if all_numbers:
         names = sorted(set(name_of.values()), key=lambda name: (Decimal(canonical_number(name) or 0), name))
     else:
         names = sorted(set(name_of.values()), key=lambda name: (fold(name), name))
     code_of = {name: code for code, name in enumerate(names)}
     codes = np.array([code_of[name_of[text]] if text in name_of else -1 for text in texts], dtype=np.int64)
-    return codes[rows], tuple(names), [group for group in groups.values() if len(group) > 1]
+    variants = [group for group in groups.values() if len(group) > 1]
+    return codes[rows], tuple(names), variants
 
 
 def describe_merges(column: str, groups: list[list[str]], exact: bool) -> list[str]:
@@ -93,7 +105,11 @@ def describe_merges(column: str, groups: list[list[str]], exact: bool) -> list[s
 def encode_labels(
     values: object, column: str, where: Callable[[int], str], *, missing: tuple[str, ...], declared: bool
 ) -> Labels:
-    """`declared` says that the user or the file's format calls the values categories, to be taken as written."""
+    """Encode a target column as class codes, and check that it holds classes.
+
+    `declared` means that the user or the file's format declares the values to be categories, to be taken as written.
+    `where` describes a row's position for messages.
+    """
     rows, texts = spellings(values)
     absent, doubtful = _absent_labels(texts, missing, declared)
     codes, classes, merged = merge_spellings(rows, texts, absent, exact=declared)
@@ -119,7 +135,7 @@ def encode_labels(
 
 
 def _absent_labels(texts: list[str], missing: tuple[str, ...], declared: bool) -> tuple[set[str], list[str]]:
-    """The spellings that mean "no label", and those that might but are kept as classes."""
+    """Return the spellings that mean "no label", and those that might but are kept as classes."""
     absent = marked_missing(texts, missing, frozenset() if declared else NO_VALUE)
     if declared:
         return absent, []
@@ -131,14 +147,16 @@ def _absent_labels(texts: list[str], missing: tuple[str, ...], declared: bool) -
 
 
 def _check_is_classes(column: str, classes: tuple[str, ...], sizes: np.ndarray) -> list[str]:
+    """Refuse a target that is continuous or an identifier, and return notes on a borderline one."""
     rows = int(sizes.sum())
     distinct = len(classes)
-    numbers = [number for name in classes if (number := canonical_number(name))]
+    numbers = [number for number in map(canonical_number, classes) if number]
     fractional = any("." in number for number in numbers)
     mostly_numbers = len(numbers) > distinct / 2
     many = distinct > _MANY_CLASSES
     mostly_unique = distinct > rows / 2 and (distinct > 5 or fractional)
-    if mostly_unique or (many and mostly_numbers and (fractional or np.median(sizes) <= 2)):
+    looks_continuous = many and mostly_numbers and (fractional or np.median(sizes) <= 2)
+    if mostly_unique or looks_continuous:
         kind = "is continuous or an identifier" if mostly_numbers else "looks like an identifier or free text"
         raise InputError(
             f"the target {column!r} {kind}: {distinct:,} different values in {counted(rows, 'row')}, such as "
@@ -150,5 +168,5 @@ def _check_is_classes(column: str, classes: tuple[str, ...], sizes: np.ndarray) 
         advice = f"{setting('missing', words[:1])} leaves its rows out"
         return [f"{column!r}: among numeric classes, {quoted(words)} is read as a class too; {advice}"]
     if mostly_numbers and (many or fractional):
-        return [Doubt(f"{column!r}: its {distinct} different numbers are read as unordered classes")]
+        return [GuessNote(f"{column!r}: its {distinct} different numbers are read as unordered classes")]
     return []

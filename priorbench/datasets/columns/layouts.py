@@ -1,4 +1,4 @@
-"""Where the features stand in a file: in named columns, or in a matrix. Either turns another file into the same X."""
+"""The layout of a labelled dataset's features, as named columns or as a matrix, and reading other data into it."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -17,6 +17,8 @@ from priorbench.errors import InputError
 
 
 class Feature(NamedTuple):
+    """A named column and how it is read. The role "truth" is a column of true and false, which become 1 and 0."""
+
     name: str
     role: Literal["number", "truth", "category", "text"]
     levels: tuple[str, ...] = ()
@@ -25,6 +27,8 @@ class Feature(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
+    """The layout of a table, whose features are found by name."""
+
     features: tuple[Feature, ...]
 
     @property
@@ -32,6 +36,7 @@ class Columns:
         return tuple(feature.name for feature in self.features)
 
     def read(self, found: Cells | Arrays, options: Options, notes: list[str]) -> Any:
+        """Return X with these features: an array if all are numeric, and otherwise a DataFrame."""
         if isinstance(found, Arrays):
             if any(feature.role not in ("number", "truth") for feature in self.features):
                 raise InputError("it holds a matrix, where a table with named columns is needed. Save it as CSV.")
@@ -39,24 +44,29 @@ class Columns:
         columns = dict(zip(self.names, found.columns_named(self.names), strict=True))
         numeric = {one.name: columns[one.name] for one in self.features if one.role == "number"}
         values: dict[str, Any] = parse_numbers(numeric, found, options, notes)
-        words = numeric.keys() - values.keys()
-        if words:
-            raise InputError(f"column {min(words)!r} must hold numbers, as it does in the labelled data.")
-        X = {
-            one.name: values[one.name] if one.role == "number" else _convert(one, columns[one.name], options, notes)
-            for one in self.features
-        }
-        is_numeric = all(isinstance(feature, np.ndarray) for feature in X.values())
-        return np.column_stack(list(X.values())) if is_numeric else pd.DataFrame(X, copy=False)
+        not_numeric = numeric.keys() - values.keys()
+        if not_numeric:
+            raise InputError(f"column {min(not_numeric)!r} must hold numbers, as it does in the labelled data.")
+        X = {}
+        for feature in self.features:
+            if feature.role == "number":
+                X[feature.name] = values[feature.name]
+            else:
+                X[feature.name] = _convert(feature, columns[feature.name], options, notes)
+        if all(isinstance(column, np.ndarray) for column in X.values()):
+            return np.column_stack(list(X.values()))
+        return pd.DataFrame(X, copy=False)
 
 
 def _convert(feature: Feature, column: Column, options: Options, notes: list[str]) -> Any:
+    """Convert a column of documents, truth values or categories, with the levels of the labelled data."""
     if feature.role == "text":
         return parse_documents(column)
     levels = ("false", "true") if feature.role == "truth" else feature.levels
     found = parse_categories(feature.name, column, options, [], exact=feature.exact)
-    known = places(list(found.categories), (*levels, "0", "1") if feature.role == "truth" else levels)
-    codes = np.append(known, -1)[found.codes]
+    accepted = (*levels, "0", "1") if feature.role == "truth" else levels
+    known = places(list(found.categories), accepted)
+    codes = np.append(known, -1)[found.codes]  # a missing value has the code -1, and so picks the appended -1
     unseen = list(found.categories[known < 0])
     if unseen:
         cells = counted(int(found.isin(unseen).sum()), "cell")
@@ -64,18 +74,22 @@ def _convert(feature: Feature, column: Column, options: Options, notes: list[str
     if feature.role == "truth":
         return np.where(codes < 0, np.nan, codes % 2)
     # An unseen level stays a level, so that it is not taken for a missing value.
-    codes[found.isin(unseen)] = len(levels) + pd.Index(unseen).get_indexer(found[found.isin(unseen)])
+    is_unseen = found.isin(unseen)
+    codes[is_unseen] = len(levels) + pd.Index(unseen).get_indexer(found[is_unseen])
     return pd.Categorical.from_codes(codes, pd.Index([*levels, *unseen], dtype=object))
 
 
 @dataclass(frozen=True)
 class Matrix:
+    """The layout of a numeric matrix, whose features are found by position unless both sides have names."""
+
     width: int
     names: tuple[str, ...] = ()
     is_sparse: bool = False
-    first_index: int | None = None  # of svmlight, where a file that lacks feature 0 does not show how it counts
+    first_index: int | None = None  # 0 or 1 for svmlight; a new file without a feature 0 does not show which
 
     def read(self, found: Cells | Arrays, options: Options, notes: list[str]) -> Any:
+        """Return X with this width, and sparse only if the labelled data was sparse."""
         if isinstance(found, Cells):
             names = self.names or tuple(found.names)
             X = Columns(tuple(Feature(name, "number") for name in names)).read(found, options, notes)
@@ -98,13 +112,14 @@ class Matrix:
         return X.toarray() if sparse.issparse(X) else X
 
     def _from_indices(self, found: Arrays, notes: list[str]) -> Arrays:
-        """An svmlight file is only as wide as its last feature."""
+        """Number an svmlight file's features as the labelled data does, and pad or cut it to that width."""
         assert found.first_index is not None
         X = found.X
         shift = 0 if self.first_index is None else found.first_index - self.first_index
         if shift < 0:
             raise InputError("it has a feature 0, but the labelled data counts its features from 1. Number them alike.")
-        X = sparse.csr_matrix((X.data, X.indices + shift, X.indptr), (X.shape[0], max(self.width, X.shape[1] + shift)))
+        shape = (X.shape[0], max(self.width, X.shape[1] + shift))
+        X = sparse.csr_matrix((X.data, X.indices + shift, X.indptr), shape)
         beyond = int((X.indices >= self.width).sum())
         if beyond:
             notes.append(f"left out {counted(beyond, 'value')} of features that the labelled data lacks")
@@ -112,7 +127,7 @@ class Matrix:
 
 
 def float_matrix(arrays: Arrays) -> Any:
-    """A float64 copy, C-ordered or canonical CSR, so that equal content gives equal results and fingerprints."""
+    """Check X and copy it to float64, C-ordered or as canonical CSR, so that equal content gives equal results."""
     X = arrays.X
     if len(X.shape) != 2 or 0 in X.shape:
         raise InputError(f"X must be a matrix of rows × features, with at least one of each; got shape {X.shape}.")

@@ -1,4 +1,4 @@
-"""Numeric matrices and ready-made posteriors become a Dataset here."""
+"""Make a Dataset from a numeric matrix or from posteriors."""
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from priorbench.errors import InputError
 
 
 def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
+    """Check a matrix and its labels, drop the rows without a label, and make a Dataset."""
     if arrays.y is None:
         raise InputError(
             "it holds no labels. Save both as X and y of an .npz file, or give labels_path in a suite file."
@@ -29,14 +30,17 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
         X = X.toarray() if sparse.issparse(X) else X
         check_distributions(X, arrays.where)
     declared = is_posteriors or bool(options.categorical) or isinstance(y.dtype, pd.CategoricalDtype)
-    column = str(y.name) if y.name is not None else "labels" if is_posteriors else "y"
+    default_name = "labels" if is_posteriors else "y"
+    column = default_name if y.name is None else str(y.name)
     labels = encode_labels(y, column, arrays.where, missing=options.missing, declared=declared)
     labelled = labels.codes >= 0
     notes = list(arrays.notes)
     aside = {}
+    array_names = list(arrays.aside)
     for key in options.aside:
-        values = arrays.aside[list(arrays.aside)[find_column(list(arrays.aside), key, "")]]
-        values = parse_aside(key, column_of(label_vector(values, len(y), f" They are {key!r}.")), options, notes)
+        array_name = array_names[find_column(array_names, key, "")]
+        vector = label_vector(arrays.aside[array_name], len(y), f" They are {key!r}.")
+        values = parse_aside(key, column_of(vector), options, notes)
         check_complete(key, values, arrays.where, labelled)
         aside[key] = values[labelled]
     X = X if labelled.all() else X[labelled]
@@ -46,8 +50,9 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
     elif options.posteriors is None:
         notes += hint_of_posteriors(X, len(labels.classes))
     if not sparse.issparse(X):
-        wide = np.flatnonzero((np.ptp(X, axis=0) >= len(X) - 1) & (X[0] % 1 == 0))
-        counters = [int(column) for column in wide if numbers_the_rows(X[:, column], X.shape[1])]
+        # A quick test of all columns at once leaves few for the slow one.
+        candidates = np.flatnonzero((np.ptp(X, axis=0) >= len(X) - 1) & (X[0] % 1 == 0))
+        counters = [int(column) for column in candidates if numbers_the_rows(X[:, column], X.shape[1])]
         if counters:
             notes.append(
                 f"column {listing(counters)} of X, from 0, numbers the rows and may give the classes away; remove it"

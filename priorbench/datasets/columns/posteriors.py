@@ -1,19 +1,20 @@
-"""Ready-made posteriors: whether they are distributions, and which column is which class."""
+"""Check that a user's posteriors are distributions, and work out which column belongs to which class."""
 
 from collections.abc import Callable, Sequence
-from itertools import takewhile
 
 import numpy as np
 
 from priorbench.common.tolerances import FILE_SUM_TOLERANCE
-from priorbench.common.wording import Doubt, counted, quoted, setting
+from priorbench.common.wording import GuessNote, counted, quoted, setting
 from priorbench.datasets.columns.labels import Labels
 from priorbench.datasets.formats.options import fold_name
 from priorbench.errors import InputError
 
 
 def _improper_rows(posteriors: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(~(np.abs(posteriors.sum(axis=1) - 1) <= FILE_SUM_TOLERANCE) | (posteriors < 0).any(axis=1))
+    sums_to_one = np.abs(posteriors.sum(axis=1) - 1) <= FILE_SUM_TOLERANCE
+    has_negative = (posteriors < 0).any(axis=1)
+    return np.flatnonzero(~sums_to_one | has_negative)
 
 
 def check_distributions(posteriors: np.ndarray, where: Callable[[int], str]) -> None:
@@ -28,14 +29,20 @@ def check_distributions(posteriors: np.ndarray, where: Callable[[int], str]) -> 
 
 
 def hint_of_posteriors(X: object, n_classes: int) -> list[str]:
-    if not isinstance(X, np.ndarray) or X.shape[1] < n_classes or any(len(_improper_rows(part)) for part in (X[:9], X)):
+    """Return a note if the features look like posteriors, because every row is a distribution."""
+    if not isinstance(X, np.ndarray) or X.shape[1] < n_classes:
+        return []
+    if len(_improper_rows(X[:9])) or len(_improper_rows(X)):  # the first rows usually save a pass over all of X
         return []
     advice = f"if they are a classifier's posteriors, set {setting('posteriors', True)}"
-    return [Doubt(f"each row's numbers sum to 1, but they are used as features; {advice}")]
+    return [GuessNote(f"each row's numbers sum to 1, but they are used as features; {advice}")]
 
 
 def match_classes(posteriors: np.ndarray, labels: Labels, headings: Sequence[str] = ()) -> tuple[Labels, list[int]]:
-    """The labels with a class for every column, and the columns in the order of those classes."""
+    """Give each column of the posteriors a class, from its heading or else from its position.
+
+    Return the labels, recoded to include any class that has a column but no row, and the column of each class.
+    """
     width = posteriors.shape[1]
     notes = list(labels.notes)
     names = _from_headings(headings, labels.classes) or _by_position(posteriors, labels, notes)
@@ -51,17 +58,23 @@ def match_classes(posteriors: np.ndarray, labels: Labels, headings: Sequence[str
 
 
 def _in_order(classes: Sequence[str]) -> list[str]:
-    """As scikit-learn's classes_ has them: numbers by value, and words by code point."""
+    """Sort class names as scikit-learn sorts `classes_`: numbers by value, and words by code point."""
     numbered = all(label.removeprefix("-").replace(".", "", 1).isdecimal() for label in classes)
     return sorted(classes, key=float) if numbered else sorted(classes)
 
 
 def _shared_start(texts: Sequence[str]) -> int:
-    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))))
+    """Return the length of the prefix that all the texts share."""
+    length = 0
+    for letters in zip(*texts, strict=False):
+        if len(set(letters)) > 1:
+            break
+        length += 1
+    return length
 
 
 def _from_headings(headings: Sequence[str], classes: tuple[str, ...]) -> list[str]:
-    """Headings such as `cat`, `p_cat` or `P(cat)` name their classes."""
+    """Return each column's class from headings such as `cat`, `p_cat` or `P(cat)`, or [] if they name none."""
     before = _shared_start(headings)
     after = _shared_start([name[::-1] for name in headings])
     for start in range(before + 1):
@@ -76,12 +89,16 @@ def _from_headings(headings: Sequence[str], classes: tuple[str, ...]) -> list[st
 
 
 def _by_position(posteriors: np.ndarray, labels: Labels, notes: list[str]) -> list[str]:
+    """Return each column's class, taking the labels as column numbers, or else as being in sorted order."""
     width = posteriors.shape[1]
     classes = labels.classes
-    from_zero, from_one = ([str(first + k) for k in range(width)] for first in (0, 1))
-    if set(classes) <= set(from_zero) and not (set(classes) <= set(from_one) and _count_from_one(posteriors, labels)):
+    from_zero = [str(k) for k in range(width)]
+    from_one = [str(k + 1) for k in range(width)]
+    fits_from_zero = set(classes) <= set(from_zero)
+    fits_from_one = set(classes) <= set(from_one)
+    if fits_from_zero and not (fits_from_one and _count_from_one(posteriors, labels)):
         return from_zero
-    if set(classes) <= set(from_one):
+    if fits_from_one:
         notes.append("the labels are taken to count the posteriors' columns from 1")
         return from_one
     if len(classes) != width:
@@ -94,9 +111,14 @@ def _by_position(posteriors: np.ndarray, labels: Labels, notes: list[str]) -> li
 
 
 def _count_from_one(posteriors: np.ndarray, labels: Labels) -> bool:
-    """Where neither the first nor the last class occurs, only the posteriors can tell, and they must do so clearly."""
+    """Decide whether labels that fit both numberings count the columns from 1, and not from 0.
+
+    The numbering with the higher accuracy wins. If the two accuracies are close, the user has to say.
+    """
     numbers = np.array(labels.classes, dtype=int)[labels.codes]
-    zero, one = ((posteriors.argmax(axis=1) == numbers - first).mean() for first in (0, 1))
+    predicted = posteriors.argmax(axis=1)
+    zero = (predicted == numbers).mean()
+    one = (predicted == numbers - 1).mean()
     if max(zero, one) <= 1.5 * min(zero, one):
         raise InputError(
             f"the labels, {quoted(labels.classes)}, may count the {posteriors.shape[1]} columns of posteriors from 0 "

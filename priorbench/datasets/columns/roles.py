@@ -28,7 +28,11 @@ class _NotAFeature(Exception):
 
 
 def numbers_the_rows(values: np.ndarray, n_columns: int) -> bool:
-    """Distinct whole numbers in any order, so close together that measurements would have had ties."""
+    """Return whether a column looks like row numbers, in any order.
+
+    That means distinct whole numbers so close together that real measurements would almost surely have had ties.
+    `n_columns` is the number of columns tested, since among many one may have no ties by chance.
+    """
     rows = len(values)
     span = np.ptp(values) + 1
     if rows < _ROWS_TO_JUDGE_UNIQUENESS or not rows <= span <= rows**2 or (values % 1).any():
@@ -39,8 +43,9 @@ def numbers_the_rows(values: np.ndarray, n_columns: int) -> bool:
         return False
     # No distribution over the span avoids ties more often than the uniform one.
     log_chance = np.log1p(-np.arange(rows) / span).sum() + np.log(n_columns)
-    is_plain = ordered[0] in (0, 1, 2) and (span == rows or (np.median(steps) == 1 and (ordered == values).all()))
-    return bool(is_plain or log_chance < np.log(1e-6))
+    ascends_mostly_by_one = np.median(steps) == 1 and (ordered == values).all()
+    is_counter = ordered[0] in (0, 1, 2) and (span == rows or ascends_mostly_by_one)
+    return bool(is_counter or log_chance < np.log(1e-6))
 
 
 def _are_sentences(levels: list[str]) -> bool:
@@ -48,6 +53,7 @@ def _are_sentences(levels: list[str]) -> bool:
 
 
 def is_free_text(column: Column) -> bool:
+    """Return whether a column holds documents: mostly distinct texts of several words each."""
     if not isinstance(column, pa.Array) or len(column) < _ROWS_TO_JUDGE_UNIQUENESS:
         return False
     texts = column.drop_null().unique()
@@ -55,12 +61,13 @@ def is_free_text(column: Column) -> bool:
 
 
 def _are_quantities(levels: list[str]) -> bool:
+    """Return whether the values are numbers with a unit, such as "12 kg"."""
     return len(levels) > 4 and all(map(_QUANTITY.fullmatch, levels))
 
 
 @dataclass
 class RoleFinder:
-    """Gathers notes on what it reinterprets or leaves out."""
+    """Decides the role of each feature column, and collects notes on what it reinterprets or leaves out."""
 
     options: Options
     notes: list[str] = field(default_factory=list)
@@ -68,12 +75,15 @@ class RoleFinder:
     def find(
         self, cells: Cells, columns: dict[str, Column], categorical: set[str], numeric: set[str]
     ) -> dict[Feature, Column]:
-        """The features among `columns`, each with its column as far as that had to be parsed."""
-        unsaid = {name: column for name, column in columns.items() if name not in categorical}
-        parsed = parse_numbers(unsaid, cells, self.options, self.notes)
-        words = numeric - parsed.keys()
-        if words:
-            raise InputError(f"{setting('numeric', [min(words)])} names a column that holds no numbers. Remove it.")
+        """Return the features among `columns`, each with its parsed values.
+
+        `categorical` and `numeric` name the columns whose role the user gave.
+        """
+        maybe_numeric = {name: column for name, column in columns.items() if name not in categorical}
+        parsed = parse_numbers(maybe_numeric, cells, self.options, self.notes)
+        wrong = numeric - parsed.keys()
+        if wrong:
+            raise InputError(f"{setting('numeric', [min(wrong)])} names a column that holds no numbers. Remove it.")
         counters = {name for name, values in parsed.items() if numbers_the_rows(values, len(parsed))}
         if len(counters) > max(2, len(parsed) / 2):
             self.notes.append(
@@ -103,12 +113,14 @@ class RoleFinder:
         return features
 
     def _check_numbers(self, name: str, values: np.ndarray, is_counter: bool) -> None:
+        """Raise _NotAFeature if a numeric column is empty or is an identifier."""
         if np.isnan(values).all():
             raise _NotAFeature("empty")
         keeping = f"{setting('numeric', [name])} keeps it"
         if is_counter:
             raise _NotAFeature(f"an identifier (it numbers the rows); {keeping}")
-        if (_ID_NAME.fullmatch(name) or name == "(unnamed 1)") and (np.nan_to_num(values) % 1 == 0).all():
+        has_id_name = _ID_NAME.fullmatch(name) or name == "(unnamed 1)"
+        if has_id_name and (np.nan_to_num(values) % 1 == 0).all():
             if len(np.unique(values)) >= 0.9 * len(values):
                 raise _NotAFeature(f"an identifier (nearly every row has its own value); {keeping}")
             self.notes.append(
@@ -116,6 +128,7 @@ class RoleFinder:
             )
 
     def _words(self, name: str, column: pa.Array | pd.Categorical) -> dict[Feature, Column]:
+        """Read a column of words as truth values or as categories, or raise _NotAFeature."""
         declared = isinstance(column, pd.Categorical)
         notes_before = len(self.notes)
         categories = parse_categories(name, column, self.options, self.notes, exact=declared)
@@ -136,13 +149,14 @@ class RoleFinder:
         return {Feature(name, "category", tuple(levels), declared): categories}
 
     def _reason_against(self, name: str, levels: list[str], filled_rows: int) -> str:
+        """Return why a column of words cannot be used as categories, or the empty text if it can."""
         if not levels:
             return "empty"
         if mask(pc.match_substring_regex(pa.array(levels), DATE)).mean() >= 0.9:
             return _DATES
-        if len(levels) < 0.5 * filled_rows or (
-            filled_rows < _ROWS_TO_JUDGE_UNIQUENESS and not _ID_NAME.fullmatch(name)
-        ):
+        has_many_repeats = len(levels) < 0.5 * filled_rows
+        is_too_short_to_judge = filled_rows < _ROWS_TO_JUDGE_UNIQUENESS and not _ID_NAME.fullmatch(name)
+        if has_many_repeats or is_too_short_to_judge:
             return ""
         if _are_sentences(levels):
             return f"free text; set {setting('text_column', name)} to use its words"

@@ -1,4 +1,4 @@
-"""What a labelled file's content means, in a form that can be applied to another file."""
+"""The schema of a labelled dataset, with which further files are read into the same columns and classes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,10 @@ from priorbench.errors import InputError
 
 
 class Rows(NamedTuple):
-    """`y` is None for a file without labels, and -1 in a row that has none, or that of a dropped class."""
+    """Data that was read with a schema.
+
+    `y` is None if the data has no labels. It is -1 in a row whose label is missing or belongs to a dropped class.
+    """
 
     X: Any
     y: np.ndarray | None
@@ -28,6 +31,11 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Schema:
+    """The reader's keys, target, classes and feature layout of a labelled dataset.
+
+    `all_classes` includes the `dropped_classes`, so that rows of those are still recognised in another file.
+    """
+
     options: Options
     target: str
     all_classes: tuple[str, ...]
@@ -46,7 +54,7 @@ class Schema:
         return next((feature.name for feature in features if feature.role == "text"), None)
 
     def options_for_others(self, aside: Sequence[str] | None) -> Options:
-        """The keys for another file, whose header need not be guessed."""
+        """Return the options for reading another file, which tell the reader what columns to expect."""
         return replace(
             self.options,
             header=False if self.positional_names else self.options.header,
@@ -55,44 +63,58 @@ class Schema:
         )
 
     def apply(self, found: Cells | Arrays, *, aside: Sequence[str] | None = None, labels: bool = True) -> Rows:
-        """Columns are found by name, and categories and classes by any spelling that the reader accepts.
+        """Convert a reader's output to the columns and classes of the labelled data.
 
-        `aside` names columns that must be there. By default they are the labelled file's, as far as they are.
+        Columns are found by name, and categories and classes by any spelling that the reader accepts. `aside` names
+        columns that must be present. By default they are the labelled data's, as far as `found` has them.
         """
-        found = self._named(found.with_distinct_names()) if isinstance(found, Cells) else found
+        if isinstance(found, Cells):
+            found = self._named(found.with_distinct_names())
+            available = dict(zip(found.names, found.columns, strict=True))
+        else:
+            available = dict(found.aside)
         notes = list(found.notes)
-        others = dict(zip(found.names, found.columns, strict=True)) if isinstance(found, Cells) else dict(found.aside)
-        present = set(map(fold_name, others))
-        wanted = [name for name in self.options.aside if fold_name(name) in present] if aside is None else aside
-        aside_names = {name: list(others)[find_column(list(others), name, "")] for name in wanted}
-        beside = {
-            name: parse_aside(
-                name, others[own] if isinstance(found, Cells) else column_of(others[own]), self.options, notes
-            )
-            for name, own in aside_names.items()
-        }
+        names = list(available)
+        present = set(map(fold_name, names))
+
+        if aside is None:
+            aside = [name for name in self.options.aside if fold_name(name) in present]
+        aside_names = {name: names[find_column(names, name, "")] for name in aside}
+        aside_values = {}
+        for name, name_in_file in aside_names.items():
+            column = available[name_in_file] if isinstance(found, Cells) else column_of(available[name_in_file])
+            aside_values[name] = parse_aside(name, column, self.options, notes)
+
         if isinstance(found, Cells):
             usual = (self.target,) if isinstance(self.layout, Columns) else (self.target, "y", "label", "labels")
             target = next((name for name in usual if fold_name(name) in present), None)
             y = None if target is None else found.columns_named([target])[0]
             if not self.layout.names:
-                found = found.without([*aside_names.values(), *([target] if target else [])])
+                # The labelled matrix had no feature names, so every remaining column is taken as a feature.
+                not_features = list(aside_names.values())
+                if target:
+                    not_features.append(target)
+                found = found.without(not_features)
         X = self.layout.read(found, self.options, notes)
         if isinstance(found, Arrays):
             y = None if found.y is None or not labels else label_vector(found.y, X.shape[0])
         kept = np.array([name not in self.dropped_classes for name in self.all_classes])
         if self.is_posteriors:
             check_distributions(X, found.where)
-            X = X if kept.all() else keep_columns(X, kept, notes)
+            if not kept.all():
+                X = keep_columns(X, kept, notes)
         if y is None or not labels:
-            return Rows(X, None, notes, beside)
-        return Rows(X, np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self._codes(y, found)], notes, beside)
+            return Rows(X, None, notes, aside_values)
+        new_codes = np.where(kept, np.cumsum(kept) - 1, -1)
+        new_codes = np.append(new_codes, -1)  # a row without a label has the code -1, and so picks this entry
+        return Rows(X, new_codes[self._codes(y, found)], notes, aside_values)
 
     def _named(self, cells: Cells) -> Cells:
-        """Without a header, a file that lacks the labels has the columns after them one place earlier."""
+        """Name the columns of a file without a header like those of the labelled file. The target may be absent."""
         if not self.positional_names or cells.has_header:
             return cells
-        for names in (self.positional_names, [name for name in self.positional_names if name != self.target]):
+        without_target = [name for name in self.positional_names if name != self.target]
+        for names in (self.positional_names, without_target):
             if len(names) == len(cells.names):
                 return replace(cells, names=list(names))
         raise InputError(
@@ -101,6 +123,7 @@ class Schema:
         )
 
     def _codes(self, labels: Any, found: Cells | Arrays) -> np.ndarray:
+        """Return each label's position in `all_classes`, or -1 if it is missing. An unknown class is an error."""
         rows, texts = spellings(labels)
         codes = places(texts, self.all_classes)
         absent = NO_VALUE | set(map(fold, self.options.missing))

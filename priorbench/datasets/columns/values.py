@@ -1,4 +1,4 @@
-"""A column's cells as numbers, categories or documents."""
+"""Parse a column's cells as numbers, categories or documents."""
 
 import re
 from collections import Counter
@@ -22,7 +22,10 @@ _NO_CATEGORY = NO_VALUE | {"na", "n/a", "n.a.", "null"}
 def parse_numbers(
     columns: dict[str, Column], cells: Cells, options: Options, notes: list[str]
 ) -> dict[str, np.ndarray]:
-    """Those of `columns` that hold numbers. They are read together, since one can show another's decimal mark."""
+    """Parse those of `columns` that hold numbers, and leave the others out of the result.
+
+    The columns are read together, because one of them can show which decimal mark another one uses.
+    """
 
     def number_columns(texts: dict[str, pa.Array]) -> list[numbers.NumberColumn]:
         trimmed = ((name, pc.utf8_trim_whitespace(text)) for name, text in texts.items())
@@ -38,8 +41,8 @@ def parse_numbers(
         tried = {name: numbers.plain_floats(pc.utf8_trim_whitespace(text)) for name, text in texts.items()}
         plain = {name: floats for name, floats in tried.items() if floats is not None}
     written = number_columns({name: text for name, text in texts.items() if name not in plain})
-    if any("." not in column.marks or (len(column.marks) == 2 and column.has_marks) for column in written):
-        # the plain columns are evidence too, or in doubt too
+    if any(_may_have_decimal_comma(column) for column in written):
+        # The plain columns may then settle the decimal mark, or be ambiguous themselves.
         written = number_columns(texts)
         plain = {}
     evidence = {column.marks[0] for column in written if len(column.marks) == 1}
@@ -61,8 +64,13 @@ def parse_numbers(
     return {name: _finite(name, values, cells, options) for name, values in (parsed | plain).items()}
 
 
+def _may_have_decimal_comma(column: numbers.NumberColumn) -> bool:
+    return "." not in column.marks or (len(column.marks) == 2 and column.has_marks)
+
+
 def _finite(name: str, values: np.ndarray, cells: Cells, options: Options) -> np.ndarray:
-    codes = [float(number) for word in options.missing if (number := canonical_number(word))]
+    """Replace the user's codes for a missing value, such as -999, with NaN, and refuse infinite values."""
+    codes = [float(number) for number in map(canonical_number, options.missing) if number]
     if codes:
         values = np.where(np.isin(values, codes), np.nan, values)
     if np.isinf(values).any():
@@ -74,6 +82,7 @@ def _finite(name: str, values: np.ndarray, cells: Cells, options: Options) -> np
 
 
 def parse_categories(name: str, column: Column, options: Options, notes: list[str], *, exact: bool) -> pd.Categorical:
+    """Parse a column as categories. Unless `exact`, similar spellings merge, and words such as "n/a" are missing."""
     rows, texts = spellings(column)
     absent = marked_missing(texts, options.missing, frozenset() if exact else _NO_CATEGORY)
     codes, levels, merged = merge_spellings(rows, texts, absent, exact=exact)
@@ -86,6 +95,5 @@ def parse_categories(name: str, column: Column, options: Options, notes: list[st
 
 def parse_documents(column: Column) -> pd.Series:
     rows, texts = spellings(column)
-    return pd.Series(
-        np.array([re.sub(r"\r\n?", "\n", text).strip() for text in texts], dtype=object)[rows], dtype=object
-    )
+    documents = np.array([re.sub(r"\r\n?", "\n", text).strip() for text in texts], dtype=object)
+    return pd.Series(documents[rows], dtype=object)

@@ -39,7 +39,7 @@ class Attribute(NamedTuple):
 
     @property
     def is_number(self) -> bool:
-        """A 0/1 attribute is its own one-hot code."""
+        """Whether it is read as a number. A nominal attribute of 0 and 1 is, since it needs no encoding."""
         return self.kind == "numeric" or (self.kind == "nominal" and set(self.levels) <= {"0", "1"})
 
 
@@ -50,7 +50,7 @@ class Header(NamedTuple):
 
 
 def read_arff(file: TextFile, options: Options) -> Cells | Arrays:
-    lines = ((number, text) for number, line in enumerate(file.lines(), 1) if (text := line.strip()) and text[0] != "%")
+    lines = _content_lines(file)
     attributes, inputs, outputs = _read_header(lines)
     names = [attribute.name for attribute in attributes]
     notes = file.notes
@@ -77,6 +77,14 @@ def read_arff(file: TextFile, options: Options) -> Cells | Arrays:
     return table.without(unused)
 
 
+def _content_lines(file: TextFile) -> Iterator[tuple[int, str]]:
+    """Yield the number and the text of each line that is neither blank nor a comment."""
+    for number, line in enumerate(file.lines(), 1):
+        text = line.strip()
+        if text and not text.startswith("%"):
+            yield number, text
+
+
 def _read_header(lines: Iterator[tuple[int, str]]) -> Header:
     header = Header([], [], [])
     for number, line in lines:
@@ -90,10 +98,13 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> Header:
         elif keyword in ("@inputs", "@input", "@outputs", "@output"):
             listed = [_unquote(cell) for cell in _split(rest)]
             known = [one.name for one in header.attributes]
-            strangers = [name for name in listed if not has_name(known, name)]
-            if strangers:
-                raise InputError(f"line {number} names {quoted(strangers)}, which is no @attribute above. Correct it.")
-            (header.inputs if keyword.startswith("@in") else header.outputs).extend(listed)
+            unknown = [name for name in listed if not has_name(known, name)]
+            if unknown:
+                raise InputError(f"line {number} names {quoted(unknown)}, which is no @attribute above. Correct it.")
+            if keyword.startswith("@in"):
+                header.inputs.extend(listed)
+            else:
+                header.outputs.extend(listed)
         elif not keyword.startswith("@relation"):
             raise InputError(f"line {number} should be an ARFF @attribute line, but is {line[:60]!r}.")
     raise InputError("the ARFF header does not end in @data. Is the file complete?")
@@ -114,13 +125,16 @@ def _attribute(name: str, declaration: str, number: int) -> Attribute:
 def _uncommented(line: str) -> str:
     if "%" not in line:
         return line
-    return line[: next((mark.start() for mark in _MARKS.finditer(line) if mark[0] == "%"), len(line))].rstrip()
+    end = next((mark.start() for mark in _MARKS.finditer(line) if mark[0] == "%"), len(line))
+    return line[:end].rstrip()
 
 
 def _split(line: str) -> list[str]:
-    """At the commas outside quotes; without any, at tabs, or else at spaces."""
+    """Split a line at the commas outside quotes. A line without any is split at tabs, or else at spaces."""
     if "'" not in line and '"' not in line:
-        return line.split(",") if "," in line else line.split("\t") if "\t" in line.strip() else line.split()
+        if "," in line:
+            return line.split(",")
+        return line.split("\t") if "\t" in line.strip() else line.split()
     commas = [mark.start() for mark in _MARKS.finditer(line) if mark[0] == ","]
     if not commas:
         return re.findall(rf"{_QUOTED}|\S+", line)
@@ -146,17 +160,20 @@ def _dense_rows(lines: Iterator[tuple[int, str]], width: int) -> Iterator[Line]:
                 f"line {number} has {counted(len(cells), 'value')} for {counted(width, 'attribute')}. "
                 "Complete or remove it; row weights are not read."
             )
-        yield number, [_unquote(cell) for cell in cells] if "'" in line or '"' in line else cells
+        if "'" in line or '"' in line:
+            cells = [_unquote(cell) for cell in cells]
+        yield number, cells
 
 
 def _typed(cells: pa.Array, attribute: Attribute, table: Cells, *, is_target: bool) -> Column:
+    """Convert a column to the type that its attribute declares, and check nominal values against their list."""
     cells = pc.utf8_trim_whitespace(cells)
     cells = pc.if_else(pc.is_in(cells, pa.array(["?", "<null>"], cells.type)), None, cells)
     if attribute.kind == "nominal":
         declared = pa.array([level.strip() for level in attribute.levels], cells.type)
-        strangers = np.flatnonzero(mask(cells.is_valid()) & ~mask(pc.is_in(cells, declared)))
-        if len(strangers):
-            raise _undeclared(cells[strangers[0]].as_py(), attribute, table.where(strangers[0]))
+        bad_rows = np.flatnonzero(mask(cells.is_valid()) & ~mask(pc.is_in(cells, declared)))
+        if len(bad_rows):
+            raise _undeclared(cells[bad_rows[0]].as_py(), attribute, table.where(bad_rows[0]))
         if is_target or not attribute.is_number:
             return pd.Categorical(cells.to_numpy(zero_copy_only=False))
     if attribute.kind == "string" and not is_target and looks_numeric(cells.unique()).any():
@@ -175,6 +192,7 @@ def _undeclared(value: str, attribute: Attribute, where: str) -> InputError:
 def _read_sparse(
     lines: Iterator[tuple[int, str]], attributes: list[Attribute], options: Options, notes: list[str]
 ) -> Arrays:
+    """Read rows such as {0 1.5, 3 yes} into a CSR matrix and its labels."""
     names = [attribute.name for attribute in attributes]
     if options.aside:
         raise InputError(
@@ -207,12 +225,15 @@ def _read_sparse(
     indptr = [0]
     labels = []
     numbers = []
+    classes = attributes[target].levels
+    omitted_label = classes[0] if classes else "0"
     for number, line in lines:
         numbers.append(number)
         entries = _sparse_entries(line, number, len(attributes))
-        labels.append(entries.pop(target, (*attributes[target].levels, "0")[0]))
-        if attributes[target].levels and labels[-1] not in ("?", *attributes[target].levels):
-            raise _undeclared(labels[-1], attributes[target], f"line {number}")
+        label = entries.pop(target, omitted_label)
+        if classes and label != "?" and label not in classes:
+            raise _undeclared(label, attributes[target], f"line {number}")
+        labels.append(label)
         for j, value in entries.items():
             if j in column_of:
                 for offset, amount in _sparse_values(value, attributes[j], number):
@@ -221,13 +242,19 @@ def _read_sparse(
         indptr.append(len(data))
     X = sparse.csr_matrix((np.array(data), np.array(indices), indptr), shape=(len(labels), len(features)))
     y = pd.Series([None if label == "?" else label for label in labels], name=names[target], dtype=object)
-    y = y.astype("category") if attributes[target].levels or options.categorical else y
+    if classes or options.categorical:
+        y = y.astype("category")
     return Arrays(
-        X, None if is_unlabelled else y, False, tuple(features), tuple(notes), where=lambda row: f"line {numbers[row]}"
+        X,
+        None if is_unlabelled else y,
+        feature_names=tuple(features),
+        notes=tuple(notes),
+        where=lambda row: f"line {numbers[row]}",
     )
 
 
 def _sparse_entries(line: str, number: int, width: int) -> dict[int, str]:
+    """Parse a sparse row into a mapping from each attribute's index to its value."""
     inside, brace, rest = _uncommented(line)[1:].rpartition("}")
     pairs = [cell.split(None, 1) for cell in _split(inside + ",") if cell.strip()]
     if line[0] == "{" and brace and "}" not in inside.split("'")[-1] and not rest:
@@ -240,7 +267,7 @@ def _sparse_entries(line: str, number: int, width: int) -> dict[int, str]:
 
 
 def _sparse_values(value: str, attribute: Attribute, line: int) -> list[tuple[int, float]]:
-    """The offsets within the attribute's columns that the value sets, and what it sets them to."""
+    """Return the entries that a value sets, as pairs of an offset within the attribute's columns and a number."""
     if value == "?":
         return [(offset, np.nan) for offset in range(len(attribute.levels) - 1 if attribute.levels else 1)]
     try:

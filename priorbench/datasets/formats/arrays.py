@@ -20,7 +20,9 @@ from priorbench.errors import InputError
 _MAT_COMPRESSED = 15
 
 
-class _Chosen(NamedTuple):
+class _ArrayNames(NamedTuple):
+    """The names under which a file holds the matrix, the labels and the arrays to set aside."""
+
     matrix: str
     labels: str | None
     aside: list[str]
@@ -29,22 +31,23 @@ class _Chosen(NamedTuple):
     def keys(self) -> list[str]:
         return [key for key in (self.matrix, self.labels, *self.aside) if key]
 
-    def among(self, arrays: dict[str, Any], options: Options) -> Arrays:
+    def select(self, arrays: dict[str, Any], options: Options) -> Arrays:
         X = arrays[self.matrix].T if options.transpose else arrays[self.matrix]
         aside = {key: np.ravel(arrays[key]) for key in self.aside}
-        return Arrays(X, arrays[self.labels] if self.labels else None, self.matrix.lower() == "probs", aside=aside)
+        y = arrays[self.labels] if self.labels else None
+        return Arrays(X, y, is_posteriors=self.matrix.lower() == "probs", aside=aside)
 
 
 def read_npz(path: Path, options: Options) -> Arrays:
     with zipfile.ZipFile(path) as archive:
         limits.check_decompressed_size(sum(member.file_size for member in archive.infolist()))
         chosen = _choose_arrays([member.removesuffix(".npy") for member in archive.namelist()], options)
-        return chosen.among({key: _read_member(archive, key) for key in chosen.keys}, options)
+        return chosen.select({key: _read_member(archive, key) for key in chosen.keys}, options)
 
 
 def read_lone_array(path: Path, options: Options) -> Arrays:
     with path.open("rb") as stream:
-        return _Chosen("X", None, []).among({"X": read_npy(stream, path.stem)}, options)
+        return _ArrayNames("X", None, []).select({"X": read_npy(stream, path.stem)}, options)
 
 
 def _read_member(archive: zipfile.ZipFile, key: str) -> np.ndarray:
@@ -75,36 +78,46 @@ def read_mat(path: Path, options: Options) -> Arrays:
     except NotImplementedError:
         raise InputError("MATLAB's v7.3 format is not read. Save it again with save(..., '-v7').") from None
     chosen = _choose_arrays(list(variables), options)
-    for shape, kind in map(variables.__getitem__, chosen.keys):
+    for key in chosen.keys:
+        shape, kind = variables[key]
         if kind != "sparse":
             limits.check_dense_size(math.prod(shape[:1]), math.prod(shape[1:]))
     arrays = scipy.io.loadmat(path, variable_names=chosen.keys, spmatrix=False)
     for key in chosen.keys[1:]:
         if variables[key][1] == "cell":
             arrays[key] = [cell.item() if cell.size == 1 else None for cell in arrays[key].ravel()]
-    return chosen.among(arrays, options)._replace(where=lambda row: f"row {row + 1}")
+    return chosen.select(arrays, options)._replace(where=lambda row: f"row {row + 1}")
 
 
 def _check_mat_size(path: Path) -> None:
-    """Each compressed variable begins with its own size, so a few bytes of each give the total."""
+    """Check the decompressed size of a .mat file, which each compressed variable states in its first bytes."""
     with path.open("rb") as stream:
-        order = {b"IM": "<", b"MI": ">"}.get(stream.read(128)[126:])
+        header = stream.read(128)
+        byte_order = {b"IM": "<", b"MI": ">"}.get(header[126:])
+        if byte_order is None:
+            return
         total = 0
-        while order and len(tag := stream.read(8)) == 8:
-            kind, size = struct.unpack(f"{order}II", tag)
+        while True:
+            tag = stream.read(8)
+            if len(tag) < 8:
+                return
+            kind, size = struct.unpack(f"{byte_order}II", tag)
             start = stream.tell()
             if kind == _MAT_COMPRESSED:
-                total += struct.unpack(f"{order}II", zlib.decompressobj().decompress(stream.read(4096), 8))[1]
+                inner_tag = zlib.decompressobj().decompress(stream.read(4096), 8)
+                _, decompressed_size = struct.unpack(f"{byte_order}II", inner_tag)
+                total += decompressed_size
                 limits.check_decompressed_size(total)
             stream.seek(start + size)
 
 
-def _choose_arrays(keys: Sequence[str], options: Options) -> _Chosen:
+def _choose_arrays(keys: Sequence[str], options: Options) -> _ArrayNames:
+    """Find the matrix and the labels among the names of a file's arrays."""
     by_lower_case = {key.lower(): key for key in keys}
     matrix = next((by_lower_case[key] for key in ("x", "probs", "fea") if key in by_lower_case), None)
     usual_labels = ("labels", "y", "gnd") if matrix and matrix.lower() == "probs" else ("y", "labels", "gnd")
     labels = next((by_lower_case[key] for key in usual_labels if key in by_lower_case), None)
-    is_new = options.expected is not None  # it needs no labels, and its schema says which other arrays it needs
+    is_new = options.expected is not None  # a file that is read like a labelled one may lack labels and other arrays
     if matrix and options.target is not None and (not is_new or has_name(keys, options.target)):
         labels = keys[find_column(keys, options.target, "target")]
     if is_new and len(keys) == 1:
@@ -117,4 +130,4 @@ def _choose_arrays(keys: Sequence[str], options: Options) -> _Chosen:
             f"it has {quoted(keys) or 'none'}.{advice}"
         )
     aside = [keys[find_column(keys, name, "")] for name in options.aside if not is_new or has_name(keys, name)]
-    return _Chosen(matrix, labels, aside)
+    return _ArrayNames(matrix, labels, aside)

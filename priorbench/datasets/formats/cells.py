@@ -1,4 +1,4 @@
-"""What a format's reader gives: named columns of cells, or a matrix with its labels."""
+"""The two results of a format's reader: `Cells` for a table, and `Arrays` for a matrix with its labels."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from priorbench.common.wording import Doubt, quoted, suggest
+from priorbench.common.wording import GuessNote, quoted, suggest
 from priorbench.datasets import limits
 from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.datasets.formats.options import find_column, fold_name
@@ -22,6 +22,8 @@ Column: TypeAlias = np.ndarray | pa.Array | pd.Categorical
 
 
 class Arrays(NamedTuple):
+    """A matrix and its labels as a file holds them, before any check. `where` describes a row for messages."""
+
     X: Any
     y: Any  # None without labels
     is_posteriors: bool = False
@@ -34,6 +36,8 @@ class Arrays(NamedTuple):
 
 @dataclass
 class Cells:
+    """A table's named columns as a file holds them, before their roles are decided."""
+
     names: list[str]
     columns: list[Column]
     positions: np.ndarray  # each row's number in its source, for messages
@@ -45,9 +49,11 @@ class Cells:
     declared_target: str | None = None
 
     def where(self, row: int) -> str:
+        """Describe a row's position in its source, as in "line 12"."""
         return f"{self.unit} {self.positions[row]}"
 
     def with_distinct_names(self) -> "Cells":
+        """Return a copy in which empty and repeated column names have the column's position added."""
         distinct: dict[str, None] = {}
         for position, name in enumerate(self.names, 1):
             name = name or f"(unnamed {position})"
@@ -84,7 +90,7 @@ class Cells:
 
 
 def column_of(values: Any) -> Column:
-    """Any pandas column as one of the kinds that the checks know."""
+    """Convert any pandas column to a `Column`. Integers too large for a float become text."""
     series = pd.Series(values)
     if isinstance(series.dtype, pd.CategoricalDtype):
         return pd.Categorical(series)
@@ -108,22 +114,30 @@ def cells_from_frame(frame: pd.DataFrame) -> Cells:
 
 
 def find_target(names: list[str], target: str | None, notes: list[str], taken: Collection[int | None] = ()) -> int:
+    """Return the position of the target: the column named, or else the last one that is not `taken`."""
     if target is not None:
         return find_column(names, target, "target")
     last = max(set(range(len(names))) - set(taken), default=0)
     which = "last column" if last == len(names) - 1 else "last free column"
-    notes.append(Doubt(f"no target was named, so the {which}, {names[last]!r}, is the target"))
+    notes.append(GuessNote(f"no target was named, so the {which}, {names[last]!r}, is the target"))
     return last
 
 
 def spellings(values: object) -> tuple[np.ndarray, list[str]]:
-    """Each row's index into the distinct values as text, where a missing value is the empty text."""
+    """Return each row's index into a list of the distinct values as text, and that list.
+
+    The list ends with the empty text, which stands for a missing value.
+    """
     if isinstance(values, pa.Array):  # without a Python string for each row
         encoded = values.dictionary_encode()
         texts = [*map(_as_text, encoded.dictionary.to_pylist()), ""]
-        return encoded.indices.fill_null(len(texts) - 1).to_numpy().astype(np.intp), texts
-    codes, distinct = pd.factorize(values if isinstance(values, np.ndarray) else np.asarray(values, dtype=object))
-    return np.where(codes < 0, len(distinct), codes), [*map(_as_text, distinct), ""]
+        indices = encoded.indices.fill_null(len(texts) - 1)
+        return indices.to_numpy().astype(np.intp), texts
+    if not isinstance(values, np.ndarray):
+        values = np.asarray(values, dtype=object)
+    codes, distinct = pd.factorize(values)
+    texts = [*map(_as_text, distinct), ""]
+    return np.where(codes < 0, len(distinct), codes), texts
 
 
 def _as_text(value: object) -> str:

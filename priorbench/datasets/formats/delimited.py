@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from priorbench.common.wording import setting
 from priorbench.datasets.formats.cells import Cells
@@ -16,16 +16,25 @@ from priorbench.datasets.formats.rows import SAMPLE_ROWS, Line, cells_from_rows,
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
 
-# A tie goes to the earlier one: commas inside cells are common, tabs and semicolons are not.
+# In a tie the earlier delimiter wins, because commas are common inside cells, and tabs and semicolons are not.
 _DELIMITERS = ("\t", ";", "|", ",")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
+class _DelimiterScore(NamedTuple):
+    """How well a delimiter splits the first lines. Scores compare by their first field, then by the second."""
+
+    finds_a_name: bool  # a cell is the name of a column that is known to exist
+    agreement: float  # the share of rows that have the commonest number of cells
+
+
 class _StrayQuote(InputError):
-    pass
+    """A quote is left open, so that it would swallow the rows below."""
 
 
 def read_delimited(file: TextFile, options: Options) -> Cells:
+    """Read a table from delimited text, detecting the delimiter and the quoting unless they are given."""
+
     def lines(skipped: int) -> Iterator[str]:
         return islice(file.lines(), skipped, None)
 
@@ -62,7 +71,7 @@ def read_delimited(file: TextFile, options: Options) -> Cells:
 
 @contextmanager
 def _long_cells() -> Iterator[None]:
-    """The csv module refuses cells above 128 KiB, which documents exceed; its limit is process-wide."""
+    """Lift the csv module's limit of 128 KiB a cell, which documents exceed. The limit is process-wide."""
     previous = csv.field_size_limit(2**31 - 1)
     try:
         yield
@@ -71,16 +80,17 @@ def _long_cells() -> Iterator[None]:
 
 
 def _rows(lines: Iterable[str], delimiter: str, number: int, quoting: bool | None) -> Iterator[Line]:
+    """Yield each row's cells with the number of its first line, counting from `number`."""
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
     if quoting is False:
         yield from enumerate(_split(lines, delimiter, quoting=False), number)
         return
-    # Strict reading would refuse `"a" ,b`, so only rows of several lines get it, where a stray quote hides data.
+    # Strict parsing would refuse `"a" ,b`, so it is used only on rows of several lines, where a quote can hide data.
     consumed: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for line in chain(lines, ["\n"]):  # the extra line draws a quote left open in the last row into the check
+        for line in chain(lines, ["\n"]):  # with the extra line, an open quote in the last row spans lines too
             consumed.append(line)
             yield line
 
@@ -97,6 +107,7 @@ def _rows(lines: Iterable[str], delimiter: str, number: int, quoting: bool | Non
 
 
 def _has_stray_quote(lines: list[str], delimiter: str, width: int) -> bool:
+    """Return whether the lines of one row are badly quoted, or are each a full row of `width` tab-separated cells."""
     try:
         list(_split(lines, delimiter, strict=True))
     except csv.Error:
@@ -110,24 +121,28 @@ def _split(lines: Iterable[str], delimiter: str, *, quoting: bool = True, strict
 
 
 def _detect_delimiter(head: list[str], options: Options) -> str:
-    """The one that splits most rows into the same number of cells, preferring one that makes the target a cell."""
-
-    def merit(delimiter: str, *, quoting: bool = options.quoting is not False) -> tuple[bool, float]:
-        lines = [line.strip() for line in head] if delimiter == " " else head
-        rows = [cells for cells in _split(lines, delimiter, quoting=quoting) if not is_blank(cells)]
-        widths = Counter(map(len, rows))
-        agreement = max((times for width, times in widths.items() if width > 1), default=0) / max(1, len(rows))
-        return any(len(cells) > 1 and names_a_column(cells, named) for cells in rows[:20]), agreement
+    """Choose the delimiter that splits most rows into equally many cells, preferring one that finds the target."""
 
     named = Options(target=options.target, expected=options.expected)
-    if (
-        options.expected
-        and len(options.expected) == 1
-        and has_name([head[0].strip('"\n')] if head else [], options.expected[0])
-    ):
-        return "\x1f"  # a single column, whose commas are part of its numbers or its text
-    merits = {delimiter: merit(delimiter) for delimiter in _DELIMITERS}
-    if options.quoting is None and (unquoted := merit("\t", quoting=False))[1] == 1:
-        merits["\t"] = unquoted
-    best = max(merits, key=merits.__getitem__)
-    return " " if merits[best] < (False, 0.3) and merit(" ")[1] > 0.8 else best
+
+    def score(delimiter: str, *, quoting: bool = options.quoting is not False) -> _DelimiterScore:
+        lines = [line.strip() for line in head] if delimiter == " " else head
+        rows = [cells for cells in _split(lines, delimiter, quoting=quoting) if not is_blank(cells)]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        finds_a_name = any(len(cells) > 1 and names_a_column(cells, named) for cells in rows[:20])
+        agreement = max(widths.values(), default=0) / max(1, len(rows))
+        return _DelimiterScore(finds_a_name, agreement)
+
+    expected = options.expected or ()
+    if head and len(expected) == 1 and has_name([head[0].strip('"\n')], expected[0]):
+        return "\x1f"  # a single column must not be split at the commas in its numbers or its text
+    scores = {delimiter: score(delimiter) for delimiter in _DELIMITERS}
+    if options.quoting is None:
+        unquoted = score("\t", quoting=False)
+        if unquoted.agreement == 1:
+            scores["\t"] = unquoted
+    best = max(scores, key=scores.__getitem__)
+    is_poor = not scores[best].finds_a_name and scores[best].agreement < 0.3
+    if is_poor and score(" ").agreement > 0.8:
+        return " "
+    return best

@@ -1,4 +1,4 @@
-"""Numbers as people write them: either decimal mark, grouped digits, units, and words for a missing value."""
+"""Parse numbers as people write them: either decimal mark, grouped digits, units, and words for a missing value."""
 
 import re
 from collections import Counter
@@ -44,6 +44,7 @@ class NumberColumn(NamedTuple):
 
 
 def mask(values: pa.Array) -> np.ndarray:
+    """Convert Arrow booleans to a NumPy mask, in which null is False."""
     return values.fill_null(False).to_numpy(zero_copy_only=False)
 
 
@@ -53,21 +54,22 @@ def is_missing_number(cells: pa.Array, options: Options) -> pa.Array:
 
 
 def looks_numeric(cells: pa.Array) -> np.ndarray:
+    """Return a mask of the cells that are numbers under either decimal mark."""
     bare = _without_decoration(cells)
     return mask(pc.match_substring_regex(bare, f"({_PATTERNS['.']})|({_PATTERNS[',']})"))
 
 
 def plain_floats(cells: pa.Array) -> np.ndarray | None:
-    """The quick way, for a column that holds nothing but numbers as a program writes them."""
+    """Convert a column quickly if it holds only numbers as a program writes them, and otherwise return None."""
     try:
-        pc.cast(cells[:100], pa.float64())  # a cast goes on after a failure, and is slow on every word
+        pc.cast(cells[:100], pa.float64())  # try a few cells first, since a failing cast is slow and does not stop
         return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
 
 def as_number_column(name: str, cells: pa.Array, options: Options, where: Callable[[int], str]) -> NumberColumn | None:
-    """None for a column of words. A column of numbers with some words in it is an error."""
+    """Parse a column as numbers, or return None if it holds words. A few words among numbers are an error."""
     missing = is_missing_number(cells, options)
     words = Counter(word for word in cells.filter(missing).to_pylist() if word)
     cells = pc.if_else(missing, None, cells)
@@ -103,7 +105,7 @@ def as_number_column(name: str, cells: pa.Array, options: Options, where: Callab
 
 
 def _simple_column(name: str, cells: pa.Array, words: Counter[str], options: Options) -> NumberColumn | None:
-    """The usual case, without most of the patterns: nothing but digits and at most one kind of mark."""
+    """Parse the usual column quickly: only digits and at most one kind of mark. Return None for any other."""
     values = plain_floats(pc.replace_substring(cells, ",", "."))
     if values is None:
         return None
@@ -119,11 +121,12 @@ def _simple_column(name: str, cells: pa.Array, words: Counter[str], options: Opt
 
 
 def _is_numbers_and_one_word(cells: pa.Array, numeric: np.ndarray, stray: np.ndarray) -> bool:
-    """Measurements among which one or two placeholders, such as "not measured", are the majority."""
+    """Return whether the column holds measurements and one or two placeholders, such as "not measured"."""
     return len(cells.take(stray).unique()) <= 2 and len(cells.filter(numeric).unique()) >= 5
 
 
 def _without_decoration(cells: pa.Array) -> pa.Array:
+    """Remove currency and percent signs, and rewrite forms such as (2.5), 2.5- and full-width digits."""
     if not mask(pc.match_substring_regex(cells, rf"{_UNIT}|[−–('！-～]|-$")).any():
         return cells
     cells = pa.array([cell and cell.translate(_FULL_WIDTH) for cell in cells.to_pylist()], cells.type)
@@ -139,6 +142,7 @@ def _without_decoration(cells: pa.Array) -> pa.Array:
 
 
 def _common_unit(name: str, cells: pa.Array, where: Callable[[int], str]) -> str:
+    """Return the currency or percent sign that all cells share, if any. Mixed units are an error."""
     if not mask(pc.match_substring_regex(cells, _UNIT)).any():
         return ""
     units = pc.replace_substring_regex(cells, f"[^{_UNIT[1:]}", "")
@@ -161,7 +165,7 @@ def to_floats(column: NumberColumn, mark: str) -> np.ndarray:
 
 
 def choose_mark(column: NumberColumn, evidence: set[str], dot_is_usual: bool, where: Callable[[int], str]) -> str:
-    """Settle whether 1,234 and 1.234 are thousands, from the marks that the file's other columns must have."""
+    """Return the column's decimal mark. For cells such as 1,234, `evidence` has the marks of other columns."""
     if len(column.marks) == 1 or not column.has_marks:
         return column.marks[0]
     if len(evidence) == 1:
@@ -176,7 +180,7 @@ def choose_mark(column: NumberColumn, evidence: set[str], dot_is_usual: bool, wh
 
 
 def canonical_number(text: str) -> str | None:
-    """One spelling for 1, +1, 1.0 and 1,0; None for a word."""
+    """Return one spelling for equal numbers such as 1, +1, 1.0 and 1,0, or None if the text is no number."""
     text = text.replace("−", "-")
     if not _NUMBER.fullmatch(text):
         return None

@@ -1,4 +1,4 @@
-"""Tables with a sample in each column, as expression data is kept."""
+"""Recognise tables that have a sample in each column, as is usual for gene expression data."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ _LABELS_NAME = re.compile(r"class(es)?|labels?|target|group|condition|type|pheno
 
 
 def label_row(rows: list[list[str]], options: Options) -> int | None:
-    """Which of the rows below the first holds a name and then the samples' classes."""
+    """Return the position of a row near the top, or the last row, that holds a name and then the classes."""
     for at in [*range(1, min(6, len(rows))), len(rows) - 1]:
         name, *values = rows[at]
         if options.target is not None:
@@ -27,7 +27,10 @@ def label_row(rows: list[list[str]], options: Options) -> int | None:
 
 
 def refuse_if_transposed(rows: list[list[str]], options: Options) -> None:
-    """`rows` are the first of a table. Only a table of numbers, with a distinct name before each row, is in doubt."""
+    """Raise InputError if a table's first `rows` suggest that each column is a sample.
+
+    Only a table of numbers with a distinct name at the start of each row is suspected.
+    """
     width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [cells for cells in rows if len(cells) >= width - 1]
     if len(rows) < 3 or width < 5 or (options.target is not None and has_name(rows[0], options.target)):
@@ -47,7 +50,8 @@ def refuse_if_transposed(rows: list[list[str]], options: Options) -> None:
     last = Counter(cells[-1] for cells in rows[1:])
     is_like_the_others = len({re.sub(r"\d", "", heading) for heading in rows[0][-3:]}) == 1
     is_numbers = looks_numeric(pa.array(list(last))).all()
-    if options.target is None and is_like_the_others and is_numbers and list(last.values()).count(1) > 2:
+    n_unique_values = list(last.values()).count(1)
+    if options.target is None and is_like_the_others and is_numbers and n_unique_values > 2:
         raise InputError(
             f"the last column, {rows[0][-1]!r}, looks like one more sample's values, not like classes. If each column "
             f"is a sample, add a row of classes and set {setting('transpose', True)}; otherwise set "

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from priorbench.common.wording import Doubt, counted, listing, setting
+from priorbench.common.wording import GuessNote, counted, listing, setting
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.header import is_header, names_a_column
@@ -28,6 +28,7 @@ _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 
 
 def filled(cells: list[str]) -> int:
+    """Count the cells that are not blank."""
     return sum(1 for cell in cells if cell.strip())
 
 
@@ -36,7 +37,11 @@ def is_blank(cells: list[str]) -> bool:
 
 
 def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: bool) -> Cells:
-    """`pad` says that a short row has empty cells at its end, as in a worksheet, and is not damaged."""
+    """Find the table among numbered rows, and return its columns.
+
+    `unit` is what messages call a row, such as "line". With `pad`, a short row is completed with empty cells, as a
+    worksheet needs. Without it, a short row is an error.
+    """
     rows = (row for row in rows if not is_blank(row[1]))
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
@@ -45,17 +50,21 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
         refuse_if_transposed([cells for _, cells in sample], options)
     by_rows = replace(options, target=None) if options.transpose else options
     start = _first_row_of_table(sample, by_rows) if options.skip_rows is None else 0
-    advice = f"{setting('skip_rows', 0)} skips none"
-    notes = [f"skipped {counted(start, unit)} above the table, from {_excerpt(sample[0][1])}; {advice}"] * (start > 0)
-    (first_number, first) = sample[start]
+    notes = []
+    if start > 0:
+        advice = f"{setting('skip_rows', 0)} skips none"
+        notes.append(f"skipped {counted(start, unit)} above the table, from {_excerpt(sample[0][1])}; {advice}")
+    first_number, first = sample[start]
     body = sample[start + 1 :]
     below = [cells for _, cells in body]
     has_row_names = not pad and options.header is not False and _lacks_first_heading(sample[start], below, unit)
-    first = ["", *first] if has_row_names else first
+    if has_row_names:
+        first = ["", *first]
     width = max(_used_width(cells) for cells in [first, *below]) if pad else len(first)
     first = first + [""] * (width - len(first))
     if options.transpose:
-        table = [first[:width], *(cells for _, cells in _data_rows(chain(body, rows), [], width, unit, pad, notes))]
+        data_rows = _data_rows(chain(body, rows), [], width, unit, pad, notes)
+        table = [first[:width], *(cells for _, cells in data_rows)]
         return _transposed(table, options, notes)
     has_header = _decide_header((first_number, first), below, options, unit, notes)
     if has_header:
@@ -65,19 +74,21 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
         names = [f"column {position}" for position in range(1, width + 1)]
         body = sample[start:]
         first = []
-    columns, positions = gather(_data_rows(chain(body, rows), first, width, unit, pad, notes), width)
-    used = [
-        position
-        for position, column in enumerate(columns)
-        if (first and names[position]) or mask(pc.not_equal(pc.utf8_trim_whitespace(column), "")).any()
-    ]
+    data_rows = _data_rows(chain(body, rows), first, width, unit, pad, notes)
+    columns, positions = gather(data_rows, width)
+    used = [i for i, column in enumerate(columns) if (has_header and names[i]) or _has_values(column)]
+    names = [names[i] for i in used]
     columns = [columns[i] for i in used]
-    return Cells([names[i] for i in used], columns, positions, unit, notes, True, has_header, has_row_names)
+    return Cells(names, columns, positions, unit, notes, has_header=has_header, has_row_names=has_row_names)
+
+
+def _has_values(column: pa.Array) -> bool:
+    return bool(mask(pc.not_equal(pc.utf8_trim_whitespace(column), "")).any())
 
 
 def _lacks_first_heading(first: Line, below: list[list[str]], unit: str) -> bool:
-    """R writes no heading above its row names, which are distinct, and words or whole numbers."""
-    (number, cells) = first
+    """Return whether the first column holds row names without a heading, as R writes them."""
+    number, cells = first
     lengths = set(map(len, below))
     if lengths == {len(cells) + 1} and all(row[-1].strip() for row in below):
         names = [row[0].strip() for row in below]
@@ -89,7 +100,8 @@ def _lacks_first_heading(first: Line, below: list[list[str]], unit: str) -> bool
 
 
 def _decide_header(first: Line, below: list[list[str]], options: Options, unit: str, notes: list[str]) -> bool:
-    (number, cells) = first
+    """Return whether the first row is the header, and note the guess. Raise InputError if that cannot be told."""
+    number, cells = first
     yes = setting("header", True)
     no = setting("header", False)
     found = is_header(cells, below, options) if options.header is None else options.header
@@ -97,8 +109,8 @@ def _decide_header(first: Line, below: list[list[str]], options: Options, unit: 
         raise InputError(
             f"{unit} {number} may be a header or data: {_excerpt(cells)}. Set {yes} if it names the columns, or {no}."
         )
-    agree = unit == "line" and len(below) > 2 and len(set(map(len, below))) == 1
-    if agree and (len(below[0]) < _used_width(cells) or all(_used_width(row) > len(cells) for row in below)):
+    same_length = unit == "line" and len(below) > 2 and len(set(map(len, below))) == 1
+    if same_length and (len(below[0]) < _used_width(cells) or all(_used_width(row) > len(cells) for row in below)):
         raise InputError(
             f"line {number} has {counted(len(cells), 'cell')}, but the lines below have {len(below[0])}. Correct "
             f"it, or set {setting('skip_rows', number)} if it is a title."
@@ -106,19 +118,23 @@ def _decide_header(first: Line, below: list[list[str]], options: Options, unit: 
     if options.header is None and not found:
         notes.append(f"{unit} {number} looks like data, not a header, so columns are named by position; see {yes}")
     elif options.header is None and options.expected is None:
-        notes.append(Doubt(f"{unit} {number} is read as the header; {no} reads it as data"))
+        notes.append(GuessNote(f"{unit} {number} is read as the header; {no} reads it as data"))
     return found
 
 
 def _transposed(table: list[list[str]], options: Options, notes: list[str]) -> Cells:
-    if options.target is None and (at := label_row(table, options)) is not None:
-        table.append(table.pop(at))  # where the target is looked for
+    """Read a table in which each column is a sample."""
+    if options.target is None:
+        position = label_row(table, options)
+        if position is not None:
+            table.append(table.pop(position))  # it becomes the last column, which is the default target
     columns = enumerate(map(list, zip(*table, strict=True)), 1)
     cells = cells_from_rows(columns, replace(options, transpose=False, skip_rows=0), "column", pad=True)
     return replace(cells, notes=notes + cells.notes, has_row_names=True)
 
 
 def _used_width(cells: list[str]) -> int:
+    """Return the number of cells up to the last one that is not blank."""
     return next(end for end in range(len(cells), 0, -1) if cells[end - 1].strip())
 
 
@@ -127,34 +143,37 @@ def _excerpt(cells: list[str]) -> str:
 
 
 def _first_row_of_table(sample: list[Line], options: Options) -> int:
-    """The first row about as full as those below it; or a later one that names the target, under further titles."""
+    """Return the position of the table's first row, after any titles.
+
+    That is the first row that is about as full as the usual row, unless a row near it names the target.
+    """
     fills = [filled(cells) for _, cells in sample]
     usual_fill = Counter(reversed(fills)).most_common(1)[0][0]
     usual_length = Counter(len(cells) for _, cells in reversed(sample)).most_common(1)[0][0]
-    start = next(
-        position
-        for position, (_, cells) in enumerate(sample)
-        if fills[position] >= usual_fill
-        or (fills[position] > max(1, usual_fill / 2) and len(cells) >= usual_length - 1)
-        or (usual_fill == 2 and len(cells) == 2 and not cells[0].strip())
-    )
-    if not options.transpose and start + 2 < len(sample) and fills[start] < fills[start + 1]:
-        above, below = (looks_numeric(pa.array(cells)).any() for _, cells in sample[start + 1 : start + 3])
-        if (
-            below
-            and not above
-            and is_header(sample[start + 1][1], [cells for _, cells in sample[start + 2 :]], options)
-        ):
-            start += 1  # a title of several cells, such as "Exported, 3 May"
+
+    def is_table_row(fill: int, cells: list[str]) -> bool:
+        is_nearly_full = fill > max(1, usual_fill / 2) and len(cells) >= usual_length - 1
+        is_index_and_one_name = usual_fill == 2 and len(cells) == 2 and not cells[0].strip()
+        return fill >= usual_fill or is_nearly_full or is_index_and_one_name
+
+    rows = [cells for _, cells in sample]
+    start = next(position for position, cells in enumerate(rows) if is_table_row(fills[position], cells))
+    if not options.transpose and start + 2 < len(rows) and fills[start] < fills[start + 1]:
+        second = rows[start + 1]
+        rest = rows[start + 2 :]
+        if _has_numbers(rest[0]) and not _has_numbers(second) and is_header(second, rest, options):
+            start += 1  # the first row was a title of several cells, such as "Exported, 3 May"
     if options.target is not None or options.expected:
-        for position, (_, cells) in enumerate(sample[:20]):
-            if (
-                fills[position] > 1
-                and (position >= start or len(cells) >= usual_length)
-                and names_a_column(cells, replace(options, text_column=None, aside=()))
-            ):
+        known_names = replace(options, text_column=None, aside=())
+        for position, cells in enumerate(rows[:20]):
+            may_be_header = fills[position] > 1 and (position >= start or len(cells) >= usual_length)
+            if may_be_header and names_a_column(cells, known_names):
                 return position if position < start or _are_titles(sample[start:position]) else start
     return start
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return bool(looks_numeric(pa.array(cells)).any())
 
 
 def _are_titles(rows: list[Line]) -> bool:
@@ -164,20 +183,21 @@ def _are_titles(rows: list[Line]) -> bool:
 def _data_rows(
     rows: Iterable[Line], header: list[str], width: int, unit: str, pad: bool, notes: list[str]
 ) -> Iterator[Line]:
+    """Yield the rows of data, each of `width` cells. Skip and note repeated headers, comments and footers."""
     skipped: dict[str, list[int]] = {}
     remarks: list[Line] = []  # lone cells: a footer if no data follows them
-    previous: Line | None = None
+    previous: Line | None = None  # each row is held back once, because the last may be a summary
     least = _used_width(header) if header else width
     for number, cells in rows:
         if header and cells[0] == header[0] and cells[:least] == header[:least]:
             skipped.setdefault("a repeat of the header", []).append(number)
             continue
-        if len(cells) != width and (
-            (len(cells) > width and not is_blank(cells[width:])) or (len(cells) < least and not pad)
-        ):
+        is_too_long = len(cells) > width and not is_blank(cells[width:])
+        is_too_short = len(cells) < least and len(cells) != width and not pad
+        if is_too_long or is_too_short:
             if cells[0].lstrip().startswith("#"):
                 skipped.setdefault("a comment", []).append(number)
-            elif filled(cells) == 1 and not looks_numeric(pa.array(cells)).any():
+            elif filled(cells) == 1 and not _has_numbers(cells):
                 remarks.append((number, cells))
             else:
                 raise _ragged(number, cells, width, unit)
@@ -186,7 +206,9 @@ def _data_rows(
             raise _ragged(*remarks[0], width, unit)
         if previous:
             yield previous
-        previous = number, cells if len(cells) == width else (cells + [""] * width)[:width]
+        if len(cells) != width:
+            cells = (cells + [""] * width)[:width]
+        previous = (number, cells)
     if previous and _is_summary(previous[1]):
         skipped["a summary row"] = [previous[0]]
     elif previous:
@@ -197,7 +219,10 @@ def _data_rows(
 
 
 def _is_summary(cells: list[str]) -> bool:
-    """A row such as "Total, 12, 30,". A data row that starts with the word "average" has its other words too."""
+    """Return whether a row is a summary such as "Total, 12, 30".
+
+    A row that starts with "sum", "mean" or "average" must also have an empty cell, since those words can be data.
+    """
     texts = [cell.strip() for cell in cells if cell.strip()]
     if len(texts) < 2 or not _SUMMARY.fullmatch(fold(texts[0])) or not looks_numeric(pa.array(texts[1:])).all():
         return False
@@ -213,7 +238,10 @@ def _ragged(number: int, cells: list[str], width: int, unit: str) -> InputError:
 
 
 def gather(rows: Iterable[Line], width: int) -> tuple[list[pa.Array], np.ndarray]:
-    """The columns. Cells move to Arrow in blocks, where each takes a fifth of a Python string's memory."""
+    """Collect rows into Arrow columns, and return those with the rows' numbers.
+
+    Cells are converted in blocks, because in Arrow each takes a fifth of the memory of a Python string.
+    """
     parts: list[list[pa.Array]] = [[] for _ in range(width)]
     block: list[str] = []
     positions = array("q")
@@ -230,5 +258,5 @@ def gather(rows: Iterable[Line], width: int) -> tuple[list[pa.Array], np.ndarray
         if len(block) >= _BLOCK_CELLS:
             store()
     store()
-    parts.reverse()
+    parts.reverse()  # each column's blocks are popped, so that they are freed as soon as they are joined
     return [pa.concat_arrays(parts.pop()) for _ in range(width)], np.array(positions)

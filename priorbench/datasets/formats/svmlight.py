@@ -14,7 +14,11 @@ from priorbench.errors import InputError
 
 
 def read_svmlight(file: TextFile, options: Options) -> Arrays:
-    lines = {number: text for number, line in enumerate(file.lines(), 1) if (text := line.partition("#")[0].strip())}
+    lines = {}
+    for number, line in enumerate(file.lines(), 1):
+        text = line.partition("#")[0].strip()
+        if text:
+            lines[number] = text
     if not lines:
         raise InputError("there are no rows of data.")
     numbers = list(lines)
@@ -26,8 +30,9 @@ def read_svmlight(file: TextFile, options: Options) -> Arrays:
     except (ValueError, OverflowError):  # scikit-learn's reader is quick, but needs sorted indices and names no line
         X, y = _load(_in_order(text, number) for number, text in lines.items())
     first = 0 if X.nnz and X.indices.min() == 0 else 1
+    shape = (X.shape[0], max(1, X.shape[1] - first))
     return Arrays(
-        type(X)((X.data, X.indices - first, X.indptr), shape=(X.shape[0], max(1, X.shape[1] - first))),
+        type(X)((X.data, X.indices - first, X.indptr), shape=shape),
         y if has_labels else None,
         first_index=first,
         where=lambda row: f"line {numbers[row]}",
@@ -42,6 +47,7 @@ def _load(lines: Iterable[str]) -> tuple:
 
 
 def _in_order(line: str, number: int) -> str:
+    """Rewrite a line with its features sorted, or raise an InputError that says what is wrong with it."""
     label, *pairs = line.split()
     entries: dict[int, float] = {}
     piece = label

@@ -30,17 +30,20 @@ def without_compression(name: str) -> str:
 
 
 def open_bytes(path: Path) -> IO[bytes]:
+    """Open a file for reading bytes, and decompress it if its first bytes show gzip, bzip2 or xz."""
     with path.open("rb") as stream:
         start = stream.read(10)
-    return next((opener for mark, opener in _COMPRESSIONS.items() if re.match(mark, start)), open)(path, "rb")
+    for signature, open_compressed in _COMPRESSIONS.items():
+        if re.match(signature, start):
+            return open_compressed(path, "rb")
+    return path.open("rb")
 
 
 def detect_encoding(content: bytes) -> str:
-    # The library's favourite is wrong for one short table in a hundred, so the first reading with separators is taken.
-    for reading in sorted(
-        from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False),
-        key=lambda reading: _ENCODINGS.index(reading.encoding),
-    ):
+    """Return the first of the usual encodings under which the content is text, with separators unless it is UTF-8."""
+    # charset_normalizer's own ranking is not used, because it is wrong for one short table in a hundred.
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    for reading in sorted(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)):
         head = content[:4096].decode(reading.encoding, "ignore")
         if "\0" not in head and (reading.encoding == "utf_8" or re.search(r"[\r\n\t ,;|]", head)):
             return reading.encoding
@@ -50,7 +53,7 @@ def detect_encoding(content: bytes) -> str:
 
 
 class TextFile:
-    """Lines on demand, so that the whole text is not kept in memory."""
+    """A text file whose lines are decoded on demand, so that the whole text is never in memory."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self._path = path
@@ -59,11 +62,14 @@ class TextFile:
         has_accents = False
         with open_bytes(path) as stream:
             # Counted as it streams by, since a compressed file does not state its size reliably.
-            while block := stream.read(_BLOCK_BYTES):
-                if not self._length or not (has_accents or block.isascii()):
-                    sample = block + (b"" if b"\0" in block else stream.readline(_BLOCK_BYTES))
+            for block in iter(lambda: stream.read(_BLOCK_BYTES), b""):
+                # The encoding is detected from the first block that is not ASCII, or else from the first block.
+                is_first = not self._length
+                if is_first or not (has_accents or block.isascii()):
                     has_accents = not block.isascii()
-                    block = sample
+                    if b"\0" not in block:  # finish the line, so that no UTF-8 character is cut in two
+                        block += stream.readline(_BLOCK_BYTES)
+                    sample = block
                 self._length += len(block)
                 limits.check_decompressed_size(self._length)
         self._encoding = encoding or detect_encoding(sample)
@@ -89,7 +95,7 @@ class TextFile:
         return 1
 
     def check_dense_size(self, delimiter: str) -> None:
-        """Count the cells before any is stored. Each takes a byte, so a short text needs no count."""
+        """Refuse a table of too many cells before storing any. A short file cannot have too many."""
         if self._length > limits.MAX_DENSE_CELLS:
             widths = np.fromiter((line.count(delimiter) + 1 for line in self.lines()), int)
             limits.check_dense_size(len(widths), round(widths.mean()))

@@ -24,9 +24,8 @@ def read_workbook(path: Path, options: Options) -> Cells:
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheet = _choose_sheet(book.worksheets, options)
-        table = cells_from_rows(
-            islice(_rows(sheet, options.decimal or "."), options.skip_rows, None), options, "row", pad=True
-        )
+        rows = islice(_rows(sheet, options.decimal or "."), options.skip_rows, None)
+        table = cells_from_rows(rows, options, "row", pad=True)
     if len(book.worksheets) > 1:
         table.notes.insert(0, f"read the sheet {sheet.title!r}, of {quoted(book.sheetnames)}")
     return table
@@ -47,6 +46,7 @@ def _as_text(value: object, decimal: str) -> str:
 
 
 def _choose_sheet(sheets: list[Any], options: Options) -> Any:
+    """Return the sheet that the user named, or else the only visible one that holds a table."""
     titles = [sheet.title for sheet in sheets]
     if options.sheet is not None:
         named = [sheet for sheet in sheets if fold(sheet.title) == fold(str(options.sheet))]
@@ -55,11 +55,15 @@ def _choose_sheet(sheets: list[Any], options: Options) -> Any:
                 f"{setting('sheet', options.sheet)} is not a sheet's name. The sheets are: {quoted(titles, 30)}."
             )
         return named[0]
-    heads = [(sheet, [cells for _, cells in islice(_rows(sheet), 50) if filled(cells) > 1]) for sheet in sheets]
-    tables = [(sheet, head) for sheet, head in heads if len(head) > 1 and sheet.sheet_state == "visible"]
+    tables = []
+    for sheet in sheets:
+        head = [cells for _, cells in islice(_rows(sheet), 50) if filled(cells) > 1]
+        if len(head) > 1 and sheet.sheet_state == "visible":
+            tables.append((sheet, head))
     if options.target is not None:
         target = options.target
-        tables = [(sheet, head) for sheet, head in tables if any(has_name(cells, target) for cells in head)] or tables
+        with_target = [(sheet, head) for sheet, head in tables if any(has_name(cells, target) for cells in head)]
+        tables = with_target or tables
     if len(tables) > 1:
         found = [sheet.title for sheet, _ in tables]
         raise InputError(

@@ -1,4 +1,4 @@
-"""The cache: for each key, a data file and a manifest with its hash, under a folder that names the format version."""
+"""The download cache. Each entry is a data file and a manifest that holds its hash and a description."""
 
 import json
 import shutil
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from priorbench.common.atomic import replacing, write_atomically
 from priorbench.datasets.dataset import file_sha256
 from priorbench.datasets.remote import download
 
@@ -16,23 +17,28 @@ FORMAT_VERSION = 1
 
 
 class Cached(NamedTuple):
+    """A cached file whose hash has been verified. `about` is what `Remote.produce` returned for it."""
+
     path: Path
     sha256: str
     about: dict[str, Any]
 
 
 class Cache:
+    """The cached files under `root`, in a folder that is named after the format's version."""
+
     def __init__(self, root: Path) -> None:
         self.folder = root / f"datasets-v{FORMAT_VERSION}"
 
     def has(self, file: str) -> bool:
+        """Return whether the entry exists, without checking that it is intact."""
         try:
             return (self.folder / file).is_file() and self._manifest(file).is_file()
         except OSError:
             return False
 
     def get(self, file: str) -> Cached | None:
-        """The entry, or None if it is absent or damaged."""
+        """Return the entry, or None if it is absent or damaged."""
         try:
             manifest = json.loads(self._manifest(file).read_bytes())
             entry = Cached(self.folder / file, manifest["sha256"], manifest["about"])
@@ -41,7 +47,10 @@ class Cache:
             return None
 
     def fill(self, file: str, produce: Callable[[Path], dict[str, Any]]) -> Cached:
-        """Have `produce` write the file in a scratch folder and describe it, unless another process has done so."""
+        """Create the entry, unless another process has done so meanwhile.
+
+        `produce` writes the file to the path that it is given, in a scratch folder, and returns a description of it.
+        """
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.folder / f"{file}.lock", timeout=2 * download.TOTAL_SECONDS):
@@ -58,9 +67,10 @@ class Cache:
         try:
             about = produce(scratch / file)
             sha256 = file_sha256(scratch / file)
-            (scratch / "manifest").write_text(json.dumps({"sha256": sha256, "about": about}), encoding="utf-8")
-            (scratch / file).replace(self.folder / file)
-            (scratch / "manifest").replace(self._manifest(file))
+            with replacing(self.folder / file) as partial:
+                (scratch / file).replace(partial)
+            manifest = json.dumps({"sha256": sha256, "about": about})
+            write_atomically(self._manifest(file), manifest.encode())
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
         return Cached(self.folder / file, sha256, about)

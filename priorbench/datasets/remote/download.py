@@ -1,4 +1,4 @@
-"""Downloads that are verified, show progress, end in bounded time, and are tried a bounded number of times."""
+"""Downloads with a checksum, a progress bar, a time limit and a few retries."""
 
 import re
 import threading
@@ -19,11 +19,14 @@ T = TypeVar("T")
 
 
 class DownloadError(Exception):
-    """The message is the reason."""
+    """A download failed. The message gives the reason."""
 
 
 def bounded(work: Callable[[], T], seconds: float) -> T:
-    """Give up on a network call. A thread that is blocked on a socket cannot be stopped, and is left as a daemon."""
+    """Return `work()`, or raise DownloadError if it takes longer than `seconds`.
+
+    A thread that is blocked on a socket cannot be stopped, so it is left running as a daemon.
+    """
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -40,16 +43,22 @@ def bounded(work: Callable[[], T], seconds: float) -> T:
 
 
 def explain(error: Exception) -> str:
-    """One line, without the page that a server sent along."""
-    status = getattr(getattr(error, "response", None), "status_code", None)
+    """Describe an error in one line, without any HTML page that the server sent with it."""
+    status = _http_status(error)
     if status:
         return f"HTTP {status}"
-    text = " ".join(re.split(r"<[!a-zA-Z?]", str(error))[0].split())[:200]
+    before_html = re.split(r"<[!a-zA-Z?]", str(error))[0]
+    text = " ".join(before_html.split())[:200]
     return text if isinstance(error, DownloadError) else f"{type(error).__name__}: {text}"
 
 
-class _Meter:
-    """The progress bar that pooch drives. It also ends a download that is too large, or was given up."""
+def _http_status(error: Exception) -> int | None:
+    response = getattr(error, "response", None)
+    return getattr(response, "status_code", None)
+
+
+class _ProgressBar:
+    """The progress bar that pooch updates. It also stops a download that is too large or past its deadline."""
 
     def __init__(self, show: Callable[..., None]) -> None:
         self.show = show
@@ -66,11 +75,15 @@ class _Meter:
     def reset(self) -> None:
         self.received = 0
 
-    close = staticmethod(lambda: None)
+    def close(self) -> None:
+        pass
 
 
 def download(addresses: Sequence[str], checksum: str | None, path: Path, label: str) -> None:
-    """From the first address that gives a file with this SHA-256, or with "md5:..."."""
+    """Download to `path` from the first address that gives a file with the right checksum.
+
+    `checksum` is a SHA-256, or "md5:" and an MD5, or None for no check. `label` is shown beside the progress bar.
+    """
     for url in addresses:
         for attempt in range(ATTEMPTS):
             time.sleep(PAUSE_SECONDS * attempt)
@@ -80,8 +93,9 @@ def download(addresses: Sequence[str], checksum: str | None, path: Path, label: 
                 if isinstance(error, OSError) and error.errno:  # the disk, not the network
                     raise
                 reason = "the file has a wrong checksum" if type(error) is ValueError else explain(error)
-                status = getattr(getattr(error, "response", None), "status_code", 500)
-                if isinstance(error, DownloadError) or (status < 500 and status != 429):
+                status = _http_status(error)
+                is_refused = status is not None and status < 500 and status != 429
+                if isinstance(error, DownloadError) or is_refused:  # another attempt would fail in the same way
                     break
     raise DownloadError(f"{reason}, at {url}")
 
@@ -95,6 +109,6 @@ def _retrieve(url: str, checksum: str | None, path: Path, label: str) -> None:
     columns = TextColumn("Downloading {task.description}", markup=False), BarColumn(), DownloadColumn()
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, redirect_stderr=False) as progress:
         task = progress.add_task(label, total=None)
-        meter: Any = _Meter(lambda **state: progress.update(task, **state))
-        client = pooch.HTTPDownloader(progressbar=meter, timeout=STALL_SECONDS, chunk_size=2**14)
+        bar: Any = _ProgressBar(lambda **state: progress.update(task, **state))
+        client = pooch.HTTPDownloader(progressbar=bar, timeout=STALL_SECONDS, chunk_size=2**14)
         bounded(lambda: pooch.retrieve(url, checksum, path.name, path.parent, downloader=client), TOTAL_SECONDS)

@@ -33,9 +33,13 @@ def read_archive(path: Path) -> Posts:
         for member in archive:
             limits.check_decompressed_size(member.offset_data + member.size)
             parts = member.name.split("/")[-3:]
-            if member.isfile() and len(parts) == 3 and parts[0] in halves and not parts[2].startswith("."):
+            if not member.isfile() or len(parts) != 3:
+                continue
+            half, group, name = parts
+            if half in halves and not name.startswith("."):
                 stream.seek(member.offset_data)
-                halves[parts[0]].append((parts[1], parts[2], stream.read(member.size).decode("latin1")))
+                text = stream.read(member.size).decode("latin1")
+                halves[half].append((group, name, text))
         stream.read()  # gzip checks its CRC only at the end
     posts = Posts([], [])
     for half, files in halves.items():
@@ -43,12 +47,14 @@ def read_archive(path: Path) -> Posts:
             raise InputError(f"the archive has no posts under {half}/. Use the original 20news-bydate.tar.gz.")
         files.sort()
         for row in np.random.RandomState(0).permutation(len(files)):  # as sklearn.datasets.load_files shuffles
-            posts.groups.append(files[row][0])
-            posts.texts.append(files[row][2])
+            group, _, text = files[row]
+            posts.groups.append(group)
+            posts.texts.append(text)
     return posts
 
 
 def scikit_learn_cache() -> Path | None:
+    """Return the path of scikit-learn's cached copy, or None if it has none."""
     from sklearn.datasets import get_data_home
 
     try:
@@ -58,7 +64,7 @@ def scikit_learn_cache() -> Path | None:
 
 
 def read_scikit_learn_cache() -> Posts | None:
-    """The posts, or None when that cache is damaged."""
+    """Return the posts in scikit-learn's cache, or None if that cache is damaged."""
     from sklearn.datasets import fetch_20newsgroups
 
     try:
@@ -78,7 +84,7 @@ def read_posts(path: Path) -> Posts:
 
 
 def as_dataset(posts: Posts, groups: tuple[str, ...], sha256: str) -> Dataset:
-    """The posts of `groups` (of all groups, if empty), shuffled as `random_state=42` does."""
+    """Make a dataset of the posts of `groups` (all, if empty), in scikit-learn's order for `random_state=42`."""
     classes = tuple(sorted(groups or set(posts.groups)))
     absent = set(classes) - set(posts.groups)
     if absent:

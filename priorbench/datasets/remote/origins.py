@@ -36,7 +36,8 @@ class Upstream(NamedTuple):
 
     @property
     def addresses(self) -> list[str]:
-        return [f"{HOSTS[host]}/{rest}" for host, _, rest in (place.partition("/") for place in self.places)]
+        parts = [place.partition("/") for place in self.places]
+        return [f"{HOSTS[host]}/{rest}" for host, _, rest in parts]
 
     @property
     def name(self) -> str:
@@ -46,6 +47,7 @@ class Upstream(NamedTuple):
         return bool(folder and (folder / self.name).is_file() and file_sha256(folder / self.name) == self.sha256)
 
     def fetch(self, path: Path, saved_in: Path | None) -> Path:
+        """Copy the file to `path` from the folder `saved_in` if it is there, and otherwise download it."""
         if saved_in and self.is_in(saved_in):
             shutil.copyfile(saved_in / self.name, path)
         else:
@@ -54,7 +56,7 @@ class Upstream(NamedTuple):
 
 
 def upstream(*names: str) -> tuple[Upstream, ...]:
-    """The files of upstream.sha256 that have these names."""
+    """Return the files that upstream.sha256 lists under these names."""
     lines = Path(__file__).with_name("upstream.sha256").read_text().splitlines()[1:]
     files = [Upstream(sha256, tuple(places)) for sha256, *places in map(str.split, lines)]
     return tuple(file for name in names for file in files if file.name == name)
@@ -62,38 +64,54 @@ def upstream(*names: str) -> tuple[Upstream, ...]:
 
 @dataclass(frozen=True)
 class Remote(ABC):
+    """The origin of a dataset that is downloaded. `files` are its files with a known address and hash, if any."""
+
     files: tuple[Upstream, ...]
 
     @abstractmethod
     def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
-        """Write the data to `path`, and return what to remember of it. `saved_in` may hold the upstream files."""
+        """Write the data to `path`, and return a description for the cache's manifest.
+
+        `saved_in` is the user's data folder, which may already hold the upstream files.
+        """
 
     def cache_files(self, file: str) -> list[str]:
-        """Its name in the cache, given that in the data folder; then the names that earlier releases used."""
+        """Return the names that the data file `file` may have in the cache. A new copy gets the first."""
         return [file]
 
+    def is_saved_in(self, folder: Path | None) -> bool:
+        """Return whether `folder` holds all the upstream files, so that no download is needed."""
+        return bool(self.files) and all(one.is_in(folder) for one in self.files)
+
     def by_hand(self, file: str) -> str:
+        """Say what a user must save in the data folder, and under which name, to do without the download."""
         return " and ".join(f"{one.addresses[0]} as {one.name}" for one in self.files)
 
 
 class Pinned(Remote):
-    """One file as it is, or a file of posteriors and one of labels."""
+    """A dataset at fixed addresses: one file that is cached as it is, or a file of posteriors and one of labels."""
 
     def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
         parts = [one.fetch(path.with_name(f"upstream-{one.name}"), saved_in) for one in self.files]
         if len(parts) == 1:
             parts[0].replace(path)
         else:
-            np.savez_compressed(path, probs=_decode_array(parts[0]), labels=_decode_array(parts[1]).astype(np.int64))
-        return {"origin": "/".join(self.files[0].places[0].split("/")[1:3])}
+            posteriors = _decode_array(parts[0])
+            labels = _decode_array(parts[1]).astype(np.int64)
+            np.savez_compressed(path, probs=posteriors, labels=labels)
+        owner_and_repository = self.files[0].places[0].split("/")[1:3]
+        return {"origin": "/".join(owner_and_repository)}
 
 
 @dataclass(frozen=True)
 class Newsgroups(Remote):
+    """The posts of 20 Newsgroups in `groups`, or in all groups if that is empty."""
+
     groups: tuple[str, ...] = ()
 
     def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
-        newsgroups.write_posts(newsgroups.read_archive(self.files[0].fetch(path.with_name("archive"), saved_in)), path)
+        archive = self.files[0].fetch(path.with_name("archive"), saved_in)
+        newsgroups.write_posts(newsgroups.read_archive(archive), path)
         return {"origin": "20 Newsgroups"}
 
     def cache_files(self, file: str) -> list[str]:
@@ -102,7 +120,7 @@ class Newsgroups(Remote):
 
 @dataclass(frozen=True)
 class OpenML(Remote):
-    """`files` holds its mirror, if it has one."""
+    """A dataset at OpenML. `files` holds its mirror, if any, and `cached_as` its names in older caches."""
 
     id: int
     cached_as: tuple[str, ...] = ()
@@ -128,7 +146,7 @@ class OpenML(Remote):
     def _from_openml(self, path: Path) -> dict[str, Any]:
         label = f"OpenML {self.id}"
         try:
-            import openml  # which creates folders, and can fail
+            import openml  # inside the try, because importing it creates folders and can fail
 
             about = download.bounded(
                 lambda: openml.datasets.get_dataset(self.id, download_data=False), download.STALL_SECONDS
@@ -148,7 +166,7 @@ class OpenML(Remote):
 
 @dataclass(frozen=True)
 class UCI(Remote):
-    """Its features and then its target, as CSV. UCI publishes no checksums."""
+    """A dataset at UCI, cached as a CSV file of its features and then its target. UCI publishes no checksums."""
 
     id: int
 
@@ -160,8 +178,10 @@ class UCI(Remote):
         try:
             about = json.loads(answer.read_bytes())["data"]
             download.download([about["data_url"]], None, table, label)
-            roles = [one["name"] for role in ("Feature", "Target") for one in about["variables"] if one["role"] == role]
-            pd.read_csv(table, dtype=str, keep_default_na=False)[roles].to_csv(path, index=False)
+            features = [one["name"] for one in about["variables"] if one["role"] == "Feature"]
+            targets = [one["name"] for one in about["variables"] if one["role"] == "Target"]
+            frame = pd.read_csv(table, dtype=str, keep_default_na=False)
+            frame[features + targets].to_csv(path, index=False)
         except (ValueError, LookupError, TypeError) as error:
             raise download.DownloadError(f"{label} is not the table expected ({download.explain(error)})") from error
         return {"origin": label}
@@ -173,13 +193,14 @@ class UCI(Remote):
 
 @dataclass(frozen=True)
 class Reshaped(Remote):
-    """Another origin's table, brought into the columns that the data folder's copy has."""
+    """The table of another origin, which `reshape` turns into the columns of the catalogue's dataset."""
 
     source: Remote
     reshape: Callable[[pd.DataFrame], pd.DataFrame]
 
     def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
-        about = self.source.produce(original := path.with_name("original"), saved_in)
+        original = path.with_name("original")
+        about = self.source.produce(original, saved_in)
         try:
             cells = read_cells(original, Options())
             assert isinstance(cells, Cells)
