@@ -44,7 +44,7 @@ def pack_dense(X: np.ndarray, backgrounds: np.ndarray, table: np.ndarray, rows: 
 def pack_sparse(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, table: np.ndarray, rows: np.ndarray, values: np.ndarray
 ) -> None:
-    """From CSR without duplicates, into zeroed `values`."""
+    """Copy a CSR matrix without duplicates into the column layout. `values` must hold zeros."""
     n_rows = len(indptr) - 1
     filled = np.zeros(len(table), np.int64)
     for i in range(n_rows):

@@ -4,7 +4,7 @@ import numpy as np
 
 from priorbench.core.kernels.runtime.jit import kernel
 
-# Cells beyond the first many deviations do not count towards the deviation, and those beyond the second are clipped.
+# Cells over SUSPECT standard deviations out are left out of that deviation, and those over OUTLYING are clipped.
 # Neither is the root of a whole number, which a cell of a discrete column can hit exactly.
 SUSPECT = 4.1
 OUTLYING = 7.1
@@ -30,7 +30,10 @@ def _majority(x: np.ndarray, weights: np.ndarray, zeros: float) -> tuple[float, 
 
 @kernel(fastmath=True)
 def _bounds(x: np.ndarray, weights: np.ndarray, zeros: float) -> tuple[float, float]:
-    """With a majority value, as in word counts, deviations are taken from it and among the other cells alone."""
+    """Return the bounds to which a column is clipped.
+
+    If it has a majority value, as word counts do, the deviation is measured from that value, over the other cells.
+    """
     centre, has_majority = _majority(x, weights, zeros)
     kept = np.empty(len(x))
     for k in range(len(x)):

@@ -35,7 +35,9 @@ class NormalStream:
     def fill(self, out: np.ndarray) -> None:
         """Write the next numbers into a flat, contiguous float32 array."""
         if self._spare and len(out):
-            out[0], out, self._spare = self._spare[0], out[1:], None
+            out[0] = self._spare[0]
+            out = out[1:]
+            self._spare = None
         if len(out):
             self._position, *spare = _fill(out, self._key, self._position, self._words, self._points, self._inside)
             self._spare = (spare[0], spare[1]) if len(out) % 2 else None

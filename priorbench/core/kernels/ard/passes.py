@@ -76,7 +76,7 @@ def _hinge(signs: Vector, logits: Vector) -> Vector:
 
 @subroutine
 def _softening(signs: Vector, logits: Vector) -> Vector:
-    """From 1 to 2, so that several can share a logarithm. A row's log-likelihood is hinge − log(softening)."""
+    """Return the factor s, from 1 to 2, in a row's log-likelihood hinge − log(s). Several can share one logarithm."""
     return fma(signs * signs, exp(at_most(logits, 0.0 - logits)), 1.0)
 
 

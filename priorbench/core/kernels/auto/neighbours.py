@@ -1,4 +1,4 @@
-"""Sums of Gaussian bumps around each class's rows, optionally leaving a row's own bump out."""
+"""Sums of Gaussian kernels centred on each class's rows, optionally without a row's own kernel."""
 
 import numpy as np
 

@@ -212,6 +212,6 @@ def find_peaks(
             heights[b, prior] = value
             for k in range(n_classes):
                 pivots[b, prior, k] = factor[k, k] ** 2
-                # The doubt about the rows' classes given q, plus that which comes through q, reduces to this.
+                # The variance of the counts given q, plus the variance that q adds, simplifies to this.
                 weight = found[k] + diagonal[k]
                 variances[b, prior, k] = max(0.0, weight * (weight * _inverse_entry(factor, k, step) - 1.0))

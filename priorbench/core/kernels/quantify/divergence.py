@@ -16,9 +16,10 @@ HELLINGER, TOPSOE, LIKELIHOOD = range(3)
 GRID_POINTS = 100
 MAX_STEPS = 1000
 _TINY = 1e-100  # keeps the logarithms and quotients of empty cells finite
-_ROUNDED_CUSP = 1e-22  # under a root, which has no slope at 0
-_LEAST_KEPT = 0.02  # of its mass in one step, for a cell that the bag fills: the slope is infinite at 0
-# for each histogram
+_ROUNDED_CUSP = 1e-22  # added under a square root, whose slope at 0 is infinite
+# A cell that the bag fills keeps at least this share of its mass in a step, because the loss's slope is infinite at 0.
+_LEAST_KEPT = 0.02
+# Thresholds on the gain of a step, for each histogram.
 _CONVERGED_GAIN = 1e-12
 _ROUGH_GAIN = 1e-3
 _CELLS_IN_CACHE = 256
@@ -38,7 +39,7 @@ def _mix(classes: np.ndarray, shares: np.ndarray, mixture: np.ndarray) -> None:
 def _loss(
     kind: int, rooted: bool, mixture: np.ndarray, target: np.ndarray, terms: np.ndarray, totals: np.ndarray
 ) -> float:
-    """Also writes each histogram's part of the loss to `totals`."""
+    """Return the loss of `mixture` against `target`, and write each histogram's part of it to `totals`."""
     if kind == HELLINGER:
         for f in range(len(mixture)):
             gap = math.sqrt(mixture[f]) - target[f]
@@ -97,7 +98,10 @@ def _quadratic_model(
     gradient: np.ndarray,
     hessian: np.ndarray,
 ) -> None:
-    """In each class's difference from the mixture, so that a cell in which all classes agree adds no rounding error."""
+    """Write the gradient and the Hessian of the loss with respect to the prevalences.
+
+    Each class enters by its difference from the mixture, so a cell in which all classes agree adds no rounding error.
+    """
     n_classes, n_cells = classes.shape
     for j in range(n_classes):
         gradient[j] = 0.0
@@ -133,7 +137,7 @@ def descend(
     A sum of several Hellinger distances is not convex. Its descent starts from the minimum of the sum of their
     squares, which is, and replaces each root by its tangent, which lies above it.
     """
-    (n_classes, n_cells) = classes.shape
+    n_classes, n_cells = classes.shape
     unfinished = 0
     factor, free, solution, correction = scratch
     mixture = np.empty(n_cells)
@@ -224,7 +228,7 @@ def _loss_at(
 
 @kernel()
 def search_grid(kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, shares: np.ndarray) -> None:
-    """The second of two classes' share: the first best of GRID_POINTS from 0 to 1."""
+    """For two classes, find the prevalence of the second: the first minimum among GRID_POINTS values from 0 to 1."""
     mixture = np.empty(classes.shape[1])
     terms = np.empty(classes.shape[1])
     totals = np.empty(n_histograms)
@@ -266,7 +270,7 @@ def _hellinger_at(shares: np.ndarray, classes: np.ndarray, cells: np.ndarray, lo
 def search_thirds(
     kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, tolerance: float, shares: np.ndarray
 ) -> None:
-    """The second of two classes' share, by dropping the worse third of its range until that is below `tolerance`."""
+    """For two classes, find the prevalence of the second by ternary search, to within `tolerance`."""
     mixture = np.empty(classes.shape[1])
     terms = np.empty(classes.shape[1])
     totals = np.empty(n_histograms)

@@ -9,9 +9,8 @@ from priorbench.core.kernels.runtime.lanes import LANES, load, shift_to_exponent
 
 BLOCK = 64  # centres whose distances stay in the first-level cache
 _TAYLOR = tuple((-math.log(2.0)) ** n / math.factorial(n) for n in range(11, -1, -1))
-_ROUNDER = (
-    1.5 * 2.0**52 + 1023
-)  # adding it rounds to an integer, and leaves that plus the exponent's bias in the low bits
+# Adding this rounds a float to an integer, and leaves that integer plus the exponent's bias in the low bits.
+_ROUNDER = 1.5 * 2.0**52 + 1023
 
 
 @kernel(inline=True)

@@ -198,7 +198,9 @@ def _radix_sort(ranks: np.ndarray, size: int, bits: int, spare: np.ndarray, star
             starts[(ranks[i] >> shift) & (_BUCKETS - 1)] += 1
         position = 0
         for digit in range(_BUCKETS):
-            starts[digit], position = position, position + starts[digit]
+            count = starts[digit]
+            starts[digit] = position
+            position += count
         for i in range(size):
             digit = (spare[i] >> shift) & (_BUCKETS - 1)
             ranks[starts[digit]] = spare[i]
@@ -268,7 +270,7 @@ def split_bags(
 
 @kernel(inline=True)
 def interpolate(low: float, high: float, fraction: float) -> float:
-    """Rounded as in `np.quantile`."""
+    """Interpolate linearly from `low` to `high`, with the same rounding as `np.quantile`."""
     return low + (high - low) * fraction if fraction < 0.5 else high - (high - low) * (1.0 - fraction)
 
 

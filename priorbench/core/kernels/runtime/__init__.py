@@ -1,1 +1,1 @@
-"""What every kernel stands on: the compiler and its cache, threads, vectors and BLAS."""
+"""What all kernels share: compilation and its cache, threads, SIMD vectors and the limit on BLAS threads."""

@@ -1,4 +1,4 @@
-"""BLAS rounds differently on more threads, and no result may depend on their number."""
+"""Limits BLAS to one thread, because its rounding depends on the number of threads and our results must not."""
 
 import os
 import threading
@@ -17,6 +17,6 @@ if hasattr(os, "register_at_fork"):  # the thread that held the lock does not li
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Callers take turns: the limit holds for the whole process, and only the thread that set it can lift it."""
+    """Limit BLAS to one thread. The limit holds for the whole process, so concurrent callers wait for a lock."""
     with _locks[-1], _libraries().limit(limits=1, user_api="blas"):
         yield

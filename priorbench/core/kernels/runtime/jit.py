@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import inspect
 import pickle
-import uuid
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -20,11 +19,14 @@ from numba.core.serialize import dumps
 from numba.extending import register_jitable
 from numpy.typing import ArrayLike, DTypeLike
 
+from priorbench.common.atomic import write_atomically
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough to vectorise sums. Without nnan and ninf, so that checks for NaN and infinity are not optimised away.
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
-_PATIENCE_SECONDS = 60.0  # with another process that compiles the same kernel; it may have been suspended
+# How long to wait for another process that is compiling the same kernel. It may have been suspended.
+_PATIENCE_SECONDS = 60.0
 
 # The same integer as int64. A literal or a narrower type would compile its callees a second time, or widen to a float.
 wide = cast(Callable[[Any], int], np.int64)
@@ -64,7 +66,7 @@ def as_input(array: ArrayLike, dtype: DTypeLike) -> np.ndarray:
 
 @cache
 def _source_digest(folder: Path) -> str:
-    """Hash of a kernel's folder and of this one. import-linter holds a kernel's imports to those two."""
+    """Hash the sources in a kernel's folder and in this one, the only two from which compiled code may come."""
     sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
@@ -95,16 +97,11 @@ class _CodeFiles:
 
     def save(self, key: object, data: object) -> None:
         code = dumps(data)
-        unfinished = self.folder / f"{uuid.uuid4().hex}.tmp"
-        try:
-            unfinished.write_bytes(hashlib.sha256(code).digest() + code)
-            unfinished.replace(self._path(key))
-        finally:
-            unfinished.unlink(missing_ok=True)
+        write_atomically(self._path(key), hashlib.sha256(code).digest() + code)
 
     @contextlib.contextmanager
     def turn(self, key: object) -> Iterator[None]:
-        """Keep other processes from compiling `key`. The lock only saves work, so it is done without if need be."""
+        """Keep other processes from compiling `key`. The lock only saves work, so a failure to take it is ignored."""
         with contextlib.ExitStack() as held:
             path = self._path(key)
             if not path.exists():

@@ -176,8 +176,10 @@ def at_least(vector: Vector, limit: Vector) -> Vector:
 
 
 def _emit_total(builder: ir.IRBuilder, vector: Any) -> Any:
-    while (half := vector.type.count // 2) > 0:
-        low, high = (shuffle(builder, vector, vector, list(range(start, start + half))) for start in (0, half))
+    while vector.type.count > 1:
+        half = vector.type.count // 2
+        low = shuffle(builder, vector, vector, list(range(half)))
+        high = shuffle(builder, vector, vector, list(range(half, 2 * half)))
         vector = builder.fadd(low, high)
     return builder.fpext(builder.extract_element(vector, _INT(0)), ir.DoubleType())
 
