@@ -1,22 +1,54 @@
 """Finds the rows of a table or matrix that are exact copies of each other."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+_VALUES_PER_BLOCK = 1 << 18
+
 
 def copy_codes(X: Any) -> np.ndarray:
-    """A code for each row, which only its exact copies share."""
+    """Give each row a code that only its exact copies share. Rows are compared by a 64-bit hash.
+
+    Parameters
+    ----------
+    X : ndarray, sparse matrix or DataFrame of shape (n_rows, n_columns)
+        The rows to compare.
+
+    Returns
+    -------
+    codes : ndarray of shape (n_rows,)
+        Integers from 0, in order of first appearance.
+    """
     if isinstance(X, pd.DataFrame):
-        X = np.column_stack([c if c.dtype == float else c.factorize()[0].astype(float) for _, c in X.items()])
-    if sparse.issparse(X):
-        X = sparse.csr_matrix(X, copy=True)
-        X.sum_duplicates()
-        X.eliminate_zeros()
-        spans = zip(X.indptr[:-1], X.indptr[1:], strict=True)
-        rows = (X.indices[start:end].tobytes() + X.data[start:end].tobytes() for start, end in spans)
-    else:
-        rows = ((row + 0.0).tobytes() for row in X)  # adding 0 turns -0 into 0
-    return pd.factorize(np.fromiter(map(hash, rows), np.int64))[0]
+        X = np.column_stack([_as_floats(column) for _, column in X.items()])
+    rows = _sparse_row_bytes(X) if sparse.issparse(X) else _dense_row_bytes(np.asarray(X))
+    hashes = np.fromiter(map(hash, rows), np.int64)
+    return pd.factorize(hashes)[0]
+
+
+def _as_floats(column: pd.Series) -> Any:
+    return column if column.dtype == float else column.factorize()[0].astype(float)
+
+
+def _sparse_row_bytes(X: Any) -> Iterator[bytes]:
+    X = sparse.csr_matrix(X, copy=True)
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    for start, stop in zip(X.indptr[:-1], X.indptr[1:], strict=True):
+        yield X.indices[start:stop].tobytes() + X.data[start:stop].tobytes()
+
+
+def _dense_row_bytes(X: np.ndarray) -> Iterator[bytes]:
+    if X.size == 0:
+        yield from [b""] * len(X)
+        return
+    step = 1 + _VALUES_PER_BLOCK * len(X) // X.size
+    for start in range(0, len(X), step):
+        block = np.ascontiguousarray(X[start : start + step] + 0.0)  # adding 0 turns -0 into 0
+        block = block.reshape(len(block), -1)
+        # Viewing each row as one raw value lets NumPy make the bytes, which is far faster than a loop over the rows.
+        yield from block.view(f"V{block[0].nbytes}").ravel().tolist()

@@ -1,1 +1,1 @@
-"""Estimators, quantifiers, protocols and errors. The only files that it touches are the kernels' cache."""
+"""Classifiers, quantifiers, protocols and error measures. Only the kernels' cache reads or writes files."""

@@ -18,7 +18,7 @@ class BayesianClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         """The logit of `classes_[1]`, or with more classes a column for each."""
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
+        """Return the most probable class of each row of `X`."""
         logits = self.decision_function(X)
         return self.classes_[(logits > 0).astype(np.intp) if logits.ndim == 1 else logits.argmax(axis=1)]
 

@@ -46,9 +46,10 @@ def centred_logs(posteriors: np.ndarray, zero: float) -> np.ndarray:
 
 
 def zero_stand_in(posteriors: np.ndarray) -> float:
-    """Half the smallest positive posterior: a zero says only that the value is below the classifier's resolution.
+    """Return the value that replaces a posterior of 0: half the smallest positive one.
 
-    With a fixed tiny floor, the few rows that give zero to their true class would decide the whole fit.
+    A zero only means that the value is below the classifier's resolution. With a fixed tiny floor, the few rows that
+    give zero to their true class would decide the whole fit.
     """
     return max(float(posteriors[posteriors > 0].min()) / 2, _SMALLEST)
 
@@ -58,7 +59,7 @@ def fit_calibration(method: str, posteriors: np.ndarray, labels: np.ndarray) -> 
     zero = zero_stand_in(posteriors)
     logs = np.ascontiguousarray(centred_logs(posteriors, zero).T)  # class-major: sums over classes are then vector sums
     n_classes = len(logs)
-    # Starting soft keeps the loss curved even where the classifier is wildly overconfident.
+    # Starting from small scales keeps the loss curved even where the classifier is wildly overconfident.
     cautious = np.full(n_classes, 1 / max(1.0, float(np.abs(logs).mean())))
     scales, biases = _descend(logs, labels, cautious, *_FORMS["ts"])
     if method != "ts":
@@ -67,16 +68,21 @@ def fit_calibration(method: str, posteriors: np.ndarray, labels: np.ndarray) -> 
 
 
 def _preconditioner(logs: np.ndarray, fitted: np.ndarray, own_scales: bool, biased: bool) -> tuple[np.ndarray, ...]:
-    """The point that each class's scale turns about, and 1 / √curvature of the loss for each scale and bias."""
+    """Return the pivot on which each class is centred, and 1 / √curvature of the loss for each scale and bias."""
     n_classes, n_rows = logs.shape
     variances = fitted * (1 - fitted) + 1e-6
-    # A class's scale and bias pull in nearly the same direction, unless the scale turns about this point.
-    pivots = (variances * logs).sum(axis=1) / variances.sum(axis=1) if own_scales and biased else np.zeros(n_classes)
+    # A class's scale and bias are strongly correlated, unless its log-posteriors are centred on this pivot.
+    pivots = np.zeros(n_classes)
+    if own_scales and biased:
+        pivots = (variances * logs).sum(axis=1) / variances.sum(axis=1)
     if own_scales:
         curvatures = (variances * (logs - pivots[:, None]) ** 2).mean(axis=1)
     else:
-        curvatures = (fitted * (logs - (fitted * logs).sum(axis=0)) ** 2).sum(keepdims=True)[0] / n_rows
-    return pivots, 1 / np.sqrt(np.concatenate([curvatures, variances.mean(axis=1) if biased else []]) + 1e-6)
+        expected_logs = (fitted * logs).sum(axis=0)
+        curvatures = (fitted * (logs - expected_logs) ** 2).sum(keepdims=True)[0] / n_rows
+    if biased:
+        curvatures = np.concatenate([curvatures, variances.mean(axis=1)])
+    return pivots, 1 / np.sqrt(curvatures + 1e-6)
 
 
 def _descend(
@@ -91,9 +97,12 @@ def _descend(
 
     def predict(scales: np.ndarray, biases: np.ndarray) -> float:
         """Fill `fitted` with the calibrated posteriors and return their log-loss."""
-        np.add(np.multiply(logs, scales[:, None], out=fitted), biases[:, None], out=fitted)
+        np.multiply(logs, scales[:, None], out=fitted)
+        np.add(fitted, biases[:, None], out=fitted)
         peaks = fitted.max(axis=0)
-        np.exp(np.maximum(np.subtract(fitted, peaks, out=fitted), -600.0, out=fitted), out=fitted)
+        np.subtract(fitted, peaks, out=fitted)
+        np.maximum(fitted, -600.0, out=fitted)
+        np.exp(fitted, out=fitted)
         totals = fitted.sum(axis=0)
         np.multiply(fitted, 1 / totals, out=fitted)
         return (peaks + np.log(totals)).mean() - scales @ true_logs - biases @ shares
@@ -110,7 +119,10 @@ def _descend(
         loss = predict(*unpack(point))
         by_bias = fitted.mean(axis=1) - shares
         by_scale = np.einsum("kn,kn->k", fitted, logs) / n_rows - true_logs - pivots * by_bias
-        return loss, np.concatenate([by_scale if own_scales else [by_scale.sum()], by_bias if biased else []]) * units
+        gradient = by_scale if own_scales else by_scale.sum(keepdims=True)
+        if biased:
+            gradient = np.concatenate([gradient, by_bias])
+        return loss, gradient * units
 
     bounds = [(-start[k] / units[k] if k < n_scales else None, None) for k in range(len(units))]
     options = {"maxiter": _MAX_ITERATIONS, "ftol": 1e-11, "gtol": 1e-6, "maxcor": 20}

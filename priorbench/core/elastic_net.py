@@ -71,10 +71,11 @@ class ElasticNetLogisticCV(ClassifierMixin, BaseEstimator):
 
         for decades in _DECADES:
             whole = self._path(X, labels, n_lambda=_PER_DECADE * decades, min_lambda_ratio=10.0**-decades)
-            losses = [
-                _log_losses(self._path(X[~held], labels[~held], lambda_path=whole.lambda_path_), X[held], labels[held])
-                for held in (folds == fold for fold in np.unique(folds[folds >= 0]))
-            ]
+            losses = []
+            for fold in np.unique(folds[folds >= 0]):
+                held = folds == fold
+                path = self._path(X[~held], labels[~held], lambda_path=whole.lambda_path_)
+                losses.append(_log_losses(path, X[held], labels[held]))
             solved = min(map(len, losses))
             self.strengths_ = whole.lambda_path_[:solved]
             self.cv_log_loss_ = np.sum([loss[:solved] for loss in losses], axis=0) / np.sum(folds >= 0)
@@ -115,7 +116,7 @@ class ElasticNetLogisticCV(ClassifierMixin, BaseEstimator):
 
 
 def _log_losses(path: Any, X: Any, labels: np.ndarray) -> np.ndarray:
-    """Summed over the rows, for each strength."""
+    """Return the log-loss, summed over the rows, at each strength of a fitted path."""
     logits = np.stack([X @ coef for coef in path.coef_path_], axis=1) + path.intercept_path_
     if logits.shape[1] == 1:
         return -log_expit(logits[:, 0] * (2 * labels - 1)[:, None]).sum(axis=0)

@@ -22,11 +22,12 @@ def fitted_copy(classifier: Any, X: Any, y: np.ndarray) -> Any:
 
 
 def is_pairwise(classifier: Any) -> bool:
-    """Whether its columns are training rows, as in a precomputed kernel."""
+    """Return whether the classifier's input has a column for each training row, as a precomputed kernel does."""
     return isinstance(classifier, BaseEstimator) and get_tags(classifier).input_tags.pairwise
 
 
 def take_part(classifier: Any, X: Any, rows: np.ndarray, training_rows: np.ndarray) -> Any:
+    """Return the given `rows` of X. For a pairwise classifier, keep only the columns of `training_rows`."""
     part = _safe_indexing(X, rows)
     return _safe_indexing(part, training_rows, axis=1) if is_pairwise(classifier) else part
 
@@ -34,9 +35,10 @@ def take_part(classifier: Any, X: Any, rows: np.ndarray, training_rows: np.ndarr
 def predict_out_of_fold(
     classifier: Any, method: str, X: Any, y: np.ndarray, folds: Sequence[Fold], n_jobs: int | None = None
 ) -> np.ndarray:
-    """In the rows' order. Not cross_val_predict: it renumbers the labels, which breaks a class_weight naming them.
+    """Return the output of the classifier's `method` for the held-out rows of all folds, in the rows' order.
 
-    A class that a fold's training part lacks gets a posterior of 0 in that fold.
+    A class that a fold's training part lacks gets a posterior of 0 in that fold. `cross_val_predict` is not used
+    because it renumbers the labels, which breaks a `class_weight` that names them.
     """
     classes = np.unique(y)
     lacking = np.unique(np.concatenate([np.setdiff1d(classes, y[kept]) for kept, _ in folds])).tolist()
@@ -46,7 +48,8 @@ def predict_out_of_fold(
             raise InputError(f"{fault}, so its scores are unlike the other folds'; use other folds")
         warnings.warn(f"{fault}, which that fold therefore never predicts", RuntimeWarning, stacklevel=2)
     parts = Parallel(n_jobs)(delayed(_predict_fold)(classifier, method, X, y, *fold) for fold in folds)
-    return np.concatenate(parts)[np.concatenate([held for _, held in folds]).argsort(kind="stable")]
+    held_rows = np.concatenate([held for _, held in folds])
+    return np.concatenate(parts)[held_rows.argsort(kind="stable")]
 
 
 def _predict_fold(classifier: Any, method: str, X: Any, y: np.ndarray, kept: np.ndarray, held: np.ndarray) -> Any:

@@ -46,10 +46,14 @@ class LogLoss:
         return loss, gradient
 
     def minimise(self, centre: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, float]:
-        """The best parameters, no weight negative, and their loss plus Σ penalty · (parameter − centre)² / 2."""
+        """Minimise the loss plus Σ penalty · (parameter − centre)² / 2 over non-negative weights and free biases.
+
+        Returns the parameters and the minimum.
+        """
         n_weights = len(centre) - len(self.log_prior)
-        # A bias rests on one class's rows and a weight on all. Units that even this out save most of the steps.
-        units = (np.append(np.full(n_weights, self.class_weights.sum()), self.class_weights / 4) + penalties) ** -0.5
+        # A bias depends on one class's rows and a weight on all rows. Rescaling for this saves most of the steps.
+        curvatures = np.append(np.full(n_weights, self.class_weights.sum()), self.class_weights / 4)
+        units = (curvatures + penalties) ** -0.5
 
         def penalised(point: np.ndarray) -> tuple[float, np.ndarray]:
             gap = point * units - centre

@@ -1,4 +1,7 @@
-"""Errors of prevalence estimates, one value for each bag, and the calibration error of posteriors."""
+"""Error measures for prevalence estimates, and the calibration error of posteriors.
+
+In the formulas, p is the true prevalence, q its estimate and K the number of classes. Sums run over the classes.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,42 +27,141 @@ def _smoothed_pair(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarra
 
 
 def ae(true: ArrayLike, estimated: ArrayLike) -> np.ndarray:
-    """Absolute error, averaged over the classes."""
+    """Absolute error: Σ |q − p| / K.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
     true, estimated = _pair(true, estimated)
     return np.abs(estimated - true).mean(axis=-1)
 
 
 def se(true: ArrayLike, estimated: ArrayLike) -> np.ndarray:
-    """Squared error, averaged over the classes."""
+    """Squared error: Σ (q − p)² / K.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
     true, estimated = _pair(true, estimated)
     return np.square(estimated - true).mean(axis=-1)
 
 
 def nae(true: ArrayLike, estimated: ArrayLike) -> np.ndarray:
-    """Absolute error as a share of the largest that this truth allows."""
+    """Normalised absolute error: Σ |q − p| / (2 (1 − min p)), which lies from 0 to 1.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
     true, estimated = _pair(true, estimated)
     return np.abs(estimated - true).sum(axis=-1) / (2 * (1 - true.min(axis=-1)))
 
 
 def rae(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
-    """Absolute error relative to the truth, averaged over the classes, after smoothing both by `eps`."""
+    """Relative absolute error: Σ (|q − p| / p) / K, after smoothing p and q.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+    eps : float or ndarray
+        The smoothing constant ε, usually 1 / (2 · bag size). p and q become (p + ε) / (1 + Kε) and (q + ε) / (1 + Kε).
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
     true, estimated = _smoothed_pair(true, estimated, eps)
     return (np.abs(estimated - true) / true).mean(axis=-1)
 
 
 def kld(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
-    """Kullback-Leibler divergence KL(true || estimated) in nats, after smoothing both by `eps`."""
+    """Kullback-Leibler divergence in nats: Σ p log(p / q), after smoothing p and q.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+    eps : float or ndarray
+        The smoothing constant ε, usually 1 / (2 · bag size). p and q become (p + ε) / (1 + Kε) and (q + ε) / (1 + Kε).
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
     true, estimated = _smoothed_pair(true, estimated, eps)
     return (true * np.log(true / estimated)).sum(axis=-1)
 
 
 def nkld(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
-    """KLD mapped to [0, 1) by 2 sigmoid(KLD) - 1."""
+    """Normalised Kullback-Leibler divergence: 2 sigmoid(KLD) − 1, which lies from 0 to 1.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+    eps : float or ndarray
+        The smoothing constant ε, usually 1 / (2 · bag size). p and q become (p + ε) / (1 + Kε) and (q + ε) / (1 + Kε).
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
     return np.tanh(kld(true, estimated, eps) / 2)
 
 
 def weight_mse(true: ArrayLike, estimated: ArrayLike, train_prevalence: ArrayLike) -> np.ndarray:
-    """Squared error of the importance weights, prevalence / training prevalence, averaged over the classes."""
+    """Squared error of the importance weights: Σ (q / s − p / s)² / K.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+    train_prevalence : array-like of shape (n_classes,)
+        The training prevalence s. Every entry must be positive.
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
     true, estimated = _pair(true, estimated)
     train = np.asarray(train_prevalence, dtype=np.float64)
     if train.shape != true.shape[-1:] or not (train > 0).all():
@@ -71,7 +173,22 @@ def weight_mse(true: ArrayLike, estimated: ArrayLike, train_prevalence: ArrayLik
 
 
 def calibration_error(labels: ArrayLike, posteriors: ArrayLike, n_bins: int = 10) -> float:
-    """Top-label expected calibration error, over bins (a, b] of equal width. `labels` are column numbers."""
+    """Top-label expected calibration error: Σ (rows in bin / rows) · |accuracy − mean confidence|, over the bins.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Each row's true class, as a column number of `posteriors`.
+    posteriors : array-like of shape (n_rows, n_classes)
+        The class probabilities.
+    n_bins : int, default=10
+        The number of bins (a, b] of equal width into which the rows are sorted by their largest posterior.
+
+    Returns
+    -------
+    float
+        The error, from 0 to 1.
+    """
     labels = np.asarray(labels)
     posteriors = np.asarray(posteriors, dtype=np.float64)
     if posteriors.ndim != 2 or labels.shape != posteriors.shape[:1] or not labels.size:
@@ -88,7 +205,22 @@ def calibration_error(labels: ArrayLike, posteriors: ArrayLike, n_bins: int = 10
 
 
 def reliability_bins(labels: np.ndarray, posteriors: np.ndarray, n_bins: int = 10) -> np.ndarray:
-    """For each bin of `calibration_error`: its rows, their summed confidence, and how many are classified right."""
+    """Tally the bins of `calibration_error`, for a reliability diagram.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        Each row's true class, as a column number of `posteriors`.
+    posteriors : array-like of shape (n_rows, n_classes)
+        The class probabilities.
+    n_bins : int, default=10
+        The number of bins (a, b] of equal width into which the rows are sorted by their largest posterior.
+
+    Returns
+    -------
+    ndarray of shape (n_bins, 3)
+        For each bin: its number of rows, their summed confidence, and how many are classified correctly.
+    """
     bins, confidence = _confidence_bins(posteriors, n_bins)
     weights = (np.ones(len(labels)), confidence, posteriors.argmax(axis=1) == labels)
     return np.column_stack([np.bincount(bins, weight, n_bins) for weight in weights])

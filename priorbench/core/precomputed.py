@@ -8,20 +8,40 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 
 class PrecomputedPosteriors(ClassifierMixin, BaseEstimator):
-    """Takes posteriors as its features and hands them on, so that any quantifier can run on ready-made posteriors.
+    """A classifier whose features are posteriors, which it returns unchanged.
 
-    The columns follow `classes`, or the sorted training labels when it is None.
+    It lets any quantifier run on the output of a model that was applied elsewhere.
+
+    Parameters
+    ----------
+    classes : array-like of shape (n_classes,) or None, default=None
+        The class of each column. None means the sorted training labels.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class of each column.
     """
 
     def __init__(self, classes: ArrayLike | None = None) -> None:
         self.classes = classes
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Record the classes, and check that `X` has a column for each.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_classes)
+            The posteriors.
+        y : array-like of shape (n_rows,)
+            The labels.
+        """
         self.classes_ = np.unique(np.asarray(y)) if self.classes is None else np.asarray(self.classes)
         self.predict_proba(X)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the posteriors `X` as a float64 array."""
         posteriors = np.asarray(X, dtype=np.float64)
         if posteriors.ndim != 2 or posteriors.shape[1] != len(self.classes_):
             raise ValueError(
@@ -31,9 +51,10 @@ class PrecomputedPosteriors(ClassifierMixin, BaseEstimator):
         return posteriors
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class with the largest posterior in each row of `X`."""
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Log-odds for two classes and log-posteriors for more, as threshold methods such as MS expect."""
+        """Return the log-odds of the posteriors `X` for two classes, and their logarithms for more."""
         logs = np.log(np.maximum(self.predict_proba(X), np.finfo(np.float64).tiny))
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs

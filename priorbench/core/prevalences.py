@@ -1,4 +1,4 @@
-"""Helpers on a labelled pool: its classes, the truth about its bags, and shifted subsamples."""
+"""Functions of a labelled pool: its classes, the true prevalences of its bags, and shifted subsamples."""
 
 from typing import Any
 
@@ -27,9 +27,21 @@ def class_codes(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 
 
 def bag_prevalences(labels: ArrayLike, bags: ArrayLike, n_classes: int | None = None) -> np.ndarray:
-    """The share of each class in each bag, as (n_bags, n_classes), the classes being the sorted distinct labels.
+    """Compute the true prevalence of each class in each bag.
 
-    If the pool lacks a class, pass `n_classes` and labels coded from 0 to `n_classes` - 1.
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        The label of each row of the pool.
+    bags : array-like of shape (n_bags, bag_size)
+        Row numbers in the pool.
+    n_classes : int or None, default=None
+        Needed only if the pool lacks a class. The labels must then be coded from 0 to `n_classes` − 1.
+
+    Returns
+    -------
+    ndarray of shape (n_bags, n_classes)
+        The prevalences, with the classes in sorted order.
     """
     classes, codes = class_codes(labels)
     if n_classes is None:
@@ -51,7 +63,20 @@ def bag_prevalences(labels: ArrayLike, bags: ArrayLike, n_classes: int | None = 
 
 
 def bags_from_quapy(protocol: Any) -> np.ndarray:
-    """The bags that a QuaPy protocol yields, as row numbers in `protocol.data`."""
+    """Return the bags that a QuaPy protocol yields.
+
+    This borrows NumPy's global generator and restores it, so do not call it from several threads.
+
+    Parameters
+    ----------
+    protocol : QuaPy protocol
+        An APP, UPP, NPP, DirichletProtocol or ProtocolFromIndex.
+
+    Returns
+    -------
+    ndarray of shape (n_bags, bag_size)
+        Row numbers in `protocol.data`.
+    """
     import quapy
     from quapy.protocol import OnLabelledCollectionProtocol, ProtocolFromIndex
 
@@ -80,7 +105,22 @@ def bags_from_quapy(protocol: Any) -> np.ndarray:
 
 
 def shift_training(labels: ArrayLike, prevalence: ArrayLike, random_state: int = 0) -> np.ndarray:
-    """Sorted row numbers of the largest subsample, without replacement, whose classes have the given shares."""
+    """Draw the largest subsample, without replacement, that has the given class prevalences.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        The label of each row of the pool.
+    prevalence : array-like of shape (n_classes,)
+        The wanted prevalences, with the classes in sorted order.
+    random_state : int, default=0
+        The seed.
+
+    Returns
+    -------
+    ndarray
+        The subsample's row numbers, sorted.
+    """
     classes, codes = class_codes(labels)
     shares = np.asarray(prevalence, dtype=np.float64)
     if shares.shape != classes.shape or not (shares >= 0).all() or abs(shares.sum() - 1) > TYPED_SUM_TOLERANCE:

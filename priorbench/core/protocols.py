@@ -1,4 +1,4 @@
-"""Prevalence protocols: seeded recipes that draw bags of rows from a labelled pool."""
+"""Sampling protocols, which draw bags of rows with varying class prevalences from a labelled pool."""
 
 import math
 import warnings
@@ -46,7 +46,21 @@ def _check_share(name: str, value: Any) -> None:
 
 @dataclass(frozen=True)
 class Protocol(ABC):
-    """What all protocols share. A subclass says how many rows of each class every bag gets."""
+    """Base class of the protocols. A subclass decides how many rows of each class every bag gets.
+
+    Parameters
+    ----------
+    bag_size : int
+        The number of rows in each bag.
+    replace : bool, default=True
+        Whether a row can occur in one bag more than once.
+    min_prevalence : float, default=0.0
+        The lowest prevalence that any class may have.
+    max_prevalence : float, default=1.0
+        The highest prevalence that any class may have.
+    random_state : int, default=0
+        The seed. The same seed and labels always give the same bags.
+    """
 
     bag_size: int
     _: KW_ONLY
@@ -67,18 +81,46 @@ class Protocol(ABC):
 
     @abstractmethod
     def count(self, n_classes: int) -> int:
-        """The number of bags. Raises ValueError if the protocol cannot serve that many classes."""
+        """Return the number of bags, or raise ValueError if the protocol cannot handle that many classes.
+
+        Parameters
+        ----------
+        n_classes : int
+            The number of classes in the pool.
+        """
 
     @abstractmethod
     def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Blocks of shape (bags, classes) whose rows sum to `bag_size`."""
 
     def chunks(self, labels: ArrayLike) -> Iterator[np.ndarray]:
-        """The bags as arrays (n, bag_size) of row numbers in the pool, at most 16 MB at a time."""
+        """Draw the same bags as `bags`, in arrays of at most 16 MB.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_rows,)
+            The label of each row of the pool.
+
+        Returns
+        -------
+        iterator of ndarray of shape (n, bag_size)
+            Row numbers in the pool.
+        """
         return self._chunks(*class_codes(labels))
 
     def bags(self, labels: ArrayLike) -> np.ndarray:
-        """All bags as one array (n_bags, bag_size) of row numbers in the pool."""
+        """Draw all the bags.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_rows,)
+            The label of each row of the pool.
+
+        Returns
+        -------
+        ndarray of shape (n_bags, bag_size)
+            Row numbers in the pool.
+        """
         classes, codes = class_codes(labels)
         n_bags = self.count(len(classes))
         if n_bags * int(self.bag_size) > MAX_ROWS_AT_ONCE:
@@ -94,13 +136,14 @@ class Protocol(ABC):
         return bags
 
     def _chunks(self, classes: np.ndarray, codes: np.ndarray) -> Iterator[np.ndarray]:
-        # Not a generator itself, so that a refusal comes at the call.
+        # This is not a generator, so that errors are raised at the call and not at the first chunk.
         self.count(len(classes))
         sizes = np.bincount(codes)
         count_seed, row_seed = np.random.SeedSequence(int(self.random_state)).spawn(2)
         if not self.replace:
             self._check_supply(classes, sizes, np.random.default_rng(count_seed))
-        elif (scarce := np.flatnonzero(sizes < FEW_ROWS)).size:
+        elif sizes.min() < FEW_ROWS:
+            scarce = np.flatnonzero(sizes < FEW_ROWS)
             warnings.warn(
                 f"bags are drawn from very few distinct rows of {name_classes(classes[scarce].tolist())} (as few as "
                 f"{sizes.min()}), so their errors say little about new data; use a larger pool or drop rare classes",
@@ -117,7 +160,8 @@ class Protocol(ABC):
                 "lower bag_size or set replace=True"
             )
         needed = np.max([block.max(axis=0) for block in self._class_counts(sizes, rng)], axis=0)
-        if needed[k := np.argmax(needed - sizes)] > sizes[k]:
+        k = np.argmax(needed - sizes)
+        if needed[k] > sizes[k]:
             raise ValueError(
                 f"without replacement a bag needs {needed[k]} rows of {name_classes([classes.tolist()[k]])}, but the "
                 f"pool has {sizes[k]}; lower bag_size or max_prevalence, or set replace=True"
@@ -150,14 +194,35 @@ class Protocol(ABC):
 
     def _round(self, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Round each row's counts up or down at random, keeping their sum and favouring no class."""
-        edges = np.floor(np.cumsum(wanted, axis=1).round(6) + rng.random((len(wanted), 1))).astype(np.intp)
+        offsets = rng.random((len(wanted), 1))
+        edges = np.floor(np.cumsum(wanted, axis=1).round(6) + offsets).astype(np.intp)
         edges[:, -1] = self.bag_size
         return np.diff(np.minimum(edges, self.bag_size), axis=1, prepend=0)
 
 
 @dataclass(frozen=True)
 class APP(Protocol):
-    """Artificial prevalence protocol: `repeats` bags at every point of a grid on the simplex."""
+    """Artificial prevalence protocol: bags at every point of a regular grid on the simplex.
+
+    Grid points outside the prevalence limits are skipped. The grid grows quickly with the classes; for many, use `UPP`.
+
+    Parameters
+    ----------
+    bag_size : int
+        The number of rows in each bag.
+    n_prevalences : int, default=21
+        The number of evenly spaced prevalences, from 0 to 1, that a class can take.
+    repeats : int, default=10
+        The number of bags at each grid point.
+    replace : bool, default=True
+        Whether a row can occur in one bag more than once.
+    min_prevalence : float, default=0.0
+        The lowest prevalence that any class may have.
+    max_prevalence : float, default=1.0
+        The highest prevalence that any class may have.
+    random_state : int, default=0
+        The seed. The same seed and labels always give the same bags.
+    """
 
     n_prevalences: int = 21
     repeats: int = 10
@@ -189,7 +254,8 @@ class APP(Protocol):
 
     def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         steps = int(self.n_prevalences) - 1
-        grid = _compositions(steps, len(class_sizes), *self._limits(len(class_sizes), steps, "grid steps"))
+        low, high = self._limits(len(class_sizes), steps, "grid steps")
+        grid = _compositions(steps, len(class_sizes), low, high)
         points = (point for point in grid for _ in range(self.repeats))
         while block := list(islice(points, _BLOCK)):
             yield self._round(np.array(block, np.int64) * self.bag_size / steps, rng)
@@ -230,10 +296,11 @@ class _Sampled(Protocol):
         return int(self.n_bags)
 
     def _within_limits(self, draw: Callable[[], np.ndarray], n_classes: int) -> Iterator[np.ndarray]:
-        """Call `draw` for blocks of counts until `n_bags` rows have kept the limits."""
+        """Call `draw` for blocks of class counts, and yield those within the limits, until there are `n_bags`."""
         low, high = self._limits(n_classes, self.bag_size, "rows")
         pending: list[np.ndarray] = []
-        accepted = drawn = 0
+        accepted = 0
+        drawn = 0
         while accepted < self.n_bags:
             if drawn > _MAX_DRAWS_PER_BAG * (accepted + 100):
                 raise ValueError(
@@ -242,7 +309,8 @@ class _Sampled(Protocol):
                 )
             block = draw()
             drawn += len(block)
-            pending.append(block[((block >= low) & (block <= high)).all(axis=1)][: self.n_bags - accepted])
+            is_within = ((block >= low) & (block <= high)).all(axis=1)
+            pending.append(block[is_within][: self.n_bags - accepted])
             accepted += len(pending[-1])
             if accepted == self.n_bags or sum(map(len, pending)) >= _BLOCK:
                 yield np.concatenate(pending)
@@ -251,7 +319,23 @@ class _Sampled(Protocol):
 
 @dataclass(frozen=True)
 class UPP(_Sampled):
-    """Uniform prevalence protocol: prevalences uniform on the simplex, or on the part of it within the limits."""
+    """Uniform prevalence protocol: prevalences drawn uniformly from the part of the simplex within the limits.
+
+    Parameters
+    ----------
+    bag_size : int
+        The number of rows in each bag.
+    n_bags : int, default=1000
+        The number of bags.
+    replace : bool, default=True
+        Whether a row can occur in one bag more than once.
+    min_prevalence : float, default=0.0
+        The lowest prevalence that any class may have.
+    max_prevalence : float, default=1.0
+        The highest prevalence that any class may have.
+    random_state : int, default=0
+        The seed. The same seed and labels always give the same bags.
+    """
 
     def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         n_classes = len(class_sizes)
@@ -259,14 +343,33 @@ class UPP(_Sampled):
         # Each limit alone leaves a simplex. Sampling the smaller one wastes the fewest draws.
         corner = min(low, high, key=lambda limit: abs(self.bag_size - n_classes * limit))
         spare = self.bag_size - n_classes * corner
-        return self._within_limits(
-            lambda: self._round(corner + spare * rng.dirichlet(np.ones(n_classes), _BLOCK), rng), n_classes
-        )
+
+        def draw() -> np.ndarray:
+            prevalences = rng.dirichlet(np.ones(n_classes), _BLOCK)
+            return self._round(corner + spare * prevalences, rng)
+
+        return self._within_limits(draw, n_classes)
 
 
 @dataclass(frozen=True)
 class NPP(_Sampled):
-    """Natural prevalence protocol: rows drawn without regard to class."""
+    """Natural prevalence protocol: rows drawn without regard to their class.
+
+    Parameters
+    ----------
+    bag_size : int
+        The number of rows in each bag.
+    n_bags : int, default=1000
+        The number of bags.
+    replace : bool, default=True
+        Whether a row can occur in one bag more than once.
+    min_prevalence : float, default=0.0
+        The lowest prevalence that any class may have.
+    max_prevalence : float, default=1.0
+        The highest prevalence that any class may have.
+    random_state : int, default=0
+        The seed. The same seed and labels always give the same bags.
+    """
 
     def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         def draw() -> np.ndarray:
@@ -279,7 +382,25 @@ class NPP(_Sampled):
 
 @dataclass(frozen=True)
 class Dirichlet(_Sampled):
-    """Prevalences from a Dirichlet distribution. `alpha` is one number, or one for each class."""
+    """A protocol whose prevalences are drawn from Dirichlet(α).
+
+    Parameters
+    ----------
+    bag_size : int
+        The number of rows in each bag.
+    n_bags : int, default=1000
+        The number of bags.
+    alpha : float or sequence of float, default=1.0
+        The concentration α: one number, or one for each class. Smaller values give more uneven prevalences.
+    replace : bool, default=True
+        Whether a row can occur in one bag more than once.
+    min_prevalence : float, default=0.0
+        The lowest prevalence that any class may have.
+    max_prevalence : float, default=1.0
+        The highest prevalence that any class may have.
+    random_state : int, default=0
+        The seed. The same seed and labels always give the same bags.
+    """
 
     alpha: float | Sequence[float] = 1.0
 
@@ -302,12 +423,36 @@ class Dirichlet(_Sampled):
 
     def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         alpha = np.broadcast_to(self.alpha, len(class_sizes))
-        return self._within_limits(lambda: self._round(self.bag_size * rng.dirichlet(alpha, _BLOCK), rng), len(alpha))
+
+        def draw() -> np.ndarray:
+            return self._round(self.bag_size * rng.dirichlet(alpha, _BLOCK), rng)
+
+        return self._within_limits(draw, len(alpha))
 
 
 @dataclass(frozen=True)
 class TweakOne(_Sampled):
-    """The class at position `tweaked_class` among the sorted classes gets `rho`, and the others split the rest."""
+    """A protocol in which one class has the prevalence ρ, and each of the other K − 1 has (1 − ρ) / (K − 1).
+
+    Parameters
+    ----------
+    bag_size : int
+        The number of rows in each bag.
+    n_bags : int, default=1000
+        The number of bags.
+    rho : float, default=0.9
+        The prevalence ρ of the tweaked class.
+    tweaked_class : int, default=0
+        The position of the tweaked class among the sorted classes.
+    replace : bool, default=True
+        Whether a row can occur in one bag more than once.
+    min_prevalence : float, default=0.0
+        The lowest prevalence that any class may have.
+    max_prevalence : float, default=1.0
+        The highest prevalence that any class may have.
+    random_state : int, default=0
+        The seed. The same seed and labels always give the same bags.
+    """
 
     rho: float = 0.9
     tweaked_class: int = 0

@@ -1,4 +1,4 @@
-"""Bounds the rows that a costly fit sees, without losing a rare class."""
+"""Subsamples the rows for a costly fit, without losing a rare class."""
 
 import numpy as np
 

@@ -38,7 +38,10 @@ class Sites:
 
 
 def _evidence_growth(solution: Solution, variance: float, n_columns: int) -> float:
-    """The factor in s ← s (‖μ‖²/s + 1) / (γ + √(sD)/10)."""
+    """Return the factor in the update s ← s (‖μ‖²/s + 1) / (γ + √(sD)/10) of the prior variance s.
+
+    μ is the mean of the weights, γ the degrees of freedom, and D the number of columns.
+    """
     restraint = np.sqrt(variance * n_columns) / _TYPICAL_DEVIATION
     return (solution.squared_norm / variance + 1.0) / (solution.degrees_of_freedom + restraint)
 

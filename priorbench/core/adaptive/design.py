@@ -32,7 +32,7 @@ class Design:
 
     @classmethod
     def of(cls, X: Any, weights: np.ndarray) -> Self:
-        """From a float64 array, or CSR without duplicates, and positive row weights."""
+        """Build the design from a float64 array, or a CSR matrix without duplicates, and positive row weights."""
         n_rows, n_columns = X.shape
         origins = np.zeros(n_columns)
         scales = np.zeros(n_columns)
@@ -82,7 +82,8 @@ class Design:
 
     def stretched(self, factors: np.ndarray) -> Self:
         """Each column times its factor, in storage of its own."""
-        table, lengths = self.table.copy(), self.table[:, 2]
+        table = self.table.copy()
+        lengths = self.table[:, 2]
         table[:, 0] = np.cumsum(lengths) - lengths
         values = kernels.stretch(self.table, self.values, factors, lengths.sum())
         return replace(self, table=table, values=values, scales=self.scales / factors)

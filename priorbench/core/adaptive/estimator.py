@@ -1,4 +1,4 @@
-"""The scikit-learn face of the adaptive model: validation, units and predictions."""
+"""The scikit-learn interface of the adaptive model: input checks, units and predictions."""
 
 import warnings
 from numbers import Integral, Real
@@ -74,7 +74,17 @@ class AdaptiveARDClassifier(BayesianClassifier):
         self.tol = tol
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a dense or sparse `X` and labels `y`. A row of weight 3 counts as three copies of that row."""
+        """Fit the posterior.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The rows.
+        y : array-like of shape (n_rows,)
+            The labels.
+        sample_weight : array-like of shape (n_rows,) or None, default=None
+            A row of weight 3 counts as three copies of that row.
+        """
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
@@ -122,20 +132,29 @@ class AdaptiveARDClassifier(BayesianClassifier):
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The logits of `predict_proba`: `X @ coef_.T + intercept_`, shrunk towards 0 where the model is unsure."""
+        """Return the logits of the rows `X`: `X @ coef_.T + intercept_`, shrunk towards 0 where the model is unsure."""
         means, variances = self._logits(X)
         return (means * moderation(variances))[:, self._reported]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Class probabilities averaged over the posterior, of shape (n_rows, n_classes)."""
+        """Return the class probabilities of the rows `X`, averaged over the posterior, of shape (n_rows, n_classes)."""
         logits = self.decision_function(X)
         return expit(np.column_stack([-logits, logits])) if logits.ndim == 1 else softmax(logits, axis=1)
 
     def predict_with_uncertainty(self, X: Any, n_samples: int = 100) -> tuple[np.ndarray, np.ndarray]:
-        """Mean and standard deviation of the probability under the posterior.
+        """Return the mean and standard deviation of the class probabilities under the posterior.
 
-        Each has the shape of `decision_function(X)`: with two classes it is the probability of `classes_[1]`.
-        Nothing is drawn; the deviation is taken over `n_samples` evenly spaced quantiles of the logit.
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The rows.
+        n_samples : int, default=100
+            The number of evenly spaced quantiles of the logit over which the deviation is taken. Nothing is drawn.
+
+        Returns
+        -------
+        mean, std : ndarray
+            Each is shaped like `decision_function(X)`. With two classes they describe the probability of `classes_[1]`.
         """
         means, variances = self._logits(X)
         check_scalar(n_samples, "n_samples", Integral, min_val=2)
@@ -152,9 +171,14 @@ class AdaptiveARDClassifier(BayesianClassifier):
         return probabilities[:, self._reported], np.sqrt(np.maximum(second - first**2, 0.0))[:, self._reported]
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Mask (or indices) of the features that, for some class, are probably included and then of a sure sign.
+        """Select the features that, for some class, are probably included and have a weight of clear sign.
 
-        These are exactly the features that have a 95% interval without 0.
+        These are exactly the features that have a 95% credible interval without 0.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            If True, return the features' indices in place of a boolean mask.
         """
         check_is_fitted(self)
         mask = np.zeros(self.n_features_in_, dtype=bool)
@@ -162,9 +186,20 @@ class AdaptiveARDClassifier(BayesianClassifier):
         return np.flatnonzero(mask) if indices else mask
 
     def get_stand_ins(self, X: Any, min_correlation: float = 0.8) -> dict[Any, dict[Any, float]]:
-        """For each selected feature, its near-copies in the rows `X` and their correlations with it, closest first.
+        """Find the features that are strongly correlated with each selected feature, and so could stand in for it.
 
-        Features go by name if the model was fitted on named columns, and otherwise by index.
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The rows.
+        min_correlation : float, default=0.8
+            The smallest absolute correlation in `X` to report.
+
+        Returns
+        -------
+        dict
+            For each selected feature, a dict from its stand-ins to their correlations, strongest first. The keys are
+            names if the model was fitted on named columns, and otherwise indices.
         """
         selected = self.get_support(indices=True)
         if not (isinstance(min_correlation, Real) and 0.0 < min_correlation <= 1.0):
@@ -175,9 +210,20 @@ class AdaptiveARDClassifier(BayesianClassifier):
         return {names[j]: {names[k]: value for k, value in copies.items()} for j, copies in found.items()}
 
     def credible_interval(self, level: float = 0.95) -> np.ndarray:
-        """Lower and upper bound of each weight, of shape (n_features, 2) or (n_classes, n_features, 2).
+        """Return a credible interval for each weight.
 
-        A selected weight's interval is its size in the sparse model, given that it is included. Any other holds 0.
+        A selected weight's interval describes its size in the sparse model, given that it is included. The interval of
+        any other weight contains 0.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The credibility level, strictly between 0 and 1.
+
+        Returns
+        -------
+        ndarray of shape (n_features, 2) or (n_classes, n_features, 2)
+            The lower and upper bounds.
         """
         check_is_fitted(self)
         if not (isinstance(level, Real) and 0.0 < level < 1.0):

@@ -14,26 +14,28 @@ _FOLDS = 5
 
 
 def fit_focused(problem: Problem, route: RowSpace, dense: Part, sites: Sites) -> Part:
-    """It keeps the dense part's sites and total prior variance, so that one solve fits it."""
+    """Fit the focused part. It keeps the dense part's sites and total prior variance, so one solve is enough."""
     focused, solution, kept, deviations = _solve(problem, dense.mean, sites)
     mean, variances = np.zeros((2, problem.design.n_columns))
     mean[kept], variances[kept] = np.array(focused.weights()) * [deviations, deviations**2]
     part = sites.part(problem, solution, mean, variances)
 
-    # A prior that has seen a row's label flatters that row, so each fold gets a prior from the other rows.
+    # A prior that has seen a row's label overfits that row, so each fold gets a prior from the other rows.
     folds = _folds(problem.signs, dense.loo_logits)
     loo_logits = part.loo_logits.copy()
     for fold in np.unique(folds):
         held = folds == fold
         sites.solve(route, np.where(held, 1e-12, 1.0) * problem.weights)
-        loo_logits[held] = sites.cavities(_solve(problem, route.means(), sites)[1], problem)[0][held]
+        _, fold_solution, _, _ = _solve(problem, route.means(), sites)
+        fold_logits, _ = sites.cavities(fold_solution, problem)
+        loo_logits[held] = fold_logits[held]
     return replace(part, loo_logits=loo_logits)
 
 
 def _solve(problem: Problem, guide: np.ndarray, sites: Sites) -> tuple[RowSpace, Solution, np.ndarray, np.ndarray]:
     """The route and solution for the kept columns, each stretched by its prior deviation."""
     sizes = (np.abs(guide) / max(np.abs(guide).max(), 1e-300)) ** _POWER
-    # Less a threshold, so that a feature leaves gradually and a tie decides nothing.
+    # A threshold is subtracted, so that a feature leaves gradually and a tie decides nothing.
     sizes = np.maximum(sizes - min(np.quantile(sizes, 1.0 - _KEPT_SHARE), 0.5), 0.0) if sizes.any() else sizes + 1.0
     kept = np.flatnonzero(sizes)
     deviations = np.sqrt(sizes[kept] * len(sizes) / sizes.sum())

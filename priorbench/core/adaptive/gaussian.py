@@ -37,7 +37,7 @@ class Route(Protocol):
 
 
 def choose_route(design: Design) -> Callable[[], Route]:
-    """A maker of routes, one for each class. What they can share is computed here, once."""
+    """Choose the cheapest solver, and return a function that makes one for each class. Shared work is done here."""
     n_rows = design.n_rows
     n_columns = design.n_columns
     allowance = _FREE_OPERATIONS + _OPERATIONS_PER_VALUE * design.n_stored
@@ -65,6 +65,8 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
 
 
 class FeatureSpace:
+    """The exact solver for few features. It factorises the Hessian, of shape (features, features)."""
+
     def __init__(self, columns: np.ndarray) -> None:
         self.columns = columns
         self.rooted = np.empty_like(columns)
@@ -88,6 +90,8 @@ class FeatureSpace:
 
 
 class RowSpace:
+    """The exact solver for few rows. It factorises the kernel matrix, of shape (rows, rows)."""
+
     def __init__(self, design: Design, gram: np.ndarray) -> None:
         self.design = design
         self.gram = gram
@@ -173,7 +177,8 @@ class MatrixFree:
             self.fitted += length * image
             residual -= length * curved
             conditioned = preconditioner * residual
-            size, previous = residual @ conditioned, size
+            previous = size
+            size = residual @ conditioned
             direction = conditioned + size / previous * direction
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:

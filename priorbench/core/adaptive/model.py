@@ -95,10 +95,11 @@ class Model:
     selection: Selection | None = None  # None without features, and in the first release's pickles
 
     def interval(self, level: float) -> np.ndarray:
-        """The mixture's, and for a selected weight also the sparse part's. Any other's is widened to hold 0.
+        """Return the credible interval of each weight, with the bounds on the last axis.
 
-        The dense part spreads a signal thinly over many features, so it is no judge of one weight's sign. It may draw
-        a selected weight's bound only halfway to 0.
+        It is the mixture's interval, widened to hold the sparse part's for a selected weight and 0 for any other. The
+        dense part spreads a signal thinly over many features and says little about one weight's sign, so it may move a
+        selected weight's bound only halfway to 0.
         """
         bounds = self.marginals.interval(level)
         if self.selection is None:
@@ -117,7 +118,7 @@ class Model:
 
 
 def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter: int, tol: float) -> Model:
-    """`labels` run from 0, and each has rows. `weights` are positive."""
+    """Fit the model. `labels` are class numbers from 0, every class has a row, and `weights` are positive."""
     n_classes = labels.max() + 1
     if design.n_columns == 0:
         return _intercept_only(np.bincount(labels, weights))
@@ -126,7 +127,8 @@ def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter:
 
     def fit_classes(start: int, stop: int) -> None:
         for k in positives[start:stop]:
-            fits[k] = _fit_class(Problem(design, np.where(labels == k, 1.0, -1.0), weights, max_iter, tol), new_route())
+            signs = np.where(labels == k, 1.0, -1.0)
+            fits[k] = _fit_class(Problem(design, signs, weights, max_iter, tol), new_route())
 
     with one_blas_thread():
         new_route = choose_route(design)

@@ -37,7 +37,7 @@ def pooling_loss(point: np.ndarray, problem: Problem, logits: np.ndarray, varian
     offsets = point - _EXPECTED[len(multipliers)]
     penalties = offsets * np.append(np.full(len(multipliers), _PART_PRECISION), _SHIFT_PRECISION)
     if len(multipliers) == 3:
-        # With more features than rows, some feature fits by chance. The sparse part pays what it costs to name one.
+        # With more features than rows, some feature fits by chance. The sparse part pays log(features) for that.
         price = np.log(problem.design.n_columns)
         loss += price * multipliers[0]
         gradient[0] += price
@@ -45,7 +45,7 @@ def pooling_loss(point: np.ndarray, problem: Problem, logits: np.ndarray, varian
 
 
 def pool_parts(problem: Problem, parts: list[Part]) -> Pool:
-    """The sparse part, the dense part, and perhaps the focused part."""
+    """Weigh the parts by their leave-one-out log-loss. `parts` are the sparse, the dense and perhaps the focused."""
     logits = np.array([part.loo_logits for part in parts]) - problem.base_logit
     variances = np.array([part.loo_variances for part in parts])
     bounds = [(1e-3, None)] * len(parts) + [(None, None)]

@@ -1,4 +1,4 @@
-"""What the two parts of the adaptive model take and give."""
+"""The input (`Problem`) and the output (`Part`) of the sparse, dense and focused parts of the adaptive model."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -143,7 +143,10 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
 
 
 def _without_near_copies(problem: Problem, ordered: Design, ascent: _Ascent) -> _Ascent:
-    """One feature at a time cannot leave a weight shared among near-copies. Try it whole on the first of them."""
+    """Move a weight that near-copies share onto the first of them, and keep the result if its ELBO is higher.
+
+    Coordinate ascent cannot make that move, because it changes one feature at a time.
+    """
     state = ascent.state
     included = np.flatnonzero(state.posterior[INCLUSION] > 0.5)[:_MOST_CORRECTED]
     if len(included) < 2:
@@ -208,7 +211,10 @@ def _best_shared(state: _State) -> _Shared:
 def _with_correlations(
     design: Design, curvatures: np.ndarray, slab: float, inclusion: np.ndarray, variances: np.ndarray
 ) -> np.ndarray:
-    """A factorised posterior gives each variance as if the other weights were known. Undo that for the likely ones."""
+    """Correct the variances of the likely features for their correlations.
+
+    A factorised posterior gives each variance as if the other weights were known.
+    """
     selected = np.flatnonzero(inclusion > 0.1)
     selected = selected[np.argsort(variances[selected], kind="stable")[:_MOST_CORRECTED]]
     corrected = variances.copy()

@@ -24,6 +24,7 @@ _FEW_CLASSES = 10  # with more, scikit-learn may have to warn that the labels lo
 class ARDClassifier(BayesianClassifier):
     """Bayesian logistic regression with one prior precision per feature (automatic relevance determination).
 
+    The model is P(y = 1 | x) = sigmoid(w · x + b), with the prior wⱼ ~ N(0, 1 / αⱼ) and a learnt precision αⱼ.
     A factorised Gaussian posterior is fitted by Adam on a Monte Carlo estimate of the evidence lower bound (ELBO).
     Standardise the features first. More than two classes are fitted one against the rest.
 
@@ -99,7 +100,7 @@ class ARDClassifier(BayesianClassifier):
         # Not _validate_params, which refuses a subclass whose constructor takes *args.
         given = {name: getattr(self, name) for name in self._parameter_constraints}
         validate_parameter_constraints(self._parameter_constraints, given, caller_name=type(self).__name__)
-        # For plain arrays scikit-learn's checks find nothing, and take a quarter of a small fit. prepare() seeks NaN.
+        # For plain arrays scikit-learn's checks find nothing, and take a quarter of a small fit. prepare() finds NaN.
         is_plain = type(X) is type(y) is np.ndarray and X.dtype.kind + y.dtype.kind == "fi" and X.ndim == 2
         is_plain = is_plain and X.size > 0 and y.shape == X.shape[:1] and np.ptp(y) < _FEW_CLASSES
         X, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False, skip_check_array=is_plain)
@@ -140,18 +141,28 @@ class ARDClassifier(BayesianClassifier):
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Log-odds at the posterior mean: of `classes_[1]`, or of each class against the rest."""
+        """Return the log-odds of the rows `X` at the posterior mean: of `classes_[1]`, or of each class if over two."""
         return self._validated(X) @ self.coef_.T + self.intercept_
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Class probabilities at the posterior mean, of shape (n_rows, n_classes)."""
+        """Return the class probabilities of the rows `X` at the posterior mean, of shape (n_rows, n_classes)."""
         logits = self.decision_function(X)
         return expit(np.column_stack([-logits, logits])) if logits.ndim == 1 else _probabilities(logits)
 
     def predict_with_uncertainty(self, X: Any, n_samples: int = 100) -> tuple[np.ndarray, np.ndarray]:
-        """Mean and standard deviation of the probability over `n_samples` draws of the weights.
+        """Return the mean and standard deviation of the class probabilities over draws of the weights.
 
-        Each has the shape of `decision_function(X)`: with two classes it is the probability of `classes_[1]`.
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The rows.
+        n_samples : int, default=100
+            The number of draws.
+
+        Returns
+        -------
+        mean, std : ndarray
+            Each is shaped like `decision_function(X)`. With two classes they describe the probability of `classes_[1]`.
         """
         X = self._validated(X).astype(np.float64, copy=False)
         check_scalar(n_samples, "n_samples", Integral, min_val=2)
@@ -175,7 +186,13 @@ class ARDClassifier(BayesianClassifier):
         return 1.0 / self.alpha_
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Mask (or indices) of the features whose weight, for any class, is over two standard deviations from 0."""
+        """Select the features whose weight, for any class, is more than two standard deviations from 0.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            If True, return the features' indices in place of a boolean mask.
+        """
         check_is_fitted(self)
         mask = np.atleast_2d(np.abs(self.coef_) > _SUPPORT_DEVIATIONS * np.sqrt(self.coef_sigma2_)).any(axis=0)
         return np.flatnonzero(mask) if indices else np.asarray(mask)

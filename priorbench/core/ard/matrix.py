@@ -19,7 +19,9 @@ _PART_VALUES = 1 << 16
 _MOST_PARTS = 64
 _FEWEST_PART_ROWS = 32
 _SMALLEST_WORTH_COMPRESSING = 1 << 19
-_SPARSE_ENTRY_COST = _ROW_COST = 16  # in dense values
+# Costs are measured in dense values.
+_SPARSE_ENTRY_COST = 16
+_ROW_COST = 16
 
 _LARGE_SCALE = 10.0
 _SMALL_SCALE = 1e-3
@@ -57,7 +59,9 @@ def _from_array(X: np.ndarray) -> Matrix:
     if not (is_small or is_narrow) and X.dtype == np.float32 and X.flags.c_contiguous:
         flat = X.reshape(-1)
     else:
-        flat = aligned_zeros((n_rows + -n_rows % (TILE_ROWS if is_narrow else LANES)) * stride + LANES)
+        block_rows = TILE_ROWS if is_narrow else LANES
+        padded_rows = n_rows + -n_rows % block_rows
+        flat = aligned_zeros(padded_rows * stride + LANES)
         flat[: n_rows * stride].reshape(n_rows, stride)[:, :n_features] = X
 
     usual, squares = np.zeros((2, n_features), np.float32)
@@ -69,7 +73,7 @@ def _from_array(X: np.ndarray) -> Matrix:
     n_unusual = int(unusual.sum())
     if X.size > _SMALLEST_WORTH_COMPRESSING and (n_unusual + n_rows) * _SPARSE_ENTRY_COST < X.size:
         source = flat[: n_rows * stride].reshape(n_rows, stride) if is_small else X
-        del flat  # a large copy makes room first
+        del flat  # frees a large copy before the compressed one is made
         return _compressed(source, usual, n_unusual)
     if is_narrow:
         return _tiled(flat, n_rows, n_features)
@@ -91,7 +95,7 @@ def _from_array(X: np.ndarray) -> Matrix:
 
 
 def _tiled(flat: np.ndarray, n_rows: int, n_features: int) -> Matrix:
-    """Transpose each tile of our own row-major copy where it lies."""
+    """Transpose each tile of `flat`, our own row-major copy of X, in place."""
     n_tiles = -(-n_rows // TILE_ROWS)
     tiles = flat[: n_tiles * TILE_ROWS * n_features].reshape(n_tiles, TILE_ROWS, n_features)
     for slab in np.array_split(tiles, 1 + tiles.size // _PART_VALUES):
@@ -138,7 +142,7 @@ def _sparse_matrix(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, 
 
 
 def _part_count(most: int) -> int:
-    """A power of two, which threads share evenly. It depends on the data alone, and so does the order of every sum."""
+    """Return a power of two, which threads share evenly. It depends only on the data, so sums keep one order."""
     return 1 << (min(max(most, 1), _MOST_PARTS).bit_length() - 1)
 
 

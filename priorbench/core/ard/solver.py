@@ -33,7 +33,7 @@ class Settings(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """One class against the rest. The intercept comes first."""
+    """The fitted posterior of one class against the rest. In the first three arrays, entry 0 is the intercept's."""
 
     mean: np.ndarray
     variance: np.ndarray
@@ -76,8 +76,10 @@ class _Fit:
     ) -> None:
         self.matrix = matrix
         self.settings = settings
-        self.is_stopping = self.converged = self.is_finished = False
-        self.estimates: list[float] = []  # the first belongs to no step
+        self.is_stopping = False
+        self.converged = False
+        self.is_finished = False
+        self.estimates: list[float] = []  # of the ELBO; the first is from before any step
         self.weight_lanes = slice(INTERCEPT, INTERCEPT + len(start))
 
         width = FEATURES + padded(len(start) - 1)
@@ -139,21 +141,22 @@ class _Fit:
 def fit_posteriors(matrix: Matrix, labels: np.ndarray, settings: Settings, random_state: Any) -> list[Posterior]:
     """Fit label 1 against 0 or, if there are more, each against the rest. All use the same draws, made once."""
     sizes = np.bincount(labels)
-    # Two classes follow the published path. One class among many lies far from where that path begins, and would not
-    # arrive in the default number of steps: it starts at its own log-odds, with longer steps.
+    # Two classes are fitted as published. One class among many has an intercept far from 0, which the default number
+    # of steps would not reach, so it starts at its own log-odds and takes longer steps at first.
     is_binary = len(sizes) == 2
     intercepts = {1: 0.0} if is_binary else dict(enumerate(np.log(sizes / (len(labels) - sizes))))
     n_weights = len(matrix.offsets) + 1
     half = settings.n_draws * n_weights  # an iteration's draws for the ELBO, which precede those for its gradient
-    most_steps = max(
-        1, min(CHECK_INTERVAL, _NOISE_PER_CALL // (2 * half), _COST_PER_CALL // (settings.n_draws * matrix.cost))
-    )
+    steps_by_noise = _NOISE_PER_CALL // (2 * half)
+    steps_by_cost = _COST_PER_CALL // (settings.n_draws * matrix.cost)
+    most_steps = max(1, min(CHECK_INTERVAL, steps_by_noise, steps_by_cost))
     buffer = np.zeros(INTERCEPT + most_steps * 2 * half + LANES, np.float32)
     draws = buffer[INTERCEPT:]
     noise = _Noise(random_state)
 
     noise.fill(draws[:n_weights])
-    running = fits = [_Fit(matrix, labels == k, draws[:n_weights], start, settings) for k, start in intercepts.items()]
+    fits = [_Fit(matrix, labels == k, draws[:n_weights], start, settings) for k, start in intercepts.items()]
+    running = fits
     step = 0
     while running:
         if all(fit.is_stopping for fit in running):
@@ -185,7 +188,10 @@ def _recent_elbo(fits: list[_Fit]) -> float:
 
 
 def _boosted(learning_rate: float, step: int) -> float:
-    """Ten times the rate, then nine times, and so on down to the rate itself. No compiled call spans a change."""
+    """Return the rate at `step`: ten times `learning_rate`, then nine times, and so on down to the rate itself.
+
+    It changes every CHECK_INTERVAL steps, so it is constant within a kernel call.
+    """
     return max(learning_rate, min(learning_rate * (_FIRST_BOOST - step // CHECK_INTERVAL), _LARGEST_BOOSTED_RATE))
 
 

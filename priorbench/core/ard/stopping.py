@@ -1,4 +1,4 @@
-"""Tells convergence from the noise of a Monte Carlo ELBO."""
+"""The stopping rule, which must detect convergence in a noisy Monte Carlo ELBO."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,11 @@ _STANDARD_ERRORS = 2.0
 
 
 def has_levelled_off(elbo: Sequence[float], tol: float, learning_rate: float) -> bool:
-    """Whether the last window's mean beats the one before by no more than `tol` allows and noise explains."""
-    # Adam moves a parameter by about `learning_rate` a step. Over too short a way, any ELBO looks level.
+    """Return whether the mean ELBO of the last window gained no more than `tol` plus two standard errors."""
+    # Adam moves a parameter by about `learning_rate` a step. Over too few steps, any ELBO looks level.
     window = round(min(max(_SHORTEST_WINDOW, 1 / learning_rate), len(elbo) + 1))
-    if len(elbo) < 2 * window or not np.isfinite(recent := np.array(elbo[-2 * window :])).all():
+    recent = np.array(elbo[-2 * window :])
+    if len(recent) < 2 * window or not np.isfinite(recent).all():
         return False
     before, latest = recent.reshape(2, window).mean(axis=1)
     # Differences of neighbours have twice the noise's variance and little of the trend's.

@@ -13,7 +13,8 @@ from priorbench.core.thinning import cut_largest_classes
 
 MAX_ROWS = 20_000
 MANY_CLASSES = 200  # with more, the views whose work for a pair of rows grows with the classes are left out
-# A penalty is a constant plus a share of the loss: however many the rows, the folds' classifiers are not the final one.
+# Each penalty is a constant plus a share of the loss. It must not fade as the rows grow, because the validation
+# posteriors come from the folds' classifiers, which differ from the final one.
 _SCALE_PENALTY = 3.0, 0.03
 _WEIGHT_PENALTY = 15.0, 0.05
 _BIAS_PENALTY = 3.0, 0.0
@@ -42,7 +43,9 @@ def fit_weights(scores: Sequence[np.ndarray], labels: np.ndarray) -> tuple[np.nd
     strengths = np.array([_SCALE_PENALTY, _WEIGHT_PENALTY, _BIAS_PENALTY]) @ [1, min(blind_loss, first_loss)]
 
     def fit(n_used: int) -> tuple[np.ndarray, float]:
-        found, value = loss.minimise(np.eye(1, n_used + n_classes)[0], np.repeat(strengths, [1, n_used - 1, n_classes]))
+        centre = np.eye(1, n_used + n_classes)[0]
+        penalties = np.repeat(strengths, [1, n_used - 1, n_classes])
+        found, value = loss.minimise(centre, penalties)
         cost = _COST_OF_A_VIEW * np.count_nonzero(found[:n_used]) + n_classes - 1
         return np.insert(found, n_used, np.zeros(n_views - n_used)), value + cost
 
@@ -87,10 +90,12 @@ class Blend:
             scores += [view.fit(logits, labels).astype(np.float32) for view in on_logits.values()]
             weights, self.biases, self.second_opinion = fit_weights(scores, labels)
         self.weights.update(zip(on_simplex | on_logits, weights.tolist(), strict=True))
-        self.on_simplex, self.on_logits = (
-            [(self.weights[name], view) for name, view in views.items() if self.weights[name]]
-            for views in (on_simplex, on_logits)
-        )
+        self.on_simplex = self._with_weights(on_simplex)
+        self.on_logits = self._with_weights(on_logits)
+
+    def _with_weights(self, views: dict[str, View]) -> list[tuple[float, View]]:
+        """Pair each view with its weight, and drop those whose weight is 0."""
+        return [(self.weights[name], view) for name, view in views.items() if self.weights[name]]
 
     def plain_likelihoods(self, posteriors: np.ndarray) -> np.ndarray:
         """As `likelihoods`, by the classifier alone."""

@@ -11,7 +11,7 @@ from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.simd import aligned_zeros
 from priorbench.core.kernels.runtime.threads import for_each_range
 
-# Any prevalence; a few classes dominate; little has changed since training.
+# The weights of the three priors: any prevalence, a few dominant classes, and little change since training.
 _PRIOR_ODDS = np.array([0.6, 0.3, 0.1])
 _SPARSE_ALPHA = 0.1
 _UNCHANGED_ROWS_PER_CLASS = 10
@@ -37,12 +37,12 @@ class Mixture(NamedTuple):
         return self.average(self.variances + (self.counts - counts[:, None]) ** 2) + 1e-12
 
     def median_counts(self) -> np.ndarray:
-        """Medians minimise absolute error, and unlike means they give a class that may be absent next to nothing."""
+        """Return the median class counts, which minimise absolute error and stay near 0 for an absent class."""
         mean = self.average(self.counts)
         variance = self.variance_about(mean)
         shape = mean**2 / variance
         median = mean * (1 - 1 / np.maximum(9 * shape, 1)) ** 3  # of a Gamma, by Wilson and Hilferty
-        # The rows that this frees go to the doubtful ones among the classes that are surely present.
+        # Medians sum to less than the bag. The rest goes to the classes that are surely present, by their variance.
         claims = variance * np.minimum(shape, 10)
         return median + (mean - median).sum(axis=1, keepdims=True) * claims / claims.sum(axis=1, keepdims=True)
 
@@ -53,7 +53,7 @@ class PrevalencePosterior:
     Likelihoods must lie from 1e-100 to 1.
     """
 
-    unevenness = 1.0  # as in stored pickles
+    unevenness = 1.0  # the default for the first release's pickles, which lack it
 
     def __init__(self, class_sizes: np.ndarray, train_prevalence: np.ndarray) -> None:
         n_classes = len(class_sizes)
@@ -63,15 +63,16 @@ class PrevalencePosterior:
         self.alphas = np.array([np.ones(n_classes), np.full(n_classes, _SPARSE_ALPHA), unchanged])
 
     def discounts(self, bag_size: int, copies: np.ndarray) -> np.ndarray:
-        """Rows that are worth one row of evidence, in bags whose rows have so many `copies` on average.
+        """Return, for each bag, how many of its rows count as one independent observation.
 
-        Copies add nothing, and no bag can tell more than the validation rows behind it.
+        `copies` is each bag's mean number of copies of a row. Copies add no evidence, and a bag cannot tell more than
+        the validation rows from which the likelihoods were learnt.
         """
         return copies + self.unevenness * bag_size * np.mean(1 / self.class_sizes) / len(self.class_sizes)
 
     def mixture(self, likelihoods: np.ndarray, bags: np.ndarray, discounts: np.ndarray) -> Mixture:
-        (n_bags, bag_size) = bags.shape
-        (n_priors, n_classes) = self.alphas.shape
+        n_bags, bag_size = bags.shape
+        n_priors, n_classes = self.alphas.shape
         rows = as_input(likelihoods, np.float64)
         bags = as_input(bags, np.uint64)
         counts, variances, pivots = np.empty((3, n_bags, n_priors, n_classes))
@@ -95,7 +96,7 @@ class PrevalencePosterior:
     def squared_errors(
         self, mixture: Mixture, likelihoods: np.ndarray, bags: np.ndarray, discounts: np.ndarray, repeats: np.ndarray
     ) -> np.ndarray:
-        """Those to expect of the median counts. `repeats` says how often each row of `bags` is in its bag."""
+        """Return the expected squared errors of the median counts. `repeats` counts each row's copies in its bag."""
         errors = mixture.average((mixture.counts - mixture.median_counts()[:, None]) ** 2)
         with one_blas_thread():
             for b, prior in np.argwhere(mixture.weights > 1e-3):
@@ -110,16 +111,16 @@ class PrevalencePosterior:
     ) -> np.ndarray:
         """f · diag(D + D (SᵀS + diag(αf))⁻¹ D), for the rows' soft labels S and the prior's pseudo-counts α.
 
-        D is the counts' covariance given the shares, the second term what the shares' own doubt adds, and f the
+        D is the counts' covariance given the shares, the second term what the shares' uncertainty adds, and f the
         inflation of each class for errors that rows have in common.
         """
         soft = rows * (counts + alphas * discount)
         soft /= soft.sum(axis=1, keepdims=True)
         overlap = soft.T @ soft
         confusion = overlap - np.diag(np.diag(overlap))
-        doubt = np.diag(confusion.sum(axis=1)) - confusion  # the counts' covariance if the shares were known
+        covariance = np.diag(confusion.sum(axis=1)) - confusion  # of the counts, if the shares were known
         # Errors are shared by the copies of a row, and by all rows that rest on the same few validation rows.
         own = repeats @ soft / soft.sum(axis=0) + counts / self.class_sizes
         inflation = (own + (confusion @ own + 1e-12 * own) / (confusion.sum(axis=1) + 1e-12)) / 2
-        through_shares = doubt @ np.linalg.solve(overlap + np.diag(alphas * inflation), doubt)
-        return inflation * np.maximum(np.diag(doubt + through_shares), 0)
+        through_shares = covariance @ np.linalg.solve(overlap + np.diag(alphas * inflation), covariance)
+        return inflation * np.maximum(np.diag(covariance + through_shares), 0)

@@ -8,10 +8,10 @@ from sklearn.utils import check_random_state
 
 from priorbench.common.wording import name_classes
 from priorbench.core.auto.blend import Blend
-from priorbench.core.auto.copies import instance_numbers, mean_copies, seldom_ties
+from priorbench.core.auto.copies import mean_copies, posterior_codes, seldom_ties
 from priorbench.core.auto.posterior import Mixture, PrevalencePosterior
-from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.inputs import Posteriors
+from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
@@ -28,14 +28,34 @@ class _Evidence(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class AutoQuantifier(SoftQuantifier):
-    """Blends the classifier's posteriors with models fitted to them, as far as held-out rows show a gain.
+    """A quantifier that adapts itself to the validation data, with nothing to tune.
 
-    After `fit`, `weights_` holds each model's weight in the blend, and `choice_` says the same in words.
+    It learns class likelihoods as a blend of the classifier's posteriors and of models fitted to them, weighted by
+    their leave-one-out log-loss. A bag's estimate is the posterior median of its prevalences, averaged over three
+    Dirichlet priors.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the choice among validation rows, and the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    weights_ : dict
+        The weight of each model in the blend, by name.
+    choice_ : str
+        The blend in words.
     """
 
     traits = Traits(offers=("intervals", "shift_test"))
 
-    # As in stored pickles.
+    # Defaults for the first release's pickles, which lack these attributes.
     _hedge = 0.0
     _ties_are_copies = False
 
@@ -74,7 +94,7 @@ class AutoQuantifier(SoftQuantifier):
         return _Evidence(
             self._blend.likelihoods(pool.posteriors),
             self._blend.plain_likelihoods(pool.posteriors) if self._hedge else None,
-            instance_numbers(pool.posteriors) if self._ties_are_copies else None,
+            posterior_codes(pool.posteriors) if self._ties_are_copies else None,
         )
 
     def _estimate(self, state: _Evidence, bags: np.ndarray) -> np.ndarray:
@@ -96,9 +116,10 @@ class AutoQuantifier(SoftQuantifier):
         return self._posterior.discounts(bags.shape[1], copies)
 
     def _hedging(self, mixture: Mixture, state: _Evidence, bags: np.ndarray, discounts: np.ndarray) -> np.ndarray:
-        """How far to move the blend's counts towards the classifier's own, which do not share its learning errors.
+        """Return how far to move the blend's counts towards those of the classifier alone.
 
-        A gap that the blend's variance cannot explain is the classifier's fault, and moves them little.
+        The classifier's counts do not share the blend's learning errors. A gap that is larger than the blend's variance
+        explains is put down to the classifier, and moves the counts little.
         """
         counts = mixture.median_counts()
         if state.plain is None:

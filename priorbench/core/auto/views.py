@@ -55,7 +55,9 @@ class LogitSpace:
         logs -= self.centre
         logs -= logs.mean(axis=1, keepdims=True)
         n_dims = min(logs.shape[1] - 1, _MAX_DIMENSIONS)
-        variances, axes = (part[..., -n_dims:] for part in np.linalg.eigh(logs.T @ logs / len(logs)))
+        variances, axes = np.linalg.eigh(logs.T @ logs / len(logs))
+        variances = variances[-n_dims:]
+        axes = axes[:, -n_dims:]
         axes = axes - axes.mean(axis=0)
         residuals = (logs - _class_means(logs, labels)[labels]) @ axes
         within, rotation = np.linalg.eigh(residuals.T @ residuals / len(logs))

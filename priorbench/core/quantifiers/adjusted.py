@@ -10,26 +10,30 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from priorbench.common.wording import name_classes
-from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, Quantifier, SoftQuantifier, aggregative
+from priorbench.core.quantifiers.base import Quantifier, aggregative
 from priorbench.core.quantifiers.counting import class_shares, corrected_labels, mean_posteriors
 from priorbench.core.quantifiers.inputs import Posteriors, as_matrix, check_choice, class_columns, whole_bag
 from priorbench.core.quantifiers.linear_system import NORMS, SOLVERS, LinearSystem, normalise
+from priorbench.core.quantifiers.variants import CrispQuantifier, Decisions, SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
 
 def _soft_confusion(posteriors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the matrix whose entry (i, j) sums the posterior of class i over the rows of class j."""
     members = csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), posteriors.shape[::-1])
     return np.ascontiguousarray((members @ posteriors).T)
 
 
 def _rates(confusion: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """A class without rows counts as never confused."""
+    """Divide each column of `confusion` by its class's size. A class without rows counts as never confused."""
     sizes = np.bincount(labels, minlength=len(confusion))
     return np.where(sizes > 0, confusion / np.maximum(sizes, 1), np.eye(len(confusion)))
 
 
 class _Adjusted(Quantifier):
+    """Base class of ACC, PACC and BBSE, which solve a linear system built from the validation confusion matrix."""
+
     solver: str
     norm: str | None
     _system: LinearSystem
@@ -40,7 +44,7 @@ class _Adjusted(Quantifier):
 
     @abstractmethod
     def _observe(self, state: Any, bags: np.ndarray) -> np.ndarray:
-        """The unadjusted estimates."""
+        """Return each bag's unadjusted estimate: that of CC or of PCC."""
 
     def _check_init_parameters(self) -> None:
         super()._check_init_parameters()
@@ -69,15 +73,20 @@ class _Adjusted(Quantifier):
 
 
 class _Crisp(_Adjusted, CrispQuantifier):
+    """Counts predicted labels."""
+
     def _confusion(self, validation: Decisions, labels: np.ndarray) -> np.ndarray:
         n = len(self._classes)
-        return np.bincount(validation.top.astype(np.int64) * n + labels, minlength=n * n).reshape(n, n).astype(float)
+        cells = validation.top.astype(np.int64) * n + labels
+        return np.bincount(cells, minlength=n * n).reshape(n, n).astype(float)
 
     def _observe(self, state: Decisions, bags: np.ndarray) -> np.ndarray:
         return class_shares(state.top, bags, len(self._classes))
 
 
 class _Soft(_Adjusted, SoftQuantifier):
+    """Averages posteriors."""
+
     def _confusion(self, validation: Posteriors, labels: np.ndarray) -> np.ndarray:
         return _soft_confusion(validation.posteriors, labels)
 
@@ -86,6 +95,8 @@ class _Soft(_Adjusted, SoftQuantifier):
 
 
 class _AdjustedCount(_Adjusted):
+    """What ACC and PACC share: solving `rates @ prevalence = observed` on the simplex."""
+
     method: str
 
     def _check_settings(self) -> None:
@@ -115,7 +126,37 @@ class _AdjustedCount(_Adjusted):
 
 @dataclass(eq=False, repr=False)
 class ACC(_AdjustedCount, _Crisp):
-    """Adjusted classify and count (Forman 2008)."""
+    """Adjusted classify and count (Forman 2008).
+
+    It solves M p = q for the prevalences p. q is the bag's `CC` estimate, and M[i, j] is the fraction of the validation
+    rows of class j that are predicted as class i.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    solver : {"minimize", "exact-raise", "exact-cc"}, default="minimize"
+        "minimize" is constrained least squares. The others invert the matrix; if it is singular, "exact-raise" raises
+        an error and "exact-cc" makes no adjustment.
+    method : {"inversion", "invariant-ratio"}, default="inversion"
+        "invariant-ratio" replaces the last equation by Σ p = 1.
+    norm : {"clip", "mapsimplex", "condsoftmax"} or None, default="clip"
+        How a solution is mapped to the simplex: by clipping and rescaling, by Euclidean projection, or by a softmax if
+        it lies outside.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    Pte_cond_estim_ : ndarray of shape (n_classes, n_classes)
+        The matrix M.
+    """
 
     traits = Traits(offers=("intervals",))
 
@@ -131,7 +172,7 @@ class ACC(_AdjustedCount, _Crisp):
 
     @classmethod
     def getPteCondEstim(cls, classes: ArrayLike, y: ArrayLike, y_: ArrayLike) -> np.ndarray:
-        """Entry (i, j) is the share of the rows of class j, by `y`, whose predicted label in `y_` is class i."""
+        """Compute the matrix M from true labels `y` and predicted labels `y_`, in the order of `classes`."""
         classes = np.asarray(classes)
         return PACC.getPteCondEstim(classes, y, np.eye(len(classes))[class_columns(y_, classes, "predicted")])
 
@@ -139,13 +180,48 @@ class ACC(_AdjustedCount, _Crisp):
     def newInvariantRatioEstimation(
         cls, classifier: Any = None, fit_classifier: bool = True, val_split: Any = 5, n_jobs: int | None = None
     ) -> Self:
-        """The invariant ratio estimator of Vaz, Izbicki and Stern."""
+        """Return the invariant ratio estimator of Vaz, Izbicki and Stern.
+
+        `classifier`, `fit_classifier`, `val_split` and `n_jobs` are as in the constructor.
+        """
         return cls(classifier, fit_classifier, val_split, method="invariant-ratio", norm="mapsimplex", n_jobs=n_jobs)
 
 
 @dataclass(eq=False, repr=False)
 class PACC(_AdjustedCount, _Soft):
-    """Probabilistic adjusted classify and count (Bella et al. 2010)."""
+    """Probabilistic adjusted classify and count (Bella et al. 2010).
+
+    It solves M p = q for the prevalences p. q is the bag's mean posterior, and M[i, j] is the mean posterior of class i
+    over the validation rows of class j.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    solver : {"minimize", "exact-raise", "exact-cc"}, default="minimize"
+        "minimize" is constrained least squares. The others invert the matrix; if it is singular, "exact-raise" raises
+        an error and "exact-cc" makes no adjustment.
+    method : {"inversion", "invariant-ratio"}, default="inversion"
+        "invariant-ratio" replaces the last equation by Σ p = 1.
+    norm : {"clip", "mapsimplex", "condsoftmax"} or None, default="clip"
+        How a solution is mapped to the simplex: by clipping and rescaling, by Euclidean projection, or by a softmax if
+        it lies outside.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    Pte_cond_estim_ : ndarray of shape (n_classes, n_classes)
+        The matrix M.
+    """
 
     traits = Traits(offers=("intervals", "shift_test"))
 
@@ -162,13 +238,15 @@ class PACC(_AdjustedCount, _Soft):
 
     @classmethod
     def getPteCondEstim(cls, classes: ArrayLike, y: ArrayLike, y_: ArrayLike) -> np.ndarray:
-        """Entry (i, j) is the mean posterior of class i, in `y_`, over the rows of class j, by `y`."""
-        labels = class_columns(y, classes := np.asarray(classes), "validation")
-        return _rates(_soft_confusion(as_matrix(y_, len(classes)), labels), labels)
+        """Compute the matrix M from true labels `y` and posteriors `y_`, in the order of `classes`."""
+        classes = np.asarray(classes)
+        labels = class_columns(y, classes, "validation")
+        confusion = _soft_confusion(as_matrix(y_, len(classes)), labels)
+        return _rates(confusion, labels)
 
 
 class _BBSE(_Adjusted, aggregative.ImportanceWeightQuantifier):
-    """Solves for weight × source prior, not for the weights: rare classes then leave the system well scaled."""
+    """What both forms of BBSE share. It solves for weight × source prior, which stays well scaled with rare classes."""
 
     traits = Traits(offers=("intervals", "corrected_labels"))
 
@@ -210,7 +288,35 @@ class _BBSE(_Adjusted, aggregative.ImportanceWeightQuantifier):
 
 @dataclass(eq=False, repr=False)
 class BBSEhard(_BBSE, _Crisp):
-    """Black box shift estimation from predicted labels (Lipton, Wang and Smola 2018)."""
+    """Black box shift estimation from predicted labels (Lipton, Wang and Smola 2018).
+
+    It solves C w = q for class weights w ≥ 0, and estimates the prevalences as w · s. q is the bag's `CC` estimate, and
+    C[i, j] is the fraction of all validation rows that are of class j and predicted as class i.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    solver : {"minimize", "exact-raise", "exact-cc"}, default="minimize"
+        "minimize" is constrained least squares. The others invert the matrix; if it is singular, "exact-raise" raises
+        an error and "exact-cc" makes no adjustment.
+    norm : {"clip", "mapsimplex", "condsoftmax"} or None, default="clip"
+        How a solution is mapped to the simplex: by clipping and rescaling, by Euclidean projection, or by a softmax if
+        it lies outside.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    train_prevalence_ : ndarray of shape (n_classes,)
+        The source prior s: the prevalence of the validation labels.
+    """
 
     classifier: Any = None
     fit_classifier: bool = True
@@ -224,7 +330,38 @@ class BBSEhard(_BBSE, _Crisp):
 
 @dataclass(eq=False, repr=False)
 class BBSEsoft(_BBSE, _Soft):
-    """Black box shift estimation from posteriors (Lipton, Wang and Smola 2018)."""
+    """Black box shift estimation from posteriors (Lipton, Wang and Smola 2018).
+
+    It solves C w = q for class weights w ≥ 0, and estimates the prevalences as w · s. q is the bag's mean posterior,
+    and C[i, j] is the summed posterior of class i over the validation rows of class j, divided by the number of all
+    validation rows.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    solver : {"minimize", "exact-raise", "exact-cc"}, default="minimize"
+        "minimize" is constrained least squares. The others invert the matrix; if it is singular, "exact-raise" raises
+        an error and "exact-cc" makes no adjustment.
+    norm : {"clip", "mapsimplex", "condsoftmax"} or None, default="clip"
+        How a solution is mapped to the simplex: by clipping and rescaling, by Euclidean projection, or by a softmax if
+        it lies outside.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    train_prevalence_ : ndarray of shape (n_classes,)
+        The source prior s: the prevalence of the validation labels.
+    """
 
     traits = Traits(offers=("intervals", "corrected_labels", "shift_test"))
 

@@ -1,4 +1,4 @@
-"""What all quantifiers share: the classifier, validation data, calibration and the batched interface."""
+"""The base class of all quantifiers: the classifier, the validation data and the batched interface."""
 
 import warnings
 from abc import abstractmethod
@@ -12,26 +12,21 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from priorbench.common.wording import name_classes
-from priorbench.core.calibration import CALIBRATIONS, Calibration, CalibrationError, fit_calibration
 from priorbench.core.folds import is_pairwise
 from priorbench.core.precomputed import PrecomputedPosteriors
 from priorbench.core.quantifiers.feature_cuts import FeatureCuts
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS, check_val_split, fit_and_predict, is_pair
 from priorbench.core.quantifiers.inputs import (
-    Posteriors,
     as_labels,
     as_matrix,
     check_bags,
-    check_choice,
     check_flag,
-    check_posteriors,
     check_present,
     class_columns,
     holds_labels,
     whole_bag,
 )
 from priorbench.core.quantifiers.intervals import interval_bounds, rehearsed_variances
-from priorbench.core.quantifiers.shift import ShiftTest, run_shift_test
 from priorbench.core.quapy_import import import_quapy
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
@@ -51,9 +46,28 @@ class Prepared(NamedTuple):
 
 
 class Quantifier(aggregative.AggregativeQuantifier):
-    """Subclasses store their arguments, declare `traits`, and implement `_fit_correction`, `_prepare` and `_estimate`.
+    """Base class of all quantifiers. It is a QuaPy aggregative quantifier that can also estimate many bags at once.
 
-    `_fit_correction` must rebind attributes, never change them in place, so that a shallow copy can be refitted.
+    A subclass stores its arguments, declares its `traits`, and implements three steps. `_fit_correction` learns from
+    the validation data, `_prepare` does the work that all bags of a pool share, and `_estimate` returns the prevalences
+    of bags. `_fit_correction` must rebind attributes and never change them in place, so that a shallow copy can be
+    refitted.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+
+    Attributes
+    ----------
+    classifier_ : estimator
+        The fitted classifier.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, in the order of every estimate.
+    validation_posteriors_, validation_labels_ : ndarray or None
+        The classifier's output for the validation rows, and their labels.
     """
 
     # QuaPy's base class aliases `classifier` to `classifier_`. Here they are the argument and its fitted copy.
@@ -70,16 +84,24 @@ class Quantifier(aggregative.AggregativeQuantifier):
         self.fit_classifier = fit_classifier
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Fit the classifier, unless `fit_classifier` is False, and then the correction."""
+        """Fit the classifier to rows `X` and labels `y`, unless `fit_classifier` is False, and then the correction."""
         return self.aggregation_fit(*self.classifier_fit_predict(X, y))
 
     def fit_posteriors(
         self, posteriors: ArrayLike, labels: ArrayLike, classes: ArrayLike | None = None, *, features: Any = None
     ) -> Self:
-        """Fit the correction alone, on posteriors of rows that their classifier did not train on.
+        """Fit only the correction, on validation posteriors. `predict` then takes posteriors in place of features.
 
-        The columns follow `classes`, or the sorted labels. `predict` then takes posteriors in place of features.
-        The same rows' `features`, if given, serve the shift test.
+        Parameters
+        ----------
+        posteriors : array-like of shape (n_rows, n_classes)
+            The posteriors of rows that their classifier was not trained on.
+        labels : array-like of shape (n_rows,)
+            The labels of those rows.
+        classes : array-like of shape (n_classes,) or None, default=None
+            The class of each column. None means the sorted labels.
+        features : array-like or None, default=None
+            The features of those rows, which only the shift test uses.
         """
         labels = check_present(labels, "validation")
         self._adopt(PrecomputedPosteriors(classes).fit(posteriors, labels), labels, "validation")
@@ -87,7 +109,10 @@ class Quantifier(aggregative.AggregativeQuantifier):
         return self.aggregation_fit(self.classify(posteriors), labels)
 
     def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray | None]:
-        """The first half of `fit`. Returns the validation predictions and labels, or None twice."""
+        """Do the first half of `fit`: fit the classifier to the rows `X` and labels `y`.
+
+        Returns the validation predictions and their labels, or (None, None) if there is no validation data.
+        """
         self._check_init_parameters()
         y = check_present(y, "training")
         split = self._validation_split()
@@ -96,18 +121,20 @@ class Quantifier(aggregative.AggregativeQuantifier):
             if split is None and self._needs_validation():
                 raise self._no_validation_error()
             n_jobs = quapy.environ["N_JOBS"] if self.n_jobs is None else self.n_jobs
-            fitted, *validation = fit_and_predict(self._unfitted(), method, X, y, split, self.random_state, n_jobs)
+            classifier = self._unfitted()
+            fitted, predictions, labels = fit_and_predict(classifier, method, X, y, split, self.random_state, n_jobs)
         else:
             fitted = self._prefitted()
             X_held, y_held = split if is_pair(split) else (X, y)
-            validation = [getattr(fitted, method)(X_held), as_labels(y_held, "validation")]
+            predictions = getattr(fitted, method)(X_held)
+            labels = as_labels(y_held, "validation")
         self._adopt(fitted, y, "training")
-        if validation[0] is not None and not (isinstance(fitted, PrecomputedPosteriors) or is_pairwise(fitted)):
+        if predictions is not None and not (isinstance(fitted, PrecomputedPosteriors) or is_pairwise(fitted)):
             self._keep_cuts(X, y)
-        return validation[0], validation[1]
+        return predictions, labels
 
     def aggregation_fit(self, classif_predictions: Any, labels: ArrayLike | None) -> Self:
-        """The second half of `fit`: learn the correction from validation predictions and their labels."""
+        """Do the second half of `fit`: learn the correction from validation `classif_predictions` and `labels`."""
         self._check_init_parameters()
         if "classifier_" not in vars(self):
             if self.fit_classifier or labels is None:
@@ -133,18 +160,21 @@ class Quantifier(aggregative.AggregativeQuantifier):
         return self
 
     def classify(self, X: Any) -> np.ndarray:
-        """The classifier's output, uncalibrated, as `aggregate` takes it."""
+        """Return the classifier's uncalibrated output for the rows `X`, in the form that `aggregate` takes."""
         if "classifier_" not in vars(self):
             raise self._not_fitted_error()
         return getattr(self.classifier_, self._classifier_method())(X)
 
     def aggregate(self, classif_predictions: ArrayLike) -> np.ndarray:
-        """One bag's prevalences, in the order of `classes_`."""
+        """Estimate one bag's prevalences from `classif_predictions`, the output of `classify` for its rows."""
         prepared = self.prepare(classif_predictions)
         return self._estimate(prepared.state, whole_bag(prepared.size))[0]
 
     def prepare(self, posteriors: ArrayLike | Prepared) -> Prepared:
-        """Do the once-per-pool work. The batched methods take the result in place of the posteriors."""
+        """Check a pool's `posteriors` and do the work that all its bags share.
+
+        The methods that take bags accept the result in place of the posteriors.
+        """
         self._require_fit()
         if isinstance(posteriors, Prepared):
             if posteriors.fit is self._fit:
@@ -154,22 +184,51 @@ class Quantifier(aggregative.AggregativeQuantifier):
         return Prepared(posteriors, size, self._prepare(checked), self._fit)
 
     def aggregate_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, *, return_labels: bool = False) -> Any:
-        """Prevalences (n_bags, n_classes) of `bags`, an integer array (n_bags, bag_size) of rows of `posteriors`.
+        """Estimate the prevalences of many bags from one pool.
 
-        With `return_labels`, also each row's top class after prior correction, as a position in `classes_`.
+        Parameters
+        ----------
+        posteriors : array-like of shape (n_rows, n_classes) or Prepared
+            The output of `classify` for the pool, or the result of `prepare`.
+        bags : array-like of shape (n_bags, bag_size)
+            Row numbers in the pool.
+        return_labels : bool, default=False
+            Whether to return corrected labels too. EMQ, LEIP and BBSE offer them.
+
+        Returns
+        -------
+        prevalences : ndarray of shape (n_bags, n_classes)
+            The estimates.
+        labels : ndarray of shape (n_bags, bag_size)
+            Only with `return_labels`: each row's top class after prior correction, as a position in `classes_`.
         """
         state, rows = self._state_and_bags(posteriors, bags)
         return self._estimate_and_label(state, rows) if return_labels else self._estimate(state, rows)
 
     @available_if(lambda self: "intervals" in self.traits.offers)
     def predict_interval(self, X: Any, level: float = 0.95) -> np.ndarray:
-        """Lower and upper bounds (n_classes, 2) on each class's share of the rows of `X`."""
+        """Return bounds (n_classes, 2) on each class's prevalence among the rows `X`, at the confidence `level`."""
         prepared = self.prepare(self.classify(X))
         return self.interval_bags(prepared, whole_bag(prepared.size), level)[0]
 
     @available_if(lambda self: "intervals" in self.traits.offers)
     def interval_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, level: float = 0.95) -> np.ndarray:
-        """Bounds (n_bags, n_classes, 2) for `bags`, an integer array (n_bags, bag_size) of rows of `posteriors`."""
+        """Compute a prevalence interval for each class in each bag.
+
+        Parameters
+        ----------
+        posteriors : array-like of shape (n_rows, n_classes) or Prepared
+            The output of `classify` for the pool, or the result of `prepare`.
+        bags : array-like of shape (n_bags, bag_size)
+            Row numbers in the pool.
+        level : float, default=0.95
+            The confidence level.
+
+        Returns
+        -------
+        ndarray of shape (n_bags, n_classes, 2)
+            The lower and upper bounds.
+        """
         prepared = self.prepare(posteriors)
         return interval_bounds(self, prepared, check_bags(bags, prepared.size), level)
 
@@ -187,15 +246,17 @@ class Quantifier(aggregative.AggregativeQuantifier):
         return np.asarray(self._prefitted().classes_)
 
     def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn; `classifier__C` and the like also reach the default classifier."""
-        if params.get("classifier", self.classifier) is None and any(key.startswith("classifier__") for key in params):
+        """Set `params` as scikit-learn does. Names such as `classifier__C` also reach the default classifier."""
+        sets_nested = any(key.startswith("classifier__") for key in params)
+        if sets_nested and params.get("classifier", self.classifier) is None:
             params["classifier"] = clone(quapy.environ["DEFAULT_CLS"])
         return super().set_params(**params)
 
     def __sklearn_clone__(self) -> Self:
         shared = {"val_split"} if self.fit_classifier else {"val_split", "classifier"}
-        params = self.get_params(deep=False).items()
-        return type(self)(**{name: value if name in shared else clone(value, safe=False) for name, value in params})
+        params = self.get_params(deep=False)
+        copies = {name: value if name in shared else clone(value, safe=False) for name, value in params.items()}
+        return type(self)(**copies)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self)
@@ -229,13 +290,14 @@ class Quantifier(aggregative.AggregativeQuantifier):
         """Prevalences from the result of `_prepare` and checked bags."""
 
     def _estimate_and_label(self, state: Any, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What a quantifier that offers `corrected_labels` implements."""
+        """Return prevalences and corrected labels. A quantifier that offers `corrected_labels` overrides this."""
         raise InputError(f"{type(self).__name__} corrects no labels; for return_labels use EMQ, LEIP or BBSE")
 
-    _estimates_and_variances = rehearsed_variances  # for intervals, unless a quantifier knows its variances
+    # Intervals use simulated variances, unless a subclass can compute its own.
+    _estimates_and_variances = rehearsed_variances
 
     def _as_posteriors(self, predictions: Any) -> np.ndarray:
-        """Uncalibrated. A predicted label counts as certain."""
+        """Return the predictions as uncalibrated posteriors. A predicted label counts as certain."""
         if holds_labels(predictions):
             return np.eye(len(self._classes))[class_columns(predictions, self._classes, "predicted")]
         return as_matrix(predictions, len(self._classes))
@@ -265,6 +327,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
         return self.classifier
 
     def _adopt(self, fitted: Any, y: ArrayLike, role: str) -> None:
+        """Take `fitted` as the classifier, record the prevalence of the labels `y`, and forget any earlier fit."""
         classes = np.array(fitted.classes_)
         counts = np.bincount(class_columns(y, classes, role), minlength=len(classes))
         self.__dict__.pop("_fit", None)
@@ -299,95 +362,3 @@ class Quantifier(aggregative.AggregativeQuantifier):
             f"with these settings {type(self).__name__} needs validation predictions, but there are none; set "
             "val_split to a number of folds, a fraction or a pair (X, y), not None"
         )
-
-
-class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
-    """Works on posteriors. `_fit_correction` and `_prepare` get checked `Posteriors`, calibrated if `calib` is set."""
-
-    traits = Traits(offers=("shift_test",))
-    calib: str | None = None
-    on_calib_error: str = "raise"
-
-    def shift_test(self, X: Any) -> ShiftTest:
-        """Whether the rows of `X` are a mixture of the classes as they were in validation. See its `pvalue`."""
-        posteriors = self.classify(X)
-        tests = self.shift_test_bags(posteriors, whole_bag(len(posteriors)), features=X)
-        return ShiftTest(*(float(one[0]) for one in tests))
-
-    def shift_test_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, *, features: Any = None) -> ShiftTest:
-        """`shift_test` for each of `bags`, which name rows of `posteriors` and of `features`."""
-        self._require_fit()
-        given = posteriors.posteriors if isinstance(posteriors, Prepared) else posteriors
-        checked = check_posteriors(given, len(self._classes)).posteriors
-        return run_shift_test(self, checked, check_bags(bags, len(checked)), features)
-
-    def calibrate(self, posteriors: ArrayLike) -> np.ndarray:
-        """The posteriors as the quantifier uses them: unchanged without `calib`."""
-        self._require_fit()
-        return np.array(self._read(posteriors)[1].posteriors)
-
-    def _check_init_parameters(self) -> None:
-        super()._check_init_parameters()
-        check_choice("calib", self.calib, (None, *CALIBRATIONS))
-        check_choice("on_calib_error", self.on_calib_error, ("raise", "backup"))
-
-    def _fit_validation(self, predictions: np.ndarray | None, labels: np.ndarray | None) -> None:
-        self.calibration_: Calibration | None = None
-        if predictions is None or labels is None:
-            self._fit_correction(None, None)
-            return
-        if self.calib is not None:
-            try:
-                self.calibration_ = self._fit_calibration(self.calib, self._read(predictions)[1], labels)
-            except CalibrationError as error:
-                if self.on_calib_error == "raise":
-                    raise
-                warnings.warn(f"using uncalibrated posteriors, because {error}", RuntimeWarning, stacklevel=4)
-        self._fit_correction(self._read(predictions)[1], labels)
-
-    def _fit_calibration(self, method: str, validation: Posteriors, labels: np.ndarray) -> Calibration:
-        if method != "ts" and (absent := self._absent_classes(labels)):
-            raise CalibrationError(
-                f"calib={method!r} would rule out {name_classes(absent)}, of which the validation data has no row; "
-                "add such rows or use calib='ts'"
-            )
-        return fit_calibration(method, validation.posteriors, labels)
-
-    def _read(self, predictions: Any) -> tuple[int, Posteriors]:
-        pool = check_posteriors(predictions, len(self._classes))
-        if self.calibration_ is not None:
-            pool = check_posteriors(self.calibration_(pool.posteriors), len(self._classes))
-        return len(pool.top), pool
-
-
-class TwoClasses(Quantifier, aggregative.BinaryQuantifier):
-    """Refuses any other number of classes."""
-
-    traits = Traits(two_classes=True, offers=("intervals",))
-
-    def _adopt(self, fitted: Any, y: ArrayLike, role: str) -> None:
-        if len(fitted.classes_) != 2:
-            name = type(self).__name__
-            raise InputError(f"{name} handles two classes, not {len(fitted.classes_)}; use OneVsAll({name}())")
-        super()._adopt(fitted, y, role)
-
-
-class Decisions(NamedTuple):
-    """Predicted classes as column numbers, and the posteriors behind them if those were given."""
-
-    top: np.ndarray
-    pool: Posteriors | None
-
-
-class CrispQuantifier(Quantifier, aggregative.AggregativeCrispQuantifier):
-    """Works on predicted labels, or on the top classes of posteriors. Its hooks get `Decisions`."""
-
-    def _fit_validation(self, predictions: np.ndarray | None, labels: np.ndarray | None) -> None:
-        self._fit_correction(None if predictions is None else self._read(predictions)[1], labels)
-
-    def _read(self, predictions: Any) -> tuple[int, Decisions]:
-        if holds_labels(predictions):
-            top = class_columns(predictions, self._classes, "predicted").astype(np.uint32)
-            return len(top), Decisions(top, None)
-        pool = check_posteriors(predictions, len(self._classes))
-        return len(pool.top), Decisions(pool.top, pool)

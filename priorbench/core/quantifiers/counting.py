@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from priorbench.core.kernels.quantify.bags import count_classes
 from priorbench.core.kernels.quantify.rows import checked_mean, sum_rows, weighted_top
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.quantifiers.base import CrispQuantifier, Decisions, Quantifier, SoftQuantifier
+from priorbench.core.quantifiers.base import Quantifier
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
 from priorbench.core.quantifiers.inputs import Posteriors, as_matrix, bad_row_error, range_length
+from priorbench.core.quantifiers.variants import CrispQuantifier, Decisions, SoftQuantifier
 
 
 def class_shares(top: np.ndarray, bags: np.ndarray, n_classes: int) -> np.ndarray:
@@ -48,7 +49,7 @@ def corrected_labels(pool: Posteriors, bags: np.ndarray, weights: np.ndarray) ->
 
 
 class _Unadjusted(Quantifier):
-    """Learns nothing but its classifier, so with a prefitted one it needs no call to `fit`."""
+    """Base class of CC and PCC. They learn only a classifier, so with a fitted one they need no call to `fit`."""
 
     _known: Any
 
@@ -65,7 +66,7 @@ class _Unadjusted(Quantifier):
             return
         if "classifier_" in vars(self):
             was_fitted = vars(self).get("_skipped_fit", self) is not vars(self).get("_fit")
-            # Without a fit there is nothing to keep, so a classifier that was replaced or refitted is followed.
+            # If `fit` was never called, follow a classifier that has since been replaced or refitted.
             if was_fitted or (self.classifier_ is self.classifier and self._known is self.classifier.classes_):
                 return
         self._known = self._prefitted().classes_
@@ -74,10 +75,18 @@ class _Unadjusted(Quantifier):
 
 
 class CC(_Unadjusted, CrispQuantifier):
-    """Classify and count."""
+    """Classify and count: p(k) is the fraction of the bag's rows that are predicted as class k (Forman 2008).
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and no call to `fit` is needed.
+    """
 
     def aggregate(self, classif_predictions: ArrayLike) -> np.ndarray:
-        """One bag's prevalences, from predicted labels or from posteriors."""
+        """Estimate one bag's prevalences from `classif_predictions`, which are predicted labels or posteriors."""
         self._require_fit()
         size, decisions = self._read(classif_predictions)
         return np.bincount(decisions.top, minlength=len(self._classes)) / size
@@ -91,7 +100,22 @@ class CC(_Unadjusted, CrispQuantifier):
 
 @dataclass(eq=False, repr=False)
 class PCC(_Unadjusted, SoftQuantifier):
-    """Probabilistic classify and count: the mean posterior."""
+    """Probabilistic classify and count: p is the mean posterior of the bag's rows (Bella et al. 2010).
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=None
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+        None means 5 folds if other settings need validation data.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    """
 
     classifier: Any = None
     fit_classifier: bool = True
@@ -101,7 +125,7 @@ class PCC(_Unadjusted, SoftQuantifier):
     random_state: Any = None
 
     def aggregate(self, classif_posteriors: ArrayLike) -> np.ndarray:
-        """One bag's prevalences, in the order of `classes_`."""
+        """Estimate one bag's prevalences from `classif_posteriors`, the posteriors of its rows."""
         self._require_fit()
         if self.calibration_ is not None:
             return super().aggregate(classif_posteriors)

@@ -57,7 +57,7 @@ def _log_sums(points: np.ndarray, by_class: list[np.ndarray], bandwidths: np.nda
         n_tiles = -(-(stop - start) // LANES)
         padded = points.take(np.arange(start, start + n_tiles * LANES), axis=0, mode="clip")
         queries = aligned(padded.size)
-        (nearest, sums) = np.empty((2, n_tiles * n_classes * LANES))
+        nearest, sums = np.empty((2, n_tiles * n_classes * LANES))
         queries.reshape(n_tiles, width, LANES)[:] = padded.reshape(n_tiles, LANES, width).transpose(0, 2, 1)
         sum_kernels(queries, centres, bounds, scales, nearest, sums, aligned(BLOCK * LANES))
         logs = (np.log(sums) - nearest * math.log(2)).reshape(n_tiles, n_classes, LANES)
@@ -68,13 +68,13 @@ def _log_sums(points: np.ndarray, by_class: list[np.ndarray], bandwidths: np.nda
 
 
 def _condensed(centres: np.ndarray, bandwidth: float) -> np.ndarray:
-    """Weighted centres: each crowded cell of a fine grid becomes 2d points with its mean and covariance.
+    """Replace the centres in each crowded cell of a fine grid by 2d points with the same mean and covariance.
 
-    A weight w, as a share of all centres, is one more coordinate: √(−2h² log w) away from every point.
+    A point's weight w, its share of all centres, is stored as one more coordinate, √(−2h² log w). Queries have 0 there,
+    so the Gaussian kernel of bandwidth h is multiplied by w.
     """
-    # posteriors and log-ratios lie in a plane
-    (n_rows, width) = centres.shape
-    d = centres.shape[1] - 1
+    n_rows, width = centres.shape
+    d = width - 1  # posteriors and log-ratios lie in a hyperplane
     grid = np.ascontiguousarray(np.floor(centres[:, :d] * _CELLS_PER_BANDWIDTH / bandwidth) + 0.0)
     _, cells, counts = np.unique(grid.view(f"V{8 * d}").ravel(), return_inverse=True, return_counts=True)
     is_crowded = counts[cells] > 2 * d
@@ -87,11 +87,13 @@ def _condensed(centres: np.ndarray, bandwidth: float) -> np.ndarray:
 
     means = cell_means(crowd)
     gaps = crowd - means[cells]
-    variances, axes = np.linalg.eigh(np.stack([cell_means(gaps * gaps[:, [j]]) for j in range(width)], axis=1))
+    covariances = np.stack([cell_means(gaps * gaps[:, [j]]) for j in range(width)], axis=1)
+    variances, axes = np.linalg.eigh(covariances)
     steps = (axes * np.sqrt(d * variances.clip(0))[:, None])[:, :, 1:].transpose(0, 2, 1)
     stand_ins = (means[:, None] + np.concatenate([steps, -steps], axis=1)).reshape(-1, width)
     weights = np.append(np.repeat(counts / (2 * d), 2 * d), np.ones(n_rows - len(crowd))) / n_rows
-    return np.column_stack([np.vstack([stand_ins, centres[~is_crowded]]), bandwidth * np.sqrt(-2 * np.log(weights))])
+    kept = np.vstack([stand_ins, centres[~is_crowded]])
+    return np.column_stack([kept, bandwidth * np.sqrt(-2 * np.log(weights))])
 
 
 def _suits_float32(points: np.ndarray, centres: np.ndarray, bandwidths: np.ndarray) -> bool:
@@ -111,13 +113,16 @@ def _log_sums_by_products(points: np.ndarray, by_class: list[np.ndarray], bandwi
     log_sums = np.empty((len(points), len(by_class)))
 
     def evaluate(start: int, stop: int) -> None:
-        exponents = (queries := scaled(points[start:stop])) @ centres.T
+        queries = scaled(points[start:stop])
+        exponents = queries @ centres.T
         exponents -= halves
-        exponents -= (peaks := exponents.max(axis=1, keepdims=True))
-        sums = np.add.reduceat(np.exp(np.maximum(exponents, -80, out=exponents), out=exponents), starts, axis=1)
-        log_sums[start:stop] = (
-            np.log(sums, dtype=float) + peaks - np.square(queries, dtype=float).sum(axis=1)[:, None] / 2
-        )
+        peaks = exponents.max(axis=1, keepdims=True)
+        exponents -= peaks
+        np.maximum(exponents, -80, out=exponents)
+        np.exp(exponents, out=exponents)
+        sums = np.add.reduceat(exponents, starts, axis=1)
+        query_halves = np.square(queries, dtype=float).sum(axis=1)[:, None] / 2
+        log_sums[start:stop] = np.log(sums, dtype=float) + peaks - query_halves
 
     with one_blas_thread():
         for_each_range(evaluate, len(points), _ROWS_PER_PRODUCT)

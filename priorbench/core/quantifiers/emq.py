@@ -12,7 +12,6 @@ from priorbench.common.tolerances import FILE_SUM_TOLERANCE
 from priorbench.core.kernels.quantify.emq import MIN_PASSES, run_passes
 from priorbench.core.kernels.quantify.tiles import empty_tiles
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.counting import corrected_labels
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
 from priorbench.core.quantifiers.inputs import (
@@ -23,6 +22,7 @@ from priorbench.core.quantifiers.inputs import (
     range_length,
     whole_bag,
 )
+from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
@@ -33,11 +33,41 @@ _VALUES_PER_CALL = 1 << 29  # a kernel call ends after reading about this many, 
 
 @dataclass(eq=False, repr=False)
 class EMQ(SoftQuantifier):
-    """Alternates between correcting every row to the current prior and taking their mean as the next.
+    """Expectation maximisation of the class prior (Saerens, Latinne and Decaestecker 2002).
 
-    With `exact_train_prev=False` the source prior is the mean validation posterior, not the labels' prevalence. Three
-    settings steady the next prior: `smoothing` is added to each share, `damping` below 1 keeps some of the last prior,
-    and `prior_count` is the α of a Dirichlet prior.
+    Starting from the source prior s, it repeats p ← m. Here m is the bag's mean posterior after each row has been
+    multiplied by p / s and normalised. Below, K is the number of classes and N the size of the bag.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=None
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+        None means 5 folds if other settings need validation data.
+    exact_train_prev : bool, default=True
+        If True, s is the prevalence of the training labels. If False, it is the mean validation posterior.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    on_calib_error : {"raise", "backup"}, default="raise"
+        If the calibration fails, "backup" warns and uses the uncalibrated posteriors.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    smoothing : float, default=0.0
+        ε in the update p ← (m + ε) / (1 + Kε).
+    damping : float, default=1.0
+        λ in the update p ← λm + (1 − λ)p, which applies after the first pass.
+    prior_count : float, default=1.0
+        The α of a Dirichlet prior, which gives the update p ← (Nm + α − 1) / (N + K(α − 1)).
+
+    Attributes
+    ----------
+    train_prevalence_ : ndarray of shape (n_classes,)
+        The source prior s.
     """
 
     traits = Traits(offers=("intervals", "corrected_labels", "shift_test"))
@@ -64,12 +94,32 @@ class EMQ(SoftQuantifier):
         on_calib_error: str = "raise",
         n_jobs: int | None = None,
     ) -> Self:
-        """EMQ after bias-corrected temperature scaling, as Alexandari, Kundaje and Shrikumar (2020) recommend."""
+        """Return EMQ with bias-corrected temperature scaling (Alexandari, Kundaje and Shrikumar 2020).
+
+        `classifier`, `fit_classifier`, `val_split`, `on_calib_error` and `n_jobs` are as in the constructor.
+        """
         return cls(classifier, fit_classifier, val_split, False, "bcts", on_calib_error, n_jobs)
 
     @classmethod
     def EM(cls, tr_prev: ArrayLike, posterior_probabilities: ArrayLike, epsilon: float = _EPSILON) -> tuple[Any, Any]:
-        """QuaPy's bare routine: one bag's prevalences and corrected posteriors, given the source prior."""
+        """Run EM on one bag without a fitted quantifier, as QuaPy's method of this name does.
+
+        Parameters
+        ----------
+        tr_prev : array-like of shape (n_classes,)
+            The source prior.
+        posterior_probabilities : array-like of shape (n_rows, n_classes)
+            The posteriors of the bag's rows.
+        epsilon : float, default=0.0001
+            EM stops when the mean absolute change of the prevalences is below this.
+
+        Returns
+        -------
+        prevalences : ndarray of shape (n_classes,)
+            The estimate.
+        posteriors : ndarray of shape (n_rows, n_classes)
+            The corrected posteriors.
+        """
         source = np.array(tr_prev, dtype=np.float64)
         if source.ndim != 1 or not ((source >= 0).all() and abs(source.sum() - 1) <= FILE_SUM_TOLERANCE):
             raise InputError(f"tr_prev must be one share for each class, summing to 1, not {source.tolist()}")
@@ -78,20 +128,20 @@ class EMQ(SoftQuantifier):
         return priors[0], _corrected(posteriors, weights[0])
 
     def aggregate(self, classif_posteriors: ArrayLike, epsilon: float = _EPSILON) -> np.ndarray:
-        """One bag's prevalences. EM stops when their mean absolute change is below `epsilon`."""
+        """Estimate one bag's prevalences from `classif_posteriors`, until their mean change is below `epsilon`."""
         return self._one_bag(classif_posteriors, epsilon)[0]
 
     def predict_proba(self, instances: Any, epsilon: float = _EPSILON) -> np.ndarray:
-        """The bag's posteriors as the last pass corrected them."""
+        """Return the posteriors of the rows `instances`, corrected to their prior. `epsilon` is as in `aggregate`."""
         _, pool, weights = self._one_bag(self.classify(instances), epsilon)
         return _corrected(pool.posteriors, weights)
 
     def _check_init_parameters(self) -> None:
         super()._check_init_parameters()
         check_flag("exact_train_prev", self.exact_train_prev)
-        self._check_steadiers()
+        self._check_regularisation()
 
-    def _check_steadiers(self) -> None:
+    def _check_regularisation(self) -> None:
         for name, least in (("smoothing", 0), ("prior_count", 1)):
             value = getattr(self, name)
             if not (is_number(value) and least <= value < np.inf):
@@ -100,7 +150,7 @@ class EMQ(SoftQuantifier):
             raise InputError(f"damping must be above 0 and at most 1, not {self.damping!r}")
 
     def _maximise(self, pool: Posteriors, bags: np.ndarray, epsilon: float = _EPSILON) -> tuple[np.ndarray, np.ndarray]:
-        self._check_steadiers()  # they take effect without a refit
+        self._check_regularisation()  # they take effect without a refit
         added = self.smoothing + (self.prior_count - 1) / bags.shape[1]
         return maximise_priors(pool.posteriors, bags, self.train_prevalence_, epsilon, added, self.damping)
 
@@ -148,7 +198,7 @@ def maximise_priors(
         raise InputError(f"epsilon must be a positive number, not {epsilon!r}")
     if source.min() < np.finfo(np.float64).tiny:
         source = (source + epsilon) / (source + epsilon).sum()
-    (n_bags, size) = bags.shape
+    n_bags, size = bags.shape
     n_classes = len(source)
     priors, weights = np.empty((2, n_bags, n_classes))
     priors[:] = source

@@ -33,11 +33,12 @@ def _dense(X: Any) -> np.ndarray:
 
 
 class FeatureCuts:
-    """It keeps shares, and none of the rows."""
+    """The share of each class's training rows above each feature's tertiles (the cuts). No row is stored."""
 
     @classmethod
     def of(cls, X: Any, labels: np.ndarray, n_classes: int) -> Self | None:
-        return None if (numbers := _numbers(X)) is None else cls(numbers, labels, n_classes)
+        numbers = _numbers(X)
+        return None if numbers is None else cls(numbers, labels, n_classes)
 
     def __init__(self, X: Any, labels: np.ndarray, n_classes: int) -> None:
         rng = np.random.default_rng(0)
@@ -61,7 +62,8 @@ class FeatureCuts:
 
     def _sums(self, weights: Any, X: Any) -> np.ndarray:
         """`weights` (groups, rows) times whether each row lies above each cut."""
-        weights, used = weights.tocsc(), np.unique(weights.indices)
+        used = np.unique(weights.indices)
+        weights = weights.tocsc()
         sums = np.zeros((weights.shape[0], len(self.cuts)))
         step = 1 + _VALUES_PER_PASS // max(len(self.cuts), 1)
         for rows in np.split(used, np.arange(step, len(used), step)):
@@ -78,7 +80,10 @@ class FeatureCuts:
         return self._sums(members, numbers) / bags.shape[1]
 
     def test(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Bonferroni's p-value and the score of the cut furthest from the mixture. `grain` is copies / rows."""
+        """Return the Bonferroni p-value and the z-score of the cut at which a bag differs most from the mixture.
+
+        `grain` is the mean number of copies of a row, divided by the bag's size.
+        """
         in_training = np.square(mixture) / self.class_sizes
         half_a_row = 0.5 * in_training.sum(axis=1, keepdims=True)  # a side that training never saw may hold that much
         expected = np.clip(mixture @ self.shares, half_a_row, 1 - half_a_row)

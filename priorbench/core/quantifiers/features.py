@@ -20,7 +20,10 @@ class KnownClasses(NamedTuple):
 
 
 class FeatureQuantifier(Quantifier):
-    """Its predictions are the rows themselves, and its validation rows are the training rows."""
+    """Base class of quantifiers without a classifier.
+
+    `classify` returns the rows themselves, and the training rows also serve as the validation rows.
+    """
 
     traits = Traits(needs="features")
     fit_classifier = True
@@ -36,13 +39,16 @@ class FeatureQuantifier(Quantifier):
     def fit_posteriors(
         self, posteriors: ArrayLike, labels: ArrayLike, classes: ArrayLike | None = None, *, features: Any = None
     ) -> Self:
-        """`fit`, with the posteriors as features."""
+        """Call `fit` with `posteriors` as the rows and their `labels`.
+
+        `classes` must be None or the sorted labels, and `features` is ignored.
+        """
         if classes is not None and not np.array_equal(classes, np.unique(labels)):
             raise InputError(f"the classes of {type(self).__name__} are the sorted labels; leave `classes` out")
         return self.fit(posteriors, labels)
 
     def classify(self, X: Any) -> np.ndarray:
-        """The rows as a dense table of numbers, which is what `aggregate` takes."""
+        """Return the rows `X` as a dense table of numbers, which is the form that `aggregate` takes."""
         if "classifier_" not in vars(self):
             raise self._not_fitted_error()
         if self._columns is not None and list(getattr(X, "columns", self._columns)) != self._columns:
@@ -75,13 +81,16 @@ class FeatureQuantifier(Quantifier):
 
 
 class MLPE(FeatureQuantifier):
-    """The training shares, whatever the bag: the baseline that a quantifier has to beat."""
+    """Maximum likelihood prevalence estimation: the training prevalence, whatever the bag.
+
+    It takes no arguments, and is the baseline that a quantifier has to beat.
+    """
 
     def __init__(self) -> None:
         pass
 
     def classify(self, X: Any) -> np.ndarray:
-        """A zero for each row, of any kind."""
+        """Return a column with a zero for each row of `X`. Only the number of rows matters."""
         return np.zeros((n_rows(X), 1))
 
     def _needs_validation(self) -> bool:

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
 from priorbench.core.quantifiers.inputs import Posteriors
+from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.errors import InputError
 
 _FORMS = "(posteriors) or (posteriors, validation_posteriors, validation_labels)"

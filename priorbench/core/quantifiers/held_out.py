@@ -27,6 +27,7 @@ def _names_folds(val_split: Any) -> bool:
 
 
 def is_pair(val_split: Any) -> bool:
+    """Return whether `val_split` is a validation set (X, y)."""
     return _has_two(val_split) and not _names_folds(val_split)
 
 
@@ -68,14 +69,18 @@ def fit_and_predict(
     X, y = indexable(X, y)
     if isinstance(val_split, Integral):
         if getattr(classifier, "gives_out_of_fold", False):
-            posteriors = (fitted := fitted_copy(classifier, X, y)).out_of_fold_proba_
-            return fitted, fitted.classes_[posteriors.argmax(axis=1)] if method == "predict" else posteriors, y
+            fitted = fitted_copy(classifier, X, y)
+            predictions = fitted.out_of_fold_proba_
+            if method == "predict":
+                predictions = fitted.classes_[predictions.argmax(axis=1)]
+            return fitted, predictions, y
         _require_rows(y, int(val_split), f"{val_split}-fold validation")
         val_split = StratifiedKFold(val_split)
     if _names_folds(val_split):
         folds = _checked_folds(val_split.split(X, y) if hasattr(val_split, "split") else val_split, len(y))
         labels = y[np.sort(np.concatenate([held for _, held in folds]))]
-        return fitted_copy(classifier, X, y), predict_out_of_fold(classifier, method, X, y, folds, n_jobs), labels
+        fitted = fitted_copy(classifier, X, y)
+        return fitted, predict_out_of_fold(classifier, method, X, y, folds, n_jobs), labels
     _require_rows(y, 2, "a validation fraction")
     if isinstance(random_state, np.random.Generator):
         random_state = int(random_state.integers(2**32))

@@ -26,11 +26,11 @@ class Posteriors(NamedTuple):
     rivalry: np.ndarray  # second largest over largest, rounded up
 
 
-Pool = Posteriors  # its name in stored pickles
+Pool = Posteriors  # the first release's pickles refer to it by this name
 
 
 def range_length(values_per_item: int) -> int:
-    """Items to hand to a thread at a time: enough to outweigh the call, few enough to share out evenly."""
+    """Return how many items a thread takes at a time: enough to outweigh the call, and few enough to share evenly."""
     return max(1, _VALUES_PER_RANGE // values_per_item)
 
 
@@ -83,7 +83,7 @@ def check_posteriors(posteriors: ArrayLike, n_classes: int) -> Posteriors:
 
 
 def check_bags(bags: ArrayLike, pool_size: int) -> np.ndarray:
-    """Bags as a kernel's input: unsigned, which spares every look-up a test for negative indices."""
+    """Check the bags and return them as unsigned integers, which spares kernels a test for negative indices."""
     shape_needed = "bags must be an array of row numbers with shape (n_bags, bag_size)"
     try:
         given = np.asarray(bags)
@@ -118,6 +118,7 @@ def as_labels(labels: ArrayLike, role: str) -> np.ndarray:
 
 
 def check_present(labels: ArrayLike, role: str) -> np.ndarray:
+    """Return the labels as an array, and refuse missing ones. `role` names them in the error message."""
     array = as_labels(labels, role)
     # NumPy turns a NaN in a list of strings into the string "nan".
     missing = pd.isna(np.array(labels, dtype=object) if array.dtype.kind in "US" else array)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from priorbench.common.wording import name_classes
-from priorbench.core.quantifiers.base import SoftQuantifier
 from priorbench.core.quantifiers.density import class_log_densities
 from priorbench.core.quantifiers.inputs import Posteriors, check_choice, is_number
 from priorbench.core.quantifiers.mixture import maximise_mixture, scaled_likelihoods
+from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
@@ -20,10 +20,30 @@ _BANDWIDTH_RULES = ("scott", "silverman")
 
 @dataclass(eq=False, repr=False)
 class KDEyML(SoftQuantifier):
-    """Fits a kernel density to each class's validation posteriors, and finds the mixture that makes a bag likeliest.
+    """Maximum-likelihood mixture of kernel densities (Moreo, González and del Coz 2025).
 
-    The `aitchison` and `ilr` kernels measure distance between log-ratios, after moving the posteriors towards the
-    uniform distribution by `shrinkage`.
+    It maximises Σ log Σₖ p(k) fₖ(x) over the prevalences p. The outer sum runs over the posteriors x of the bag's rows,
+    and fₖ is a kernel density of the validation posteriors of class k.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    bandwidth : float or {"scott", "silverman"}, default=0.1
+        The bandwidth of the kernel, or the rule that sets it for each class.
+    kernel : {"gaussian", "aitchison", "ilr"}, default="gaussian"
+        The last two measure distances between the log-ratios of the posteriors.
+    shrinkage : float, default=0.0
+        How far the posteriors are moved towards the uniform distribution before log-ratios are taken, from 0 to below
+        1.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
     """
 
     traits = Traits(offers=("intervals", "shift_test"))

@@ -19,9 +19,10 @@ from priorbench.core.kernels.quantify.leip import (
     split_bags,
 )
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.quantifiers.base import Prepared, SoftQuantifier
+from priorbench.core.quantifiers.base import Prepared
 from priorbench.core.quantifiers.held_out import is_pair
 from priorbench.core.quantifiers.inputs import Posteriors, check_choice, is_number, range_length
+from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
@@ -50,10 +51,39 @@ class _Threshold(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class LEIP(SoftQuantifier):
-    """Counts the confident rows, relabels the others one by one under the running prior, then corrects and counts all.
+    """Label shift estimation with incremental prior update (Zhang, Batista and Kanhere 2025).
 
-    `tau` fixes the confidence threshold. Otherwise each bag keeps as confident the fraction of its rows that is the
-    smallest per-class recall or precision (`threshold_mode`) on validation data. Counts start at `count_smoothing`.
+    It first counts the top classes of the rows whose confidence, their largest posterior, reaches a threshold. It then
+    labels the other rows from most to least confident, each under the prior that the counts so far give. Finally it
+    corrects all rows to the resulting intermediate prior, and counts their top classes.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    tau : float or None, default=None
+        A fixed confidence threshold, from 0 to 1. None sets it for each bag, by `threshold_mode`.
+    threshold_mode : {"recall", "precision"}, default="recall"
+        The fraction of a bag that counts as confident is the lowest such score of any class on the validation data.
+    count_smoothing : float, default=0.0
+        The value at which each class's count starts. With 0, a class without a confident row is estimated as 0.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    retain_fraction_ : float or None
+        The fraction of a bag that counts as confident. None with a fixed `tau`.
+    tau_ : float
+        The threshold of the last single bag.
+    intermediate_prior_ : ndarray of shape (n_classes,)
+        The intermediate prior of the last single bag.
     """
 
     traits = Traits(offers=("intervals", "corrected_labels", "lock_out", "shift_test"))
@@ -80,17 +110,30 @@ class LEIP(SoftQuantifier):
         return super().classifier_fit_predict(X, y)
 
     def aggregate(self, classif_posteriors: ArrayLike) -> np.ndarray:
-        """One bag's prevalences. Sets `tau_` and `intermediate_prior_`."""
+        """Estimate one bag's prevalences from `classif_posteriors`, and set `tau_` and `intermediate_prior_`."""
         return self._one_bag(classif_posteriors)[0]
 
     def predict_proba(self, instances: Any) -> np.ndarray:
-        """The bag's posteriors, corrected with its final intermediate prior."""
+        """Return the posteriors of the rows `instances`, corrected to their final intermediate prior."""
         _, pool, prior = self._one_bag(self.classify(instances))
         corrected = pool.posteriors * (_floored(prior) / self._source)
         return corrected / corrected.sum(axis=1, keepdims=True)
 
     def locked_out(self, posteriors: ArrayLike | Prepared, bags: ArrayLike) -> np.ndarray:
-        """(n_bags, n_classes): whether the class's count is zero in the bag's final intermediate prior."""
+        """Find the classes that a bag's final intermediate prior rules out.
+
+        Parameters
+        ----------
+        posteriors : array-like of shape (n_rows, n_classes) or Prepared
+            The output of `classify` for the pool, or the result of `prepare`.
+        bags : array-like of shape (n_bags, bag_size)
+            Row numbers in the pool.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_bags, n_classes)
+            True where the class's count stayed 0.
+        """
         return self._run(*self._state_and_bags(posteriors, bags))[1] == 0
 
     def _check_init_parameters(self) -> None:
@@ -137,7 +180,8 @@ class LEIP(SoftQuantifier):
         order = _by_confidence(pool, np.arange(len(pool.top)))
         rank = np.empty_like(order)
         rank[order] = np.arange(len(order), dtype=order.dtype)
-        fill_shortlists(pool.posteriors, *(shortlists := _empty_shortlists(len(order))))
+        shortlists = _empty_shortlists(len(order))
+        fill_shortlists(pool.posteriors, *shortlists)
         return _RankedPool(pool, order, rank, shortlists)
 
     def _estimate(self, state: _RankedPool, bags: np.ndarray) -> np.ndarray:
@@ -151,8 +195,9 @@ class LEIP(SoftQuantifier):
         self, ranked: _RankedPool, bags: np.ndarray, labels: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each bag's prevalences, and the counts behind its final intermediate prior."""
-        (posteriors, top, confidence, rivalry), order, rank, shortlists = ranked
-        (n_bags, size) = bags.shape
+        pool, order, rank, shortlists = ranked
+        posteriors, top, confidence, rivalry = pool
+        n_bags, size = bags.shape
         n_classes = len(self._classes)
         threshold = self._threshold(size)
         bits = (len(order) - 1).bit_length()
@@ -176,7 +221,10 @@ class LEIP(SoftQuantifier):
         return tallies / size, counts
 
     def _one_bag(self, given: ArrayLike) -> tuple[np.ndarray, Posteriors, np.ndarray]:
-        """Unlike a pool, a single bag needs only its doubtful rows sorted, and may be too large for one kernel call."""
+        """Return one bag's prevalences, its checked posteriors and its final intermediate prior.
+
+        Unlike a pool, one bag needs only its rows below the threshold sorted, and may be too large for one kernel call.
+        """
         self._require_fit()
         size, pool = self._read(given)
         n_classes = len(self._classes)

@@ -19,7 +19,7 @@ RIDGE = 1e-12  # picks, among the equally good solutions of a singular system, t
 
 
 class LinearSystem:
-    """One matrix, and what can be worked out from it before any bag is seen."""
+    """A matrix of rates, with its Hessian and its inverse, which all bags share."""
 
     def __init__(self, rates: np.ndarray, start: np.ndarray, on_simplex: bool) -> None:
         self.start = start
@@ -57,24 +57,30 @@ def minimise_quadratics(hessian: np.ndarray, linears: np.ndarray, start: np.ndar
 
 
 def _near_minimum(hessian: np.ndarray, linear: np.ndarray, on_simplex: bool) -> np.ndarray:
-    """A feasible start for the kernel, which frees or fixes one variable a step. This swaps all the wrong ones."""
+    """Find a feasible start near the minimum by block pivoting.
+
+    The kernel frees or fixes one variable a step, which is slow for many classes. This swaps all wrong ones at once.
+    """
     free = np.ones(len(linear), np.bool_)
     for _ in range(_BLOCK_PIVOTS):
         factor = cho_factor(hessian[free][:, free].T, overwrite_a=True, check_finite=False)
-        target, correction = cho_solve(factor, np.column_stack([linear[free], np.ones(free.sum())]), False, False).T
+        right_sides = np.column_stack([linear[free], np.ones(free.sum())])
+        target, correction = cho_solve(factor, right_sides, overwrite_b=False, check_finite=False).T
         multiplier = (1 - target.sum()) / correction.sum() if on_simplex else 0.0
         x = np.zeros(len(linear))
         x[free] = target + multiplier * correction
         wanted = np.where(free, x > 0, linear + multiplier > hessian @ x)
-        if np.count_nonzero(wanted != free) <= 8 or not wanted.any():  # the kernel does a few sooner
+        if np.count_nonzero(wanted != free) <= 8 or not wanted.any():  # the kernel is faster for a few swaps
             break
         free = wanted
     return x.clip(0) / (x.clip(0).sum() if on_simplex else 1.0)
 
 
 def multiply(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Return `matrix @ vector` for each row of `vectors`. Unlike BLAS, it rounds a row alike in any batch."""
     products = np.empty((len(vectors), len(matrix)))
-    matrix, vectors = (np.require(array, requirements=["C", "W"]) for array in (matrix, vectors))
+    matrix = np.require(matrix, requirements=["C", "W"])
+    vectors = np.require(vectors, requirements=["C", "W"])
 
     def fill(start: int, stop: int) -> None:
         multiply_each(matrix, vectors[start:stop], products[start:stop])

@@ -22,7 +22,8 @@ def scaled_likelihoods(log_densities: np.ndarray) -> np.ndarray:
 
     Those below 1e-100 are raised to it: they change no sum, and subnormal products are very slow.
     """
-    return as_input(np.exp(np.maximum(log_densities - log_densities.max(axis=1, keepdims=True), -230.0)), np.float64)
+    relative = log_densities - log_densities.max(axis=1, keepdims=True)
+    return as_input(np.exp(np.maximum(relative, -230.0)), np.float64)
 
 
 def maximise_mixture(likelihoods: np.ndarray, bags: np.ndarray) -> np.ndarray:
@@ -31,7 +32,7 @@ def maximise_mixture(likelihoods: np.ndarray, bags: np.ndarray) -> np.ndarray:
     `likelihoods` (rows, classes) are finite and non-negative, and each row's largest is of moderate size.
     """
     likelihoods = as_input(likelihoods, np.float64)
-    (n_bags, size) = bags.shape
+    n_bags, size = bags.shape
     n_classes = likelihoods.shape[1]
     proportions = np.full((n_bags, n_classes), 1 / n_classes)
     converged = np.zeros(n_bags, np.bool_)

@@ -24,10 +24,26 @@ _NAMED = {"hdy": HDy, "dys": DyS, "smm": SMM, "t50": T50, "max": MAX, "x": X, "m
 
 @dataclass(eq=False, repr=False)
 class OneVsAll(Quantifier):
-    """Estimates each class's share against all the others, with a classifier of its own, and normalises the shares.
+    """Extends a two-class quantifier to any number of classes.
 
-    `binary_quantifier` is one of ours, or the catalogue's name of a two-class method. `classifier` and `random_state`
-    replace its own. Ready-made posteriors are split into each column and the sum of the others.
+    A copy with its own classifier estimates each class against the rest, and the estimates are normalised to sum to 1.
+    Precomputed posteriors are split into each column and the sum of the others.
+
+    Parameters
+    ----------
+    binary_quantifier : quantifier, str or None, default=None
+        A priorbench quantifier, or the name of a two-class method such as "hdy" or "ms". None means `PACC()`.
+    n_jobs : int or None, default=None
+        If given, it replaces the `n_jobs` of `binary_quantifier`.
+    classifier : estimator or None, default=None
+        If given, it replaces the `classifier` of `binary_quantifier`.
+    random_state : int, RandomState, Generator or None, default=None
+        If given, it replaces the `random_state` of `binary_quantifier`.
+
+    Attributes
+    ----------
+    quantifiers_ : list
+        The fitted copy for each class.
     """
 
     traits = Traits(needs="features")
@@ -40,11 +56,11 @@ class OneVsAll(Quantifier):
     random_state: Any = None
 
     def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray]:
-        """Leaves all the work to `aggregation_fit`, which is all that GridSearchQ repeats for nested arguments."""
+        """Return `X` and `y` without fitting, since GridSearchQ repeats only `aggregation_fit` for nested arguments."""
         return X, check_present(y, "training")
 
     def aggregation_fit(self, classif_predictions: Any, labels: Any) -> Self:
-        """Takes the training rows themselves."""
+        """Fit a copy for each class. Here `classif_predictions` are the training rows, with their `labels`."""
         return self._fit_each(self._prototype(), classif_predictions, check_present(labels, "training"))
 
     def fit_posteriors(
@@ -54,7 +70,7 @@ class OneVsAll(Quantifier):
         return self._fit_each(prototype, posteriors, check_present(labels, "validation"))
 
     def classify(self, X: Any) -> np.ndarray:
-        """Each class's own classifier's output, along the second axis."""
+        """Return the output of each class's classifier for the rows `X`, stacked along the second axis."""
         self._require_fit()
         return np.stack([one.classify(rows) for one, rows in zip(self.quantifiers_, self._views(X), strict=True)], 1)
 
@@ -94,6 +110,7 @@ class OneVsAll(Quantifier):
         return self
 
     def _views(self, X: Any) -> list[Any]:
+        """Return the input of each class's quantifier: X itself, or that class's posterior against the rest."""
         if not self._splits_posteriors:
             return [X] * len(self._classes)
         posteriors = check_posteriors(X, len(self._classes)).posteriors
@@ -101,7 +118,7 @@ class OneVsAll(Quantifier):
         return [np.column_stack([totals - column, column]) for column in posteriors.T]
 
     def _fit_validation(self, predictions: Any, labels: Any) -> None:
-        """Each class's quantifier has its own."""
+        """Do nothing, because each class's quantifier has its own validation data."""
 
     def _read(self, predictions: Any) -> tuple[int, np.ndarray]:
         outputs = np.asarray(predictions)

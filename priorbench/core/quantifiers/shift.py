@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from priorbench.common.copies import copy_codes
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.quantifiers.feature_cuts import FeatureCuts
 from priorbench.core.quantifiers.inputs import class_columns
@@ -38,12 +39,6 @@ class ShiftTest(NamedTuple):
 
     pvalue: Any
     statistic: Any
-
-
-def _value_numbers(rows: np.ndarray) -> np.ndarray:
-    """Equal numbers for equal rows. Single precision hides that BLAS rounds a row by its place in the batch."""
-    rows = np.ascontiguousarray(rows, np.float32)
-    return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]
 
 
 def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -89,7 +84,7 @@ class Cells:
         counts = np.bincount(labels * n_cells + cells, minlength=n_classes * n_cells).reshape(n_classes, n_cells)
         self.shares = counts / self.class_sizes[:, None]
         # How often two different instances in a cell have equal posteriors, as they do under trees and neighbours.
-        values = _value_numbers(posteriors)
+        values = copy_codes(posteriors.astype(np.float32))  # float32 hides the rounding differences of BLAS
         sizes = counts.sum(axis=0)
         self.coincidence = np.bincount(cells, np.bincount(values)[values] - 1, n_cells) / np.maximum(
             sizes * (sizes - 1), 1
@@ -114,7 +109,7 @@ class Cells:
     ) -> ShiftTest:
         used, places = np.unique(bags, return_inverse=True)
         cells = self.of(posteriors[used])
-        values = _value_numbers(posteriors[used])
+        values = copy_codes(posteriors[used].astype(np.float32))
         n_cells = self.starts[-1]
         counts, pairs = np.empty((2, len(bags), n_cells))
         for at, bag in enumerate(places.reshape(bags.shape)):

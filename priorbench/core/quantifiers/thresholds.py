@@ -10,17 +10,23 @@ from scipy.special import expit
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.precomputed import PrecomputedPosteriors
-from priorbench.core.quantifiers.base import TwoClasses, quapy
+from priorbench.core.quantifiers.base import quapy
 from priorbench.core.quantifiers.inputs import check_posteriors, holds_labels, range_length
 from priorbench.core.quantifiers.matching.representations import cell_counts
+from priorbench.core.quantifiers.variants import TwoClasses
 from priorbench.errors import InputError
 
 
 def rate_curve(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct scores, rising, and the shares of class 1 and of class 0 that reach each."""
+    """Return the distinct scores in rising order, and the true and false positive rates with each as the threshold."""
     thresholds, places = np.unique(scores, return_inverse=True)
-    false, true = (np.bincount(places[labels == k], minlength=len(thresholds))[::-1].cumsum()[::-1] for k in (0, 1))
-    return thresholds, true / true[0], false / false[0]
+
+    def rate(label: int) -> np.ndarray:
+        counts = np.bincount(places[labels == label], minlength=len(thresholds))
+        reaching = counts[::-1].cumsum()[::-1]
+        return reaching / reaching[0]
+
+    return thresholds, rate(1), rate(0)
 
 
 def _score_method(classifier: Any) -> str:
@@ -43,10 +49,10 @@ class _Thresholds(TwoClasses):
 
     @abstractmethod
     def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
-        """Rising positions, among thresholds whose two rates differ."""
+        """Return the positions of the thresholds to use, in rising order. Only those with tpr ≠ fpr are passed in."""
 
     def classify(self, X: Any) -> np.ndarray:
-        """The classifier's scores, or its posteriors if it has none, as `aggregate` takes them."""
+        """Return the classifier's scores for the rows `X`, or its posteriors if it has no scores."""
         if "classifier_" not in vars(self):
             raise self._not_fitted_error()
         return getattr(self.classifier_, _score_method(self.classifier_))(X)
@@ -99,48 +105,149 @@ class _Thresholds(TwoClasses):
             shares -= fprs
             shares /= gaps
             shares.partition(count // 2, axis=1)  # np.median asks for two places, which is several times slower
-            middles = shares[:, : (count + 1) // 2].max(axis=1), shares[:, count // 2]
-            second[start:stop] = (middles[0].clip(0, 1) + middles[1].clip(0, 1)) / 2
+            lower_middle = shares[:, : (count + 1) // 2].max(axis=1)
+            upper_middle = shares[:, count // 2]
+            second[start:stop] = (lower_middle.clip(0, 1) + upper_middle.clip(0, 1)) / 2
 
         for_each_range(adjust, len(bags), range_length(bags.shape[1] + 8 * count))
         return np.column_stack([1 - second, second])
 
 
 def _least(costs: np.ndarray) -> np.ndarray:
-    """Not argmin: ties are common, and QuaPy breaks them by NumPy's default sort."""
+    """Return the position of the least cost. Ties are common, and QuaPy breaks them by argsort, not by argmin."""
     return costs.argsort()[:1]
 
 
 class T50(_Thresholds):
-    """The adjusted count at the threshold whose true positive rate is nearest to a half."""
+    """The adjusted count at the threshold whose true positive rate is nearest to 0.5.
+
+    The adjusted count is (q − fpr) / (tpr − fpr), clipped to [0, 1]. q is the fraction of the bag whose score reaches
+    the threshold, and the rates come from the validation data. For two classes only (Forman 2006, 2008).
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    thresholds_, tprs_, fprs_ : ndarray
+        The thresholds in use, and their true and false positive rates.
+    """
 
     def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
         return _least(abs(tpr - 0.5))
 
 
 class MAX(_Thresholds):
-    """The adjusted count at the threshold with the largest tpr − fpr."""
+    """The adjusted count at the threshold that maximises tpr − fpr.
+
+    The adjusted count is (q − fpr) / (tpr − fpr), clipped to [0, 1]. q is the fraction of the bag whose score reaches
+    the threshold, and the rates come from the validation data. For two classes only (Forman 2006, 2008).
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    thresholds_, tprs_, fprs_ : ndarray
+        The thresholds in use, and their true and false positive rates.
+    """
 
     def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
         return _least(fpr - tpr)
 
 
 class X(_Thresholds):
-    """The adjusted count at the threshold where tpr is nearest to 1 − fpr."""
+    """The adjusted count at the threshold where tpr is nearest to 1 − fpr.
+
+    The adjusted count is (q − fpr) / (tpr − fpr), clipped to [0, 1]. q is the fraction of the bag whose score reaches
+    the threshold, and the rates come from the validation data. For two classes only (Forman 2006, 2008).
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    thresholds_, tprs_, fprs_ : ndarray
+        The thresholds in use, and their true and false positive rates.
+    """
 
     def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
         return _least(abs(1 - (tpr + fpr)))
 
 
 class MS(_Thresholds):
-    """Median sweep: the median of the adjusted counts at all thresholds."""
+    """Median sweep: the median of the adjusted counts at all thresholds.
+
+    The adjusted count is (q − fpr) / (tpr − fpr), clipped to [0, 1]. q is the fraction of the bag whose score reaches
+    the threshold, and the rates come from the validation data. For two classes only (Forman 2006, 2008).
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    thresholds_, tprs_, fprs_ : ndarray
+        The thresholds in use, and their true and false positive rates.
+    """
 
     def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
         return np.arange(len(tpr))
 
 
 class MS2(_Thresholds):
-    """Median sweep over the thresholds with tpr − fpr above a quarter."""
+    """Median sweep over the thresholds at which tpr − fpr exceeds 0.25.
+
+    The adjusted count is (q − fpr) / (tpr − fpr), clipped to [0, 1]. q is the fraction of the bag whose score reaches
+    the threshold, and the rates come from the validation data. For two classes only (Forman 2006, 2008).
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+
+    Attributes
+    ----------
+    thresholds_, tprs_, fprs_ : ndarray
+        The thresholds in use, and their true and false positive rates.
+    """
 
     def _choose(self, tpr: np.ndarray, fpr: np.ndarray) -> np.ndarray:
         return np.flatnonzero(tpr - fpr > 0.25)

@@ -1,4 +1,4 @@
-"""StackedClassifier: unlike learners, blended by their out-of-fold log-loss."""
+"""StackedClassifier: four different learners, weighted by their out-of-fold log-loss."""
 
 import warnings
 from typing import Any, Self
@@ -24,10 +24,26 @@ _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure
 
 
 class StackedClassifier(ClassifierMixin, BaseEstimator):
-    """Logistic regression, extra trees, a small network and boosting, with nothing to tune.
+    """A blend of logistic regression, extra trees, a small neural network and boosting, with nothing to tune.
 
-    After `fit`, `weights_` holds each learner's weight, `member_log_loss_` its out-of-fold log-loss, and
-    `out_of_fold_proba_` each training row's posteriors from learners and weights that saw none of its fold, `folds_`.
+    Its posteriors are softmax(Σₘ wₘ log Pₘ + b), where Pₘ are the posteriors of learner m. The weights w ≥ 0 and the
+    class biases b minimise a penalised out-of-fold log-loss.
+
+    Parameters
+    ----------
+    random_state : int, RandomState or None, default=None
+        Seeds the folds and the learners. None acts as 0.
+
+    Attributes
+    ----------
+    weights_, member_log_loss_ : dict
+        Each learner's weight and its out-of-fold log-loss, by name.
+    folds_ : ndarray of shape (n_rows,)
+        The fold of each training row.
+    out_of_fold_proba_ : ndarray of shape (n_rows, n_classes)
+        Each training row's posteriors, from learners and weights that were fitted without its fold.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
     """
 
     gives_out_of_fold = True  # so a quantifier need not cross-validate it
@@ -36,10 +52,22 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Rows with the same value of `groups` stay in one fold, as do copies of a row."""
+        """Cross-validate the learners and fit their weights.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame or sequence of str
+            The rows. A DataFrame may hold text, categories, dates and missing values.
+        y : array-like of shape (n_rows,)
+            The labels.
+        groups : array-like of shape (n_rows,) or None, default=None
+            Rows of one group stay in one fold, as do copies of a row.
+        """
         table = as_table(X)
         self._encoder = None if table is None else table_encoder(table, all_text=table is not X)
-        X, y = validate_data(self, X if self._encoder is None else self._encoder.fit_transform(table), y, **_NUMBERS)
+        if self._encoder is not None:
+            X = self._encoder.fit_transform(table)
+        X, y = validate_data(self, X, y, **_NUMBERS)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -51,7 +79,9 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         self._members: dict[str, list[Member]] = {}
         with one_blas_thread():
             names = [name for name, learner in LEARNERS.items() if len(self.classes_) <= learner.most_classes]
-            self._blend(np.array([self._cross_validate(name, X, labels, rng) for name in names]), labels)
+            scores = np.array([self._cross_validate(name, X, labels, rng) for name in names])
+            self._blend(scores, labels)
+            del scores  # frees memory for the refits
             for name, weight in self.weights_.items():
                 if not weight:
                     self._members[name] = []
@@ -85,7 +115,7 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         self.member_log_loss_ = dict(zip(self._members, losses.tolist(), strict=True))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The posteriors of each row, in the order of `classes_`."""
+        """Return the posteriors of the rows `X`, with the columns in the order of `classes_`."""
         check_is_fitted(self)
         if self._encoder is not None:
             table = as_table(X)
@@ -107,7 +137,7 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         return result
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
+        """Return the most probable class of each row of `X`."""
         top = self.predict_proba(X).argmax(axis=1)
         return self.classes_[top]
 
@@ -116,5 +146,6 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
         return tags

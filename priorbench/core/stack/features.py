@@ -1,4 +1,4 @@
-"""From what a caller passes as X to a matrix that every learner of the stack takes."""
+"""Turns a caller's X into a matrix that every learner of the stack accepts."""
 
 from typing import Any
 
@@ -49,11 +49,12 @@ def _as_numbers(cells: pd.DataFrame) -> np.ndarray:
 
 
 def _as_days(dates: pd.Series) -> np.ndarray:
-    return ((pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy()[:, None]
+    since_epoch = pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")
+    return (since_epoch / pd.Timedelta(days=1)).to_numpy()[:, None]
 
 
 class Scaler:
-    """Fills gaps with medians and removes units. Sparse data stays sparse, and new rows take the form of the first."""
+    """Fills missing values and scales the columns. New rows are made sparse or dense, as the training rows were."""
 
     def __init__(self, X: Any) -> None:
         self.is_sparse = sparse.issparse(X)

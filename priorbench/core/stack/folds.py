@@ -8,14 +8,19 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from priorbench.common.copies import copy_codes
 from priorbench.errors import InputError
 
 N_FOLDS = 5
-_COMMONPLACE = 10  # equal rows that chance alone would give
+_COMMONPLACE = 10  # a row is common if chance alone would give it this many copies
 
 
 def assign_folds(X: Any, y: np.ndarray, groups: Any, rng: np.random.RandomState) -> np.ndarray:
-    """Each row's fold. Whole units are dealt out, the largest first, each to where its classes are scarcest."""
+    """Return each row's fold.
+
+    A unit is a set of rows that must share a fold. The largest units are placed first, each in the fold that has the
+    fewest rows of its classes.
+    """
     units = _units(X, groups)
     order = rng.permutation(units.max() + 1)
     order = order[np.argsort(-np.bincount(units)[order], kind="stable")]
@@ -28,7 +33,8 @@ def assign_folds(X: Any, y: np.ndarray, groups: Any, rng: np.random.RandomState)
         part = slice(*tallies.indptr[unit : unit + 2])
         classes = tallies.indices[part]
         counts = tallies.data[part]
-        folds[unit] = np.lexsort((held.sum(axis=1), held[:, classes] @ (counts / class_sizes[classes])))[0]
+        crowding = held[:, classes] @ (counts / class_sizes[classes])
+        folds[unit] = np.lexsort((held.sum(axis=1), crowding))[0]
         held[folds[unit], classes] += counts
     # Single rows go round the folds, class by class, from the emptiest fold on.
     singles = order[~several]
@@ -38,14 +44,15 @@ def assign_folds(X: Any, y: np.ndarray, groups: Any, rng: np.random.RandomState)
 
 
 def _units(X: Any, groups: Any) -> np.ndarray:
-    """Equal numbers, from 0 on, for the rows that must share a fold. There are at least two units."""
-    copies = _copy_numbers(X)
+    """Give equal codes, from 0 on, to the rows that must share a fold. There are at least two codes."""
+    copies = _copy_groups(X)
     if groups is None:
         return copies if copies.any() else np.arange(len(copies))
     codes = _group_codes(groups, len(copies))
     size = len(codes)
     links = sparse.coo_array((np.ones(size), (codes, size + copies)), shape=(2 * size, 2 * size))
-    units = pd.factorize(connected_components(links, directed=False)[1][codes])[0]
+    _, components = connected_components(links, directed=False)
+    units = pd.factorize(components[codes])[0]
     if np.bincount(units).max() > max(0.8 * size, np.bincount(codes).max()):
         warnings.warn(
             "copies of rows tie nearly all groups together, so the folds keep the groups whole but not the copies",
@@ -66,26 +73,33 @@ def _group_codes(groups: Any, n_rows: int) -> np.ndarray:
     return codes
 
 
-def _copy_numbers(X: Any) -> np.ndarray:
-    """Equal numbers for equal rows, unless the features take so few values that new rows will equal them too.
+def _copy_groups(X: Any) -> np.ndarray:
+    """Give equal codes to copies of a row, except to rows that are common by chance.
 
-    To hold out all rows of such a value would ask the learners about a case that they never meet after the fit.
+    When the features take few values, new rows will equal training rows too. Holding out all such rows together would
+    test the learners on a situation that they never meet after the fit.
     """
+    codes = copy_codes(X)
+    is_frequent = np.bincount(codes)[codes] >= _COMMONPLACE
+    if not is_frequent.any():
+        return codes
+    is_common = is_frequent & (_expected_copies(X) >= _COMMONPLACE)
+    unshared_codes = len(codes) + np.arange(len(codes))
+    return pd.factorize(np.where(is_common, unshared_codes, codes))[0]
+
+
+def _expected_copies(X: Any) -> np.ndarray:
+    """Return how many rows would equal each row if the columns were independent."""
     cells = sparse.csr_array(X, copy=True)
     cells.sum_duplicates()
     cells.eliminate_zeros()
     n_rows, n_columns = cells.shape
-    # A cell's hash depends on its column and its value, and a row's is the sum of its cells', modulo 2 ** 64.
-    hashes = pd.util.hash_array(pd.util.hash_array(cells.data) + cells.indices.astype(np.uint64))
-    numbers = pd.factorize(_row_sums(hashes, cells.indptr))[0]
-    frequent = np.bincount(numbers)[numbers] >= _COMMONPLACE
-    if frequent.any():
-        values = pd.factorize(hashes)[0]
-        log_zeros = np.log(np.maximum(n_rows - np.bincount(cells.indices, minlength=n_columns), 1) / n_rows)
-        log_cells = np.log(np.bincount(values)[values] / n_rows) - log_zeros[cells.indices]
-        by_chance = n_rows * np.exp(log_zeros.sum() + _row_sums(log_cells, cells.indptr))
-        numbers = np.where(frequent & (by_chance >= _COMMONPLACE), n_rows + np.arange(n_rows), numbers)
-    return pd.factorize(numbers)[0]
+    # Two cells get the same code if they have the same column and the same value.
+    cell_codes = pd.factorize(pd.util.hash_array(cells.data) + cells.indices.astype(np.uint64))[0]
+    n_zeros = n_rows - np.bincount(cells.indices, minlength=n_columns)
+    log_zeros = np.log(np.maximum(n_zeros, 1) / n_rows)
+    log_cells = np.log(np.bincount(cell_codes)[cell_codes] / n_rows) - log_zeros[cells.indices]
+    return n_rows * np.exp(log_zeros.sum() + _row_sums(log_cells, cells.indptr))
 
 
 def _row_sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -60,7 +60,7 @@ class Learner(NamedTuple):
     make: Callable[[Any, int], Any]
     most_columns: int | None = None  # None: all, and sparse ones as they are
     most_classes: float = np.inf
-    refit: bool = False  # new rows go to one fit on all rows, because the five of the folds would be slow
+    refit: bool = False  # predict with one fit on all rows, because the five folds' fits would be slow
 
 
 LEARNERS = {
@@ -109,11 +109,12 @@ class Member:
 
 
 def _one_openmp_thread() -> Any:
-    """OpenMP hangs after a fork, and spins when other processes want the cores."""
+    """Limit OpenMP to one thread, because it hangs after a fork and spins when other processes want the cores."""
     return _libraries().limit(limits=1, user_api="openmp")
 
 
 def _telling_columns(X: Any, y: np.ndarray, count: int) -> np.ndarray:
+    """Return the `count` columns with the largest ANOVA F-statistic."""
     if X.shape[1] <= count:
         return np.arange(X.shape[1])
     with warnings.catch_warnings(action="ignore"):  # a constant column scores NaN, which sorts last

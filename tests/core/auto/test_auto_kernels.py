@@ -13,7 +13,7 @@ from scipy.stats import multivariate_t
 from threadpoolctl import threadpool_info
 
 from priorbench.core.auto import blend
-from priorbench.core.auto.copies import instance_numbers, mean_copies
+from priorbench.core.auto.copies import mean_copies, posterior_codes
 from priorbench.core.auto.posterior import PrevalencePosterior
 from priorbench.core.auto.views import Density, Ellipsoids, KernelRidge
 from priorbench.core.kernels.auto.neighbours import class_bump_sums
@@ -171,7 +171,7 @@ def test_copies_are_counted_by_value(seed, size):
     rng = np.random.default_rng(seed)
     pool, bags = rng.permuted(np.tile([0.2, 0.3, 0.5], (12, 1)), axis=1), rng.integers(12, size=(3, size))
     expected = [(cdist(pool[bag], pool[bag]) == 0).sum(axis=1).mean() for bag in bags]
-    np.testing.assert_allclose(mean_copies(instance_numbers(pool), bags), expected)
+    np.testing.assert_allclose(mean_copies(posterior_codes(pool), bags), expected)
 
 
 def test_overlapping_callers_restore_the_blas_threads():

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from priorbench import LEIP
 from priorbench.core.quantifiers import inputs
 from priorbench.errors import InputError
-from priorbench.suites.speed.agreement import with_our_tie_order
+from priorbench.studies.speed.agreement import with_our_tie_order
 from tests.core.quantifiers.quantifier_twins import (
     Sample,
     classified_digits,

@@ -44,7 +44,7 @@ from priorbench.core.protocols import bag_prevalences
 from priorbench.core.quantifiers.matching import composed
 from priorbench.core.quantifiers.matching.representations import Distances, Histograms, Representation
 from priorbench.errors import InputError
-from priorbench.suites.speed.agreement import against_quapy
+from priorbench.studies.speed.agreement import against_quapy
 from tests.core.quantifiers.quantifier_twins import Sample, classified_digits, fitted, generated, peer, quapy
 
 FEW_PROBES = {"montecarlo_trials": 300, "random_state": 0}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from priorbench.core.quantifiers.base import Quantifier, SoftQuantifier
+from priorbench.core.quantifiers.base import Quantifier
 from priorbench.core.quantifiers.inputs import Posteriors, check_choice
 from priorbench.core.quantifiers.linear_system import normalise
 from priorbench.core.quantifiers.matching import losses
@@ -20,6 +20,7 @@ from priorbench.core.quantifiers.matching.representations import (
     TopClass,
     Transformed,
 )
+from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
@@ -44,13 +45,16 @@ _MEANS_AT_ONCE = 1 << 23
 
 
 class Composed(Quantifier):
-    """Subclasses name their `_pairs`. With several, the estimate is the median of theirs."""
+    """Base class of the matching methods. A subclass lists its (representation, loss) pairs in `_pairs`.
+
+    With several pairs, the estimate is the median of their estimates.
+    """
 
     traits = Traits(offers=("intervals", "shift_test"))
 
     @abstractmethod
     def _pairs(self) -> list[Pair]:
-        """New, unfitted objects. Making them checks the arguments."""
+        """Return new, unfitted (representation, loss) pairs. Creating them checks the arguments."""
 
     def _points(self, checked: Any) -> np.ndarray:
         return checked.posteriors if isinstance(checked, Posteriors) else checked
@@ -69,7 +73,8 @@ class Composed(Quantifier):
         n_features = 1
         for representation, loss in pairs:
             representation.fit(points, labels)
-            loss.fit(classes := representation.class_means(points, labels), representation.n_histograms)
+            classes = representation.class_means(points, labels)
+            loss.fit(classes, representation.n_histograms)
             n_features = max(n_features, classes.shape[1])
         self._fitted_pairs = pairs
         self._bags_at_once = max(1, _MEANS_AT_ONCE // n_features)
@@ -88,11 +93,32 @@ class Composed(Quantifier):
 
 @dataclass(eq=False, repr=False)
 class Matching(Composed, SoftQuantifier):
-    """The mixture of the classes whose mean features are nearest to a bag's.
+    """A quantifier composed of a representation and a loss.
 
-    `representation` is a name, a `Representation`, a function from posteriors (rows, classes) to features (rows, any),
-    or an object with such a `transform` and perhaps `fit(posteriors, labels)`. `loss` is a name, a `Loss`, or a
-    function of the bag's and the mixture's mean features; only that last is not compiled.
+    It minimises loss(q, pM) over the prevalences p. The representation maps each row's posteriors to features. q holds
+    their mean over the bag, and row k of M their mean over validation class k.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    representation : str, callable or object, default="posteriors"
+        One of "posteriors", "labels", "histograms", "distances" and "similarities"; a `Representation`; a function from
+        posteriors (rows, classes) to features (rows, any); or an object with such a `transform` and, optionally,
+        `fit(posteriors, labels)`.
+    loss : str, callable or Loss, default="least-squares"
+        One of "least-squares", "hellinger", "topsoe", "likelihood", "energy" and "cauchy-schwarz"; a `Loss`; or a
+        function of q and pM. A function is slower, because it is not compiled.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
     """
 
     classifier: Any = None

@@ -22,15 +22,24 @@ _LOG_FLOOR = math.log(1e-10)  # QuaPy adds this much to every density
 
 
 def _check_bandwidth(bandwidth: Any, rules: tuple[str, ...] = ()) -> None:
-    if not (bandwidth in rules if isinstance(bandwidth, str) else is_number(bandwidth) and 1e-100 < bandwidth < 1e100):
-        raise InputError(
-            f"bandwidth must be {' or '.join(['a positive number', *map(repr, rules)])}, not {bandwidth!r}"
-        )
+    is_rule = isinstance(bandwidth, str) and bandwidth in rules
+    is_positive = is_number(bandwidth) and 1e-100 < bandwidth < 1e100
+    if not (is_rule or is_positive):
+        allowed = " or ".join(["a positive number", *map(repr, rules)])
+        raise InputError(f"bandwidth must be {allowed}, not {bandwidth!r}")
 
 
 @dataclass
 class Similarities(Representation):
-    """The overlap of the Gaussian around a row with each class's kernel density, but for a constant factor."""
+    """Represents a row x by the mean of exp(−‖x − c‖² / 4h²) over the fitted rows c of each class.
+
+    Up to a constant factor, that is the integral of the product of the row's Gaussian kernel and the class's density.
+
+    Parameters
+    ----------
+    bandwidth : float, default=0.1
+        The bandwidth h of the Gaussian kernel.
+    """
 
     bandwidth: float = 0.1
     pairing = "similarity"
@@ -49,9 +58,10 @@ class Similarities(Representation):
 
 @dataclass
 class ProbedDensity(Representation):
-    """The Gaussian around a row at `n_probes` points drawn from the classes' densities, over their mean density there.
+    """A row's Gaussian kernel, evaluated at `n_probes` points drawn from the classes' densities.
 
-    A sum over the probes then estimates an integral over the space, by importance sampling.
+    Each value is divided by the classes' mean density at its point, so that a sum over the points estimates an integral
+    by importance sampling.
     """
 
     bandwidth: Any = 0.1
@@ -72,28 +82,29 @@ class ProbedDensity(Representation):
         log_reference = logsumexp(logs, axis=1) - math.log(len(sizes))
         self._classes = np.exp(np.maximum(logs - log_reference[:, None], -200.0)).T
         self._floors = np.exp(np.maximum(_LOG_FLOOR - log_reference, -200.0))
-        tiles = np.arange(-(-len(probes) // LANES) * LANES).reshape(-1, LANES).clip(max=len(probes) - 1)
+        n_tiles = math.ceil(len(probes) / LANES)
+        tiles = np.arange(n_tiles * LANES).reshape(n_tiles, LANES).clip(max=len(probes) - 1)
         self._probes = probes[tiles].transpose(0, 2, 1).copy()
         self._log_reference = log_reference[tiles]
 
     def _width(self, size: int) -> float:
         if not isinstance(self.bandwidth, str):
             return float(self.bandwidth)
-        return (size * ((self._dimension + 2) / 4 if self.bandwidth == "silverman" else 1)) ** (
-            -1 / (self._dimension + 4)
-        )
+        factor = (self._dimension + 2) / 4 if self.bandwidth == "silverman" else 1
+        return (size * factor) ** (-1 / (self._dimension + 4))
 
     def _draw(self, centres: np.ndarray, width: float, count: int) -> np.ndarray:
-        """In the order of scikit-learn's KernelDensity.sample, so that a seed gives QuaPy's probes."""
+        """Draw points as scikit-learn's KernelDensity.sample does, so that a seed gives the same ones as in QuaPy."""
         is_generator = isinstance(self.random_state, np.random.Generator)
         rng = self.random_state if is_generator else check_random_state(self.random_state)
-        return rng.normal(centres[(rng.uniform(size=count) * len(centres)).astype(np.intp)], width)
+        chosen = (rng.uniform(size=count) * len(centres)).astype(np.intp)
+        return rng.normal(centres[chosen], width)
 
     def class_means(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return self._classes
 
     def means(self, rows: np.ndarray, bags: np.ndarray) -> np.ndarray:
-        """A pool's features would fill the memory, so they are made for LANES probes at a time, and stay in cache."""
+        """Return each bag's mean features. They are made for LANES probes at a time, as all would fill the memory."""
         is_used = np.zeros(len(rows), np.bool_)
         is_used[bags] = True
         points = as_input(rows[is_used], np.float64)

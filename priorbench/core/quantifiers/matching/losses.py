@@ -22,7 +22,10 @@ SEARCHES = ("optim_minimize", "linear_search", "ternary_search")
 
 
 class Loss(ABC):
-    """Below, M holds the classes' mean features, q a bag's, and p its shares."""
+    """Base class of losses between a bag and a mixture of the classes.
+
+    In the subclasses' formulas, M holds the classes' mean features, q a bag's mean features, and p its prevalences.
+    """
 
     pairing: ClassVar[str | None] = None  # what it requires of the representation
 
@@ -51,7 +54,7 @@ class _Quadratic(Loss):
 
 
 class LeastSquares(_Quadratic):
-    """‖pM − q‖²"""
+    """The squared error ‖pM − q‖²."""
 
     def fit(self, classes: np.ndarray, n_histograms: int) -> None:
         centred = np.ascontiguousarray(classes - classes.mean(axis=0))
@@ -91,7 +94,10 @@ class CauchySchwarz(Loss):
 
 @dataclass
 class _Searched(Loss):
-    """`search` is one of SEARCHES. The last two are for two classes: a grid of 100 shares, and thirds down to `tol`."""
+    """A loss that is minimised by a `search`, which is one of SEARCHES.
+
+    The linear search tries 100 prevalences, and the ternary search stops at a width of `tol`. Both need two classes.
+    """
 
     search: str = "optim_minimize"
     tol: float = 1e-5
@@ -182,8 +188,9 @@ class Function(_Searched):
 
     def _solve_one(self, bag: np.ndarray) -> np.ndarray:
         def loss(shares: np.ndarray) -> float:
-            pairs = np.stack([bag, shares @ self._classes]).reshape(2, self._n_histograms, -1)
-            return float(np.mean(list(map(self.function, *pairs))))
+            observed, mixture = np.stack([bag, shares @ self._classes]).reshape(2, self._n_histograms, -1)
+            losses = list(map(self.function, observed, mixture))
+            return float(np.mean(losses))
 
         shares = quapy.functional.argmin_prevalence(loss, len(self._classes), self.search)
         if not np.isfinite(loss(shares)):

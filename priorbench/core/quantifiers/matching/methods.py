@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from priorbench.core.quantifiers.base import SoftQuantifier, TwoClasses, quapy
+from priorbench.core.quantifiers.base import quapy
 from priorbench.core.quantifiers.features import FeatureQuantifier
 from priorbench.core.quantifiers.inputs import check_choice
 from priorbench.core.quantifiers.matching.composed import Composed, Pair
@@ -21,6 +21,7 @@ from priorbench.core.quantifiers.matching.losses import (
     Topsoe,
 )
 from priorbench.core.quantifiers.matching.representations import Distances, Histograms, Representation
+from priorbench.core.quantifiers.variants import SoftQuantifier, TwoClasses
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
@@ -58,7 +59,25 @@ class _OnSecondPosterior(_OnPosteriors, TwoClasses):
 
 
 class HDy(_OnSecondPosterior):
-    """The median over 10, 20, ..., 110 bins of the best of 100 shares by Hellinger distance (González-Castro 2013)."""
+    """Hellinger distance matching of posteriors, for two classes (González-Castro et al. 2013).
+
+    Among 100 prevalences p, it picks the one that minimises ‖√(p h₁ + (1 − p) h₀) − √h‖. h₀, h₁ and h are histograms of
+    the second class's posterior in each validation class and in the bag. The estimate is the median over 10, 20, ...,
+    110 bins.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    """
 
     def _pairs(self) -> list[Pair]:
         return [(Histograms(n_bins, columns=(1,)), Hellinger("linear_search")) for n_bins in _HISTORICAL_BINS]
@@ -70,7 +89,32 @@ def _of_densities(function: Any, n_bins: int, bag: np.ndarray, mixture: np.ndarr
 
 @dataclass(eq=False, repr=False)
 class DyS(_OnSecondPosterior):
-    """Matches one histogram of the second class's posterior, by ternary search (Maletzke et al. 2019)."""
+    """Distribution y-similarity, for two classes (Maletzke et al. 2019).
+
+    It minimises divergence(p h₁ + (1 − p) h₀, h) over the prevalence p, by ternary search. h₀, h₁ and h are histograms
+    of the second class's posterior in each validation class and in the bag.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    n_bins : int, default=8
+        The number of bins.
+    divergence : {"HD", "topsoe", "aitchison"} or callable, default="HD"
+        The divergence between two histograms. "HD" is the Hellinger distance.
+    tol : float, default=1e-05
+        The width of the range at which the search stops.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    """
 
     n_bins: int = 8
     divergence: Any = "HD"
@@ -89,14 +133,31 @@ class _SecondColumn(Representation):
 
 
 class SMM(_OnSecondPosterior):
-    """Matches the mean of the second class's posterior (Hassan, Maletzke and Batista 2020)."""
+    """Sample mean matching, for two classes (Hassan, Maletzke and Batista 2020).
+
+    The estimate is (m − m₀) / (m₁ − m₀), clipped to [0, 1]. m₀, m₁ and m are the means of the second class's posterior
+    in each validation class and in the bag.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    """
 
     def _pairs(self) -> list[Pair]:
         return [(_SecondColumn(), LeastSquares())]
 
 
 class _PosteriorHistograms(Histograms):
-    """Of two classes' posteriors, the second says nothing new."""
+    """Histograms of the posteriors. With two classes only the first is binned, since it determines the second."""
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
         super().fit(points[:, :1] if points.shape[1] == 2 else points, labels)
@@ -104,7 +165,34 @@ class _PosteriorHistograms(Histograms):
 
 @dataclass(eq=False, repr=False)
 class DMy(_OnPosteriors):
-    """Matches a histogram of each class's posterior. With several `nbins`, it takes the median of their estimates."""
+    """Distribution matching on histograms of the posteriors.
+
+    It minimises divergence(Σₖ p(k) hₖ, h) over the prevalences p, averaged over the columns of the posteriors. hₖ is a
+    column's histogram in validation class k, and h its histogram in the bag.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    nbins : int or sequence of int, default=8
+        The number of bins. With several, the estimate is the median of their estimates.
+    divergence : {"HD", "topsoe", "aitchison"} or callable, default="HD"
+        The divergence between two histograms. "HD" is the Hellinger distance.
+    cdf : bool, default=False
+        Whether to compare cumulative histograms.
+    search : {"optim_minimize", "linear_search", "ternary_search"}, default="optim_minimize"
+        How the divergence is minimised. The last two need two classes.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    """
 
     nbins: Any = 8
     divergence: Any = "HD"
@@ -116,7 +204,10 @@ class DMy(_OnPosteriors):
     def HDy(
         cls, classifier: Any = None, fit_classifier: bool = True, val_split: Any = 5, n_jobs: int | None = None
     ) -> Self:
-        """HDy as a setting of DMy, which bins the first class's posterior."""
+        """Return the DMy that corresponds to HDy. Unlike the class `HDy`, it bins the first class's posterior.
+
+        `classifier`, `fit_classifier`, `val_split` and `n_jobs` are as in the constructor.
+        """
         return cls(classifier, fit_classifier, val_split, _HISTORICAL_BINS, search="linear_search", n_jobs=n_jobs)
 
     def _pairs(self) -> list[Pair]:
@@ -126,7 +217,28 @@ class DMy(_OnPosteriors):
 
 @dataclass(eq=False, repr=False)
 class EDy(_OnPosteriors):
-    """The mixture of the classes' posteriors at the least energy distance from the bag's."""
+    """Energy distance matching of posteriors.
+
+    It minimises 2 p·q − pᵀMp over the prevalences p. q(k) is the mean distance between the bag's posteriors and those
+    of validation class k, and M[j, k] the mean distance between those of classes j and k.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    distance : {"manhattan", "euclidean"} or callable, default="manhattan"
+        The distance between rows. A function takes two tables and returns the matrix of distances between their rows.
+    n_jobs : int or None, default=None
+        The number of processes that fit the folds.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    """
 
     distance: Any = "manhattan"
     n_jobs: int | None = None
@@ -137,7 +249,30 @@ class EDy(_OnPosteriors):
 
 @dataclass(eq=False, repr=False)
 class KDEyHD(Composed, SoftQuantifier):
-    """Matches kernel densities of the posteriors by a Monte Carlo estimate of their Hellinger distance."""
+    """Kernel density matching by the Hellinger distance (Moreo, González and del Coz 2025).
+
+    It minimises a Monte Carlo estimate of ∫ (√(Σₖ p(k) fₖ) − √f)² over the prevalences p. fₖ and f are kernel densities
+    of the posteriors in validation class k and in the bag.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    divergence : {"HD"}, default="HD"
+        The Hellinger distance is the only choice.
+    bandwidth : float or {"scott", "silverman"}, default=0.1
+        The bandwidth of the Gaussian kernel, or the rule that sets it.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the Monte Carlo points, and the split when `val_split` is a fraction.
+    montecarlo_trials : int, default=10000
+        The number of Monte Carlo points.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    """
 
     classifier: Any = None
     fit_classifier: bool = True
@@ -156,7 +291,26 @@ class KDEyHD(Composed, SoftQuantifier):
 
 @dataclass(eq=False, repr=False)
 class KDEyCS(_OnPosteriors):
-    """Matches kernel densities of the posteriors by their Cauchy-Schwarz divergence."""
+    """Kernel density matching by the Cauchy-Schwarz divergence (Moreo, González and del Coz 2025).
+
+    It minimises −log(∫ g f / √(∫ g² ∫ f²)) over the prevalences p, where g = Σₖ p(k) fₖ. fₖ and f are kernel densities
+    of the posteriors in validation class k and in the bag.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    bandwidth : float, default=0.1
+        The bandwidth of the Gaussian kernel.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    """
 
     bandwidth: float = 0.1
 
@@ -170,7 +324,24 @@ class _OnFeatures(Composed, FeatureQuantifier):
 
 @dataclass(eq=False, repr=False)
 class DMx(_OnFeatures):
-    """Matches a histogram of each feature, over its range in training. It needs no classifier."""
+    """Distribution matching on histograms of the features, without a classifier.
+
+    It minimises divergence(Σₖ p(k) hₖ, h) over the prevalences p, averaged over the features. hₖ is a feature's
+    histogram in training class k, and h its histogram in the bag. The bins span the feature's range in training.
+
+    Parameters
+    ----------
+    nbins : int or sequence of int, default=8
+        The number of bins. With several, the estimate is the median of their estimates.
+    divergence : {"HD", "topsoe", "aitchison"} or callable, default="HD"
+        The divergence between two histograms. "HD" is the Hellinger distance.
+    cdf : bool, default=False
+        Whether to compare cumulative histograms.
+    search : {"optim_minimize", "linear_search", "ternary_search"}, default="optim_minimize"
+        How the divergence is minimised. The last two need two classes.
+    n_jobs : int or None, default=None
+        Accepted for compatibility with QuaPy, and unused.
+    """
 
     nbins: Any = 8
     divergence: Any = "HD"
@@ -180,7 +351,7 @@ class DMx(_OnFeatures):
 
     @classmethod
     def HDx(cls, n_jobs: int | None = None) -> Self:
-        """For two classes, the median over 10, 20, ..., 110 bins of the best of 100 shares."""
+        """Return HDx, for two classes: a linear search with 10, 20, ..., 110 bins. `n_jobs` is unused."""
         return cls(_HISTORICAL_BINS, search="linear_search", n_jobs=n_jobs)
 
     def _pairs(self) -> list[Pair]:
@@ -190,7 +361,18 @@ class DMx(_OnFeatures):
 
 @dataclass(eq=False, repr=False)
 class EDx(_OnFeatures):
-    """The mixture of the classes' rows at the least energy distance from the bag's. It needs no classifier."""
+    """Energy distance matching of features, without a classifier.
+
+    It minimises 2 p·q − pᵀMp over the prevalences p. q(k) is the mean distance between the bag's rows and those of
+    training class k, and M[j, k] the mean distance between those of classes j and k.
+
+    Parameters
+    ----------
+    distance : {"manhattan", "euclidean"} or callable, default="manhattan"
+        The distance between rows. A function takes two tables and returns the matrix of distances between their rows.
+    n_jobs : int or None, default=None
+        Accepted for compatibility with QuaPy, and unused.
+    """
 
     distance: Any = "manhattan"
     n_jobs: int | None = None

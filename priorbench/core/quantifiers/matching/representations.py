@@ -1,4 +1,4 @@
-"""Representations: features of each row, whose mean over a bag is a mixture of their means over the classes."""
+"""Representations: maps from a row to features. A bag's mean features are a mixture of the classes' mean features."""
 
 import copy
 from collections.abc import Callable
@@ -18,21 +18,24 @@ from priorbench.errors import InputError
 
 
 class Representation:
-    """The rows as they are. Subclasses override `transform`, and `means` if its result is no table of features."""
+    """Base class of representations, and the identity map.
+
+    Subclasses override `transform`. They also override `means` if `transform` does not return a table of features.
+    """
 
     # What the features are, if each stands for a class: a row's mean distance or similarity to that class's rows.
     pairing: Literal["distance", "similarity"] | None = None
     n_histograms = 1  # a divergence is averaged over this many equal parts of the features
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
-        """`labels` count from 0, and every class has a row."""
+        """Learn from the rows `points` and their `labels`, which are class numbers from 0. Every class has a row."""
 
     def transform(self, points: np.ndarray) -> Any:
-        """The work that is done once for a pool."""
+        """Return the features of the rows `points`. This is called once for a pool."""
         return as_input(points, np.float64)
 
     def means(self, rows: Any, bags: np.ndarray) -> np.ndarray:
-        """Each checked bag's mean features, from the result of `transform`."""
+        """Return the mean features of each of the checked `bags`. `rows` is the result of `transform`."""
         sums = np.zeros((len(bags), rows.shape[1]))
 
         def add(start: int, stop: int) -> None:
@@ -45,6 +48,7 @@ class Representation:
         return sums / bags.shape[1]
 
     def class_means(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Return the mean features of each class, given the rows `points` and their `labels`."""
         rows = self.transform(points)
         members = (np.flatnonzero(labels == k)[None] for k in range(labels.max() + 1))
         return np.vstack([self.means(rows, as_input(bag, np.uint64)) for bag in members])
@@ -93,7 +97,7 @@ class TopClass(Representation):
 
 
 def cell_counts(cells: np.ndarray, bags: np.ndarray, n_cells: int) -> np.ndarray:
-    """How often each bag's rows list each cell. `cells` (rows, channels) are a kernel's input, and below `n_cells`."""
+    """Count how often each cell occurs in each bag. `cells` (rows, channels) come from `as_input`, all < `n_cells`."""
     counts = np.zeros((len(bags), n_cells), np.int64)
 
     def count(start: int, stop: int) -> None:
@@ -105,9 +109,21 @@ def cell_counts(cells: np.ndarray, bags: np.ndarray, n_cells: int) -> np.ndarray
 
 @dataclass
 class Histograms(Representation):
-    """A histogram of each of `columns`, in `n_bins` equal bins over `limits`, or over the fitted rows' range if None.
+    """Represents a bag by a histogram of each column.
 
-    Values outside are left out, as by `numpy.histogram`. Only if all of a bag's are do they count in the end bins.
+    Values outside the limits are left out, as in `numpy.histogram`. If all of a bag's values are outside, they count in
+    the end bins.
+
+    Parameters
+    ----------
+    n_bins : int, default=8
+        The number of bins, which have equal widths.
+    cumulative : bool, default=False
+        Whether the histograms are cumulative.
+    limits : (float, float) or None, default=(0.0, 1.0)
+        The range of the bins. None means each column's range in the fitted rows.
+    columns : tuple of int or None, default=None
+        The columns to bin. None means all.
     """
 
     n_bins: int = 8
@@ -124,12 +140,16 @@ class Histograms(Representation):
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
         self._columns = list(range(points.shape[1]) if self.columns is None else self.columns)
         self.n_histograms = len(self._columns)
-        self._edges = [
-            self._bin_edges(*(self.limits or (points[:, j].min(), points[:, j].max()))) for j in self._columns
-        ]
+        self._edges = []
+        for column in self._columns:
+            low, high = self.limits or (points[:, column].min(), points[:, column].max())
+            self._edges.append(self._bin_edges(low, high))
 
     def _bin_edges(self, low: float, high: float) -> np.ndarray:
-        edges = np.linspace(*((low, high) if low < high else (low - 0.5, high + 0.5)), self.n_bins + 1)
+        if not low < high:
+            low = low - 0.5
+            high = high + 0.5
+        edges = np.linspace(low, high, self.n_bins + 1)
         edges[-1] = np.nextafter(edges[-1], np.inf)  # the last bin holds its upper edge
         return edges
 
@@ -154,7 +174,13 @@ class Histograms(Representation):
 
 @dataclass
 class Distances(Representation):
-    """A row's mean distance to the rows of each class. A function gives the matrix between two tables' rows."""
+    """Represents a row by its mean distance to the fitted rows of each class.
+
+    Parameters
+    ----------
+    distance : {"manhattan", "euclidean"} or callable, default="manhattan"
+        The distance between rows. A function takes two tables and returns the matrix of distances between their rows.
+    """
 
     distance: str | Callable[[np.ndarray, np.ndarray], np.ndarray] = "manhattan"
     pairing = "distance"
@@ -165,7 +191,7 @@ class Distances(Representation):
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
         self._sizes = np.bincount(labels)
-        # The fast forms of both named distances cancel digits far from the origin.
+        # The fast formulas for both named distances lose precision far from the origin, so the rows are centred.
         self._origin = 0.0 if callable(self.distance) else np.median(points, axis=0)
         if self.distance == "manhattan":
             columns = np.ascontiguousarray((points - self._origin).T)
@@ -176,11 +202,13 @@ class Distances(Representation):
             self._centres = points[labels.argsort(kind="stable")] - self._origin
 
     def transform(self, points: np.ndarray) -> np.ndarray:
-        points, sums = points - self._origin, np.zeros((len(points), len(self._sizes)))
+        points = points - self._origin
+        sums = np.zeros((len(points), len(self._sizes)))
         if self.distance == "manhattan":
-            for values, *line in zip(np.ascontiguousarray(points.T), self._centres, self._labels, strict=True):
-                centres = as_input(line[0], np.float64)
-                labels = as_input(line[1], np.uint32)
+            columns = np.ascontiguousarray(points.T)
+            for values, sorted_centres, sorted_labels in zip(columns, self._centres, self._labels, strict=True):
+                centres = as_input(sorted_centres, np.float64)
+                labels = as_input(sorted_labels, np.uint32)
                 add_gaps(values, values.argsort(), centres, labels, len(self._sizes), sums)
         else:
             measure = self.distance if callable(self.distance) else euclidean_distances
