@@ -1,4 +1,6 @@
-from .api import run as run
+from .api.results import Results as Results
+from .api.results import load_results as load_results
+from .api.run import run as run
 from .core.adaptive import AdaptiveARDClassifier as AdaptiveARDClassifier
 from .core.ard import ARDClassifier as ARDClassifier
 from .core.auto import AutoQuantifier as AutoQuantifier
@@ -37,7 +39,5 @@ from .core.quantifiers import X as X
 from .core.stack import StackedClassifier as StackedClassifier
 from .estimation.model import ShareEstimator as ShareEstimator
 from .estimation.model import estimate as estimate
-from .results import Results as Results
-from .results import load_results as load_results
 
 __version__: str

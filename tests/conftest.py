@@ -40,3 +40,14 @@ def data_dir():
     if not _DATA_DIR:
         pytest.skip("needs the real datasets: set PRIORBENCH_DATA to their folder")
     return Path(_DATA_DIR).resolve()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a suite file with this text, always into the same folder."""
+    from tests.harness import run_suite, write_suite
+
+    def run_text(text, **options):
+        return run_suite(write_suite(tmp_path, text), **{"out": tmp_path / "out"} | options)
+
+    return run_text

@@ -9,20 +9,20 @@ import pytest
 
 import priorbench
 from priorbench.errors import IncompleteRunWarning
-from priorbench.reports.chapters import Chapter
-from priorbench.suites.execution import launching, local, scheduling
-from priorbench.suites.execution.workbench import Workbench
+from priorbench.reports.pages.chapter import Chapter
+from priorbench.suites.execution import launching, scheduling
+from priorbench.suites.execution.task_runner import TaskRunner
 from priorbench.suites.inputs import Watch
 
 COMMAND = [sys.executable, "-m", "priorbench"]
 
 
-def _run_here(batches, jobs, launcher, timeout, shelf):
+def _run_here(batches, jobs, launcher, timeout, cache_folder):
     watch = Watch()
     for batch in batches:
-        bench = Workbench(batch, watch, shelf)
+        runner = TaskRunner(batch, watch, cache_folder)
         for task in batch.tasks:
-            yield bench.run(task, threads=1)
+            yield runner.run(task, threads=1)
 
 
 @contextlib.contextmanager
@@ -32,7 +32,6 @@ def shortcuts(*, workers=False, figures=False):
         if not workers:
             patch.setattr(scheduling, "run_locally", _run_here)
             patch.setattr(launching, "Template", launching.Launcher)
-            patch.setattr(local, "call_all", lambda calls, **resources: [call() for call in calls])
             patch.setattr(sys, "path", list(sys.path))
         if not figures:
             patch.setattr(Chapter, "plot", lambda *args, **options: None)

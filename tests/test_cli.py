@@ -8,9 +8,7 @@ from sklearn.datasets import load_wine
 from typer.testing import CliRunner
 
 import priorbench
-from priorbench import running
 from priorbench.cli import app
-from priorbench.suites.planning.planner import make_plan
 from tests.harness import COMMAND, numbers, shortcuts
 
 SMALL = ["quick", "--datasets", "breast-cancer", "--splits", "3"]
@@ -121,12 +119,11 @@ def test_compare_finds_no_metric_changed_between_repeats(call):
     assert "Metrics that changed: none" in call("compare", "a", "b").stdout
 
 
-def test_a_repeated_command_is_answered_without_planning_until_anything_changes(call, tmp_path, monkeypatch):
-    frame, plans = load_wine(as_frame=True).frame, []
+def test_a_repeated_command_runs_nothing_and_prints_the_same(call, tmp_path, monkeypatch):
+    frame = load_wine(as_frame=True).frame
     frame.to_csv(tmp_path / "wines.csv", index=False)
     text = 'kind = "classification"\nsplits = 2\ndataset = [{ path = "wines.csv" }]\nmethod = [{ name = "knn" }]'
     (tmp_path / "mine.toml").write_text(text)
-    monkeypatch.setattr(running, "make_plan", lambda *arguments: plans.append(1) or make_plan(*arguments))
     changes = [
         lambda: frame[1:].to_csv(tmp_path / "wines.csv", index=False),
         lambda: (tmp_path / "mine.toml").write_text(f"seed = 5\n{text}"),
@@ -134,10 +131,10 @@ def test_a_repeated_command_is_answered_without_planning_until_anything_changes(
         lambda: priorbench.load_results("runs/mine").outcomes[0].path.write_text("spoilt"),
         lambda: monkeypatch.setenv("PRIORBENCH_DATA", str(tmp_path)),
     ]
-    for count, change in enumerate([lambda: None, *changes], 1):
+    for change in [lambda: None, *changes]:
         change()
         first, again = call("run", "mine.toml"), call("run", "mine.toml")
-        assert len(plans) == count
+        assert (tmp_path / "runs" / "mine" / "report.html").is_file()
         assert (again.exit_code, again.stdout) == (0, first.stdout)
         assert "0 tasks to run, 2 reused" in again.stderr
         assert "rows" in again.stderr

@@ -1,15 +1,16 @@
-"""Follows the recipes of docs/architecture.md: each runs in a copy of the module that it names."""
+"""Follows the recipes of docs/architecture.md: each runs in the module that it names, and is undone after."""
 
 import re
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
-from priorbench import ACC, EMQ, UPP, PrecomputedPosteriors
+from priorbench import ACC, EMQ, UPP, PrecomputedPosteriors, load_results
 from priorbench.datasets import read_file
-from priorbench.suites.planning import planner
 from tests.core.quantifiers.quantifier_twins import generated
 from tests.harness import run_suite, values, write_suite
 
@@ -19,20 +20,17 @@ SUITE = 'kind = "quantification"\nsplits = 1\ndataset = [{ name = "wine" }]\n'
 
 
 @pytest.fixture
-def follow(monkeypatch):
-    def run_recipe(module, table=None):
-        names = vars(import_module(f"priorbench.{module.replace('/', '.')}"))
-        before = dict(names.get(table, {}))
-        exec(RECIPES[module], scope := dict(names))
-        if table:
-            undo.append((names[table], before))
-        return scope
+def follow():
+    with ExitStack() as undo:
 
-    undo = []
-    yield run_recipe
-    for table, before in undo:
-        table.clear()
-        table.update(before)
+        def run_recipe(module, table=None):
+            names = vars(import_module(f"priorbench.{module.replace('/', '.')}"))
+            undo.enter_context(patch.dict(names))
+            if table:
+                undo.enter_context(patch.dict(names[table]))
+            exec(RECIPES[module], names)
+
+        yield run_recipe
 
 
 def run(tmp_path, methods, protocol='name = "upp", n_bags = 20'):
@@ -41,25 +39,33 @@ def run(tmp_path, methods, protocol='name = "upp", n_bags = 20'):
 
 
 def test_a_metric(follow, tmp_path):
-    follow("measures", "MEASURES")
+    follow("results/measures", "MEASURES")
     results = run(tmp_path, '{ name = "cc" }')
     true, estimated = results.outcomes[0].prevalences("upp")
     assert values(results, "worst_class") == pytest.approx(abs(true - estimated).max(axis=1).mean())
     assert "### Largest error of a class" in (results.path / "report.md").read_text()
 
 
+def test_a_stored_run_takes_a_new_metric(follow, tmp_path):
+    path = run(tmp_path, '{ name = "cc" }').path
+    follow("results/measures", "MEASURES")
+    results = load_results(path)
+    true, estimated = results.outcomes[0].prevalences("upp")
+    assert results.table("worst_class").cells[0][1].value == pytest.approx(abs(true - estimated).max(axis=1).mean())
+
+
 def test_a_protocol(follow, tmp_path):
     follow("suites/experiments/bags", "PROTOCOLS")
     results = run(tmp_path, '{ name = "cc" }', 'name = "slices", bag_size = 10')
     assert results.outcomes[0].prevalences("slices")[0].shape == (5, 3)
-    assert results.outcomes[0].record.factors == {"slices": {"bag_size": 10}}
+    assert results.outcomes[0].record.factors == {"slices": {"bag_size": 10, "classifier": "logreg"}}
     assert "slices" in (results.path / "report.md").read_text()
 
 
-def test_a_splitter(follow, tmp_path, monkeypatch):
-    splitter = follow("suites/experiments/splitters")["EveryThirdRow"]
-    monkeypatch.setattr(planner, "splitter_for", lambda source, spec: splitter(spec.folds))
-    results = run_suite("classifiers", datasets="wine", methods="logreg", out=tmp_path)
+def test_a_splitter(follow, tmp_path):
+    follow("suites/experiments/splitters", "SPLITTERS")
+    text = 'kind = "classification"\nsplitter = "thirds"\ndataset = [{ name = "wine" }]\nmethod = [{ name = "logreg" }]'
+    results = run_suite(write_suite(tmp_path, text), out=tmp_path / "out")
     [outcome] = results.outcomes
     assert outcome.arrays()["test_rows"].tolist() == list(range(0, 178, 3))
 
@@ -72,9 +78,8 @@ def test_a_format(follow, tmp_path):
     assert read_file(tmp_path / "data.arrow").X.tolist() == [[0.5], [1.5]]
 
 
-def test_a_quantifier(follow, tmp_path, monkeypatch):
-    counting = import_module("priorbench.core.quantifiers.counting")
-    monkeypatch.setattr(counting, "SquaredPCC", follow("core/quantifiers/counting")["SquaredPCC"], raising=False)
+def test_a_quantifier(follow, tmp_path):
+    follow("core/quantifiers/counting")
     follow("suites/spec/catalogue", "QUANTIFIERS")
     results = run(tmp_path, '{ name = "squared", intervals = true }, { name = "pcc" }')
     assert values(results, "mae", method="squared") < values(results, "mae", method="pcc")

@@ -1,68 +1,65 @@
-"""A quantifier of the catalogue, fitted on an experiment's training rows as a suite would fit it."""
+"""The quantifiers that `estimate` takes, built as a suite would build them."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from priorbench.datasets import take_rows
 from priorbench.errors import InputError
-from priorbench.suites.experiments import adapter
-from priorbench.suites.experiments.experiment import Experiment
+from priorbench.results.factors import CLASSIFIER
+from priorbench.suites.experiments import adapter, checks
+from priorbench.suites.experiments.bags import Bags
+from priorbench.suites.experiments.checks import CostlyChecks
+from priorbench.suites.experiments.evaluate import Check, FittedMethod, evaluate
 from priorbench.suites.experiments.quantification import QuantifierRecipe
-from priorbench.suites.experiments.tuning import configured, fit_correction
-from priorbench.suites.planning.methods import variants
-from priorbench.suites.planning.quantification import Quantification
-from priorbench.suites.spec.catalogue import QUANTIFIERS
-from priorbench.suites.spec.files import SuiteFile
-from priorbench.suites.spec.schema import MethodSpec, SuiteSpec
+from priorbench.suites.experiments.split import Pool
+from priorbench.suites.planning.quantifiers import adopted, listed, spec_of
+from priorbench.suites.spec.schema import QuantifierDefaults
 from priorbench.suites.spec.tuning_keys import TuningSpec
 
 TRIAL_BAGS = TuningSpec(bag_size=500, n_bags=50)  # for each half of the labelled rows
 
 
 @dataclass(frozen=True)
-class Method:
+class NamedRecipe:
+    """An unfitted quantifier, with what the report calls it."""
+
     name: str
+    description: str
+    classifier: str  # empty if it has none
     recipe: QuantifierRecipe
-
-    @classmethod
-    def named(cls, name: str, classifier: str) -> "Method":
-        suite = SuiteFile(Path("estimate"), SuiteSpec.model_construct(classifier=classifier, tuning=TRIAL_BAGS))
-        [variant] = variants(MethodSpec(name=name), QUANTIFIERS, "method")
-        return cls(name, Quantification().recipe(variant, suite))
-
-    @property
-    def reads_features(self) -> bool:
-        return self.recipe.classifier is None
 
     def check(self, n_classes: int) -> None:
         if n_classes > 2 and adapter.traits_of(self.recipe.estimator).two_classes:
             raise InputError(f"{self.name} handles two classes, but the labelled data has {n_classes}. Name another.")
 
-    def fit(self, experiment: Experiment, rows: Any = slice(None), **more: Any) -> adapter.Fitted:
-        """On these of the training rows. Its pools are features if it `reads_features`, and otherwise posteriors."""
-        recipe = self.recipe
-        split = experiment.split
-        params = recipe.search.choose(recipe.estimator, recipe.classifier, experiment).params
-        quantifier, classifier = configured(recipe.estimator, recipe.classifier, params, split.seeds("quantifier"))
-        if self.reads_features:
-            X = take_rows(split.X_train, rows)
-            y = split.y_train[rows]
-            return adapter.fit_on_features(quantifier, X, y, are_posteriors=split.dataset.is_posteriors)
-        return fit_correction(quantifier, experiment.posteriors(classifier), rows, keep_validation=True, **more)[0]
 
-
-def shares_and_bounds(quantifier: Any, inputs: Any, *, with_bounds: bool) -> tuple[np.ndarray, np.ndarray]:
-    """One bag's shares and their 95% bounds, which are NaN where the quantifier has none."""
-    traits = adapter.traits_of(quantifier)
-    bag = np.arange(inputs.shape[0])[None]
-    if with_bounds and "intervals" in traits.offers:
-        prepared = quantifier.prepare(quantifier.classify(inputs))
-        shares = quantifier.aggregate_bags(prepared, bag)[0]
-        bounds = quantifier.interval_bags(prepared, bag)[0]
+def resolve(method: Any, classifier: str, *, shift_test: bool = False) -> NamedRecipe:
+    """The quantifier that a name, a grid point, an object or a function stands for."""
+    defaults = QuantifierDefaults(classifier=classifier, tuning=TRIAL_BAGS)
+    if isinstance(method, str):
+        name = method
+        candidates = listed(spec_of(method), defaults)
     else:
-        shares = quantifier.predict(inputs)
-        bounds = np.full((len(shares), 2), np.nan)
-    return adapter.checked_distributions([shares], (1, len(shares)), "prevalence vector")[0], bounds
+        name = getattr(method, "__name__", type(method).__name__).strip("<>").lower()
+        candidates = adopted(name, method, defaults)
+    if not candidates:
+        raise InputError(f"'{name}' is no quantifier. Pass a name, an instance of one, or a function of posteriors.")
+    info, recipe = candidates[0]
+    assert isinstance(recipe, QuantifierRecipe)
+    has_intervals = "intervals" in adapter.traits_of(recipe.estimator).offers
+    recipe = replace(recipe, checks=CostlyChecks(intervals=has_intervals, shift_test=shift_test))
+    return NamedRecipe(name, info.description, str(info.factors.get(CLASSIFIER, "")), recipe)
+
+
+def shares_and_bounds(
+    quantifier: Any, inputs: Any, n_classes: int, *, with_bounds: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """One unlabelled bag's shares and their 95% bounds, which are NaN where the quantifier has none."""
+    method = FittedMethod(adapter.as_fitted(quantifier), lambda pool: pool.features())
+    unknown = np.full((1, n_classes), np.nan)
+    bag = Bags(Pool("new rows", lambda: inputs), np.arange(inputs.shape[0])[None], unknown)
+    has_bounds = with_bounds and "intervals" in method.fitted.offers
+    arrays = evaluate(method, [bag], [Check(checks.intervals)] if has_bounds else []).arrays
+    bounds = arrays["bounds"][0] if has_bounds else np.full((n_classes, 2), np.nan)
+    return arrays["estimated"][0], bounds

@@ -16,17 +16,18 @@ from priorbench.datasets.columns.aside import is_missing
 from priorbench.datasets.formats.options import fold
 from priorbench.datasets.gaps import Gaps
 from priorbench.errors import IncompleteRunWarning, InputError
-from priorbench.estimation.methods import Method, shares_and_bounds
-from priorbench.estimation.outcome import WARNING, BagEstimate, Outcome
+from priorbench.estimation.methods import NamedRecipe, resolve, shares_and_bounds
+from priorbench.estimation.shares import WARNING, BagEstimate, FitSummary, ShareEstimates
 from priorbench.estimation.sources import is_path, named_sources, read_labelled
 from priorbench.estimation.trials import CANDIDATES, back_test, validate
 from priorbench.suites.experiments import adapter, grouping
 from priorbench.suites.experiments.data import Loaded
 from priorbench.suites.experiments.experiment import Experiment
-from priorbench.suites.experiments.posteriors import Classified
+from priorbench.suites.experiments.posteriors import ClassifierPosteriors, Posteriors
 from priorbench.suites.experiments.split import Setting
 from priorbench.suites.experiments.splitters import FixedSplit
 from priorbench.suites.identity import Seeds
+from priorbench.suites.spec.catalogue import QUANTIFIERS
 
 _FOLDS = 5
 _VALUES_PER_PASS = 4_000_000
@@ -43,9 +44,40 @@ class _Part(NamedTuple):
 
 
 class ShareEstimator:
-    """Fits on a labelled file, DataFrame or pair (X, y). docs/estimate.md describes the arguments.
+    """Fits once on labelled data, and estimates the class shares of any number of new files. It can be pickled.
 
-    It can be pickled. `method` is the quantifier in use, and `trial` holds the errors that it was judged by.
+    Parameters
+    ----------
+    labelled : path, DataFrame or (X, y)
+        The labelled data.
+    target : str, optional
+        The column with the labels. By default, the last.
+    by : str, optional
+        A column of the new data. Each of its values makes a bag, in place of each file.
+    method : str, quantifier or callable, optional
+        A name such as "pacc", a grid point such as "kdey-ml[bandwidth=0.2]", an unfitted quantifier, or a function of
+        posteriors. By default "auto", or the best in the back-test if there is one.
+    classifier : str, optional
+        The name of the classifier under the quantifier. By default, "stack".
+    group : str, optional
+        A column of the labelled data. Methods are back-tested on its groups.
+    time : str, optional
+        A column of the labelled data. Methods are back-tested on its later values.
+    min_class_size : int, optional
+        Drop the classes with fewer rows.
+    seed : int, default=0
+        The seed that all others derive from.
+    **reader_keys
+        Keys of the file reader, such as `text_column`.
+
+    Attributes
+    ----------
+    method : str
+        The name of the quantifier in use.
+    trial : Trial
+        The errors that it was judged by; `trial.mae(method)` is the error to expect.
+    classes : tuple of str
+        The names of the classes.
     """
 
     def __init__(
@@ -54,7 +86,7 @@ class ShareEstimator:
         *,
         target: str | None = None,
         by: str | None = None,
-        method: str | None = None,
+        method: Any = None,
         classifier: str | None = None,
         group: str | None = None,
         time: str | None = None,
@@ -64,88 +96,118 @@ class ShareEstimator:
     ) -> None:
         self.by = by
         self.is_back_tested = bool(group or time)
-        self.is_chosen = bool(group or time) and not method
-        names = dict.fromkeys([method or "auto", *CANDIDATES * self.is_back_tested])
-        methods = {name: Method.named(name, classifier or "stack") for name in names}
+        self.is_chosen = self.is_back_tested and method is None
+        first = resolve("auto" if method is None else method, classifier or "stack")
+        rivals = [resolve(name, classifier or "stack") for name in CANDIDATES if self.is_back_tested]
+        methods = {first.name: first} | {rival.name: rival for rival in rivals if rival.name != first.name}
+        self._descriptions = {name: one.description for name, one in methods.items()}
         dataset = read_labelled(labelled, target, by, [name for name in (group, time) if name], reader_keys)
         dataset = drop_rare_classes(dataset, min_class_size) if min_class_size else dataset
         _check(dataset, classifier, time)
-        methods[method or "auto"].check(len(dataset.classes))
+        first.check(len(dataset.classes))
         self.classes = dataset.classes
         self.schema = dataset.schema
         self.description = dataset.describe()
-        self.classifier = None if dataset.is_posteriors else classifier or "stack"
+        self.classifier = None if dataset.is_posteriors else first.classifier or classifier or "stack"
         self._path = Path(labelled).expanduser().resolve() if is_path(labelled) else None
         self._gaps = Gaps(dataset)
         experiment = Experiment(Loaded(dataset.name, dataset), Setting(Seeds(seed), FixedSplit(_FOLDS, group=group)))
         self.warnings: list[str] = []
         try:
             with classes_named(self.classes), _collecting(self.warnings):
-                self._fit(experiment, methods, method, time)
+                self._fit(experiment, methods, classifier or "stack", time)
         except (ValueError, adapter.NotApplicable) as error:
             raise InputError(f"{dataset.name}: {str(error).rstrip('.')}.") from error
 
-    def _fit(self, experiment: Experiment, methods: dict[str, Method], named: str | None, time: str | None) -> None:
+    def _fit(self, experiment: Experiment, methods: dict[str, NamedRecipe], classifier: str, time: str | None) -> None:
         split = experiment.split
-        classifier = Method.named("pcc", self.classifier or "logreg").recipe.classifier
+        first = next(iter(methods.values()))
         if self.is_back_tested:
-            self.trial = back_test(list(methods.values()), experiment, classifier, time)
+            self.trial = back_test(list(methods.values()), experiment, time)
         else:
-            self.trial = validate(methods[named or "auto"], experiment, classifier)
-        self.method = named or self.trial.best
-        self._quantifier = methods[self.method].fit(experiment).quantifier
-        self._reads_features = methods[self.method].reads_features
+            self.trial = validate(first, experiment)
+        chosen = methods[self.trial.best] if self.is_chosen else first
+        fit = chosen.recipe.fit(experiment)
+        self.method = chosen.name
+        self._quantifier = fit.method.fitted.quantifier
+        self._reads_features = fit.posteriors is None
         # The shift test compares the folds' posteriors with the final fit's. An ensemble's differ without any shift.
-        tester = Method.named("pcc", "logreg")
-        self._tester = tester.fit(experiment, features=split.X_train if self.classifier else None).quantifier
-        self._model, self._testers_model = (
-            shared.model() if isinstance(shared, Classified) else None
-            for shared in map(experiment.posteriors, (classifier, tester.recipe.classifier))
-        )
+        tester = resolve("pcc", "logreg", shift_test=True).recipe.fit(experiment)
+        self._tester = tester.method.fitted.quantifier
+        self._testers_model = _classifier_of(tester.posteriors)
+        self._model = _classifier_of(fit.posteriors or resolve("pcc", classifier).recipe.fit(experiment).posteriors)
         self._preprocessor = split.preprocessor
         stored = split.X_train.nnz / len(split.y_train) if sparse.issparse(split.X_train) else split.X_train.shape[1]
         self._rows_per_pass = 1 + int(_VALUES_PER_PASS / (stored + 1))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_descriptions" not in state:  # its release took the catalogue's methods alone
+            self._descriptions = {name: QUANTIFIERS[name].description for name in self.trial.errors}
+
+    @property
+    def summary(self) -> FitSummary:
+        """What the report says of the fit."""
+        remarks = [*self.description.splitlines(), *self.warnings]
+        return FitSummary(
+            self.method, self.classifier, self._descriptions, self.trial, self.is_back_tested, self.is_chosen, remarks
+        )
+
     def estimate(self, new: Any, *, by: str | None = None, out: str | Path | None = None) -> pd.DataFrame:
-        """A row for each bag and class. Files that cannot be read, and bags that cannot be trusted, give warnings."""
-        outcome = self.apply(new, by=by)
+        """Estimate the class shares of new data. Unreadable files, and bags that cannot be trusted, give warnings.
+
+        Parameters
+        ----------
+        new : path, DataFrame, array, list or dict
+            Files, folders of files or tables. Each is one bag, unless `by` is given.
+        by : str, optional
+            A column whose values each make a bag.
+        out : path, optional
+            A folder for estimates.csv and report.html.
+
+        Returns
+        -------
+        DataFrame
+            A row for each bag and class.
+        """
+        estimates = self.apply(new, by=by)
         if out is not None:
             from priorbench.estimation.report import write
 
-            write(self, outcome, Path(out), "priorbench.estimate(...), from Python")
-        for message in outcome.failures.values():
+            write(self.summary, estimates, Path(out), "priorbench.estimate(...), from Python")
+        for message in estimates.failures.values():
             warnings.warn(message, IncompleteRunWarning, stacklevel=2)
-        for name, note in outcome.notes:
+        for name, note in estimates.notes:
             warnings.warn(f"{name}: {note}", stacklevel=2)
-        shifted = [bag.name for bag in outcome.bags if bag.is_shifted]
+        shifted = [bag.name for bag in estimates.bags if bag.is_shifted]
         if shifted:
             warnings.warn(f"in {quoted(shifted)}, {WARNING}", stacklevel=2)
-        return outcome.frame()
+        return estimates.frame()
 
-    def apply(self, new: Any, *, by: str | None = None) -> Outcome:
+    def apply(self, new: Any, *, by: str | None = None) -> ShareEstimates:
         """As `estimate`, without writing or warning. A value of `by` makes one bag, whichever files it is in."""
         by = by or self.by
-        outcome = Outcome(self.classes)
+        estimates = ShareEstimates(self.classes)
         pending: dict[str, list[_Part]] = {}
         order: dict[str, Any] = {}
         spellings: dict[str, str] = {}
         for name, source in named_sources(new, self._path).items():
-            with _surviving(name, outcome) as notes:
+            with _surviving(name, estimates) as notes:
                 X, values = self._read(source, by, notes)
                 posteriors = self._classify(X)
                 if values is None:
-                    outcome.bags.append(self._bag(name, [_Part(X, np.arange(len(posteriors)), posteriors)]))
+                    estimates.bags.append(self._bag(name, [_Part(X, np.arange(len(posteriors)), posteriors)]))
                     continue
                 for written, place, rows in _divided(values):
                     bag = spellings.setdefault(fold(written), written)
                     pending.setdefault(bag, []).append(_Part(X, rows, posteriors[rows]))
                     order[bag] = bag == _NO_VALUE, values.dtype.kind, place
         for name in sorted(pending, key=order.__getitem__):
-            with _surviving(name, outcome):
-                outcome.bags.append(self._bag(name, pending.pop(name)))
-        if not outcome.bags:
-            raise InputError("\n".join(outcome.failures.values()) or "there is no new data. Name a file or a folder.")
-        return outcome
+            with _surviving(name, estimates):
+                estimates.bags.append(self._bag(name, pending.pop(name)))
+        if not estimates.bags:
+            raise InputError("\n".join(estimates.failures.values()) or "there is no new data. Name a file or a folder.")
+        return estimates
 
     def _read(self, source: Any, by: str | None, notes: list[str]) -> tuple[Any, np.ndarray | None]:
         read = read_like if is_path(source) else memory_like
@@ -170,7 +232,9 @@ class ShareEstimator:
         posteriors = np.vstack([part.posteriors for part in parts])
         inputs = _stacked([self._features(X, rows) for X, rows, _ in parts]) if self._reads_features else posteriors
         with classes_named(self.classes):
-            shares, bounds = shares_and_bounds(self._quantifier, inputs, with_bounds=not self.is_back_tested)
+            shares, bounds = shares_and_bounds(
+                self._quantifier, inputs, len(self.classes), with_bounds=not self.is_back_tested
+            )
         if self.is_back_tested:
             bounds = self.trial.bounds(self.method, shares, len(posteriors))
         shift_p = self._shift_p(parts, min(1.0, _MOST_TESTED_ROWS / len(posteriors)))
@@ -187,6 +251,10 @@ class ShareEstimator:
             posteriors = self._testers_model.predict_proba(features)
         bags = np.arange(len(posteriors))[None]
         return float(self._tester.shift_test_bags(posteriors, bags, features=features).pvalue[0])
+
+
+def _classifier_of(posteriors: Posteriors | None) -> Any:
+    return posteriors.model() if isinstance(posteriors, ClassifierPosteriors) else None
 
 
 def _check(dataset: Dataset, classifier: str | None, time: str | None) -> None:
@@ -229,18 +297,35 @@ def _collecting(messages: list[str]) -> Iterator[None]:
 
 
 @contextmanager
-def _surviving(name: str, outcome: Outcome) -> Iterator[list[str]]:
+def _surviving(name: str, estimates: ShareEstimates) -> Iterator[list[str]]:
     """One bad file does not lose the others."""
     notes: list[str] = []
     try:
         with _collecting(notes):
             yield notes
     except (ValueError, MemoryError) as error:
-        outcome.failures[name] = str(error) if name in str(error).partition(": ")[0] else f"{name}: {error}"
+        estimates.failures[name] = str(error) if name in str(error).partition(": ")[0] else f"{name}: {error}"
     else:
-        outcome.notes += [(name, note) for note in notes]
+        estimates.notes += [(name, note) for note in notes]
 
 
 def estimate(labelled: Any, new: Any, *, out: str | Path | None = None, **options: Any) -> pd.DataFrame:
-    """The class shares of each new file, with intervals. `options` are those of `ShareEstimator`."""
+    """Fit on labelled data, and estimate the class shares of each new file.
+
+    Parameters
+    ----------
+    labelled : path, DataFrame or (X, y)
+        The labelled data.
+    new : path, DataFrame, array, list or dict
+        Files, folders of files or tables. Each is one bag, unless `by` is given.
+    out : path, optional
+        A folder for estimates.csv and report.html.
+    **options
+        The keywords of `ShareEstimator`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each bag and class.
+    """
     return ShareEstimator(labelled, **options).estimate(new, out=out)

@@ -3,94 +3,90 @@
 import math
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from priorbench.common.wording import counted, quoted
-from priorbench.estimation.outcome import LEVEL, BagEstimate, Outcome
-from priorbench.reports.chapters.chapter import Chapter, Plot
-from priorbench.reports.document import Report
+from priorbench.estimation.shares import LEVEL, BagEstimate, FitSummary, ShareEstimates
+from priorbench.reports.escapes import for_csv, for_plot
+from priorbench.reports.pages.chapter import Chapter, Plot
+from priorbench.reports.pages.document import Report
+from priorbench.reports.pages.writing import as_html
 from priorbench.reports.plots.canvas import finished
 from priorbench.reports.plots.style import BLUE, GREY, VERMILION
-from priorbench.reports.table import Strong, Table
-from priorbench.reports.text import for_csv, for_plot
-from priorbench.reports.writing import as_html
-from priorbench.suites.spec.catalogue import QUANTIFIERS
-
-if TYPE_CHECKING:
-    from priorbench.estimation.model import ShareEstimator
+from priorbench.reports.tables.cells import Strong
+from priorbench.reports.tables.table import Table
 
 _MOST_PANELS = 6
 _MOST_TICKS = 24
 _MOST_BAGS_ON_THE_PAGE = 500
 
 
-def findings(model: "ShareEstimator", outcome: Outcome) -> list[str]:
-    trial = model.trial
+def findings(fit: FitSummary, estimates: ShareEstimates) -> list[str]:
+    trial = fit.trial
     said = []
-    shifted = [bag.name for bag in outcome.bags if bag.is_shifted]
+    shifted = [bag.name for bag in estimates.bags if bag.is_shifted]
     if shifted:
-        unless = ", unless the change is like those in the back-test" * model.is_back_tested
+        unless = ", unless the change is like those in the back-test" if fit.is_back_tested else ""
         said.append(
-            f"WARNING for {len(shifted):,} of {counted(len(outcome.bags), 'bag')} ({quoted(shifted, 5)}): more than "
+            f"WARNING for {len(shifted):,} of {counted(len(estimates.bags), 'bag')} ({quoted(shifted, 5)}): more than "
             f"the class shares has changed since the labelled data, so the interval does not hold{unless}. PCC's "
             "estimate stands beside it; where the two differ, label a sample of that bag. "
             f"By chance alone, {LEVEL:.0%} of bags are marked."
         )
-    if outcome.failures:
-        said.append(f"No estimate for {quoted(outcome.failures)}: see the errors.")
-    if model.is_chosen:
+    if estimates.failures:
+        said.append(f"No estimate for {quoted(estimates.failures)}: see the errors.")
+    if fit.is_chosen:
         why = f"It had the least error of {len(trial.errors)} methods in a back-test"
-        is_first = trial.mae(model.method) <= trial.mae("mlpe")
+        is_first = trial.mae(fit.method) <= trial.mae("mlpe")
         why += "." if is_first else ", but for the training shares, whose lead was within chance."
     else:
-        why = "It is the default." if model.method == "auto" and not model.is_back_tested else "You named it."
-    source = f"over the classifier {model.classifier}" if model.classifier else "on your posteriors"
-    source = "the same for every bag" if model.method == "mlpe" else source
-    said.append(f"Method: {model.method} ({QUANTIFIERS[model.method].description}), {source}. {why}")
+        why = "It is the default." if fit.method == "auto" and not fit.is_back_tested else "You named it."
+    source = f"over the classifier {fit.classifier}" if fit.classifier else "on your posteriors"
+    source = "the same for every bag" if fit.method == "mlpe" else source
+    said.append(f"Method: {fit.method} ({fit.descriptions[fit.method]}), {source}. {why}")
     said.append(
-        f"Expect a share to be off by about {trial.mae(model.method):.3f}: the mean error on {trial.description}."
+        f"Expect a share to be off by about {trial.mae(fit.method):.3f}: the mean error on {trial.description}."
     )
-    if model.is_back_tested:
+    if fit.is_back_tested:
         said.append("The 95% intervals take their width from the errors in that back-test.")
-    elif np.isnan(outcome.bags[0].bounds).any():
-        said.append(f"{model.method} has no intervals.")
+    elif np.isnan(estimates.bags[0].bounds).any():
+        said.append(f"{fit.method} has no intervals.")
     else:
         said.append("That error and the 95% intervals assume that only the class shares have changed.")
     return said
 
 
-def shares_table(outcome: Outcome, most_bags: int) -> Table:
+def shares_table(estimates: ShareEstimates, most_bags: int) -> Table:
     def cell(bag: BagEstimate, k: int) -> str:
         low, high = bag.bounds[k]
         return f"{bag.shares[k]:.3f}" + ("" if math.isnan(low) else f" ({low:.3f}–{high:.3f})")
 
     rows = []
-    classes = range(len(outcome.classes))
-    for bag in outcome.bags[:most_bags]:
+    classes = range(len(estimates.classes))
+    for bag in estimates.bags[:most_bags]:
         check = "the interval does not hold" if bag.is_shifted else "passed"
         rows.append([bag.name, check, f"{bag.rows:,}", *(cell(bag, k) for k in classes)])
         if bag.is_shifted:
             rows.append(["", "PCC says", "", *(f"{share:.3f}" for share in bag.pcc)])
-    more = len(outcome.bags) - most_bags
+    more = len(estimates.bags) - most_bags
     caption = f"estimates.csv has {counted(more, 'more bag')}." if more > 0 else ""
-    columns = ["bag", "shift test", "rows", *outcome.classes]
+    columns = ["bag", "shift test", "rows", *estimates.classes]
     return Table("shares", "Class shares, with 95% intervals", columns, rows, caption, text_columns=2)
 
 
-def back_test_table(model: "ShareEstimator") -> Table:
-    trial = model.trial
+def back_test_table(fit: FitSummary) -> Table:
+    trial = fit.trial
     rows = [
-        [(Strong if name == model.method else str)(name), QUANTIFIERS[name].description, f"{trial.mae(name):.3f}"]
+        [(Strong if name == fit.method else str)(name), fit.descriptions[name], f"{trial.mae(name):.3f}"]
         for name in sorted(trial.errors, key=trial.mae)
     ]
-    return Table("back-test", "Back-test", ["method", "", "MAE"], rows * model.is_back_tested, text_columns=2)
+    return Table("back-test", "Back-test", ["method", "", "MAE"], rows if fit.is_back_tested else [], text_columns=2)
 
 
-def _plot(outcome: Outcome, classes: list[int]) -> Figure:
-    bags = outcome.bags
+def _plot(estimates: ShareEstimates, classes: list[int]) -> Figure:
+    bags = estimates.bags
     figure = Figure(figsize=(8.5, 1.2 + 1.4 * len(classes)), layout="constrained")
     x = np.arange(len(bags))
     is_shifted = np.array([bag.is_shifted for bag in bags])
@@ -108,31 +104,33 @@ def _plot(outcome: Outcome, classes: list[int]) -> Figure:
         ticks = x[:: math.ceil(len(x) / _MOST_TICKS)]
         ax.set_xticks(ticks, [for_plot(bags[at].name, 22) for at in ticks], rotation=35, ha="right")
         ax.set(xlim=(-0.6, len(x) - 0.4), ylim=(0, None))
-        finished(ax, for_plot(outcome.classes[k]), "", "share", legend=k == classes[0])
+        finished(ax, for_plot(estimates.classes[k]), "", "share", legend=k == classes[0])
     return figure
 
 
-def write(model: "ShareEstimator", outcome: Outcome, folder: Path, command: str) -> None:
+def write(fit: FitSummary, estimates: ShareEstimates, folder: Path, command: str) -> None:
     """The figures are written first, so that no fault in drawing can lose them."""
     folder.mkdir(parents=True, exist_ok=True)
-    frame = outcome.frame()
+    frame = estimates.frame()
     frame[["bag", "class"]] = frame[["bag", "class"]].map(for_csv)
     frame.to_csv(folder / "estimates.csv", index=False, lineterminator="\n", errors="backslashreplace")
 
-    means = np.mean([bag.shares for bag in outcome.bags], axis=0)
+    means = np.mean([bag.shares for bag in estimates.bags], axis=0)
     shown = [1] if len(means) == 2 else sorted(np.argsort(-means, kind="stable")[:_MOST_PANELS].tolist())
     which = f"the {len(shown)} largest classes" if len(means) > _MOST_PANELS else "each class"
-    caption = f"The share of {repr(outcome.classes[1]) if len(means) == 2 else which} in each bag, with 95% intervals."
-    plot = Plot("shares", caption, partial(_plot, outcome, shown))
-    first = Chapter("shares", "Shares across bags", findings=findings(model, outcome), plots=[plot])
+    caption = (
+        f"The share of {repr(estimates.classes[1]) if len(means) == 2 else which} in each bag, with 95% intervals."
+    )
+    plot = Plot("shares", caption, partial(_plot, estimates, shown))
+    first = Chapter("shares", "Shares across bags", findings=findings(fit, estimates), plots=[plot])
     second = Chapter("figures", "The figures behind them")
-    second.add(shares_table(outcome, _MOST_BAGS_ON_THE_PAGE))
-    second.add(back_test_table(model))
-    second.add(Table("errors", "Errors", ["message"], [[message] for message in outcome.failures.values()]))
-    remarks = [("labelled", line.strip()) for line in (*model.description.splitlines(), *model.warnings)]
-    notes = [list(note) for note in (*outcome.notes, *remarks)]
+    second.add(shares_table(estimates, _MOST_BAGS_ON_THE_PAGE))
+    second.add(back_test_table(fit))
+    second.add(Table("errors", "Errors", ["message"], [[message] for message in estimates.failures.values()]))
+    remarks = [("labelled", line.strip()) for line in fit.remarks]
+    notes = [list(note) for note in (*estimates.notes, *remarks)]
     second.add(
-        Table("notes", "Notes on the data", ["source", "note"], notes, text_columns=2, leading=bool(outcome.notes))
+        Table("notes", "Notes on the data", ["source", "note"], notes, text_columns=2, leading=bool(estimates.notes))
     )
     page = as_html(Report("priorbench estimate", [first, second], command))
     (folder / "report.html").write_text(page, encoding="utf-8", errors="backslashreplace")

@@ -1,20 +1,22 @@
 """The error to expect: on bags drawn from the labelled rows, or on their own groups and later times."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from priorbench.common.wording import counted
-from priorbench.datasets import take_rows
+from priorbench.core.protocols import bag_prevalences
 from priorbench.errors import InputError
-from priorbench.estimation.methods import TRIAL_BAGS, Method
+from priorbench.estimation.methods import TRIAL_BAGS, NamedRecipe
 from priorbench.suites.experiments import grouping
+from priorbench.suites.experiments.bags import Bags
+from priorbench.suites.experiments.evaluate import evaluate
 from priorbench.suites.experiments.experiment import Experiment
-from priorbench.suites.experiments.rehearsals import rehearsals
+from priorbench.suites.experiments.split import Pool
 from priorbench.suites.experiments.splitters import TimeSplits
+from priorbench.suites.experiments.validation import ValidationSet, validation_sets
 
 # From the one that trusts label shift most, through the classifier's own view, to the one that ignores the bag.
 CANDIDATES = ("auto", "pacc", "cc", "pcc", "mlpe")
@@ -24,25 +26,10 @@ _FEWEST_ROWS = 50
 _FEWEST_BAGS = 3
 
 
-class _Round(NamedTuple):
-    """Methods are fitted on `rows` of the experiment's training rows, and tried on `bags` of a pool."""
-
-    experiment: Experiment
-    rows: Any
-    posteriors: np.ndarray
-    features: Any
-    labels: np.ndarray
-    bags: Sequence[np.ndarray] | np.ndarray
-
-    def errors(self, method: Method) -> np.ndarray:
-        fitted = method.fit(self.experiment, self.rows)
-        state = fitted.prepare(self.features if method.reads_features else self.posteriors)
-        true = [np.bincount(self.labels[bag], minlength=self.posteriors.shape[1]) / len(bag) for bag in self.bags]
-        return np.vstack([fitted.estimate(state, bag[None]) for bag in self.bags]) - true
-
-
 @dataclass(frozen=True)
 class Trial:
+    """The errors of some methods on bags whose shares are known."""
+
     errors: dict[str, np.ndarray]  # method -> (bags, classes)
     bag_size: int  # the median
     description: str
@@ -68,61 +55,64 @@ class Trial:
         return np.stack([shares - margin, shares + margin], axis=1).clip(0, 1)
 
 
-def validate(method: Method, experiment: Experiment, classifier: Any) -> Trial:
+def validate(method: NamedRecipe, experiment: Experiment) -> Trial:
     """On bags of all manner of shares, drawn from each half of the rows after a fit on the other."""
-    shared = experiment.posteriors(classifier)
-    rounds = []
-    for part in rehearsals(TRIAL_BAGS, experiment):
-        for pool, bags, _ in part.chunks():
-            labels = np.asarray(pool.labels)
-            rounds.append(_Round(experiment, part.rows, part.posteriors(shared, pool), pool.features(), labels, bags))
-    return _tried([method], rounds, "drawn from the labelled rows with random shares")
+    sets = validation_sets(TRIAL_BAGS, experiment)
+    return _tried([method], sets, "drawn from the labelled rows with random shares")
 
 
-def back_test(methods: Sequence[Method], experiment: Experiment, classifier: Any, time: str | None) -> Trial:
+def back_test(methods: Sequence[NamedRecipe], experiment: Experiment, time: str | None) -> Trial:
+    """On the labelled rows' later times if `time` names a column, and otherwise on their groups."""
     if time is not None:
-        rounds = list(_later_times(experiment, classifier, time))
-        return _tried(methods, rounds, f"from the later half of {time!r}, each after a fit on earlier rows")
-    rounds = list(_other_groups(experiment, classifier))
-    return _tried(methods, rounds, f"by {experiment.setting.splitter.group!r}, each after a fit on other groups")
+        sets = list(_later_times(experiment, time))
+        return _tried(methods, sets, f"from the later half of {time!r}, each after a fit on earlier rows")
+    sets = list(_other_groups(experiment))
+    return _tried(methods, sets, f"by {experiment.setting.splitter.group!r}, each after a fit on other groups")
 
 
-def _tried(methods: Sequence[Method], rounds: list[_Round], how: str) -> Trial:
-    sizes = [len(bag) for one in rounds for bag in one.bags]
+def _tried(methods: Sequence[NamedRecipe], sets: list[ValidationSet], how: str) -> Trial:
+    sizes = [len(bag) for one in sets for chunk in one.chunks() for bag in chunk.rows]
     if len(sizes) < _FEWEST_BAGS:
         raise InputError(
             f"a back-test needs {_FEWEST_BAGS} bags, but there are {len(sizes)} {how}. "
             "Name a column with more values, or none."
         )
-    errors = {method.name: np.vstack([one.errors(method) for one in rounds]) for method in methods}
+    errors = {method.name: np.vstack([_errors(method, one) for one in sets]) for method in methods}
     size = int(np.median(sizes))
-    about = "about " * (len(set(sizes)) > 1)
+    about = "about " if len(set(sizes)) > 1 else ""
     return Trial(errors, size, f"{counted(len(sizes), 'bag')} of {about}{counted(size, 'row')}, {how}")
 
 
-def _later_times(experiment: Experiment, classifier: Any, time: str) -> Iterator[_Round]:
+def _errors(method: NamedRecipe, on: ValidationSet) -> np.ndarray:
+    fit = method.recipe.fit(on.experiment, on.rows)
+    arrays = evaluate(fit.method, on.chunks()).arrays
+    return arrays["estimated"] - arrays["true"]
+
+
+def _later_times(experiment: Experiment, time: str) -> Iterator[ValidationSet]:
     setting = experiment.setting
     dataset = experiment.split.dataset
-    splitter = TimeSplits(setting.splitter.n_folds, _TESTED_SHARE, time, group=setting.splitter.group)
+    splitter = TimeSplits(setting.splitter.n_folds, _TESTED_SHARE, time=time, group=setting.splitter.group)
     splitter = splitter.fitted_to(dataset, _PERIODS, setting.seeds)
     for at in range(splitter.design(_PERIODS, setting.seeds).count):
-        period = Experiment(
-            experiment.data, replace(setting, splitter=splitter, seeds=replace(setting.seeds, split=at))
-        )
-        split = period.split
-        bags = _joined(grouping.members(dataset, time, "time", split.test_rows))
-        posteriors = period.posteriors(classifier).of(split.test_pool)
-        yield _Round(period, slice(None), posteriors, split.X_test, split.y_test, bags)
+        seeds = replace(setting.seeds, split=at)
+        period = Experiment(experiment.data, replace(setting, splitter=splitter, seeds=seeds))
+        times = grouping.members(dataset, time, "time", period.split.test_rows)
+        yield ValidationSet(period, _as_chunks(period.split.test_pool, times, period.split.n_classes))
 
 
-def _other_groups(experiment: Experiment, classifier: Any) -> Iterator[_Round]:
+def _other_groups(experiment: Experiment) -> Iterator[ValidationSet]:
     """The folds keep groups whole, so the posteriors that the final fit needs anyway serve for all of them."""
     split = experiment.split
-    posteriors = experiment.posteriors(classifier).validation()
     for kept, held in split.folds():
         groups = grouping.members(split.dataset, str(split.setting.splitter.group), "group", split.train_rows[held])
-        features = take_rows(split.X_train, held)
-        yield _Round(experiment, kept, posteriors[held], features, split.y_train[held], _joined(groups))
+        yield ValidationSet(experiment, _as_chunks(split.training_pool(held), groups, split.n_classes), kept)
+
+
+def _as_chunks(pool: Pool, groups: dict[str, np.ndarray], n_classes: int) -> Callable[[], list[Bags]]:
+    labels = np.asarray(pool.labels)
+    chunks = [Bags(pool, rows[None], bag_prevalences(labels, rows[None], n_classes)) for rows in _joined(groups)]
+    return lambda: chunks
 
 
 def _joined(groups: dict[str, np.ndarray]) -> list[np.ndarray]:

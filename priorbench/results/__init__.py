@@ -1,24 +1,25 @@
-"""Records and the run folder: what suites write and reports read."""
+"""What suites write and reports read: records, the manifest, the measures and the long table."""
 
-from priorbench.results.folder import RunFolder, write_atomically
-from priorbench.results.manifest import DatasetInfo, Manifest, MethodInfo, Point, Section, SplitDesign, TaskEntry
+from priorbench.results.factors import DatasetInfo, Level, MethodInfo, ProtocolInfo, SplitDesign
+from priorbench.results.folder import RunFolder
+from priorbench.results.manifest import Case, Manifest, Section, TaskEntry
 from priorbench.results.record import FORMAT_VERSION, Record, Status
-from priorbench.results.view import Outcome, Results, load_results
+from priorbench.results.run import Outcome, Run
 
 __all__ = [
     "FORMAT_VERSION",
+    "Case",
     "DatasetInfo",
+    "Level",
     "Manifest",
     "MethodInfo",
     "Outcome",
-    "Point",
+    "ProtocolInfo",
     "Record",
-    "Results",
+    "Run",
     "RunFolder",
     "Section",
     "SplitDesign",
     "Status",
     "TaskEntry",
-    "load_results",
-    "write_atomically",
 ]

@@ -1,68 +1,26 @@
 """The run folder: who may write it, and how files land in it."""
 
+import hashlib
 import json
 import os
-import shutil
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from priorbench.common.atomic import PARTIAL_SUFFIX, replace_together, write_atomically
 from priorbench.errors import InputError
 from priorbench.results.manifest import Manifest
 from priorbench.results.migration import upgrade
-from priorbench.results.record import require_known_format
+from priorbench.results.record import DamagedRecord, Record, read_record, require_known_format
 
 CACHE_FOLDER = "priorbench-cache"
-_PARTIAL_SUFFIX = ".priorbench-partial"
 _OUR_NAMES = ("manifest.json", "results.csv", "report.md", "report.html", "records", "tables", "figures", "submissions")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """After any fault, `path` holds either its old content or all of the new."""
-    _replace_together({path: content})
-
-
-def _replace_together(files: Mapping[Path, bytes | None]) -> None:
-    """Nothing is replaced before all is on disk, and from then on even Ctrl-C lets it finish. None removes a file."""
-    staged: dict[Path, Path] = {}
-    try:
-        for path, content in files.items():
-            if content is not None:
-                staged[path] = path.with_name(f".{uuid.uuid4().hex}{_PARTIAL_SUFFIX}")
-                _stage(path, staged[path], content)
-        try:
-            _swap(files, staged)
-        except KeyboardInterrupt:
-            _swap(files, staged)
-            raise
-    finally:
-        for partial in staged.values():
-            if partial.exists():
-                partial.unlink()
-
-
-def _stage(path: Path, partial: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, partial)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-
-
-def _swap(paths: Iterable[Path], staged: Mapping[Path, Path]) -> None:
-    for path in paths:
-        if path not in staged:
-            path.unlink(missing_ok=True)
-        elif staged[path].exists():
-            staged[path].replace(path)
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _encoded(manifest: Manifest) -> bytes:
@@ -70,15 +28,22 @@ def _encoded(manifest: Manifest) -> bytes:
 
 
 class RunFolder:
+    """The files of one run: its manifest, its records, and the outputs that are made from those."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
         self._manifest_path = self.path / "manifest.json"
         self.previous_path = self.path / "records" / "previous-manifest.json"
-        self.cache_path = self.path / CACHE_FOLDER
-        self.posteriors_path = self.cache_path / "posteriors"
+        self.posteriors_path = self.path / CACHE_FOLDER / "posteriors"
 
     def record_path(self, key: str) -> Path:
         return self.path / "records" / f"{key}.npz"
+
+    def _record(self, key: str) -> Record | None:
+        try:
+            return read_record(self.record_path(key))
+        except (DamagedRecord, FileNotFoundError):
+            return None
 
     def read_previous_manifest(self) -> Manifest:
         if not self.previous_path.is_file():
@@ -97,7 +62,7 @@ class RunFolder:
             document = json.loads(path.read_bytes())
             if document["generator"] == "priorbench":
                 require_known_format(document, path)
-            return Manifest.model_validate(upgrade(document))
+            return Manifest.model_validate(upgrade(document, self._record))
         except InputError:
             raise
         except (ValueError, LookupError, TypeError) as error:
@@ -126,7 +91,7 @@ class RunFolder:
 
     @contextmanager
     def locked(self, notify: Callable[[str], None]) -> Iterator[None]:
-        """Sole right to write. The operating system frees the lock when its holder dies."""
+        """Hold the sole right to write. The operating system frees the lock when its holder dies."""
         self.require_ours()
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / ".priorbench-lock")
@@ -136,32 +101,37 @@ class RunFolder:
             notify(f"Another run is writing to {self.path}; waiting for it to finish.")
             lock.acquire()
         try:
-            for pattern in (
-                f".*{_PARTIAL_SUFFIX}",
-                *(f"{name}/.*{_PARTIAL_SUFFIX}" for name in (*_OUR_NAMES, CACHE_FOLDER)),
-            ):
-                for leftover in self.path.glob(pattern):
+            for name in ("", *_OUR_NAMES):
+                for leftover in (self.path / name).glob(f".*{PARTIAL_SUFFIX}"):
                     leftover.unlink()
             yield
         finally:
             lock.release()
 
     def begin(self, manifest: Manifest) -> None:
-        """Make `manifest` the folder's plan, unless it has a report: that keeps its plan until it is replaced."""
+        """Store `manifest` at the start of a run. A folder with a report keeps its manifest until that is replaced."""
         if not self._manifest_path.exists() or not self.read_manifest().outputs:
             self.write_manifest(manifest)
 
     def left_out_by(self, manifest: Manifest) -> tuple[Manifest, int] | None:
-        """The plan of the folder's report, if `manifest` lacks some of its tasks, and their number."""
-        if not self._manifest_path.exists() or not (earlier := self.read_manifest()).outputs:
+        """The manifest of the folder's report, if `manifest` lacks some of its tasks, and the number of those."""
+        if not self._manifest_path.exists():
             return None
-        before, after = ({task.key for one in plan.sections for task in one.tasks} for plan in (earlier, manifest))
-        return (earlier, len(lost)) if (lost := before - after - {""}) else None
-
-    def publish(self, files: Mapping[str, bytes], manifest: Manifest | None = None) -> None:
-        """Replace our tables, figures and reports with `files`, named relative to the folder, and the plan too."""
         earlier = self.read_manifest()
-        manifest = manifest or earlier
+        lost = earlier.keys - manifest.keys
+        return (earlier, len(lost)) if earlier.outputs and lost else None
+
+    def is_up_to_date(self, manifest: Manifest) -> bool:
+        """Whether its outputs were made from what `manifest.drawn_from` stands for, and are still as written."""
+        stored = self.read_manifest()
+        if not stored.outputs or stored.drawn_from != manifest.drawn_from:
+            return False
+        paths = {self.path / name: expected for name, expected in stored.outputs.items()}
+        return all(path.is_file() and _sha256(path.read_bytes()) == expected for path, expected in paths.items())
+
+    def publish(self, files: Mapping[str, bytes], manifest: Manifest) -> None:
+        """Replace our tables, figures and reports with `files`, named relative to the folder, and the manifest too."""
+        earlier = self.read_manifest()
         ours = {name for name in earlier.outputs if Path(name).parts[0] in _OUR_NAMES and ".." not in Path(name).parts}
         foreign = [name for name in files if name not in ours and (self.path / name).exists()]
         if foreign:
@@ -174,11 +144,12 @@ class RunFolder:
             changes[self.previous_path] = _encoded(earlier)
         # Listed before they appear, so that a kill in between leaves no file of ours unlisted.
         if set(files) - ours:
-            self.write_manifest(earlier.model_copy(update={"outputs": sorted(ours | set(files))}))
+            self.write_manifest(earlier.model_copy(update={"outputs": dict.fromkeys(files, "") | earlier.outputs}))
         for name, content in files.items():
             path = self.path / name
             if not path.is_file() or path.read_bytes() != content:
                 changes[path] = content
         changes |= dict.fromkeys(self.path / name for name in ours - set(files))
-        changes[self._manifest_path] = _encoded(manifest.model_copy(update={"outputs": sorted(files)}))
-        _replace_together(changes)
+        hashes = {name: _sha256(files[name]) for name in sorted(files)}
+        changes[self._manifest_path] = _encoded(manifest.model_copy(update={"outputs": hashes}))
+        replace_together(changes)

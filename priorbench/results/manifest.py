@@ -1,87 +1,36 @@
 """What a run was asked to do. Only the tasks listed here reach a table."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, StringConstraints
 
-from priorbench.common.wording import listing
+from priorbench.results.factors import DatasetInfo, Level, MethodInfo, ProtocolInfo
 from priorbench.results.record import FORMAT_VERSION, Status
 
-
-class SplitDesign(BaseModel):
-    """What a splitter says of its splits. Two runs with one `identity` have the same splits."""
-
-    count: int = 1
-    overlap: float = 0.0  # test rows over training rows where splits share rows, and 0 where they are independent
-    identity: str = ""
-    description: str = ""  # for captions, such as "5 random splits"
-    unit: Literal["splits", "bags"] = "splits"  # what tests are across by default; one fixed split has only its bags
+COLUMNS = ("suite", "dataset", "method", "protocol", "split", "metric", "value", "status", "reason")
+BASE_METHOD = "base_method"
 
 
-class Point(BaseModel):
-    """Where a sweep puts a dataset, a method or a protocol: its name without the sweep, and the swept values."""
+class Case(NamedTuple):
+    """One row of a suite's product of factors."""
 
-    stem: str
-    values: dict[str, int | float | str]
-
-
-class Copies(BaseModel):
-    """The test rows that have an exact copy among the training rows, over all splits."""
-
-    rows: int
-    share: float
-    matter: bool
-
-
-class DatasetInfo(BaseModel):
-    name: str
-    rows: int = 0
-    features: int = 0
-    classes: list[str] = []
-    source: str = ""
-    sha256: str = ""
-    citation: str = ""
-    caveat: str = ""
-    notes: list[str] = []
-    dropped_classes: list[str] = []
-    splits: SplitDesign = SplitDesign()
-    informative: int | None = None  # set when the true weights are known, and each split is a fresh draw
-    warnings: list[str] = []  # of leaks other than copies
-    copies: Copies | None = None
-    point: Point | None = None
-    protocol_points: dict[str, Point] = {}
-    bag_names: dict[str, list[list[str]]] = {}  # protocol -> split -> bag, where bags are groups, times or files
-    timeline: str = ""  # the protocol whose bags are its times
-    sample_protocol: str = ""  # the protocol whose bags are sample files
+    dataset: DatasetInfo
+    protocol: ProtocolInfo
+    method: MethodInfo
 
     @property
-    def stem(self) -> str:
-        """A sweep's variants of one dataset share it, and are one piece of evidence."""
-        return self.point.stem if self.point else self.name
+    def factors(self) -> dict[str, Level]:
+        """The level of each factor. The dataset comes last, since posteriors overrule a method's classifier."""
+        return {BASE_METHOD: self.method.stem} | self.method.factors | self.protocol.factors | self.dataset.factors
 
-
-def leak_warnings(datasets: list[DatasetInfo]) -> list[str]:
-    """Of a sweep's variants, the last has the most training rows, and speaks for all."""
-    last = {info.stem: info for info in datasets}
-    warnings = [f"Warning: in {name}, {warning}" for name, info in last.items() for warning in info.warnings]
-    copied = [f"{name} ({one.copies.share:.0%})" for name, one in last.items() if one.copies and one.copies.matter]
-    if copied:
-        warnings.append(
-            f"Warning: test rows have an exact copy among the training rows in {listing(copied)}, so a method that "
-            "memorises rows scores too well. If they are the same cases, set keep_copies_together = true."
-        )
-    return warnings
-
-
-class MethodInfo(BaseModel):
-    name: str
-    description: str = ""
-    base: str = ""  # the catalogue name or import path
-    classifier: str = ""  # set when it is not the suite's own
-    stem: str = ""  # its name without the grid point
-    family: str = ""  # the catalogue's method that it is, or is a variant of
-    factors: dict[str, Any] = {}  # what sets it apart in its family: a calibration, a classifier, a grid point
-    point: Point | None = None
+    def columns(self, apart: Collection[str] | None = None) -> dict[str, Level]:
+        """The three names and all factors. The names leave out the factors in `apart`, by default the swept ones."""
+        names: dict[str, Level] = {
+            column: part.without(part.swept if apart is None else apart)
+            for column, part in zip(self._fields, self, strict=True)
+        }
+        return names | self.factors
 
 
 class TaskEntry(BaseModel):
@@ -105,7 +54,7 @@ class Section(BaseModel):
     layout: str
     leading_metric: str = ""
     settings: dict[str, Any] = {}
-    sweep: dict[str, list[int | float | str]] = {}  # factor -> its values: numbers in rising order, names as listed
+    sweep: dict[str, list[Level]] = {}  # factor -> its levels: numbers in rising order, names as listed
     datasets: list[DatasetInfo] = []
     methods: list[MethodInfo] = []
     tasks: list[TaskEntry] = []
@@ -113,18 +62,22 @@ class Section(BaseModel):
     def dataset(self, name: str) -> DatasetInfo:
         return next(info for info in self.datasets if info.name == name)
 
-    def points(self, dataset: str, method: str, protocol: str) -> dict[str, Point]:
-        """Those of the three that the sweep varies."""
-        if not self.sweep:
-            return {}
-        data = self.dataset(dataset)
-        [info] = (one for one in self.methods if one.name == method)
-        found = {"dataset": data.point, "method": info.point, "protocol": data.protocol_points.get(protocol)}
-        return {column: point for column, point in found.items() if point}
+    def method(self, name: str) -> MethodInfo:
+        return next(info for info in self.methods if info.name == name)
 
+    def case(self, dataset: str, protocol: str, method: str) -> Case:
+        info = self.dataset(dataset)
+        return Case(info, info.protocol(protocol), self.method(method))
 
-def swept_values(points: dict[str, Point]) -> dict[str, int | float | str]:
-    return {factor: value for point in points.values() for factor, value in point.values.items()}
+    def has(self, output: str) -> bool:
+        """Whether any of its methods gives this raw output, such as "estimates" or "predictions"."""
+        return any(output in info.outputs for info in self.methods)
+
+    def separate_factor_names(self) -> None:
+        """Rename the methods' factors that have the name of a fixed column, or of a protocol's argument."""
+        of_protocols = {key for info in self.datasets for protocol in info.protocols for key in protocol.factors}
+        taken = {*COLUMNS, BASE_METHOD, *of_protocols, *self.sweep} - {"classifier"}
+        self.methods = [info.avoiding(taken) for info in self.methods]
 
 
 class Manifest(BaseModel):
@@ -134,4 +87,10 @@ class Manifest(BaseModel):
     started: str = ""
     environment: dict[str, str] = {}
     sections: list[Section] = []
-    outputs: list[str] = []  # the tables, figures and reports that we wrote, and may therefore replace
+    outputs: dict[str, str] = {}  # the tables, figures and reports that we wrote, each with its SHA-256 if known
+    drawn_from: str = ""  # a hash of the plan, the records and the code that the outputs were made from
+
+    @property
+    def keys(self) -> set[str]:
+        """The keys of its tasks' records."""
+        return {task.key for section in self.sections for task in section.tasks if task.key}

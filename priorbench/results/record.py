@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from priorbench.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DOCUMENT = "record.json"
 
 
@@ -37,6 +37,8 @@ class DamagedRecord(Exception):
 
 
 class Record(BaseModel):
+    """How a task ended. Its raw outputs are the arrays that are stored beside this."""
+
     format_version: int = FORMAT_VERSION
     key: str = ""
     dataset: str = ""
@@ -47,7 +49,7 @@ class Record(BaseModel):
     status: Status = Status.OK
     reason: str = ""
     warnings: list[str] = []
-    values: dict[str, dict[str, float]] = {}  # protocol -> metric -> value
+    values: dict[str, dict[str, float]] = {}  # protocol -> metric -> value, as known when the task ran
     factors: dict[str, dict[str, Any]] = {}  # protocol -> factor -> value, of the bags and of the method
     details: dict[str, Any] = {}
     inputs: dict[str, str] = {}  # the user's files and modules that the task read, with their hashes
@@ -88,7 +90,8 @@ def read_record(path: Path) -> Record:
     except (InputError, FileNotFoundError):
         raise
     except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, RuntimeError, OSError) as bad:
-        raise DamagedRecord(f"record {path.name} is damaged ({str(bad).partition(chr(10))[0]})") from bad
+        first_line = str(bad).partition("\n")[0]
+        raise DamagedRecord(f"record {path.name} is damaged ({first_line})") from bad
     if record.key != path.stem:
         raise DamagedRecord(f"record {path.name} is damaged (it belongs to another task)")
     return record

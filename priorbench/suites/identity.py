@@ -23,6 +23,14 @@ INSTALLED = {"site-packages", "dist-packages"}
 # Known by their versions or by our own source, or unable to change a number.
 _LIBRARIES = {"priorbench", "numpy", "scipy", "sklearn", "pandas", "numba", "llvmlite", "quapy"}
 _PLUMBING = {"cloudpickle", "joblib", "threadpoolctl", "pyarrow", "matplotlib"}
+_COMPUTING_CODE = (
+    *(f"{package}/**/*.py" for package in ("common", "core", "datasets")),
+    *(f"suites/{package}/*.py" for package in ("spec", "planning", "experiments")),
+    "suites/execution/task_runner.py",
+    "suites/identity.py",
+    "results/measures.py",
+    "studies/*/*.py",  # a study that computes has a folder of its own
+)
 _FILE_NAME = re.compile(r".*[./\\].*(?<!\.py)")  # not the script itself, which may gain other methods
 _RANDOM_CLASS_ID = re.compile("[0-9a-f]{32}")  # cloudpickle tags each class that it pickles by value
 
@@ -52,15 +60,15 @@ def file_digest(path: str | os.PathLike[str]) -> str:
 
 
 @cache
-def source_digest(*, of_reports: bool) -> str:
-    """Of the reports, which only show numbers, or of all our other code."""
-    files = (PACKAGE / "reports").rglob("*.*") if of_reports else PACKAGE.rglob("*.py")
-    kept = [one for one in sorted(files) if (PACKAGE / "reports" in one.parents) == of_reports and one.suffix != ".pyc"]
-    return digest([hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for file in kept])
+def source_digest(*patterns: str) -> str:
+    """A hash of the package's files that match these patterns."""
+    files = sorted({file for pattern in patterns for file in PACKAGE.glob(pattern)})
+    return digest([hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for file in files])
 
 
 def own_source_digest() -> str:
-    return source_digest(of_reports=False)
+    """A hash of the code that computes numbers. An edit of a report or a command makes no record stale."""
+    return source_digest(*_COMPUTING_CODE)
 
 
 def is_library(module: str) -> bool:
@@ -71,7 +79,8 @@ def is_library(module: str) -> bool:
 def describe(value: Any) -> Any:
     """Plain data that identifies an estimator: its parameters, and the code that travels with it."""
     if isinstance(value, str):
-        return [value, content] if (content := _named_file(value)) else value
+        content = _named_file(value)
+        return [value, content] if content else value
     if value is None or isinstance(value, bool | int | float):
         return value
     if isinstance(value, list | tuple):
@@ -90,7 +99,7 @@ def is_foreign(value: Any) -> bool:
 
 
 def _named_file(text: str) -> str:
-    """Compiled code reads files unseen, so a file that is merely named counts as read."""
+    """The hash of the file that `text` names, if any. Compiled code could read it without our noticing."""
     is_file = bool(_FILE_NAME.fullmatch(text)) and os.path.isfile(text)  # noqa: PTH113 (it never raises)
     return file_digest(text) if is_file and os.access(text, os.R_OK) else ""
 
@@ -99,7 +108,8 @@ class _Canonical(cloudpickle.Pickler):
     """Hashes a pickle without what differs between processes: the order of sets, random ids and line numbers."""
 
     def __init__(self, value: Any) -> None:
-        super().__init__(buffer := io.BytesIO(), protocol=4)
+        buffer = io.BytesIO()
+        super().__init__(buffer, protocol=4)
         self.is_foreign = False
         self.dump(value)
         self.digest = hashlib.sha256(buffer.getbuffer()).hexdigest()[:32]

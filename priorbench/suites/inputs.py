@@ -72,20 +72,21 @@ def _module_state(name: str, search_path: list[str]) -> str:
 def _installed_package(folder: Path) -> str:
     """The same wherever it is installed, so that a cluster's records are reused."""
     files = sorted(file for file in folder.rglob("*") if file.suffix not in _CACHES and file.is_file())
-    return digest(
-        [size if (size := file.stat().st_size) > _MAX_HASHED_BYTES else state_of(f"file:{file}") for file in files]
-    )
+    sizes = {file: file.stat().st_size for file in files}
+    return digest([size if size > _MAX_HASHED_BYTES else state_of(f"file:{file}") for file, size in sizes.items()])
 
 
 class Watch:
-    """What was read so far. It outlasts a task, because a module is imported once and may keep what it read."""
+    """Notes what a user's code reads in a worker process.
+
+    It outlasts a task, because a module is imported once and may keep what it read.
+    """
 
     def __init__(self) -> None:
         self.inputs: dict[str, str] = {}
         self._written: set[str] = set()
         self._written_in: set[Path] = set()
         self._top: FrameType | None = None
-        self._is_open = True
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -110,10 +111,6 @@ class Watch:
             sys.meta_path.remove(self)
             _watches.remove(self)
 
-    def close(self) -> None:
-        """Notes nothing more."""
-        self._is_open = False
-
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         """As the first finder, it hears of every import, and also of those that fail."""
         self.on_event("import", (name, None))
@@ -127,13 +124,13 @@ class Watch:
         return {name: state for name, state in self.inputs.items() if name not in outputs}
 
     def adopt(self, inputs: Mapping[str, str]) -> None:
-        """Those of a stored result that the task builds on."""
+        """Take over the inputs of a stored result that the task builds on."""
         for name, state in inputs.items():
             if self.inputs.setdefault(name, state) != state:
                 self.inputs[UNKNOWN] = f"{name} changed during the run"
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._is_open and not getattr(_noting, "busy", False):
+        if not getattr(_noting, "busy", False):
             _noting.busy = True
             try:
                 self._note(event, arguments)
@@ -146,10 +143,14 @@ class Watch:
             if getattr(subject, "co_name", "") == "<module>" and not arguments[0].co_filename.startswith("<"):
                 self._note_file("file", arguments[0].co_filename)
         elif event == "import":
-            if not is_library(str(subject)) and (name := f"module:{arguments[0].partition('.')[0]}") not in self.inputs:
+            name = f"module:{arguments[0].partition('.')[0]}"
+            if not is_library(str(subject)) and name not in self.inputs:
                 self.inputs[name] = state_of(name)
             self._note_file("file", arguments[1])  # of a compiled module
-        elif not all(map(is_library, callers := self._callers())) and not any(map(_is_housekeeping, callers)):
+        else:
+            callers = self._callers()
+            if all(map(is_library, callers)) or any(map(_is_housekeeping, callers)):
+                return
             if event in _LEAVING:
                 self.inputs[UNKNOWN] = _LEAVES
             else:
@@ -161,7 +162,8 @@ class Watch:
                 self._note_file("folder", arguments[0] or ".")
         elif event == "open" and arguments[2] & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
             if isinstance(arguments[0], str | bytes | os.PathLike):
-                self._written_in.add(Path(path := os.fsdecode(arguments[0])).absolute().parent)
+                path = os.fsdecode(arguments[0])
+                self._written_in.add(Path(path).absolute().parent)
                 if self.inputs.get(f"file:{path}") == _ABSENT or arguments[2] & (os.O_TRUNC | os.O_EXCL):
                     self._written.add(path)
                 if self.inputs.get(f"file:{path}") == _ABSENT:
@@ -171,16 +173,13 @@ class Watch:
 
     def _note_file(self, kind: str, given: Any) -> None:
         """A relative path stays so: from another working folder it is another file."""
-        if not isinstance(given, str | bytes | os.PathLike) or (path := os.fsdecode(given)) in self._written:
+        if not isinstance(given, str | bytes | os.PathLike):
             return
-        if path.startswith(_SYSTEM) or path.endswith(_CACHES) or not self._is_wanted(path):
+        path = os.fsdecode(given)
+        if path in self._written or path.startswith(_SYSTEM) or path.endswith(_CACHES) or not _is_the_users(path):
             return
         if self.inputs.setdefault(f"{kind}:{path}", state_of(f"{kind}:{path}")) == _STREAM:
             self.inputs[UNKNOWN] = f"it reads {path}, which is {_STREAM}"
-
-    def _is_wanted(self, path: str) -> bool:
-        """An installed package is one input as a whole."""
-        return not (path.startswith(_NOT_THE_USERS) or INSTALLED & set(Path(path).parts))
 
     def _callers(self) -> list[str]:
         """The modules on the stack, the innermost first, without this one."""
@@ -192,24 +191,13 @@ class Watch:
         return [name for name in names if name != __name__]
 
 
-class DataWatch(Watch):
-    """Notes the suite files and the data that our own code reads."""
-
-    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
-        is_access = event in ("open", "os.listdir", "os.scandir") and not str(arguments[0]).endswith(_CACHES)
-        if is_access and not any(map(_is_importing, callers := self._callers())):
-            self._note_access(event, arguments, callers)
-
-    def _is_wanted(self, path: str) -> bool:
-        return True
+def _is_the_users(path: str) -> bool:
+    """A file of an installed package is not noted by itself, since the package is one input as a whole."""
+    return not (path.startswith(_NOT_THE_USERS) or INSTALLED & set(Path(path).parts))
 
 
 def _is_housekeeping(module: str) -> bool:
     return module in _ASKING_ABOUT_THE_MACHINE or module.startswith("numba.core")
-
-
-def _is_importing(module: str) -> bool:
-    return module.startswith(("importlib._bootstrap", "_frozen_importlib", "importlib.metadata"))
 
 
 _HEARD = {"exec", "import", "open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen", *_LEAVING}

@@ -16,6 +16,8 @@ class PeerUnavailable(Exception):
 
 @dataclass(frozen=True)
 class Method:
+    """A method as a worker gets it."""
+
     info: MethodInfo
     packed_recipe: bytes
     folder: str  # of its suite file, where its own modules may lie
@@ -29,6 +31,8 @@ class Method:
 
 @dataclass(frozen=True)
 class Task:
+    """One method on one split of one dataset. Its record is named after its key."""
+
     key: str
     method: Method
 

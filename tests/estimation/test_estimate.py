@@ -8,9 +8,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from priorbench import ShareEstimator, estimate
+from priorbench.cli.estimate import estimate as estimate_command
 from priorbench.errors import IncompleteRunWarning, InputError
-from priorbench.estimation import ShareEstimator, estimate
-from priorbench.estimation.command import estimate_command
 from priorbench.estimation.trials import Trial
 
 QUICK = {"target": "label", "classifier": "logreg", "method": "pacc"}
@@ -179,6 +179,6 @@ def test_the_command_advises_flags_and_fails_before_the_fit(command):
 
 def test_the_command_is_light_to_import():
     subprocess.run(
-        [sys.executable, "-c", "import sys, priorbench.estimation.command; assert 'numpy' not in sys.modules"],
+        [sys.executable, "-c", "import sys, priorbench.cli.estimate; assert 'numpy' not in sys.modules"],
         check=True,
     )

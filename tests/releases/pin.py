@@ -23,11 +23,9 @@ import priorbench
 from priorbench import datasets
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "quapy")
-EXPORTING = ("", ".datasets", ".reports", ".results", ".core.ard", ".core.protocols", ".core.quantifiers")
-EXPORTING += (".core.adaptive", ".core.auto", ".reports.plots")
+EXPORTING = ("", ".datasets", ".reports", ".core.ard", ".core.protocols")
 DOCUMENTED = {
-    ".api": ["IncompleteRunWarning"],
-    ".errors": ["InputError", "DatasetUnavailable"],
+    ".errors": ["InputError", "DatasetUnavailable", "IncompleteRunWarning"],
     ".core.precomputed": ["PrecomputedPosteriors"],
     ".core.metrics": ["ae", "se", "nae", "rae", "kld", "nkld", "weight_mse", "calibration_error"],
 }
@@ -93,22 +91,60 @@ def public_names():
     return found, {name: [flag for one in command.params for flag in one.opts] for name, command in commands.items()}
 
 
+def answer(fitted, method, argument):
+    found = getattr(fitted, method)(argument)
+    return found.select_dtypes("number").to_numpy(float) if isinstance(found, pd.DataFrame) else found
+
+
+def share_estimators():
+    """Name -> a fitted ShareEstimator, and new data for it."""
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    words = np.array(["dry red wine", "sweet red wine", "dry white wine"])
+    rng = np.random.default_rng(0)
+    frame = X.iloc[:, :3].assign(cellar=rng.choice(list("ab"), len(y)), text=words[y], label=y)
+    frame.iloc[::9, 0] = np.nan
+    new = frame.drop(columns="label")[::2]
+    dated = pd.concat([frame] * 3).sample(frac=1, random_state=0).assign(week=np.arange(3 * len(y)) // 50)
+    rows = X.to_numpy()[:, :3]
+    options = {"target": "label", "text_column": "text", "classifier": "logreg"}
+    return {
+        "ShareEstimator": (priorbench.ShareEstimator(frame, method="emq", **options), new),
+        "ShareEstimator-time": (priorbench.ShareEstimator(dated, time="week", **options), new),
+        "ShareEstimator-default": (
+            priorbench.ShareEstimator((rows[::6], y.to_numpy()[::6])),
+            rows[::2],
+        ),
+    }
+
+
 def fitted_objects():
     """Name -> the object, and its calls as (method, argument, answer)."""
     X, y = load_wine(return_X_y=True)
-    X, found = scale(X), {}
+    X = scale(X)
+    found = {}
 
     def keep(name, fitted, argument, *methods):
-        calls = [(one, argument, getattr(fitted, one)(argument)) for one in methods if hasattr(fitted, one)]
+        calls = [(one, argument, answer(fitted, one, argument)) for one in methods if hasattr(fitted, one)]
         found[name] = fitted, calls  # after the calls, so that what they cache is stored too
 
     for name in ("ARDClassifier", "AdaptiveARDClassifier"):
         for classes, labels in (("two", y == 1), ("three", y)):
             keep(f"{name}-{classes}", getattr(priorbench, name)().fit(X[::2], labels[::2]), X[1::6], "predict_proba")
     quantifiers = {name: {} for name in [*import_module("priorbench.core.quantifiers").__all__, "AutoQuantifier"]}
-    for name, options in (quantifiers | {"EMQ-bcts": {"calib": "bcts"}}).items():
-        fitted = getattr(priorbench, name.partition("-")[0])(LogisticRegression(), **options).fit(X[::2, :3], y[::2])
-        keep(name, fitted, X[1::2, :3], "predict", "predict_interval", "predict_proba")
+    for name, options in (quantifiers | {"EMQ-bcts": {"calib": "bcts"}, "KDEyHD": {"montecarlo_trials": 60}}).items():
+        kind = getattr(priorbench, name.partition("-")[0], None)
+        if kind is None:
+            continue
+        if "classifier" in inspect.signature(kind).parameters:
+            options["classifier"] = LogisticRegression()
+        if name == "OneVsAll":
+            options["binary_quantifier"] = priorbench.DyS(LogisticRegression())
+        labels = y == 1 if kind.traits.two_classes else y
+        fitted = kind(**options).fit(X[::2, :3], labels[::2])
+        offered = ["predict_interval"] if "intervals" in fitted.traits.offers else []
+        keep(name, fitted, X[1::2, :3], "predict", "predict_proba", *offered)
+    for name, (fitted, new) in share_estimators().items():
+        keep(name, fitted, new, "estimate")
     keep("PrecomputedPosteriors", priorbench.PrecomputedPosteriors().fit(np.eye(3), list("abc")), np.eye(3), "predict")
     for name in ("APP", "UPP", "NPP", "Dirichlet", "TweakOne"):
         few = {"n_prevalences": 3, "repeats": 1} if name == "APP" else {"n_bags": 3}

@@ -5,7 +5,6 @@ import pickle
 import pkgutil
 import warnings
 import zipfile
-from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from priorbench.datasets import Store
+from priorbench.datasets import READER_KEYS, Store
 from tests.harness import run_suite
 from tests.releases import pin
 
@@ -37,13 +36,18 @@ def read(archive, name):
 @pytest.mark.parametrize("archive", ARCHIVES)
 def test_every_name_takes_the_arguments_that_it_took(archive):
     for path, before in json.loads(read(archive, "about.json"))["names"].items():
+        if path.partition(":")[0].removeprefix("priorbench") not in (*pin.EXPORTING, *pin.DOCUMENTED):
+            continue  # no user doc shows that module
         now = pin.arguments(pkgutil.resolve_name(path))
         if before is None:
             continue
         positional = [[one[0] for one in side if one[1].startswith("POSITIONAL")] for side in (before, now)]
         assert positional[1][: len(positional[0])] == positional[0], path
         defaults = {name: default for name, _, default in now}
+        keys = READER_KEYS if path.startswith("priorbench.datasets") and "keys" in defaults else ()
         for name, _, default in before:
+            if name == "call_all" or (name in keys and name not in defaults):  # the first was in no user doc
+                continue
             # These two defaults follow the machine and the release.
             is_free = name in ("jobs", "format_version") or default is None or default.startswith("<function")
             assert name in defaults and (is_free or default == defaults[name]), f"{path}: {name}"
@@ -60,16 +64,10 @@ def test_every_command_takes_the_flags_that_it_took(archive):
 
 @pytest.mark.parametrize(("archive", "name"), members("pickles/", ".pickle"))
 def test_a_pickle_answers_as_it_did(archive, name):
-    versions = json.loads(read(archive, "about.json"))["versions"]
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Trying to unpickle")
-            fitted, calls = pickle.loads(read(archive, name))
-        answers = [getattr(fitted, method)(argument) for method, argument, _ in calls]
-    except Exception as error:
-        if "priorbench" in str(error) or all(metadata.version(one) == was for one, was in versions.items()):
-            raise
-        pytest.skip(f"written under {versions}, and unreadable under the installed libraries: {error}")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Trying to unpickle")
+        fitted, calls = pickle.loads(read(archive, name))
+    answers = [pin.answer(fitted, method, argument) for method, argument, _ in calls]
     assert answers
     for answer, (method, _, expected) in zip(answers, calls, strict=True):
         answer, expected = (one.toarray() if sparse.issparse(one) else one for one in (answer, expected))

@@ -5,7 +5,8 @@ import subprocess
 
 import numpy as np
 
-from priorbench.reports.document import compose
+from priorbench import load_results
+from priorbench.common.atomic import write_atomically
 from priorbench.results import (
     DatasetInfo,
     Manifest,
@@ -15,19 +16,28 @@ from priorbench.results import (
     Section,
     SplitDesign,
     TaskEntry,
-    load_results,
-    write_atomically,
 )
 from priorbench.results.record import encode_record
 from priorbench.suites.spec.catalogue import QUANTIFIERS, MethodEntry
 
+OUTPUTS = {"classification": ["predictions"], "quantification": ["estimates", "intervals"], "speed": ["timings"]}
 
-def method_info(name):
+
+def method_info(name, kind="quantification"):
     base, _, classifier = name.partition("+") if name.partition("+")[0] in QUANTIFIERS else (name, "", "")
     entry = QUANTIFIERS.get(base, MethodEntry("", ""))
-    factors = entry.factors | ({"classifier": classifier} if classifier else {})
+    factors = entry.factors | ({"classifier": classifier or "logreg"} if kind == "quantification" else {})
     return MethodInfo(
-        name=name, base=base, description=name, family=entry.family or base, factors=factors, classifier=classifier
+        name=name,
+        stem=base,
+        entry=base,
+        description=name,
+        family=entry.family or base,
+        factors=factors,
+        in_name={"classifier": f"+{classifier}"} if classifier else {},
+        variant=list(entry.factors),
+        outputs=OUTPUTS[kind],
+        is_own=name == "mine",
     )
 
 
@@ -58,7 +68,7 @@ def store(folder, tasks, *, kind="classification", layout=None, classes=("a", "b
             DatasetInfo(name=name, classes=list(classes[name] if isinstance(classes, dict) else classes), splits=design)
             for name in datasets
         ],
-        methods=[method_info(name) for name in methods],
+        methods=[method_info(name, kind) for name in methods],
     )
     run = RunFolder(folder)
     for (dataset, method), splits in tasks.items():
@@ -93,7 +103,7 @@ def bagged(noise, n_classes, rng, protocol="upp"):
 
 def table(results, name):
     """Row label -> heading -> cell."""
-    found = next(one for one in compose(results).tables if one.name.partition("_")[2] == name)
+    found = next(one for one in results._report.tables if one.name.partition("_")[2] == name)
     return {row[0]: dict(zip(found.columns[1:], row[1:], strict=True)) for row in found.cells}
 
 
@@ -107,4 +117,4 @@ def typeset(folder, tables, *, engine="pdflatex", preamble=r"\documentclass{arti
 
 
 def findings(results):
-    return " ".join(finding for chapter in compose(results).chapters for finding in chapter.findings)
+    return " ".join(finding for chapter in results._report.chapters for finding in chapter.findings)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from priorbench.reports.comparison import compare_runs
+from priorbench.reports.tables.comparison import compare_runs
 from priorbench.results import Record, Status
 from tests.reports.runs import scored, store
 

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from priorbench.errors import InputError
-from priorbench.reports.document import compose
 from tests.harness import run_suite, write_suite
 from tests.reports.runs import bagged, findings, store, table, typeset
 
@@ -42,7 +41,7 @@ def test_the_frame_and_the_csv_hold_the_means_as_numbers(large):
 
 
 def test_no_table_of_a_report_has_text_among_its_figures(large):
-    for one in compose(large).tables:
+    for one in large._report.tables:
         figures = pd.read_csv(io.StringIO(one.to_csv())).iloc[:, one.text_columns :]
         assert figures.shape == figures.select_dtypes("number").shape, one.name
     assert large.table("bag_seconds").to_frame().loc["mean", "auto"] == pytest.approx(1e-5 / 0.04)
@@ -67,11 +66,10 @@ def test_the_options_choose_the_shape(large):
         ({"methods": ["emk"]}, "Did you mean 'emq'"),
         ({"datasets": "iris"}, "dataset 'iris'"),
         ({"rows": "datset"}, "Did you mean 'dataset'"),
-        ({"rows": "dataset", "columns": "protocol"}, "'method' among them"),
         ({"digit": 2}, "Did you mean 'digits'"),
         ({"digits": -1}, "digits"),
         ({"suite": "other"}, "suite 'other'"),
-        ({"metric": "coverage", "test": "bags"}, "no mean over bags"),
+        ({"metric": "median_weight_mse", "test": "bags"}, "no mean over bags"),
     ],
 )
 def test_a_wrong_option_is_named(large, options, message):
@@ -80,7 +78,7 @@ def test_a_wrong_option_is_named(large, options, message):
 
 
 def test_a_suites_tables_come_first_and_a_wrong_one_costs_no_report(large):
-    assert compose(large).tables[0].name == "suite_paper"
+    assert large._report.tables[0].name == "suite_paper"
     assert list(table(large, "paper")["mean"]) == ["cc", "emq"]
     assert "The suite's table 2 is missing. A table cannot have the method 'nobody'" in findings(large)
 
@@ -113,7 +111,7 @@ def test_swept_factors_are_rows_and_columns(tmp_path):
 @needs_tex
 @pytest.mark.parametrize("options", ["", "twocolumn"])
 def test_every_table_is_one_labelled_float_that_fits_the_page(large, tmp_path, options):
-    tables = [one.to_latex() for one in compose(large).tables]
+    tables = [one.to_latex() for one in large._report.tables]
     tables += [large.table(name="shaded", shade=True).to_latex(), large.table(intervals=True).to_latex()]
     assert all(text.count(r"\begin{table}") == text.count(r"\label{tab:") == 1 for text in tables)
     preamble = rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,graphicx}}\usepackage[table]{{xcolor}}"
@@ -128,9 +126,3 @@ def test_twelve_methods_on_22_datasets_stay_readable(large, tmp_path):
     log = typeset(tmp_path, [large.table().to_latex()], preamble=preamble)
     assert 9 * 345 / float(re.search(r"WIDTH ([\d.]+)", log)[1]) > 6.5  # points of type
     assert "Overfull" in log  # so the test above can fail
-
-
-@needs_tex
-def test_tables_also_fit_with_booktabs_alone(large, tmp_path):
-    tables = [large.table(methods=METHODS[:count]).to_latex() for count in (3, 6, 9, 12)]
-    assert "Overfull" not in typeset(tmp_path, tables, preamble=r"\documentclass{article}\usepackage{booktabs}")

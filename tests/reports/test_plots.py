@@ -8,9 +8,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from priorbench import reports
-from priorbench.reports.plots.style import OWN_COLOURS, is_own, styles
-from priorbench.results import MethodInfo
-from priorbench.suites.spec.catalogue import CLASSIFIERS, QUANTIFIERS
+from priorbench.reports.plots.style import OWN_COLOURS, styles
+from priorbench.suites.spec.catalogue import QUANTIFIERS
 from tests.harness import run_suite, values, write_suite
 from tests.reports.runs import bagged, method_info, scored, store, table
 
@@ -145,9 +144,7 @@ def quantifiers(tmp_path_factory):
 
 
 def test_the_catalogue_has_styles_and_no_two_methods_share_one(tmp_path):
-    assert not any(is_own(MethodInfo(name=name, family=entry.family or name)) for name, entry in CLASSIFIERS.items())
     names = [*QUANTIFIERS, *(f"{name}+stack" for name in QUANTIFIERS)]
-    assert not any(is_own(method_info(name)) for name in names)
     results = store(tmp_path, {("d", "mine"): scored([0.5])})
     results.manifest.sections[0].methods += map(method_info, names)
     assert len({(style["color"], style["marker"]) for style in styles(results).values()}) == len(names) + 1

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from priorbench.reports import statistics
+from priorbench.reports.tables import statistics
 
 
 def test_without_overlap_the_tests_are_students():

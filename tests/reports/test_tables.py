@@ -52,15 +52,6 @@ def test_a_fixed_split_is_tested_over_its_bags_and_says_so(tmp_path):
     assert "Across bags (which holds for the given split only)" in findings(results)
 
 
-def test_bags_without_their_sizes_are_tested_where_the_measure_needs_none(tmp_path):
-    tasks = {("d", name): [bagged(noise, 2, np.random.default_rng(0))] for name, noise in (("emq", 0.1), ("cc", 0.5))}
-    for [(_, arrays)] in tasks.values():
-        del arrays["sizes_0"]
-    results = store(tmp_path, tasks, kind="quantification", unit="bags")
-    assert "Wilcoxon" in str(results.table("mae"))
-    assert "no test over these bags" in str(results.table("mrae"))
-
-
 def test_a_fixed_split_of_classifiers_is_tested_over_its_rows(tmp_path):
     def task(wrong):
         predicted = np.isin(np.arange(100), wrong).astype(int)

@@ -15,11 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from priorbench.measures import MEASURES
-from priorbench.reports import redraw, text
-from priorbench.reports.table import Table
-from priorbench.reports.terminal import print_report
-from priorbench.reports.text import show
+from priorbench.reports import escapes, redraw
+from priorbench.reports.tables.numbers import show
+from priorbench.reports.tables.table import Table
+from priorbench.results.measures import MEASURES
 from tests.reports.runs import bagged, store, typeset
 
 NAMES = ["<b>a&b</b>", "50%_$x$", "a|b", "=1+1", "../x", "[red]_u_ *v*", r"\input{x}^~#", "Привет", "数据"]
@@ -60,7 +59,7 @@ def test_csv(results):
     assert {row["method"] for row in csv.DictReader(read(results, "results.csv").splitlines())} == expected
     assert set(next(csv.reader(read(results, "tables/suite_mae.csv").splitlines()))[1:10]) == expected
     assert set(results.frame.method) == set(NAMES)
-    assert [text.for_csv(cell) for cell in ("-0.5", "+1.7", "-1+1", "@x")] == ["-0.5", "+1.7", "'-1+1", "'@x"]
+    assert [escapes.for_csv(cell) for cell in ("-0.5", "+1.7", "-1+1", "@x")] == ["-0.5", "+1.7", "'-1+1", "'@x"]
 
 
 def test_plot_labels(results):
@@ -71,7 +70,7 @@ def test_plot_labels(results):
 
 
 def test_terminal(results, capsys):
-    print_report(results)
+    results.show()
     printed = capsys.readouterr().out
     assert all(name in printed for name in NAMES)
     assert max(map(len, printed.splitlines())) <= 100
@@ -87,7 +86,7 @@ def test_files_stay_in_the_folder_and_come_in_every_format(results):
 
 @given(st.text(), st.text())
 def test_different_names_get_different_files(first, second):
-    names = [text.for_file_name(name) for name in (first, second, first.swapcase())]
+    names = [escapes.for_file_name(name) for name in (first, second, first.swapcase())]
     assert len(set(names)) == len({first, second, first.swapcase()})
 
 

@@ -17,6 +17,7 @@ from priorbench.core.precomputed import PrecomputedPosteriors
 from priorbench.core.quantifiers.feature_cuts import FeatureCuts
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS, check_val_split, fit_and_predict, is_pair
 from priorbench.core.quantifiers.inputs import (
+    Posteriors,
     as_labels,
     as_matrix,
     check_bags,
@@ -362,3 +363,10 @@ class Quantifier(aggregative.AggregativeQuantifier):
             f"with these settings {type(self).__name__} needs validation predictions, but there are none; set "
             "val_split to a number of folds, a fraction or a pair (X, y), not None"
         )
+
+
+class Decisions(NamedTuple):
+    """Predicted classes as column numbers, and the posteriors behind them if those were given."""
+
+    top: np.ndarray
+    pool: Posteriors | None

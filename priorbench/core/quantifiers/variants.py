@@ -1,14 +1,14 @@
 """Base classes for quantifiers that work on posteriors, on predicted labels, or on two classes only."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priorbench.common.wording import name_classes
 from priorbench.core.calibration import CALIBRATIONS, Calibration, CalibrationError, fit_calibration
-from priorbench.core.quantifiers.base import Prepared, Quantifier, aggregative
+from priorbench.core.quantifiers.base import Decisions, Prepared, Quantifier, aggregative
 from priorbench.core.quantifiers.inputs import (
     Posteriors,
     check_bags,
@@ -114,13 +114,6 @@ class TwoClasses(Quantifier, aggregative.BinaryQuantifier):
             name = type(self).__name__
             raise InputError(f"{name} handles two classes, not {len(fitted.classes_)}; use OneVsAll({name}())")
         super()._adopt(fitted, y, role)
-
-
-class Decisions(NamedTuple):
-    """Predicted classes as column numbers, and the posteriors behind them if those were given."""
-
-    top: np.ndarray
-    pool: Posteriors | None
 
 
 class CrispQuantifier(Quantifier, aggregative.AggregativeCrispQuantifier):

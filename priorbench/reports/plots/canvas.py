@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from priorbench.reports.escapes import for_plot
 from priorbench.reports.plots.style import OWN_COLOURS
-from priorbench.reports.scores import Scores
-from priorbench.reports.text import for_plot
-from priorbench.results import Results
+from priorbench.reports.tables.scores import Scores
+from priorbench.results import Run
 
 # inches: one column of a two-column paper, and both
 COLUMN = 3.4
@@ -48,10 +48,13 @@ class PaperFigure(Figure):
             super().savefig(*args, **kwargs)
 
 
-def candidates(results: Results, suite: str | None, *kinds: str, prefer: tuple[str, ...] = ()) -> Iterator[Scores]:
-    """The sections that a plot may draw from: preferred layouts or kinds first, then those with more datasets."""
-    sections = [one for one in results.manifest.sections if one.kind in kinds and suite in (None, one.name, one.suite)]
-    sections.sort(key=lambda one: (not {one.layout, one.kind} & set(prefer), -len(one.datasets)))
+def candidates(results: Run, suite: str | None, *outputs: str, prefer: str = "") -> Iterator[Scores]:
+    """The sections that have one of these raw outputs. First come those with the layout or output `prefer`."""
+    named = [section for section in results.manifest.sections if suite in (None, section.name, section.suite)]
+    sections = [section for section in named if any(map(section.has, outputs))]
+    sections.sort(
+        key=lambda section: (prefer not in (section.layout, *filter(section.has, outputs)), -len(section.datasets))
+    )
     return (Scores(results, section) for section in sections)
 
 

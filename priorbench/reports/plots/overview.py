@@ -1,6 +1,5 @@
 """Plots that sum a suite up across its datasets."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,10 +8,9 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from priorbench.common.wording import counted
-from priorbench.measures import MEASURES
+from priorbench.reports.escapes import for_plot
 from priorbench.reports.plots.canvas import (
     COLUMN,
-    PAGE,
     SMALL_TYPE,
     NothingToPlot,
     axes_for,
@@ -21,56 +19,28 @@ from priorbench.reports.plots.canvas import (
     finished,
     log_scale_if_wide,
     name_rows,
-    new_figure,
 )
-from priorbench.reports.plots.style import BLACK, BLUE, GREY, styles
-from priorbench.reports.scores import Condition, Scores
-from priorbench.reports.speed_rows import by_benchmark, comparisons
-from priorbench.reports.statistics import LEVEL, MIN_DATASETS, Ranking
-from priorbench.reports.text import for_plot, ratio, significant
-from priorbench.reports.verdicts import ERROR_FLOOR
-from priorbench.results import Results
-
-_BOTH_KINDS = ("quantification", "classification")
-
-
-def plot_scalability_comparison(results: Results, *, suite: str | None = None) -> Figure:
-    """Fit time and accuracy against the size of the data."""
-    for scores in candidates(results, suite, "classification", prefer=("scaling",)):
-        conditions, methods, seconds = scores.complete("fit_seconds")
-        if not methods:
-            continue
-        infos = [scores.section.dataset(one.dataset) for one in conditions]
-        sizes = np.array([info.rows * info.features for info in infos])
-        order = np.argsort(sizes, kind="stable")
-        accuracy = 100 * scores.complete("accuracy", methods)[2]
-        figure = new_figure((PAGE, 2.4))
-        left, right = figure.subplots(1, 2)
-        for ax, values in ((left, seconds), (right, accuracy)):
-            for at, method in enumerate(methods):
-                ax.plot(
-                    sizes[order], values[order, at], label=for_plot(method), markersize=4, **styles(results)[method]
-                )
-            ax.set_xscale("log")
-        log_scale_if_wide(left, "y")
-        finished(left, "Fit time", "rows × features", "seconds", legend=False)
-        return finished(right, "Test accuracy", "rows × features", "accuracy (%)")
-    raise NothingToPlot("This plot needs classifiers' fit times. Run `scaling`.")
+from priorbench.reports.plots.style import BLACK, GREY, styles
+from priorbench.reports.tables.numbers import significant
+from priorbench.reports.tables.scores import Condition, Scores
+from priorbench.reports.tables.statistics import LEVEL, MIN_DATASETS, Ranking
+from priorbench.reports.tables.verdicts import ERROR_FLOOR
+from priorbench.results import Run
+from priorbench.results.measures import MEASURES, ErrorFunction, Metric, as_metric, measure_of
 
 
 def _to_rank(
-    results: Results,
+    results: Run,
     suite: str | None,
-    metric: str | None,
+    metric: str | ErrorFunction | None,
     methods: Sequence[str] | None,
     datasets: Sequence[str] | None,
-) -> Iterator[tuple[Scores, str, list[str]]]:
-    if metric is not None and not (metric in MEASURES and MEASURES[metric].sign):
-        raise ValueError(
-            f"Cannot rank by '{metric}'. Use one of: {', '.join(m for m in MEASURES if MEASURES[m].sign)}."
-        )
-    for scores in candidates(results, suite, *_BOTH_KINDS, prefer=_BOTH_KINDS):
-        name = metric or ("mae" if scores.section.kind == "quantification" else "accuracy")
+) -> Iterator[tuple[Scores, Metric, list[str]]]:
+    ranked = [name for name, measure in MEASURES.items() if measure.sign]
+    if isinstance(metric, str) and metric not in ranked:
+        raise ValueError(f"Cannot rank by '{metric}'. Use one of: {', '.join(ranked)}.")
+    for scores in candidates(results, suite, "estimates", "predictions"):
+        name = as_metric(metric or scores.section.leading_metric)
         if scores.with_metric(name):
             known = [info.name for info in scores.section.datasets]
             unknown = set(datasets or ()) - set(known)
@@ -80,8 +50,8 @@ def _to_rank(
 
 
 def plot_against_best(
-    results: Results,
-    metric: str | None = None,
+    results: Run,
+    metric: str | ErrorFunction | None = None,
     *,
     methods: Sequence[str] | None = None,
     datasets: Sequence[str] | None = None,
@@ -90,8 +60,8 @@ def plot_against_best(
 ) -> Figure:
     """How far each method is from the best, on each dataset and on average: a ratio for errors, else a difference."""
     for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
-        (conditions, whole, means) = scores.complete(name, chosen)
-        measure = MEASURES[name]
+        conditions, whole, means = scores.complete(name, chosen)
+        measure = measure_of(name)
         if len(whole) < 2:
             continue
         if measure.is_error:
@@ -101,7 +71,7 @@ def plot_against_best(
         else:
             gaps = measure.factor * (measure.sign * means - (measure.sign * means).min(axis=1, keepdims=True))
             overall = gaps.mean(axis=0)
-            label = f"{measure.noun} behind the best{' (points)' * (measure.factor == 100)}"
+            label = f"{measure.noun} behind the best{' (points)' if measure.factor == 100 else ''}"
         order = np.argsort(overall, kind="stable")
         style = styles(results, linestyle="")
         ax = axes_for(ax, (COLUMN, 0.9 + 0.17 * len(whole)))
@@ -120,12 +90,12 @@ def _scope(scores: Scores, conditions: list[Condition]) -> str:
     """What a summary is over."""
     datasets = list(dict.fromkeys(scores.stems(conditions)))
     scope = for_plot(datasets[0], 30) if len(datasets) == 1 else counted(len(datasets), "dataset")
-    return scope + f", {len(conditions)} cases" * (len(conditions) > len(datasets))
+    return f"{scope}, {len(conditions)} cases" if len(conditions) > len(datasets) else scope
 
 
 def plot_critical_difference(
-    results: Results,
-    metric: str | None = None,
+    results: Run,
+    metric: str | ErrorFunction | None = None,
     *,
     methods: Sequence[str] | None = None,
     datasets: Sequence[str] | None = None,
@@ -136,11 +106,11 @@ def plot_critical_difference(
     for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
         ranking = scores.ranking(name, chosen)
         if ranking is not None and ranking.p_value is not None:
-            return _draw_ranking(results, ranking, MEASURES[name].noun, ax)
+            return _draw_ranking(results, ranking, measure_of(name).noun, ax)
     raise NothingToPlot(f"A critical-difference diagram needs two methods with results on {MIN_DATASETS} datasets.")
 
 
-def _draw_ranking(results: Results, ranking: Ranking, measure: str, ax: Axes | None) -> Figure:
+def _draw_ranking(results: Run, ranking: Ranking, measure: str, ax: Axes | None) -> Figure:
     assert ranking.p_value is not None
     assert ranking.critical_difference is not None
     ordered = sorted(ranking.average_ranks, key=ranking.average_ranks.__getitem__)
@@ -176,10 +146,10 @@ def _draw_ranking(results: Results, ranking: Ranking, measure: str, ax: Axes | N
     return finished(ax, title, f"rank by {measure}, {ranking.n_datasets} datasets", "method")
 
 
-def plot_error_against_time(results: Results, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
+def plot_error_against_time(results: Run, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
     """MAE against time per bag for quantifiers; error rate against fit time for classifiers."""
-    for scores in candidates(results, suite, *_BOTH_KINDS, prefer=_BOTH_KINDS):
-        quantifies = scores.section.kind == "quantification"
+    for scores in candidates(results, suite, "estimates", "predictions"):
+        quantifies = scores.section.has("estimates")
         conditions, methods, means = scores.complete("mae" if quantifies else "accuracy", scores.on_suite_classifier())
         if not methods:
             continue
@@ -200,9 +170,9 @@ def plot_error_against_time(results: Results, *, suite: str | None = None, ax: A
     raise NothingToPlot("No method has a result on every dataset. Mend the failures, or run fewer datasets.")
 
 
-def plot_interval_coverage(results: Results, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
+def plot_interval_coverage(results: Run, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
     """How often 95% intervals hold the truth, against their width."""
-    for scores in candidates(results, suite, "quantification"):
+    for scores in candidates(results, suite, "estimates"):
         conditions, methods, coverage = scores.complete("coverage")
         if not methods:
             continue
@@ -223,50 +193,3 @@ def plot_interval_coverage(results: Results, *, suite: str | None = None, ax: Ax
         log_scale_if_wide(ax, "x")
         return finished(ax, f"95% intervals, {_scope(scores, conditions)}", "mean width", "coverage (%)")
     raise NothingToPlot("No method has intervals. Run `quantifiers`, or set intervals = true on a method.")
-
-
-def plot_speed_ups(results: Results, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
-    """The peer's time over ours, on all threads. Benchmarks whose answers differ are left out."""
-    groups = [
-        group
-        for scores in candidates(results, suite, "speed")
-        for group in by_benchmark(comparisons(scores, "speed-up"))
-    ]
-    measured = [
-        (group[0], np.array([row.ratio(max(row.by_threads)) for row in group], dtype=float)) for group in groups
-    ]
-    measured = [(first, ratios) for first, ratios in measured if np.isfinite(ratios).all()]
-    if not measured:
-        raise NothingToPlot("The run has no speed-ups. Run `speed`.")
-    ax = axes_for(ax, (PAGE, 0.8 + 0.19 * len(measured)))
-    for row, (_, ratios) in enumerate(measured):
-        mean = stats.gmean(ratios)
-        first = row == 0
-        ax.barh(row, mean - 1, left=1, height=0.62, color=BLUE, alpha=0.8, label="geometric mean" if first else None)
-        ax.plot(
-            ratios,
-            [row] * len(ratios),
-            "o",
-            color=BLACK,
-            markerfacecolor="white",
-            markersize=3,
-            label="one input" if first else None,
-        )
-        ax.annotate(
-            ratio(mean),
-            (ratios.max(), row),
-            xytext=(7, 0),
-            textcoords="offset points",
-            va="center",
-            weight="bold",
-            fontsize=SMALL_TYPE,
-        )
-    peers = [first.details["peer"] for first, _ in measured]
-    usual = max(peers, key=peers.count)
-    names = [first.work + f" ({peer})" * (peer != usual) for (first, _), peer in zip(measured, peers, strict=True)]
-    ax.set_yticks(range(len(measured)), [textwrap.fill(name, 36) for name in names])
-    everything = np.concatenate([ratios for _, ratios in measured])
-    ax.set(xscale="log", xlim=(min(1, everything.min() * 0.8), everything.max() * 6), ylim=(len(measured) - 0.4, -0.6))
-    ax.minorticks_off()
-    ax.xaxis.set_major_formatter(lambda value, _: f"{value:,g}×")
-    return finished(ax, f"Against {usual} or the peer named", "the peer's time over priorbench's", "work")

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from priorbench.reports.plots.canvas import COLUMN, PAGE, TYPE, NothingToPlot, PaperFigure, candidates, legend_below
-from priorbench.results import Results
+from priorbench.results import Run
 
 _MAX_PANELS = 24
 _MAX_PANELS_BY_PROTOCOL = 12
@@ -24,12 +24,12 @@ _CHARACTER = 0.062
 _ROW = 0.115
 
 
-def plot_panels(results: Results, plot: Callable[..., Figure], *, suite: str | None = None, **options: Any) -> Figure:
+def plot_panels(results: Run, plot: Callable[..., Figure], *, suite: str | None = None, **options: Any) -> Figure:
     """A one-panel plot, such as `plot_diagonal`, for each dataset (24 at most), over one legend.
 
     Each protocol has its own panels while that makes 12 at most. Otherwise the titles name the one that is shown.
     """
-    for scores in candidates(results, suite, "quantification", "classification", prefer=("quantification",)):
+    for scores in candidates(results, suite, "estimates", "predictions", prefer="estimates"):
         methods = options.get("methods") or scores.on_suite_classifier()
         ran = [one for one in scores.conditions if any(scores.finished(one.dataset, method) for method in methods)]
         panels: list[dict[str, str]] = [{"dataset": name} for name in dict.fromkeys(one.dataset for one in ran)]

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from priorbench.common.wording import listing
+from priorbench.reports.escapes import for_plot
 from priorbench.reports.plots.canvas import (
     COLUMN,
     NothingToPlot,
@@ -19,9 +20,8 @@ from priorbench.reports.plots.canvas import (
     name_rows,
 )
 from priorbench.reports.plots.style import BLACK, GREEN, GREY, OLIVE, ORANGE, PURPLE, styles
-from priorbench.reports.scores import Scores
-from priorbench.reports.text import for_plot
-from priorbench.results import Results
+from priorbench.reports.tables.scores import Scores
+from priorbench.results import Run
 
 _BINS = 10
 _OTHER_CLASSIFIERS = (ORANGE, GREEN, PURPLE, OLIVE)
@@ -47,16 +47,18 @@ def _column(classes: list[str], label: object, true: np.ndarray) -> int:
     return classes.index(str(label))
 
 
-def _find(results: Results, suite: str | None, dataset: str | None, *kinds: str) -> tuple[Scores, str]:
-    for scores in candidates(results, suite, *kinds, prefer=("quantification",)):
+def _find(results: Run, suite: str | None, dataset: str | None, *outputs: str) -> tuple[Scores, str]:
+    for scores in candidates(results, suite, *outputs, prefer="estimates"):
         for outcome in results.of(scores.section):
             if outcome.ok and dataset in (None, outcome.dataset):
                 return scores, outcome.dataset
-    raise NothingToPlot(f"The run has no {kinds[0]} results{f' on {dataset}' if dataset else ''}. Run such a suite.")
+    raise NothingToPlot(
+        f"The run has no {' or '.join(outputs)}{f' on {dataset}' if dataset else ''}. Run a suite that gives them."
+    )
 
 
 def _bags(
-    results: Results,
+    results: Run,
     suite: str | None,
     dataset: str | None,
     protocol: str | None,
@@ -64,7 +66,7 @@ def _bags(
     label: object = None,
 ) -> tuple[str, str, dict[str, _Bags | None]]:
     """The title, the class that is shown, and each method's bags, or None where it has no result."""
-    scores, dataset = _find(results, suite, dataset, "quantification")
+    scores, dataset = _find(results, suite, dataset, "estimates")
     protocols = [one.protocol for one in scores.conditions if one.dataset == dataset]
     if protocol is not None and protocol not in protocols:
         raise ValueError(f"{dataset} has no protocol '{protocol}'. It has: {', '.join(protocols)}.")
@@ -103,7 +105,7 @@ def _diagonal(ax: Axes) -> None:
 
 
 def plot_diagonal(
-    results: Results,
+    results: Run,
     dataset: str | None = None,
     *,
     label: object = None,
@@ -124,7 +126,7 @@ def plot_diagonal(
 
 
 def plot_error_by_shift(
-    results: Results,
+    results: Run,
     dataset: str | None = None,
     *,
     protocol: str | None = None,
@@ -144,7 +146,7 @@ def plot_error_by_shift(
 
 
 def plot_bias(
-    results: Results,
+    results: Run,
     dataset: str | None = None,
     *,
     label: object = None,
@@ -173,13 +175,13 @@ def plot_bias(
 
 def _posteriors_name(scores: Scores, dataset: str, method: str) -> str:
     """The classifier, if it is not the suite's, and the calibration."""
-    classifier = next(info.classifier for info in scores.section.methods if info.name == method)
+    classifier = scores.section.method(method).chosen_classifier
     calib = scores.finished(dataset, method)[0].record.details.get("calib")
     return ", ".join(filter(None, [classifier, f"after {calib}" if calib else "uncalibrated"]))
 
 
 def plot_reliability(
-    results: Results,
+    results: Run,
     dataset: str | None = None,
     *,
     methods: Sequence[str] | None = None,
@@ -187,7 +189,7 @@ def plot_reliability(
     ax: Axes | None = None,
 ) -> Figure:
     """Accuracy against the top posterior. Of the quantifiers that share posteriors, the first stands for all."""
-    scores, dataset = _find(results, suite, dataset, "quantification", "classification")
+    scores, dataset = _find(results, suite, dataset, "estimates", "predictions")
     style = styles(results)
     ax = axes_for(ax)
     others = list(scores.by_classifier().values())[1:]
@@ -200,7 +202,7 @@ def plot_reliability(
         if bins.any() and not any(np.allclose(bins, other, rtol=1e-3) for other in drawn):
             drawn.append(bins)
             rows, confidence, right = bins[bins[:, 0] >= _MIN_IN_A_BIN].T
-            name = _posteriors_name(scores, dataset, method) if scores.section.kind == "quantification" else method
+            name = _posteriors_name(scores, dataset, method) if scores.section.has("estimates") else method
             taken = name in ax.get_legend_handles_labels()[1]
             label = for_plot(f"{name} ({method})" if taken else name)
             ax.plot(confidence / rows, right / rows, label=label, **style[method], **_LINE)

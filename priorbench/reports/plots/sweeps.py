@@ -1,62 +1,92 @@
-"""A metric against one factor of a sweep."""
+"""A measure against one factor."""
 
 import math
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from priorbench.common.wording import listing
-from priorbench.measures import MEASURES
-from priorbench.reports.factors import Level, along
+from priorbench.reports.escapes import for_plot
 from priorbench.reports.plots import canvas
 from priorbench.reports.plots.style import styles
-from priorbench.reports.text import for_plot
-from priorbench.results import Results, Section
+from priorbench.reports.tables.entries import Entry, condition_factors, entries_of, grouped
+from priorbench.reports.tables.scores import Scores
+from priorbench.results import Level, Run, Section
+from priorbench.results.factors import CLASSIFIER
+from priorbench.results.measures import ErrorFunction, Metric, as_metric, measure_of
 
 _MAX_PANELS = 24
 _MAX_TICKS = 7
 _LINES = ("-", "--", ":", "-.")
 
 
-def plot_sweep(results: Results, factor: str, *, metric: str | None = None, suite: str | None = None) -> Figure:
-    """A line for each method and a panel for each dataset and protocol (24 at most), averaged over other factors."""
-    sections = list(canvas.candidates(results, suite, "quantification", "classification"))
-    for scores in (one for one in sections if factor in one.section.sweep):
-        measure = MEASURES[metric := metric or scores.section.leading_metric]
-        levels = scores.section.sweep[factor]
-        cases = list(along(scores, factor, metric).items())[:_MAX_PANELS]
-        if not cases:
-            continue
-        columns = 2 if len(cases) == 4 else min(len(cases), 3)
-        rows = math.ceil(len(cases) / columns)
-        style = _styles(results, scores.section, factor)
-        figure = canvas.new_figure((canvas.COLUMN if columns == 1 else canvas.PAGE, 2.3 * rows))
-        entries: dict[str, Any] = {}
-        for position, (case, steps) in enumerate(cases):
-            ax = figure.add_subplot(rows, columns, position + 1)
-            places = _places(ax, levels)
-            for method in next(iter(steps.values())).means:
-                means = [measure.factor * step.means.get(method, math.nan) for step in steps.values()]
-                label = for_plot(method)
-                [entries[label]] = ax.plot([places[level] for level in steps], means, label=label, **style[method])
-            canvas.log_scale_if_wide(ax, "y")
-            canvas.finished(ax, for_plot(case), for_plot(factor), measure.title, legend=False)
-        figure.set_figheight(figure.get_figheight() + canvas.legend_below(figure, entries))
-        return figure
-    swept = dict.fromkeys(name for one in sections for name in one.section.sweep)
-    raise canvas.NothingToPlot(f"The run has no results along '{factor}'. It sweeps: {listing(swept) or 'nothing'}.")
+def plot_sweep(
+    results: Run, factor: str, *, metric: str | ErrorFunction | None = None, suite: str | None = None
+) -> Figure:
+    """Plot a measure against a factor: a line for each method, and a panel for each dataset and protocol (24 at most).
+
+    Methods that lack the factor are left out. The other factors of the suite's sweep are averaged over.
+    """
+    known: dict[str, Level] = {}
+    for scores in canvas.candidates(results, suite, "estimates", "predictions"):
+        chosen = as_metric(metric or scores.section.leading_metric)
+        methods = scores.with_metric(chosen)
+        entries = entries_of(scores, scores.conditions, methods, [factor], averaged_factors(scores.section, factor))
+        if entries:
+            return _draw(scores, entries, factor, chosen)
+        for entry in entries_of(scores, scores.conditions, methods, []):
+            known |= entry.levels
+    raise canvas.NothingToPlot(
+        f"The run has no results along '{factor}'. Its factors are: {listing(known, 30) or 'none'}."
+    )
 
 
-def _styles(results: Results, section: Section, factor: str) -> dict[str, dict[str, Any]]:
-    """A method keeps its colour and marker on every classifier, and the line tells those apart."""
-    style = styles(results, linewidth=1.1, markersize=3.5)
-    first: dict[str, dict[str, Any]] = {}
-    for info in sorted(section.methods, key=lambda one: one.name):
-        if info.point is not None:
-            line = _LINES[section.sweep["classifier"].index(info.classifier) % len(_LINES)]
-            style[info.name] = first.setdefault(info.point.stem, style[info.name]) | {"linestyle": line}
-    return style | ({stem: one | {"linestyle": "-"} for stem, one in first.items()} if factor == "classifier" else {})
+def averaged_factors(section: Section, factor: str) -> list[str]:
+    """The swept factors that a view along `factor` averages over. Methods on different classifiers stay apart."""
+    return [other for other in section.sweep if other not in (factor, CLASSIFIER)]
+
+
+def _draw(scores: Scores, entries: list[Entry], factor: str, metric: Metric) -> Figure:
+    measure = measure_of(metric)
+    levels = [level for (level,) in grouped(entries, [factor])]
+    panels = list(grouped(entries, condition_factors(entries)).items())[:_MAX_PANELS]
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    rows = math.ceil(len(panels) / columns)
+    style = _styles(scores, entries)
+    figure = canvas.new_figure((canvas.COLUMN if columns == 1 else canvas.PAGE, 2.3 * rows))
+    legend: dict[str, Any] = {}
+    for position, (names, panel) in enumerate(panels):
+        ax = figure.add_subplot(rows, columns, position + 1)
+        places = _places(ax, levels)
+        for (method,), line in grouped(panel, ["method"]).items():
+            points = grouped(line, [factor])
+            x = [places[level] for (level,) in points]
+            y = [
+                np.mean([scores.mean(one.condition, one.method, metric) for one in point]) for point in points.values()
+            ]
+            label = for_plot(str(method))
+            legend[label] = ax.plot(x, measure.factor * np.array(y), label=label, **style[method])[0]
+        canvas.log_scale_if_wide(ax, "y")
+        title = ", ".join(map(str, names))
+        canvas.finished(ax, for_plot(title), for_plot(factor), for_plot(measure.title, 60), legend=False)
+    figure.set_figheight(figure.get_figheight() + canvas.legend_below(figure, legend))
+    return figure
+
+
+def _styles(scores: Scores, entries: list[Entry]) -> dict[Level, dict[str, Any]]:
+    """A style for each line. A method keeps its colour and marker on every classifier, and dashes tell those apart."""
+    of_method = styles(scores.run, linewidth=1.1, markersize=3.5)
+    classifiers = scores.section.sweep.get(CLASSIFIER, [])
+    on_first_classifier: dict[str, dict[str, Any]] = {}
+    found = {}
+    for (name,), line in grouped(entries, ["method"]).items():
+        info = scores.section.method(line[0].method)
+        found[name] = on_first_classifier.setdefault(info.without(info.swept), of_method[info.name])
+        if info.chosen_classifier in classifiers:
+            found[name] = found[name] | {"linestyle": _LINES[classifiers.index(info.chosen_classifier) % len(_LINES)]}
+    return found
 
 
 def _places(ax: Axes, levels: list[Level]) -> dict[Level, float]:

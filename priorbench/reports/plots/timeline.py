@@ -1,5 +1,6 @@
 """True and estimated shares over time."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,11 +10,11 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from priorbench.reports.escapes import for_plot
 from priorbench.reports.plots import canvas
-from priorbench.reports.plots.style import GREY, is_own, styles
-from priorbench.reports.scores import Scores
-from priorbench.reports.text import for_plot
-from priorbench.results import DatasetInfo, Results
+from priorbench.reports.plots.style import GREY, styles
+from priorbench.reports.tables.scores import Scores
+from priorbench.results import DatasetInfo, ProtocolInfo, Run
 
 MAX_LINES = 5
 _MAX_CLASSES = 4
@@ -21,36 +22,36 @@ _MAX_MARKED = 30  # times
 
 
 def plot_shares_over_time(
-    results: Results, *, dataset: str | None = None, methods: Sequence[str] | None = None, suite: str | None = None
+    results: Run, *, dataset: str | None = None, methods: Sequence[str] | None = None, suite: str | None = None
 ) -> Figure:
     """For a dataset with a `time` and the protocol `groups`. A panel for each of up to four classes that vary most."""
-    for scores in canvas.candidates(results, suite, "quantification"):
+    for scores in canvas.candidates(results, suite, "estimates"):
         for info in scores.section.datasets:
-            if info.timeline and dataset in (None, info.name):
+            if info.timeline is not None and dataset in (None, info.name):
                 chosen = canvas.chosen_methods(scores, methods or _first(scores))
                 whole = [one for one in chosen if len(scores.finished(info.name, one)) == info.splits.count]
                 if whole:
-                    return _draw(scores, info, whole)
+                    return _draw(scores, info, info.timeline, whole)
     raise canvas.NothingToPlot('The run has no bags in time. Give a dataset a time, and add the protocol "groups".')
 
 
 def _first(scores: Scores) -> list[str]:
-    own = {info.name for info in scores.section.methods if is_own(info)}
+    own = {info.name for info in scores.section.methods if info.is_own}
     return sorted(scores.on_suite_classifier(), key=lambda method: method not in own)[:MAX_LINES]
 
 
-def _draw(scores: Scores, info: DatasetInfo, methods: list[str]) -> Figure:
+def _draw(scores: Scores, info: DatasetInfo, timeline: ProtocolInfo, methods: list[str]) -> Figure:
     shares = {
-        method: np.concatenate([one.prevalences(info.timeline) for one in scores.finished(info.name, method)], axis=1)
+        method: np.concatenate([one.prevalences(timeline.name) for one in scores.finished(info.name, method)], axis=1)
         for method in methods
     }
     true = shares[methods[0]][0]
-    periods = info.bag_names[info.timeline]
+    periods = timeline.bag_names
     classes = [1] if len(info.classes) == 2 else sorted(np.argsort(-true.var(axis=0), kind="stable")[:_MAX_CLASSES])
     columns = min(len(classes), 2)
-    rows = -(-len(classes) // columns)
+    rows = math.ceil(len(classes) / columns)
     figure = canvas.new_figure((canvas.PAGE, 0.5 + 1.8 * rows))
-    style = styles(scores.results, linewidth=0.9, markersize=3 * (len(true) <= _MAX_MARKED))
+    style = styles(scores.run, linewidth=0.9, markersize=3 * (len(true) <= _MAX_MARKED))
     for position, k in enumerate(classes):
         ax = figure.add_subplot(rows, columns, position + 1)
         times = _times(ax, [name for period in periods for name in period])
@@ -75,10 +76,11 @@ def _times(ax: Axes, names: list[str]) -> Any:
         return numbers
     with suppress(ValueError):
         moments = np.array(names, dtype="datetime64[us]")
-        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
+        locator = dates.AutoDateLocator(minticks=3, maxticks=7)
+        ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
         ax.xaxis.get_offset_text().set_fontsize(canvas.SMALL_TYPE)
         return moments
-    step = -(-len(names) // 5)
+    step = math.ceil(len(names) / 5)
     ax.set_xticks(range(0, len(names), step), list(map(for_plot, names[::step])))
     return np.arange(len(names))

@@ -12,7 +12,7 @@ from priorbench.results import Record, Status
 from priorbench.suites.environment import library_versions, usable_cores
 from priorbench.suites.execution.launching import Launcher
 from priorbench.suites.execution.supervisor import Supervisor
-from priorbench.suites.execution.workbench import Finished, finish
+from priorbench.suites.execution.task_runner import Finished, finish
 from priorbench.suites.identity import own_source_digest
 from priorbench.suites.tasks import Batch
 

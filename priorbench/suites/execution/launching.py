@@ -80,8 +80,8 @@ class _Forked:
     def __init__(self, template: Template) -> None:
         self._template = template
         self._code: int | None = None
-        (theirs_in, ours_out) = os.pipe()
-        (ours_in, theirs_out) = os.pipe()
+        theirs_in, ours_out = os.pipe()
+        ours_in, theirs_out = os.pipe()
         self.stdin = os.fdopen(ours_out, "wb")
         self.stdout = os.fdopen(ours_in, "rb")
         try:
@@ -114,5 +114,5 @@ class _Forked:
 def launching() -> Iterator[Launcher]:
     """macOS's own libraries do not survive a fork, and Windows has none."""
     with contextlib.closing(Template() if sys.platform == "linux" else Launcher()) as launcher:
-        launcher.prepare("priorbench.suites.execution.workbench")
+        launcher.prepare("priorbench.suites.execution.task_runner")
         yield launcher

@@ -9,14 +9,15 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from priorbench.results import RunFolder, write_atomically
+from priorbench.common.atomic import write_atomically
+from priorbench.results import RunFolder
 from priorbench.results.record import DamagedRecord, read_record
 from priorbench.suites import inputs
 from priorbench.suites.execution.cluster import run_on_cluster
 from priorbench.suites.execution.launching import Launcher
 from priorbench.suites.execution.local import run_locally
 from priorbench.suites.execution.sizing import affordable_jobs, largest_first
-from priorbench.suites.execution.workbench import Finished
+from priorbench.suites.execution.task_runner import Finished
 from priorbench.suites.tasks import Batch, Task
 
 

@@ -7,7 +7,6 @@ workers, which are daemons, start `multiprocessing` children.
 import contextlib
 import dataclasses
 import os
-import pickle
 import queue
 import signal
 import subprocess
@@ -19,10 +18,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from priorbench.results import Record, Status
 from priorbench.suites.execution import worker
 from priorbench.suites.execution.launching import Launcher
-from priorbench.suites.execution.workbench import Finished, Shop, finish
+from priorbench.suites.execution.task_runner import Finished, WorkerState, finish
 from priorbench.suites.tasks import Batch
 
 
@@ -39,7 +40,6 @@ class _Child:
         self.process = process
         self.messages: queue.SimpleQueue = queue.SimpleQueue()
         self.batch: Batch | None = None
-        self.calls: bytes | None = None
         self.folder: str | None = None  # whose modules it may have imported
         threading.Thread(target=self._listen, daemon=True).start()
         self.send((sys.path, dict(os.environ)))
@@ -63,10 +63,12 @@ class _Child:
 
 
 class Supervisor:
-    def __init__(self, launcher: Launcher, timeout: float | None = None, shelf: Path | None = None) -> None:
+    """Hands tasks to one worker process, and keeps their time limit."""
+
+    def __init__(self, launcher: Launcher, timeout: float | None = None, posteriors: Path | None = None) -> None:
         self.launcher = launcher
         self.timeout = timeout
-        self.shelf = shelf
+        self.posteriors = posteriors
         self._child: _Child | None = None
         self._lock = threading.Lock()
         self._stopped = False
@@ -81,18 +83,13 @@ class Supervisor:
                 child.folder = task.method.folder
             new_batch = None if child.batch is batch else dataclasses.replace(batch, tasks=())
             child.batch = batch
-            request = partial(Shop.run, batch=new_batch, task=task, threads=threads(), shelf=self.shelf)
+            request = partial(
+                WorkerState.run, batch=new_batch, task=task, threads=threads(), posteriors=self.posteriors
+            )
             try:
-                yield self._ask(child, pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
+                yield self._ask(child, cloudpickle.dumps(request))
             except Lost as lost:
                 yield finish(batch, task, Record(status=lost.args[0], reason=lost.args[1]), {})
-
-    def call(self, packed_calls: bytes, position: int) -> Any:
-        """The value of one of the calls, which travel once. Raises Lost if it fails."""
-        child = self._living_child()
-        new_calls = None if child.calls is packed_calls else packed_calls
-        child.calls = packed_calls
-        return self._ask(child, pickle.dumps(partial(Shop.call, packed_calls=new_calls, position=position)))[0]
 
     def _living_child(self) -> _Child:
         child = self._child or _Child(self.launcher.start())  # outside the lock: a stop must not wait for imports
@@ -114,7 +111,7 @@ class Supervisor:
             except queue.Empty:
                 message = None
             now = time.monotonic()
-            used = used + clock_runs * (now - last)
+            used += clock_runs * (now - last)
             last = now
             if isinstance(message, bool):
                 clock_runs = message

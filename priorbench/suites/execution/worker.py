@@ -68,11 +68,11 @@ def _work(inbound: BinaryIO, outbound: BinaryIO) -> None:
     # Requests are bytes, so that this thread imports nothing and notices a dead parent from the first moment.
     threading.Thread(target=_listen, args=(inbound, requests), daemon=True).start()
     with importing():
-        from priorbench.suites.execution.workbench import Shop
+        from priorbench.suites.execution.task_runner import WorkerState
 
-    shop = Shop(lambda running: send(outbound, running))
+    state = WorkerState(lambda running: send(outbound, running))
     for request in iter(requests.get, None):
-        send(outbound, pickle.loads(request)(shop))
+        send(outbound, pickle.loads(request)(state))
     gc.freeze()  # or the exit would search it all once more
 
 

@@ -200,6 +200,11 @@ def fit_on_features(quantifier: Any, X: Any, y: np.ndarray, *, are_posteriors: b
     if are_posteriors and hasattr(quantifier, "classifier"):
         quantifier.classifier = PrecomputedPosteriors(np.arange(X.shape[1]))
     quantifier.fit(X, y)
+    return as_fitted(quantifier)
+
+
+def as_fitted(quantifier: Any) -> Fitted:
+    """A quantifier that has been fitted. Its pools are what its `predict` takes."""
     # The pool is classified once only where predict is known to be aggregate after classify.
     if _inherits(quantifier, "AggregativeQuantifier") and _package(quantifier.predict) in _LIBRARIES:
         return _aggregating(quantifier, quantifier.classify)

@@ -9,8 +9,8 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from priorbench.core.kernels.runtime.threads import thread_limit
 from priorbench.core.metrics import reliability_bins
-from priorbench.measures import Predictions, score_predictions
 from priorbench.results import Record
+from priorbench.results.measures import Predictions, measured
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.experiment import Experiment, Output
 from priorbench.suites.experiments.grouping import with_group_folds
@@ -26,8 +26,14 @@ _WEIGHT_ARRAYS = {"coef": "coef_", "variance": "coef_sigma2_", "importance": "fe
 
 @dataclass(frozen=True)
 class ClassifierRecipe:
+    """A classifier, and the one that its fit is timed against, if any."""
+
     estimator: Any
     timed_against: Any = None
+
+    @property
+    def outputs(self) -> list[str]:
+        return ["predictions"]
 
     def run(self, experiment: Experiment) -> Output:
         split = experiment.split
@@ -57,7 +63,9 @@ class ClassifierRecipe:
                 "posteriors": answers.posteriors,
                 "reliability": reliability_bins(split.y_test, answers.posteriors),
             }
-        metrics |= score_predictions(answers) | _score_weights(model, split, arrays)
+        elif answers.scores is not None:
+            arrays["scores"] = answers.scores
+        metrics |= measured(answers, set(self.outputs)) | _score_weights(model, split, arrays)
         details = {"train_rows": len(y_train), "test_rows": len(split.y_test), "features": X_train.shape[1]}
         return Record(values={PROTOCOL: metrics}, details=details), arrays
 
@@ -71,7 +79,8 @@ def _predict(model: Any, X_test: Any, split: Split) -> Predictions:
     if predicted.shape != y.shape or not np.isin(predicted, np.arange(split.n_classes)).all():
         raise ValueError("invalid predictions: predict must return one of the training labels for each row")
     if hasattr(model, "predict_proba"):
-        scores = posteriors = adapter.checked_distributions(model.predict_proba(X_test), shape, "posteriors").clip(0, 1)
+        posteriors = adapter.checked_distributions(model.predict_proba(X_test), shape, "posteriors").clip(0, 1)
+        scores = posteriors
     elif hasattr(model, "decision_function"):
         scores = np.asarray(model.decision_function(X_test))
         scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores

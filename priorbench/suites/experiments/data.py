@@ -5,16 +5,17 @@ from typing import Any
 
 from priorbench.datasets import Dataset, sparse_truth
 from priorbench.results import DatasetInfo
+from priorbench.results.factors import CLASSIFIER, READY_MADE
 from priorbench.suites.identity import Seeds
 from priorbench.suites.spec.schema import SyntheticSpec
 
 
 @dataclass(frozen=True)
 class Data:
-    """A name alone, for work that brings its own data. `identity` changes whenever the rows do."""
+    """The source of an experiment's rows. This base class has none, and serves benchmarks that make their own."""
 
     info: DatasetInfo
-    identity: str = ""
+    identity: str = ""  # changes whenever the rows do
     seed_part: int = 0  # so that datasets do not share their bags' prevalences
     column: str | None = None  # its time, or else its group: what bags go by unless a protocol names another
     has_test_rows: bool = True
@@ -26,10 +27,14 @@ class Data:
 
 
 class Loaded(Data):
+    """A dataset that is the same for every split."""
+
     def __init__(self, name: str, dataset: Dataset, **design: Any) -> None:
         shown = ("classes", "source", "sha256", "citation", "caveat", "notes", "dropped_classes")
         rows, features = dataset.X.shape
         info = DatasetInfo(name=name, rows=rows, features=features, **{key: getattr(dataset, key) for key in shown})
+        if dataset.is_posteriors:
+            info.factors = {CLASSIFIER: READY_MADE}
         super().__init__(info, dataset.fingerprint, rows, **design)
         self.dataset = dataset
 
@@ -43,12 +48,12 @@ class Generated(Data):
     def __init__(self, name: str, spec: SyntheticSpec) -> None:
         citation = f"Synthetic: {spec.informative} non-zero logistic weights, correlation {spec.correlation:g}"
         sizes = spec.model_dump(include={"rows", "features", "informative"})
-        super().__init__(
-            DatasetInfo(name=name, classes=["0", "1"], source="generated", citation=citation, **sizes), repr(spec)
-        )
+        about: dict[str, Any] = {"source": "generated", "citation": citation, "outputs": ["true weights"]}
+        super().__init__(DatasetInfo(name=name, classes=["0", "1"], **about, **sizes), repr(spec))
         self.spec = spec
 
     def draw(self, seeds: Seeds) -> Dataset:
-        spec, seed = self.spec, seeds("truth", self.spec.model_dump())
+        spec = self.spec
+        seed = seeds("truth", spec.model_dump())
         sizes = spec.rows + spec.test_rows, spec.features, spec.informative
         return sparse_truth(*sizes, correlation=spec.correlation, seed=seed, name="synthetic")

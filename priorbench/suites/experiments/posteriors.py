@@ -15,14 +15,14 @@ from priorbench.suites import inputs
 from priorbench.suites.environment import library_versions
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.grouping import with_group_folds
-from priorbench.suites.experiments.shelf import Held, Work, shelf
+from priorbench.suites.experiments.posterior_cache import Provenance, SpillingArrays, posterior_cache
 from priorbench.suites.experiments.split import Pool, Split
 from priorbench.suites.experiments.timing import spent_on, timed
 from priorbench.suites.identity import describe, digest, is_foreign, own_source_digest
 
 
-class ReadyMade:
-    """The posteriors of a dataset that holds them. They are copies, so that no method can spoil the next one's."""
+class Posteriors:
+    """A split's posteriors, for a dataset that holds them. Each is a copy, so no method can spoil the next one's."""
 
     seconds = 0.0
 
@@ -30,14 +30,19 @@ class ReadyMade:
         self.split = split
 
     def validation(self) -> np.ndarray:
+        """Those of the training rows, each from a classifier that has not seen that row."""
         return self.split.X_train.copy()
 
     def of(self, pool: Pool) -> np.ndarray:
+        """Those of a pool's rows."""
+        return self._of_new_rows(pool) if pool.training_rows is None else self.validation()[pool.training_rows]
+
+    def _of_new_rows(self, pool: Pool) -> np.ndarray:
         return pool.features().copy()
 
 
-class Classified(ReadyMade):
-    """A classifier's posteriors: cross-validated for the training rows, and from a fit on all of those for pools.
+class ClassifierPosteriors(Posteriors):
+    """A classifier's posteriors: cross-validated for the training rows, and from a fit on all of those for new rows.
 
     Nothing is fitted before it is needed, and no answer depends on what was asked for earlier.
     """
@@ -45,10 +50,10 @@ class Classified(ReadyMade):
     def __init__(self, split: Split, prototype: Any) -> None:
         self.split = split
         self.prototype = prototype
-        self._held = Held()
-        self._work: dict[str, Work] = {}
+        self._arrays = SpillingArrays()
+        self._provenance: dict[str, Provenance] = {}
         self._seconds: dict[str, float] = {}
-        self._fitted: tuple[Any, Work] | None = None
+        self._fitted: tuple[Any, Provenance] | None = None
 
     @property
     def seconds(self) -> float:  # type: ignore[override]
@@ -68,26 +73,28 @@ class Classified(ReadyMade):
                 posteriors[np.sort(held)] = predict_out_of_fold(inner, "predict_proba", X, y, [(kept, held)])
             return posteriors
 
-        def compute() -> tuple[np.ndarray, Work]:
+        def compute() -> tuple[np.ndarray, Provenance]:
             if self._gives_out_of_fold:
-                model, work = self._model()
+                model, provenance = self._model()
                 posteriors = model.out_of_fold_proba_
             else:
-                posteriors, work = self._step("validation", cross_validate)
-            return self._checked(posteriors, len(self.split.y_train)), work
+                posteriors, provenance = self._step("validation", cross_validate)
+            return self._checked(posteriors, len(self.split.y_train)), provenance
 
         return self._once("validation", compute)
 
-    def of(self, pool: Pool) -> np.ndarray:
-        def compute() -> tuple[np.ndarray, Work]:
-            model, fit = self._model()
+    def _of_new_rows(self, pool: Pool) -> np.ndarray:
+        name = f"pool {pool.key}"
+
+        def compute() -> tuple[np.ndarray, Provenance]:
+            model, of_fit = self._model()
             with spent_on("data"):
                 [X] = adapter.private_copy(self.prototype, pool.features())
-            posteriors, work = self._step(name, lambda: model.predict_proba(X))
-            both = Work(fit.seconds | work.seconds, fit.warnings + work.warnings, work.inputs)
+            posteriors, of_pool = self._step(name, lambda: model.predict_proba(X))
+            both = Provenance(of_fit.seconds | of_pool.seconds, of_fit.warnings + of_pool.warnings, of_pool.inputs)
             return self._checked(posteriors, X.shape[0]), both
 
-        return self._once(name := f"pool {pool.key}", compute)
+        return self._once(name, compute)
 
     def model(self) -> Any:
         """The classifier as fitted on all training rows."""
@@ -97,12 +104,13 @@ class Classified(ReadyMade):
     def _gives_out_of_fold(self) -> bool:
         return getattr(self.prototype, "gives_out_of_fold", False) is True
 
-    def _model(self) -> tuple[Any, Work]:
+    def _model(self) -> tuple[Any, Provenance]:
         def fit() -> Any:
             classifier, X, y = self._inputs()
             if not self._gives_out_of_fold:
                 return fitted_copy(with_group_folds(classifier, y, self.split.groups), X, y)
-            (model := clone(classifier, safe=False)).fit(X, y, groups=self.split.groups)
+            model = clone(classifier, safe=False)
+            model.fit(X, y, groups=self.split.groups)
             return model
 
         self._fitted = self._fitted or self._step("fit", fit)
@@ -128,31 +136,39 @@ class Classified(ReadyMade):
     def _is_foreign(self) -> bool:
         return is_foreign(self.prototype)
 
-    def _once(self, name: str, compute: Callable[[], tuple[np.ndarray, Work]]) -> np.ndarray:
-        """Every sharer gets the warnings, and depends on what the classifier read."""
+    def _once(self, name: str, compute: Callable[[], tuple[np.ndarray, Provenance]]) -> np.ndarray:
+        """The posteriors with this name: from memory, from the cache, or computed.
+
+        Every method that uses them gets the classifier's warnings, and depends on the files that it read.
+        """
         with spent_on("classifier"):
-            if name in self._held:
-                posteriors = self._held[name]
-            else:
-                key = digest(self._identity, name)
-                kept = shelf.get()
-                posteriors, self._work[name] = (found := kept and kept.get(key)) or compute()
-                if kept and not found:
-                    kept.put(key, posteriors, self._work[name])
-                self._held[name] = posteriors
-                posteriors = self._held[name]
-        work = self._work[name]
-        self._seconds |= work.seconds
-        inputs.current().adopt(work.inputs)
-        for category, message in work.warnings:
+            if name not in self._arrays:
+                self._arrays[name], self._provenance[name] = self._cached(digest(self._identity, name), compute)
+            posteriors = self._arrays[name]
+        provenance = self._provenance[name]
+        self._seconds |= provenance.seconds
+        inputs.current().adopt(provenance.inputs)
+        for category, message in provenance.warnings:
             warnings.warn(_category(category)(message), stacklevel=1)
         return posteriors
 
-    def _step(self, name: str, work: Callable[[], Any]) -> tuple[Any, Work]:
-        """Only one of the sharers does the work, which so has a global seed of its own."""
+    @staticmethod
+    def _cached(key: str, compute: Callable[[], tuple[np.ndarray, Provenance]]) -> tuple[np.ndarray, Provenance]:
+        stored = posterior_cache.get()
+        if stored is None:
+            return compute()
+        found = stored.get(key)
+        if found is None:
+            found = compute()
+            stored.put(key, *found)
+        return found
+
+    def _step(self, name: str, work: Callable[[], Any]) -> tuple[Any, Provenance]:
+        """Do and time `work`. It gets a global seed of its own, so it does not matter which method asks first."""
 
         def seeded() -> Any:
-            np.random.seed(seed := self.split.seeds("classifier"))  # noqa: NPY002
+            seed = self.split.seeds("classifier")
+            np.random.seed(seed)  # noqa: NPY002
             random.seed(seed)
             return work()
 
@@ -166,7 +182,7 @@ class Classified(ReadyMade):
             np.random.set_state(outer[0])  # noqa: NPY002
             random.setstate(outer[1])
         warned = list(dict.fromkeys((entry.category.__name__, str(entry.message)) for entry in caught))
-        return value, Work({name: seconds}, warned, inputs.current().so_far() if self._is_foreign else {})
+        return value, Provenance({name: seconds}, warned, inputs.current().so_far() if self._is_foreign else {})
 
 
 @cache

@@ -61,16 +61,18 @@ class Pool:
     key: str
     features: Callable[[], Any]  # prepared as the training rows were
     labels: np.ndarray | None = None
+    training_rows: np.ndarray | None = None  # its positions among the training rows, if it is a part of those
 
 
 class Split:
-    """The features are prepared when they are first asked for."""
+    """The training and test rows of one split. Their features are prepared when they are first asked for."""
 
     def __init__(self, data: Data, setting: Setting) -> None:
         self.setting = setting
         self.seeds = setting.seeds
         self.dataset = data.draw(setting.seeds)
-        self.data, self.n_classes = data, len(self.dataset.classes)
+        self.data = data
+        self.n_classes = len(self.dataset.classes)
         self.development = data.development  # a BagSource for tuning, or None
         self.sample_sizes: dict[str, dict[int, int]] = {}
         self._hold(*setting.rows(self.dataset))
@@ -126,6 +128,10 @@ class Split:
         part._prepared = self.preprocessor, take_rows(self.X_train, train)
         part.X_test = self.X_test if test is None else take_rows(self.X_train, test)
         return part
+
+    def training_pool(self, rows: np.ndarray) -> Pool:
+        """These positions among the training rows as a pool. Its posteriors are the cross-validated ones."""
+        return Pool("training rows", lambda: take_rows(self.X_train, rows), self.y_train[rows], rows)
 
     def folds(self) -> list[Fold]:
         return self.setting.splitter.folds(self.dataset, self.train_rows)

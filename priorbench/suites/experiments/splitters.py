@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -22,15 +22,21 @@ _SPARE_DRAWS = 200
 
 @dataclass(frozen=True)
 class Splitter(ABC):
-    """Its repr is part of a task's key. Folds and tuning parts are positions among the training `rows`."""
+    """Divides a dataset's rows. A subclass gives `design` and `divide`, and has a line in `SPLITTERS`.
 
-    n_folds: int
-    _: KW_ONLY
-    group: str | None = None
+    Its fields are the suite's keys, and its repr is part of a task's key. `folds`, `tuning_parts` and `held_out` take
+    the training rows, and give positions among those.
+    """
+
+    n_folds: int = 5
+    test_size: float = 0.3
+    max_train_rows: int | None = None
+    group: str | None = None  # the column whose values stay on one side
+    time: str | None = None  # the column whose later values are tested on
     keeps_copies: bool = False
 
     def fitted_to(self, dataset: Dataset, wanted: int, seeds: Seeds) -> Self:
-        """Itself with what it must know of the rows. Raises ValueError if it cannot divide them."""
+        """A copy that has learnt what it needs of the rows. Raises ValueError if it cannot divide them."""
         return self
 
     @abstractmethod
@@ -40,6 +46,18 @@ class Splitter(ABC):
     @abstractmethod
     def divide(self, dataset: Dataset, seeds: Seeds) -> Fold:
         """The training and the test rows of split number `seeds.split`."""
+
+    def check(self, dataset: Dataset, train: np.ndarray, test: np.ndarray) -> None:
+        """Raises ValueError if a split breaks what the suite asks for, as a splitter that it names might."""
+        if np.intersect1d(train, test).size:
+            raise ValueError("the splitter gives rows that are both trained and tested on. Mend its `divide`")
+        groups = self.groups(dataset)
+        if groups is not None and np.intersect1d(groups[train], groups[test]).size:
+            raise ValueError(f"the splitter does not keep {self._together()} on one side. Remove 'splitter'")
+        if self.time is not None:
+            times = grouping.coded(grouping.column_of(dataset, self.time, "time"))[0]
+            if times[train].max() >= times[test].min():
+                raise ValueError(f"the splitter does not test on the later values of '{self.time}'. Remove 'splitter'")
 
     def groups(self, dataset: Dataset) -> np.ndarray | None:
         """A code for each row. Rows with the same one stay on one side."""
@@ -112,8 +130,6 @@ class Splitter(ABC):
 class RandomSplits(Splitter):
     """Repeated stratified splits. Training rows beyond `max_train_rows` become test rows."""
 
-    test_size: float
-    max_train_rows: int | None = None
     n_rows: int = field(default=0, repr=False)
 
     def fitted_to(self, dataset: Dataset, wanted: int, seeds: Seeds) -> Self:
@@ -149,7 +165,7 @@ class RandomSplits(Splitter):
 class LeadingRows(Splitter):
     """For data that is drawn afresh for each split: the first rows are trained on."""
 
-    rows: int
+    rows: int = 0
 
     def design(self, wanted: int, seeds: Seeds) -> SplitDesign:
         description = counted(wanted, "independent draw")
@@ -223,13 +239,13 @@ def _whole_groups(groups: np.ndarray, y: np.ndarray, share: float, seed: int) ->
 class GroupSplits(Splitter):
     """Repeated splits that hold out `test_size` of the groups. Few groups allow only so many different ones."""
 
-    test_size: float
     held: tuple[bytes, ...] = field(default=(), repr=False)  # each split's test rows, as bits
     overlap: float = field(default=0.0, repr=False)
 
     def fitted_to(self, dataset: Dataset, wanted: int, seeds: Seeds) -> Self:
         groups = self.groups(dataset)
-        assert groups is not None
+        if groups is None:
+            raise ValueError('splitting by groups needs a column. Add group = "NAME"')
         # More splits than groups would pass for more evidence than the groups hold.
         count = min(wanted, len(np.unique(groups)))
         draws = _whole_groups(groups, dataset.y, self.test_size, replace(seeds, split=0)("split"))
@@ -258,12 +274,12 @@ class GroupSplits(Splitter):
 class TimeSplits(Splitter):
     """The last `test_size` of the distinct times are cut into periods. Each is tested after training on all before."""
 
-    test_size: float
-    time: str
     origins: tuple[int, ...] = ()  # where each period begins, and the last ends, among the sorted times
     overlap: float = field(default=0.0, repr=False)
 
     def fitted_to(self, dataset: Dataset, wanted: int, seeds: Seeds) -> Self:
+        if self.time is None:
+            raise ValueError('splitting by time needs a column. Add time = "NAME"')
         n_times = self._times(dataset).max() + 1
         if n_times < 2:
             raise ValueError(f"'{self.time}' has one value, so no row is later than another. Name another column")
@@ -277,7 +293,7 @@ class TimeSplits(Splitter):
 
     def design(self, wanted: int, seeds: Seeds) -> SplitDesign:
         count = len(self.origins) - 1 if self.origins else wanted
-        apart = f", with {together} on one side" if (together := self._together()) else ""
+        apart = f", with {self._together()} on one side" if self._together() else ""
         return SplitDesign(
             count=count,
             overlap=self.overlap,
@@ -287,9 +303,9 @@ class TimeSplits(Splitter):
         )
 
     def divide(self, dataset: Dataset, seeds: Seeds) -> Fold:
-        """In order of time, so that a fold is a stretch of each class's rows."""
+        """The rows come in order of time, so that a fold is a stretch of each class's rows."""
         times = self._times(dataset)
-        (start, end) = self.origins[seeds.split : seeds.split + 2]
+        start, end = self.origins[seeds.split : seeds.split + 2]
         order = times.argsort(kind="stable")
         train, test, _ = np.split(order, np.searchsorted(times[order], [start, end]))
         return train, self._unseen(dataset, train, test)
@@ -303,4 +319,8 @@ class TimeSplits(Splitter):
         return np.flatnonzero(is_kept), held
 
     def _times(self, dataset: Dataset) -> np.ndarray:
-        return grouping.coded(grouping.column_of(dataset, self.time, "time"))[0]
+        return grouping.coded(grouping.column_of(dataset, str(self.time), "time"))[0]
+
+
+# Those that a suite can name. Without a name, it gets the one that its `time` and `group` call for.
+SPLITTERS: dict[str, type[Splitter]] = {"random": RandomSplits, "groups": GroupSplits, "time": TimeSplits}

@@ -44,7 +44,8 @@ account: ContextVar[Account] = ContextVar("account")
 
 @contextmanager
 def spent_on(purpose: str) -> Iterator[None]:
-    (current := account.get(Account())).enter(purpose)
+    current = account.get(Account())
+    current.enter(purpose)
     try:
         yield
     finally:

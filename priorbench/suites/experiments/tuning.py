@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from priorbench.measures import MEASURES, Estimates
+from priorbench.results.measures import MEASURES, Estimates
 from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments.evaluate import FittedMethod, evaluate
 from priorbench.suites.experiments.experiment import Experiment
-from priorbench.suites.experiments.posteriors import ReadyMade
-from priorbench.suites.experiments.rehearsals import Rehearsal, rehearsals
+from priorbench.suites.experiments.posteriors import Posteriors
 from priorbench.suites.experiments.timing import timed
+from priorbench.suites.experiments.validation import ValidationSet, validation_sets
 from priorbench.suites.spec.parameters import decoded, grid, split_parameters
 from priorbench.suites.spec.sklearn_versions import as_installed
 from priorbench.suites.spec.tuning_keys import TuningSpec
@@ -31,23 +32,34 @@ def configured(quantifier: Any, classifier: Any, params: dict[str, Any], seed: i
 
 
 def fit_correction(
-    quantifier: Any, shared: ReadyMade, rows: Any = slice(None), *, keep_validation: bool = False, **more: Any
-) -> tuple[adapter.Fitted, float]:
-    """The quantifier fitted on these training rows, and its own seconds. It cross-validates only if it must."""
-    labels = shared.split.y_train[rows].copy()
-    if not (keep_validation or adapter.needs_validation(quantifier)):
-        return timed(partial(adapter.fit_on_labels, quantifier, labels, shared.split.n_classes))
-    return timed(partial(adapter.fit_on_posteriors, quantifier, shared.validation()[rows], labels, **more))
+    quantifier: Any, posteriors: Posteriors, rows: np.ndarray | None, *, keep_validation: bool = False, **more: Any
+) -> FittedMethod:
+    """Fit a quantifier over a shared classifier, on these training rows or on all.
+
+    The classifier is cross-validated only if the quantifier needs that, or `keep_validation` asks for it.
+    """
+    chosen = slice(None) if rows is None else rows
+    labels = posteriors.split.y_train[chosen].copy()
+    if keep_validation or adapter.needs_validation(quantifier):
+        fit = partial(adapter.fit_on_posteriors, quantifier, posteriors.validation()[chosen], labels, **more)
+    else:
+        fit = partial(adapter.fit_on_labels, quantifier, labels, posteriors.split.n_classes)
+    fitted, seconds = timed(fit)
+    return FittedMethod(fitted, posteriors.of, seconds, reads_posteriors=True)
 
 
 class Choice(NamedTuple):
+    """The outcome of a search."""
+
     params: dict[str, Any]
     seconds: float  # the quantifier's own
-    classifiers: set[ReadyMade]  # all that were tried
+    classifiers: set[Posteriors]  # all that were tried
 
 
 @dataclass(frozen=True)
 class Search:
+    """A grid of `choices`, the `measure` to judge them by, and the validation bags to do that on."""
+
     choices: dict[str, list[Any]] = field(default_factory=dict)
     measure: str = "mae"
     spec: TuningSpec = field(default_factory=TuningSpec)
@@ -61,50 +73,42 @@ class Search:
         seed = experiment.split.seeds("quantifier")
         errors = np.zeros(len(points))
         seconds = 0.0
-        tried = set[ReadyMade]()
-        for part in rehearsals(self.spec, experiment):
-            shared = [part.experiment.posteriors(configured(prototype, classifier, one, seed)[1]) for one in points]
-            tried.update(shared)
-            _classify(part, dict(zip(shared, points, strict=True)))
+        tried: set[Posteriors] = set()
+        for part in validation_sets(self.spec, experiment):
+            classifiers = [configured(prototype, classifier, params, seed)[1] for params in points]
+            posteriors = [part.experiment.posteriors(one) for one in classifiers]
+            tried.update(posteriors)
+            _classify(part, dict(zip(posteriors, points, strict=True)))
             for at, params in enumerate(points):
                 with _trying(params):
-                    error, taken = self._error(configured(prototype, classifier, params, seed)[0], shared[at], part)
+                    quantifier = configured(prototype, classifier, params, seed)[0]
+                    error, taken = self._error(quantifier, posteriors[at], part)
                 errors[at] += error
                 seconds += taken
         return Choice(points[int(np.nanargmin(errors))], seconds, tried)
 
-    def _error(self, quantifier: Any, shared: ReadyMade, part: Rehearsal) -> tuple[float, float]:
-        fitted, seconds = fit_correction(quantifier, shared, part.rows)
+    def _error(self, quantifier: Any, posteriors: Posteriors, part: ValidationSet) -> tuple[float, float]:
+        """A candidate's error on one validation set, and its seconds."""
+        method = fit_correction(quantifier, posteriors, part.rows)
+        arrays, seconds = evaluate(method, part.chunks(), purpose="tuning")
         measure = MEASURES[self.measure]
-        values = []
-        pool = None
-        state = None
-        assert measure.of_bags is not None
-        for bags in part.chunks():
-            if bags.pool is not pool:
-                pool = bags.pool
-                state, taken = timed(partial(fitted.prepare, part.posteriors(shared, pool)), "tuning")
-                seconds += taken
-            answer, taken = timed(partial(fitted.estimate, state, bags.rows), "tuning")
-            seconds += taken
-            estimated = adapter.checked_distributions(answer, bags.true.shape, "prevalence vector")
-            sizes = np.full(len(bags.rows), bags.rows.shape[1])
-            values.append(measure.of_bags(Estimates.of(bags.true, estimated, shared.split.train_prevalence, sizes)))
-        return measure.sign * float(measure.over_bags(np.concatenate(values))), seconds
+        error = measure.value(Estimates.from_arrays(arrays, posteriors.split.train_prevalence))
+        assert error is not None
+        return measure.sign * error, method.fit_seconds + seconds["bag_seconds"] * len(arrays["true"])
 
 
-def _classify(part: Rehearsal, settings: dict[ReadyMade, dict[str, Any]]) -> None:
-    """Every classifier takes its turn at a pool, so that a sample's file is read once for all."""
+def _classify(part: ValidationSet, settings: dict[Posteriors, dict[str, Any]]) -> None:
+    """Let every classifier take its turn at a pool, so that a sample's file is read once for all."""
     for bags in part.chunks():
         pool = replace(bags.pool, features=cache(bags.pool.features))
-        for shared, params in settings.items():
+        for posteriors, params in settings.items():
             with _trying(params):
-                part.posteriors(shared, pool)
+                posteriors.of(pool)
 
 
 @contextmanager
 def _trying(params: dict[str, Any]) -> Iterator[None]:
-    """Warnings about a rejected setting would be taken for the result's. The final fit gives its own."""
+    """Name the setting in an error, and drop its warnings, which would be taken for those of the final fit."""
     try:
         with warnings.catch_warnings(record=True):
             yield

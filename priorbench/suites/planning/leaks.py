@@ -9,7 +9,7 @@ from scipy import sparse
 from priorbench.common.copies import copy_codes
 from priorbench.core.folds import Fold
 from priorbench.datasets import Dataset
-from priorbench.results.manifest import Copies
+from priorbench.results.factors import Copies
 from priorbench.suites.experiments.splitters import IS_TEST
 
 _COPIES_THAT_MATTER = 0.05  # of the test rows
@@ -24,8 +24,8 @@ def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> Copies | None:
     copied = 0
     tested = 0
     for train, test in splits if codes.max() + 1 < len(codes) else ():
-        copied = copied + int(np.isin(codes[test], codes[train]).sum())
-        tested = tested + len(test)
+        copied += int(np.isin(codes[test], codes[train]).sum())
+        tested += len(test)
     share = copied / max(tested, 1)
     # Where features have few values, unrelated rows are equal by chance, and then often differ in their labels.
     matter = share >= _COPIES_THAT_MATTER and _disagreement(codes, dataset.y) <= 0.25

@@ -1,20 +1,22 @@
 """Turns a suite's [[method]] tables into estimators, and recipes into methods that a worker can run."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from priorbench.common.wording import suggest
 from priorbench.core.quapy_import import import_quapy
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
+from priorbench.results.factors import CLASSIFIER
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.experiment import Recipe
+from priorbench.suites.planning.cases import product
 from priorbench.suites.planning.prefitted import PrefittedMethod, holds_frozen_learner
 from priorbench.suites.spec.catalogue import CLASSIFIERS, MethodEntry
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.spec.importing import import_object, sent_along
-from priorbench.suites.spec.parameters import decoded, grid, nested_lists
+from priorbench.suites.spec.parameters import decoded, nested_lists
 from priorbench.suites.spec.schema import EstimatorSpec, MethodSpec
 from priorbench.suites.spec.sklearn_versions import as_installed
 from priorbench.suites.tasks import Method
@@ -27,36 +29,61 @@ class Variant(NamedTuple):
     spec: MethodSpec
     entry: MethodEntry
     params: dict[str, Any]
+    title: str  # the name of the whole grid, for messages
 
 
-def variants(spec: MethodSpec, known: Mapping[str, MethodEntry], noun: str) -> Iterator[Variant]:
+class Candidate(NamedTuple):
+    """A method that is built and checked, but not yet packed for a worker."""
+
+    info: MethodInfo
+    recipe: Recipe
+
+
+def variants(spec: MethodSpec, known: Mapping[str, MethodEntry], noun: str) -> list[Variant]:
+    """The points of a [[method]] table's grid. `noun` says what the catalogue `known` holds."""
     entry = entry_of(spec, known, noun)
-    stem = _stem(spec)
+    stem = spec.label or spec.short_name
     factors = dict(entry.factors)
+    in_name = {}
     if spec.classifier is not None:
-        factors["classifier"] = _name(_as_spec(spec.classifier))
-    varied = {key: value for key, value in spec.params.items() if isinstance(value, list)}
-    empty = [key for key, values in varied.items() if not values]
-    if empty:
-        raise InputError(f"Method '{stem}': '{empty[0]}' is an empty grid. Give at least one value.")
-    for point in grid(varied):
-        shown = {key: point[key] for key in sorted(point) if len(varied[key]) > 1}
+        factors[CLASSIFIER] = as_spec(spec.classifier).short_name
+        in_name[CLASSIFIER] = "" if spec.label else f"+{factors[CLASSIFIER]}"
+    title = MethodInfo.spell(stem, in_name)
+    lists = {key: value for key, value in spec.params.items() if isinstance(value, list)}
+    for key, values in lists.items():
+        if not values:
+            raise InputError(f"Method '{title}': '{key}' is an empty grid. Give at least one value.")
+    found = []
+    for point in product(lists):
+        named = in_name | {key: f"{key}={point.values[key]}" for key in sorted(lists) if len(lists[key]) > 1}
         info = MethodInfo(
-            name=f"{stem}[{','.join(f'{key}={value}' for key, value in shown.items())}]" if shown else stem,
-            description=entry.description,
-            base=spec.import_path or str(spec.name),
-            classifier=factors.get("classifier", ""),
+            name=MethodInfo.spell(stem, named),
             stem=stem,
+            factors=factors | point.levels,
+            in_name=named,
+            description=entry.description,
+            entry=spec.import_path or str(spec.name),
             family=spec.import_path or entry.family or str(spec.name),
-            factors=factors | shown,
+            variant=[] if spec.label else list(entry.factors),
+            is_own=spec.import_path is not None,
         )
-        yield Variant(info, spec, entry, entry.params | spec.params | point)
+        found.append(Variant(info, spec, entry, entry.params | spec.params | point.values, title))
+    return found
 
 
-def packaged(info: MethodInfo, recipe: Recipe, suite: SuiteFile) -> Method:
+def object_info(name: str, estimator: Any) -> MethodInfo:
+    """What the manifest says of a caller's own object or function."""
+    title = getattr(estimator, "__name__", type(estimator).__name__)
+    return MethodInfo(name=name, description=title, entry=title, is_own=True)
+
+
+def packaged(candidate: Candidate, suite: SuiteFile) -> Method:
+    """The method as a worker gets it."""
+    info = candidate.info.model_copy(update={"outputs": candidate.recipe.outputs})
     try:
         with sent_along(suite.path.parent):
-            return (PrefittedMethod if holds_frozen_learner(recipe) else Method).of(info, recipe, suite.path.parent)
+            kind = PrefittedMethod if holds_frozen_learner(candidate.recipe) else Method
+            return kind.of(info, candidate.recipe, suite.path.parent)
     except Exception as error:
         raise InputError(f"Method '{info.name}' cannot be sent to a worker: {error}. Make it picklable.") from error
 
@@ -66,20 +93,7 @@ def require_estimator(name: str, estimator: Any) -> None:
         raise InputError(f"Method '{name}' is not an estimator: it must be an instance with fit and predict.")
 
 
-def _name(spec: EstimatorSpec) -> str:
-    return spec.name or str(spec.import_path).partition(":")[2].lower()
-
-
-def _stem(spec: MethodSpec) -> str:
-    return spec.label or _name(spec) + ("" if spec.classifier is None else f"+{_name(_as_spec(spec.classifier))}")
-
-
-def short_names(tables: Iterable[MethodSpec]) -> dict[str, str]:
-    """`mine` -> `mine+knn`, for imported methods. The first release called them by the short name."""
-    return {_name(spec): _stem(spec) for spec in tables if spec.import_path and not spec.label}
-
-
-def _as_spec(classifier: str | EstimatorSpec) -> EstimatorSpec:
+def as_spec(classifier: str | EstimatorSpec) -> EstimatorSpec:
     return EstimatorSpec(name=classifier) if isinstance(classifier, str) else classifier
 
 
@@ -92,7 +106,7 @@ def entry_of(spec: EstimatorSpec, known: Mapping[str, MethodEntry], noun: str) -
 
 
 def build_classifier(classifier: str | EstimatorSpec, overrides: Mapping[str, Any]) -> Any:
-    spec = _as_spec(classifier)
+    spec = as_spec(classifier)
     entry = entry_of(spec, CLASSIFIERS, "classifier")
     name = spec.name or entry.import_path
     params = dict(spec.params)
@@ -106,10 +120,6 @@ def build_classifier(classifier: str | EstimatorSpec, overrides: Mapping[str, An
     return construct(entry.import_path, {**entry.params, **params, **overrides}, name)
 
 
-def classifier_grid(classifier: str | EstimatorSpec) -> dict[str, list[Any]]:
-    return nested_lists(_as_spec(classifier).params)
-
-
 def import_method(path: str) -> Any:
     if path.startswith("quapy"):
         import_quapy()
@@ -117,6 +127,7 @@ def import_method(path: str) -> Any:
 
 
 def construct(path: str, params: Mapping[str, Any], name: str) -> Any:
+    """Import a class and make an instance of it. Any mistake is an InputError that names the method."""
     factory = import_method(path)
     if not callable(factory):
         raise InputError(

@@ -74,7 +74,7 @@ def matrix_and_labels(path: Path, labels_path: Path) -> tuple[Any, Any]:
             labels = read_cells(labels_path, Options())
             return found.X, labels.X if isinstance(labels, cells.Arrays) else None
         # A first line more than the rows need is a header.
-        lines = [text.strip('"') for line in TextFile(labels_path, None).lines() if (text := line.strip())]
+        lines = [line.strip().strip('"') for line in TextFile(labels_path, None).lines() if line.strip()]
         has_header = len(lines) - 1 in found.X.shape and lines[0] not in lines[1:]
         return found.X, lines[has_header:]
 
@@ -86,11 +86,12 @@ def with_test_rows(dataset: Dataset, test: Any, origin: str = "the test data") -
     if dataset.schema is None:
         raise InputError(f"{dataset.name} cannot take a test file. Give the training rows as a file or a DataFrame.")
     rows = read_like(test, dataset.schema) if is_file else _rows_in_memory(test, dataset, origin)
-    if rows.y is None or not (kept := np.flatnonzero(rows.y >= 0)).size:
+    if rows.y is None or not (rows.y >= 0).any():
         raise InputError(
             f"{origin} has no labels to test on. Give it the column {dataset.schema.target!r}, or estimate the "
             "shares of unlabelled rows with `priorbench estimate`."
         )
+    kept = np.flatnonzero(rows.y >= 0)
     lacking = dataset.aside.keys() - rows.aside.keys()
     if lacking:
         raise InputError(f"{origin} has no column {quoted(sorted(lacking))}, which the training rows have. Add it.")

@@ -7,25 +7,27 @@ from dataclasses import dataclass, field, replace
 from priorbench.common.tolerances import TYPED_SUM_TOLERANCE
 from priorbench.errors import DatasetUnavailable, InputError
 from priorbench.results import DatasetInfo, Section, Status, TaskEntry
-from priorbench.results.manifest import leak_warnings
+from priorbench.results.factors import leak_warnings
 from priorbench.suites.environment import library_versions, machine
 from priorbench.suites.experiments.adapter import NotApplicable
 from priorbench.suites.experiments.data import Data, Loaded
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.split import Setting
 from priorbench.suites.identity import Seeds, digest, own_source_digest
-from priorbench.suites.planning import sweep
+from priorbench.suites.planning import cases
 from priorbench.suites.planning.prefitted import refuse_prefitted
-from priorbench.suites.planning.protocols import protocol_points
 from priorbench.suites.planning.selection import Selection, Source, dataset_name
 from priorbench.suites.planning.sources import Loader, splitter_for
 from priorbench.suites.planning.survey import survey
+from priorbench.suites.planning.tables import check_tables
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.tasks import Batch, Method, Task
 
 
 @dataclass
 class Plan:
+    """A run's tasks: as the manifest lists them, and as workers get them."""
+
     sections: list[Section] = field(default_factory=list)
     batches: list[Batch] = field(default_factory=list)
 
@@ -36,57 +38,84 @@ def make_plan(selections: list[Selection], loader: Loader) -> Plan:
         section = _empty_section(selection, taken=[other.name for other in plan.sections])
         for source in selection.datasets:
             plan.batches += _plan_dataset(selection, source, section, loader)
+        check_tables(selection, section)
+        section.separate_factor_names()
         plan.sections.append(section)
     return plan
 
 
 def _plan_dataset(selection: Selection, source: Source, section: Section, loader: Loader) -> list[Batch]:
-    name, suite, kind, spec = dataset_name(source), selection.suite, selection.kind, selection.suite.spec
+    """Add a dataset's cases to the section, and return their batches: one for each training set and split."""
+    name = dataset_name(source)
+    suite = selection.suite
+    kind = selection.kind
     methods = [method for method in selection.methods if kind.applies(method, name)]
     if not methods:
         return []
-    splitter = splitter_for(source, spec)
-    wanted = source.splits or spec.splits
+    splitter = splitter_for(source, suite)
+    wanted = source.splits or suite.spec.splits
+    seeds = Seeds(suite.spec.seed, literal=suite.spec.literal_seed)
     info = DatasetInfo(name=name)
-    seeds = Seeds(spec.seed, literal=spec.literal_seed)
     try:
-        info = (data := kind.data(name, lambda: loader.load(source, suite))).info
-        sources = kind.bag_sources(suite, data)
+        data = kind.data(name, lambda: loader.load(source, suite))
+        info = data.info
+        protocols = kind.protocols(suite, data)
     except (DatasetUnavailable, NotApplicable) as reason:
-        status = Status.NOT_APPLICABLE if isinstance(reason, NotApplicable) else Status.UNAVAILABLE
-        section.tasks += [
-            TaskEntry(dataset=name, method=m.info.name, status=status, reason=str(reason)) for m in methods
-        ]
         section.datasets.append(info.model_copy(update={"splits": splitter.design(wanted, seeds)}))
+        section.tasks += _without_work(name, methods, reason)
         return []
     if not source.is_fixed:
         refuse_prefitted(methods, name)
     if isinstance(data, Loaded):
-        _check_keys(source, data, bool(sources), suite)
+        _check_keys(source, data, bool(protocols), suite)
         with _mistakes_of(name):
             splitter = splitter.fitted_to(data.dataset, wanted, seeds)
     design = splitter.design(wanted, seeds)
+    bag_sources = {protocol.info.name: protocol.source for protocol in protocols}
     batches = []
-    alone = kind.runs_alone(spec)
-    for variant, point, swept in sweep.training_points(spec.sweep, name):
-        shift = _train_prevalence(swept.get("train_prevalence", source.train_prevalence), data, suite)
-        first = Setting(seeds, splitter, spec.scale, shift, swept.get("train_size"), spec.max_train_rows)
+    for point in cases.swept(suite.spec.sweep, cases.TRAINING_FACTORS):
+        shift = _train_prevalence(point.values.get("train_prevalence", source.train_prevalence), data, suite)
+        first = Setting(
+            seeds, splitter, suite.spec.scale, shift, point.values.get("train_size"), suite.spec.max_train_rows
+        )
         settings = [replace(first, seeds=replace(seeds, split=split)) for split in range(design.count)]
-        with _mistakes_of(variant):
-            found = survey(source, data, settings, sources)
-        points = protocol_points(suite, data) if sources and spec.sweep.factors else {}
-        known = {"name": variant, "splits": design, "point": point, "protocol_points": points}
-        section.datasets.append(info.model_copy(update=found | known))
+        case = _at(point, info)
+        with _mistakes_of(case.name):
+            found = survey(source, data, settings, protocols)
+        section.datasets.append(case.model_copy(update=found | {"splits": design}))
         for split, setting in enumerate(settings):
-            experiment = Experiment(data, setting, sources)
-            tasks = tuple(Task(_key(experiment, method, alone), method) for method in methods)
-            batches.append(Batch(experiment, tasks, alone))
-            section.tasks += [
-                TaskEntry(dataset=variant, method=task.method.info.name, split=split, key=task.key) for task in tasks
-            ]
+            batch = _batch(Experiment(data, setting, bag_sources), methods, kind.runs_alone(suite.spec))
+            batches.append(batch)
+            for task in batch.tasks:
+                section.tasks.append(
+                    TaskEntry(dataset=case.name, method=task.method.info.name, split=split, key=task.key)
+                )
     for warning in leak_warnings(section.datasets[-1:]) if source.is_users else ():
         loader.notify(warning)
     return batches
+
+
+def _at(point: cases.Point, info: DatasetInfo) -> DatasetInfo:
+    """The dataset with one training set of the sweep."""
+    changes = {
+        "name": info.spell(info.stem, point.in_name),
+        "factors": info.factors | point.levels,
+        "in_name": point.in_name,
+        "swept": list(point.values),
+    }
+    return info.model_copy(update=changes)
+
+
+def _without_work(dataset: str, methods: list[Method], reason: Exception) -> list[TaskEntry]:
+    status = Status.NOT_APPLICABLE if isinstance(reason, NotApplicable) else Status.UNAVAILABLE
+    return [TaskEntry(dataset=dataset, method=one.info.name, status=status, reason=str(reason)) for one in methods]
+
+
+def _batch(experiment: Experiment, methods: list[Method], is_timed: bool) -> Batch:
+    """A task's key hashes all that its numbers depend on."""
+    shared = digest(experiment.identity, machine() if is_timed else None, own_source_digest(), library_versions())
+    tasks = tuple(Task(digest(shared, method.info.name, method.digest), method) for method in methods)
+    return Batch(experiment, tasks, is_timed)
 
 
 @contextmanager
@@ -111,10 +140,17 @@ def _check_keys(source: Source, data: Loaded, has_bags: bool, suite: SuiteFile) 
 
 
 def _empty_section(selection: Selection, taken: list[str]) -> Section:
-    suite, spec = selection.suite, selection.suite.spec
+    suite = selection.suite
+    spec = suite.spec
     if suite.path.stem in taken:
         raise InputError(f"Two suite files are called '{suite.path.stem}'. Rename one, or run them apart.")
     shown = {"splits", "seed", "test_size"} | selection.kind.own_keys - {"protocol", "interval_bags"}
+    settings = spec.model_dump(mode="json", include=shown, exclude_none=True, by_alias=True)
+    settings["protocols"] = [
+        {"name": one.name, "classes": one.classes} | one.model_dump(exclude_unset=True) for one in spec.protocol
+    ]
+    if spec.table:
+        settings["tables"] = [table.model_dump(exclude_unset=True) for table in spec.table]
     return Section(
         name=suite.path.stem,
         suite=suite.suite,
@@ -122,20 +158,14 @@ def _empty_section(selection: Selection, taken: list[str]) -> Section:
         kind=str(spec.kind),
         layout=spec.layout or str(spec.kind),
         leading_metric=selection.kind.leading_metric,
-        settings=spec.model_dump(mode="json", include=shown, exclude_none=True, by_alias=True)
-        | {
-            "protocols": [
-                {"name": one.name, "classes": one.classes} | one.model_dump(exclude_unset=True) for one in spec.protocol
-            ]
-        }
-        | ({"tables": [table.model_dump(exclude_unset=True) for table in spec.table]} if spec.table else {}),
-        sweep=sweep.levels(spec.sweep),
+        settings=settings,
+        sweep=cases.levels(spec.sweep),
         methods=[method.info for method in selection.methods],
     )
 
 
 def _train_prevalence(shift: list[float] | float | None, data: Data, suite: SuiteFile) -> tuple[float, ...] | None:
-    """One number is the share of the last class, and the others share the rest."""
+    """The training rows' shares of all classes. One number is the last class's, and the others share the rest."""
     if shift is None:
         return None
     if not isinstance(shift, list):
@@ -147,8 +177,3 @@ def _train_prevalence(shift: list[float] | float | None, data: Data, suite: Suit
             "that sum to 1, one for each class in sorted order."
         )
     return tuple(shift)
-
-
-def _key(experiment: Experiment, method: Method, is_timed: bool) -> str:
-    circumstances = machine() if is_timed else None, own_source_digest(), library_versions()
-    return digest(experiment.identity, method.info.name, method.digest, *circumstances)

@@ -1,68 +1,70 @@
 """Turns a suite's [[protocol]] tables into sources of bags, one for each point of a sweep."""
 
-import json
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
 from priorbench.common.wording import suggest
 from priorbench.errors import InputError
-from priorbench.results import Point
+from priorbench.results import ProtocolInfo
+from priorbench.results.factors import as_level
 from priorbench.suites.experiments.bags import PROTOCOLS, BagSource, bag_source, keys_of
 from priorbench.suites.experiments.data import Data
+from priorbench.suites.planning import cases
 from priorbench.suites.spec.files import SuiteFile
-from priorbench.suites.spec.parameters import grid
 from priorbench.suites.spec.schema import ProtocolSpec
 
 SAMPLES = "samples"
 _DEFAULTS = [ProtocolSpec(name="app", classes="two"), ProtocolSpec(name="upp", classes="more")]
-_IN_LABELS = ("alpha", "rho", "column", "class_shift")
+_IN_NAMES = ("alpha", "rho", "column", "class_shift")
 
 
-class _Built(NamedTuple):
-    spec: ProtocolSpec
-    shown: dict[str, Any]  # in its label
-    variants: list[tuple[dict[str, Any], BagSource]]  # by their swept values
+class PlannedProtocol(NamedTuple):
+    """A source of bags, and what the manifest says of it."""
+
+    info: ProtocolInfo
+    source: BagSource
 
 
-def bag_sources(suite: SuiteFile, data: Data) -> dict[str, BagSource]:
-    """Label -> source, for those that apply to the data. Sorted by label, and within a sweep by value."""
-    return {label: source for label, source, _ in _labelled(suite, data)}
-
-
-def protocol_points(suite: SuiteFile, data: Data) -> dict[str, Point]:
-    return {label: point for label, _, point in _labelled(suite, data) if point.values}
+def planned_protocols(suite: SuiteFile, data: Data) -> list[PlannedProtocol]:
+    """Those that apply to the data: sorted by name, and within a sweep by level."""
+    tables = [(spec, _cases(spec, suite, data)) for spec in _applicable(suite, data)]
+    names = [_unswept_name(protocols) for _, protocols in tables]
+    by_name: dict[str, list[PlannedProtocol]] = {}
+    for spec, protocols in tables:
+        if names.count(_unswept_name(protocols)) > 1 and not spec.label:
+            protocols = [_with_bag_size_in_name(protocol) for protocol in protocols]
+        name = _unswept_name(protocols)
+        if name in by_name:
+            raise InputError(f"{suite.path}: two protocols are called '{name}'. Give each its own 'label'.")
+        by_name[name] = protocols
+    return [protocol for name in sorted(by_name) for protocol in by_name[name]]
 
 
 def protocol_keys(suite: SuiteFile) -> set[str]:
+    """The arguments that the suite's protocols take."""
     return {key for spec in suite.spec.protocol or _DEFAULTS for key in _types(spec, suite)}
 
 
-def swept_value(value: Any) -> int | float | str:
-    return value if type(value) in (int, float, str) else json.dumps(value, ensure_ascii=False, default=str)
+def _unswept_name(protocols: list[PlannedProtocol]) -> str:
+    info = protocols[0].info
+    return info.without(info.swept)
 
 
-def _labelled(suite: SuiteFile, data: Data) -> Iterator[tuple[str, BagSource, Point]]:
-    built = [_build(spec, suite, data) for spec in _applicable(suite, data)]
-    short = [_label(one.spec, one.shown) for one in built]
-    stems = {}
-    for label, one in zip(short, built, strict=True):
-        swept, source = one.variants[0]
-        if short.count(label) > 1 and "bag_size" in source.factors.keys() - swept.keys():
-            one.shown["bag_size"] = source.factors["bag_size"]
-        label = _label(one.spec, one.shown)
-        if label in stems:
-            raise InputError(f"{suite.path}: two protocols are called '{label}'. Give each its own 'label'.")
-        stems[label] = one
-    for stem, one in sorted(stems.items()):
-        for swept, source in one.variants:
-            yield _label(one.spec, one.shown, swept), source, Point(stem=stem, values=swept)
+def _with_bag_size_in_name(protocol: PlannedProtocol) -> PlannedProtocol:
+    """For protocols that would have the same name without it."""
+    info = protocol.info
+    if "bag_size" not in info.factors or "bag_size" in info.swept:
+        return protocol
+    fixed = {key: text for key, text in info.in_name.items() if key not in info.swept}
+    in_name = fixed | {"bag_size": f"bag_size={_short(info.factors['bag_size'])}"} | info.in_name
+    return protocol._replace(info=info.model_copy(update={"name": info.spell(info.stem, in_name), "in_name": in_name}))
 
 
 def _applicable(suite: SuiteFile, data: Data) -> list[ProtocolSpec]:
-    """One that the dataset cannot serve is a mistake, unless the suite has other datasets that it may be for."""
-    name, specs = data.info.name, suite.spec.protocol or ([ProtocolSpec(name=SAMPLES)] if data.samples else _DEFAULTS)
+    """The tables that apply to the data. One that it cannot serve is a mistake, unless it may be for other datasets."""
+    name = data.info.name
+    specs = suite.spec.protocol or ([ProtocolSpec(name=SAMPLES)] if data.samples else _DEFAULTS)
     for spec in specs:
         _arguments(spec, spec.model_extra or {}, suite)
     specs = [spec for spec in specs if spec.applies_to(name, len(data.info.classes))]
@@ -76,27 +78,35 @@ def _applicable(suite: SuiteFile, data: Data) -> list[ProtocolSpec]:
     return usable
 
 
-def _build(spec: ProtocolSpec, suite: SuiteFile, data: Data) -> _Built:
+def _cases(spec: ProtocolSpec, suite: SuiteFile, data: Data) -> list[PlannedProtocol]:
+    """One [[protocol]] table at each point of the sweep."""
+    stem = spec.label or spec.name
     if spec.name == SAMPLES:
-        return _Built(spec, {}, [({}, data.samples)])
-    choices = {key: values for key, values in suite.spec.sweep.factors.items() if key in _types(spec, suite)}
-    fixed = {key: value for key, value in _arguments(spec, spec.model_extra or {}, suite).items() if key not in choices}
-    shown = {key: fixed[key] for key in _IN_LABELS if key in fixed}
-    shown |= {"within": data.column if spec.within is True else spec.within} if spec.within else {}
-    variants = []
-    for point in grid({key: _in_order(values) for key, values in choices.items()}):
-        arguments = fixed | _arguments(spec, point, suite)
-        swept = {k: swept_value(v) for k, v in point.items()}
+        return [PlannedProtocol(ProtocolInfo(name=stem), data.samples)]
+    given = _arguments(spec, spec.model_extra or {}, suite)
+    protocols = []
+    for point in cases.swept(suite.spec.sweep, _types(spec, suite)):
+        in_name = _fixed_in_name(spec, given, point, data) | point.in_name
+        name = ProtocolInfo.spell(stem, in_name)
+        arguments = given | _arguments(spec, point.values, suite)
         try:
-            variants.append((swept, bag_source(spec.name, arguments, data, spec.within)))
+            source = bag_source(spec.name, arguments, data, spec.within)
         except (ValueError, TypeError) as error:
-            label = _label(spec, {key: value for key, value in shown.items() if value is not None}, swept)
-            raise InputError(f"Protocol '{label}' on {data.info.name}: {error}.") from error
-    return _Built(spec, shown, variants)
+            raise InputError(f"Protocol '{name}' on {data.info.name}: {error}.") from error
+        factors = {key: as_level(value) for key, value in source.factors.items() if value is not None}
+        info = ProtocolInfo(
+            name=name, stem=stem, factors=factors | point.levels, in_name=in_name, swept=list(point.values)
+        )
+        protocols.append(PlannedProtocol(info, source))
+    return protocols
 
 
-def _in_order(values: list[Any]) -> list[Any]:
-    return sorted(values) if all(type(value) in (int, float) for value in values) else values
+def _fixed_in_name(spec: ProtocolSpec, given: dict[str, Any], point: cases.Point, data: Data) -> dict[str, str]:
+    """The arguments that are not swept, but that a protocol's name shows."""
+    shown = {key: given[key] for key in _IN_NAMES if key in given and key not in point.values}
+    if spec.within:
+        shown["within"] = data.column if spec.within is True else spec.within
+    return {key: f"{key}={_short(value)}" for key, value in shown.items() if value is not None and not spec.label}
 
 
 def _types(spec: ProtocolSpec, suite: SuiteFile) -> dict[str, Any]:
@@ -122,13 +132,6 @@ def _arguments(spec: ProtocolSpec, given: dict[str, Any], suite: SuiteFile) -> d
             problem = error.errors()[0]["msg"].replace("Input should", "it should")
             raise InputError(f"{suite.path}: in protocol '{spec.name}', '{key}' is {value!r}: {problem}.") from None
     return arguments
-
-
-def _label(spec: ProtocolSpec, shown: dict[str, Any], swept: dict[str, Any] | None = None) -> str:
-    parts = [] if spec.label else [f"{key}={_short(value)}" for key, value in shown.items()]
-    parts += [f"{key}={value}" for key, value in (swept or {}).items()]
-    name = spec.label or spec.name
-    return f"{name}({', '.join(parts)})" if parts else name
 
 
 def _short(value: Any) -> str:

@@ -71,7 +71,8 @@ def _read_shares(path: Path, classes: tuple[str, ...]) -> tuple[list[str], np.nd
 def _class_columns(header: list[str], classes: tuple[str, ...]) -> np.ndarray:
     """The class of each column: by its name, or by its position where the columns count from 0."""
     positions = np.arange(len(classes))
-    if np.array_equal(np.sort(named := places(header, classes)), positions):
+    named = places(header, classes)
+    if np.array_equal(np.sort(named), positions):
         return named
     if header == list(map(str, positions)):
         return positions

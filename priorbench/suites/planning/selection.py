@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +13,20 @@ from priorbench.datasets import CATALOGUE, Dataset
 from priorbench.datasets.formats.text import without_compression
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
-from priorbench.suites.planning import sweep
 from priorbench.suites.planning.kind import Kind, kind_of
-from priorbench.suites.planning.methods import packaged, short_names
+from priorbench.suites.planning.methods import packaged
 from priorbench.suites.spec.files import SuiteFile, validated
 from priorbench.suites.spec.importing import modules_beside
 from priorbench.suites.spec.schema import DatasetSpec, MethodSpec
 from priorbench.suites.tasks import Method
 
+MAX_SWEPT_RESULTS = 100_000
+
 
 @dataclass(frozen=True)
 class Overrides:
+    """What a run's flags, or the keywords of `run`, change in its suites."""
+
     own_data: Sequence[Dataset] = ()
     dataset_names: Sequence[str] | None = None
     method_names: Sequence[str] | None = None
@@ -62,10 +64,14 @@ class Source(DatasetSpec):
 
 @dataclass(frozen=True)
 class Selection:
+    """What a run takes of one suite, and what the suite's file lists."""
+
     suite: SuiteFile
     kind: Kind
     datasets: list[Source]
     methods: list[Method]
+    listed_datasets: list[str]
+    listed_methods: list[MethodInfo]
 
 
 def dataset_name(source: DatasetSpec) -> str:
@@ -81,42 +87,54 @@ def dataset_name(source: DatasetSpec) -> str:
 def select(suites: list[SuiteFile], overrides: Overrides, kinds: Mapping[str, Kind]) -> list[Selection]:
     """A name that a suite lists narrows the suites. One that none lists is added from the catalogue where it fits."""
     listed = [_as_listed(_with_settings(suite, overrides.settings), kinds) for suite in suites]
-    dataset_names = {dataset_name(source) for one in listed for source in one.datasets}
-    method_names = {name for one in listed for method in one.methods for name in _answers_to(method)}
+    dataset_names = {name for one in listed for name in one.listed_datasets}
+    method_names = {name for one in listed for info in one.listed_methods for name in info.aliases}
     known_methods = {name for one in listed for name in one.kind.catalogue if one.kind.is_open}
-    in_full = short_names(table for suite in suites for table in suite.spec.method)
-    wanted = _separated(overrides.method_names, method_names)
     overrides = dataclasses.replace(
         overrides,
         dataset_names=_separated(overrides.dataset_names, dataset_names),
-        method_names=wanted and [name if name in method_names else in_full.get(name, name) for name in wanted],
+        method_names=_separated(overrides.method_names, method_names),
     )
     added_datasets = _additions("dataset", overrides.dataset_names, dataset_names, set(CATALOGUE))
     added_methods = _additions("method", overrides.method_names, method_names, known_methods)
-    chosen = [
-        dataclasses.replace(
-            one,
-            datasets=_datasets(one, overrides, added_datasets),
-            methods=_methods(one, overrides, added_methods),
-        )
-        for one in listed
-    ]
-    chosen = [one for one in chosen if one.datasets and one.methods]
+    chosen = []
+    for one in listed:
+        datasets = _datasets(one, overrides, added_datasets)
+        methods = _methods(one, overrides, added_methods)
+        if datasets and methods:
+            chosen.append(dataclasses.replace(one, datasets=datasets, methods=methods))
+    _check(chosen, overrides)
+    return chosen
+
+
+def _check(chosen: list[Selection], overrides: Overrides) -> None:
     if not chosen:
         raise InputError(
             "Nothing to run: no suite has both a dataset and a method. Add [[dataset]] and [[method]] tables, "
             "or check --data, --datasets and --methods."
         )
-    for name in overrides.own_methods.keys() - {name for one in chosen for m in one.methods for name in _answers_to(m)}:
+    placed = {name for one in chosen for method in one.methods for name in method.info.aliases}
+    for name in overrides.own_methods.keys() - placed:
         raise InputError(f"Method '{name}' fits none of the suites. Run classifiers and quantifiers in their own kind.")
     if overrides.test is not None and len({dataset_name(source) for one in chosen for source in one.datasets}) > 1:
         raise InputError("Test rows belong to one dataset, but the run has several. Give the training rows as --data.")
     for one in chosen:
-        n_methods = len({method.info.point.stem if method.info.point else method.info.name for method in one.methods})
-        sweep.require_modest(one.suite, len(one.datasets), n_methods)
+        _require_modest_sweep(one)
         _require_distinct("dataset", [dataset_name(source) for source in one.datasets], "name", one.suite)
         _require_distinct("method", [method.info.name for method in one.methods], "label", one.suite)
-    return chosen
+
+
+def _require_modest_sweep(selection: Selection) -> None:
+    spec = selection.suite.spec
+    n_datasets = len(selection.datasets)
+    n_methods = len({method.info.without(method.info.swept) for method in selection.methods})
+    total = spec.sweep.size * n_datasets * n_methods * spec.splits
+    if spec.sweep.size > 1 and total > MAX_SWEPT_RESULTS:
+        raise InputError(
+            f"{selection.suite.path}: the sweep makes {total:,} results ({spec.sweep.size:,} combinations × "
+            f"{n_datasets} datasets × {n_methods} methods × {spec.splits} splits), above the limit of "
+            f"{MAX_SWEPT_RESULTS:,}. List fewer values."
+        )
 
 
 def _with_settings(suite: SuiteFile, settings: Mapping[str, Any]) -> SuiteFile:
@@ -128,30 +146,14 @@ def _with_settings(suite: SuiteFile, settings: Mapping[str, Any]) -> SuiteFile:
 
 
 def _as_listed(suite: SuiteFile, kinds: Mapping[str, Kind]) -> Selection:
-    sweep.check(suite, kind := kind_of(suite, kinds))
-    names = [*map(dataset_name, suite.spec.dataset)]
-    for name in {name for table in suite.spec.protocol for name in table.datasets} - {*names}:
+    kind = kind_of(suite, kinds)
+    names = [dataset_name(table) for table in suite.spec.dataset]
+    for name in {name for table in suite.spec.protocol for name in table.datasets} - set(names):
         raise InputError(f"{suite.path}: a protocol is for '{name}', which is no [[dataset]].{suggest(name, names)}")
     with modules_beside(suite.path.parent):
-        methods = [method for table in suite.spec.method for method in _of_table(table, kind, suite)]
-    return Selection(suite, kind, [Source.model_construct(**dict(table)) for table in suite.spec.dataset], methods)
-
-
-def _of_table(table: MethodSpec, kind: Kind, suite: SuiteFile) -> list[Method]:
-    return sweep.over_classifiers(suite, partial(kind.methods, table))
-
-
-def _of_object(name: str, estimator: Any, kind: Kind, suite: SuiteFile) -> list[Method]:
-    recipe = kind.adopt(name, estimator, suite)
-    if recipe is None:
-        return []
-    title = getattr(estimator, "__name__", type(estimator).__name__)
-    return [packaged(MethodInfo(name=name, description=title, base=title, stem=name), recipe, suite)]
-
-
-def _answers_to(method: Method) -> set[str]:
-    info = method.info
-    return {info.name, info.stem, *([info.point.stem] if info.point else [])}
+        methods = [packaged(one, suite) for table in suite.spec.method for one in kind.listed(table, suite)]
+    sources = [Source.model_construct(**dict(table)) for table in suite.spec.dataset]
+    return Selection(suite, kind, sources, methods, names, [method.info for method in methods])
 
 
 def _separated(given: Sequence[str] | None, known: set[str]) -> list[str] | None:
@@ -189,7 +191,7 @@ def _datasets(listed: Selection, overrides: Overrides, added: list[str]) -> list
 
 def _described(source: Source, overrides: Overrides, reader_keys: Mapping[str, Any]) -> Source:
     """With the run's test rows, group, time and reader keys in place of its own."""
-    given = {key: value for key in ("group", "time") if (value := getattr(overrides, key)) is not None}
+    given = {key: value for key, value in (("group", overrides.group), ("time", overrides.time)) if value is not None}
     columns = {key: value for key, value in given.items() if not isinstance(value, str)}
     changes = {**reader_keys, **given, **{key: key for key in columns}}
     if not changes and overrides.test is None:
@@ -207,13 +209,13 @@ def _methods(listed: Selection, overrides: Overrides, added: list[str]) -> list[
         return listed.methods
     suite = listed.suite
     kind = listed.kind
-    methods = [method for method in listed.methods if _answers_to(method) & set(overrides.method_names or ())]
+    methods = [method for method in listed.methods if method.info.aliases & set(overrides.method_names or ())]
     with modules_beside(suite.path.parent):
         for name in added:
             if kind.is_open and name in kind.catalogue:
-                methods += _of_table(MethodSpec(name=name), kind, suite)
+                methods += [packaged(one, suite) for one in kind.listed(MethodSpec(name=name), suite)]
         for name, estimator in overrides.own_methods.items():
-            methods += sweep.over_classifiers(suite, partial(_of_object, name, estimator, kind))
+            methods += [packaged(one, suite) for one in kind.adopted(name, estimator, suite)]
     return methods
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from priorbench.common.wording import advising
+from priorbench.common.wording import advising, suggest
 from priorbench.datasets import READER_KEYS, Dataset, Store, drop_rare_classes, from_memory, read_file
 from priorbench.errors import DatasetUnavailable, InputError
 from priorbench.suites.experiments import splitters
@@ -19,26 +19,30 @@ from priorbench.suites.planning.parts import matrix_and_labels, set_aside, with_
 from priorbench.suites.planning.sample_files import read_samples
 from priorbench.suites.planning.selection import Source, dataset_name
 from priorbench.suites.spec.files import SuiteFile
-from priorbench.suites.spec.schema import SuiteSpec
 
 _SORTS_BY_TIME = re.compile(r"\d{4}[-_ ]?[A-Za-z]\d+")  # 2024-W05 and 2024Q1, where all have one length
 
 
-def splitter_for(source: Source, spec: SuiteSpec) -> splitters.Splitter:
+def splitter_for(source: Source, suite: SuiteFile) -> splitters.Splitter:
+    """The splitter that the dataset or the suite names, or else the one that the dataset's keys call for."""
+    spec = suite.spec
+    if source.splitter and (source.synthetic or source.is_fixed):
+        raise InputError(f"{suite.path}: {dataset_name(source)} has its test rows already. Remove its 'splitter'.")
     if source.synthetic:
-        return splitters.LeadingRows(spec.folds, source.synthetic.rows)
+        return splitters.LeadingRows(spec.folds, rows=source.synthetic.rows)
     copies = spec.keep_copies_together if source.keep_copies_together is None else source.keep_copies_together
-    together: dict[str, Any] = {"group": source.group, "keeps_copies": copies}
     if source.is_fixed:
-        return splitters.FixedSplit(spec.folds, **together)
-    if source.time:
-        return splitters.TimeSplits(spec.folds, spec.test_size, source.time, **together)
-    if source.group or copies:
-        return splitters.GroupSplits(spec.folds, spec.test_size, **together)
-    return splitters.RandomSplits(spec.folds, spec.test_size, spec.max_train_rows)
+        return splitters.FixedSplit(spec.folds, group=source.group, keeps_copies=copies)
+    usual = "time" if source.time else "groups" if source.group or copies else "random"
+    name = source.splitter or spec.splitter or usual
+    if name not in splitters.SPLITTERS:
+        raise InputError(f"{suite.path}: unknown splitter '{name}'.{suggest(name, splitters.SPLITTERS)}")
+    return splitters.SPLITTERS[name](spec.folds, spec.test_size, spec.max_train_rows, source.group, source.time, copies)
 
 
 class Loader:
+    """Loads the datasets of a run, each of the catalogue's only once."""
+
     def __init__(self, store: Store, notify: Callable[[str], None]) -> None:
         self.store = store
         self.notify = notify

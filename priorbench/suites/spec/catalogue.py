@@ -8,6 +8,8 @@ from priorbench.core.calibration import CALIBRATIONS
 
 @dataclass(frozen=True)
 class MethodEntry:
+    """A method of the catalogue: the class to import, its parameters, and those that it tunes by default."""
+
     import_path: str
     description: str
     params: dict[str, Any] = field(default_factory=dict)
@@ -108,9 +110,13 @@ _UNCALIBRATED = {
 }
 QUANTIFIERS = _UNCALIBRATED | {
     f"{name}-{calib}": MethodEntry(
-        entry.import_path, f"{name} after {calib} calibration", {"calib": calib} | more, {}, name, {"calib": calib}
+        entry.import_path,
+        f"{name} after {calib} calibration",
+        params={"calib": calib} | entry.calibrated,
+        family=name,
+        factors={"calib": calib},
     )
     for name, entry in _UNCALIBRATED.items()
-    if (more := entry.calibrated) is not None
+    if entry.calibrated is not None
     for calib in CALIBRATIONS
 }

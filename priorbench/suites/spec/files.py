@@ -11,11 +11,10 @@ from pydantic import BaseModel, ValidationError
 from priorbench.common.wording import suggest
 from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
+from priorbench.results.table_options import TableOptions
 from priorbench.suites.spec import schema
 from priorbench.suites.spec.tuning_keys import TuningSpec
-from priorbench.table_options import TableOptions
 
-BUILT_IN = Path(__file__).parents[1] / "built_in"
 _TABLES: dict[str, type[BaseModel]] = {
     "dataset": schema.DatasetSpec,
     "method": schema.MethodSpec,
@@ -44,32 +43,38 @@ class SuiteFile:
         return self.spec.name or self.path.stem
 
 
-def built_in_suites() -> dict[str, str]:
-    """Name -> title."""
-    return {path.stem: _parse(path).title or "" for path in sorted(BUILT_IN.glob("*.toml"))}
+@dataclass(frozen=True)
+class SuiteFinder:
+    """Loads suites by their path, or by the name of a file in the folder `built_in`."""
 
+    built_in: Path
 
-def load_suites(name: str | os.PathLike[str], base: Path = Path(), parents: tuple[Path, ...] = ()) -> list[SuiteFile]:
-    """The suite with this name or path, or those that it includes."""
-    path = _locate(name, base)
-    if path in parents:
-        raise InputError(f"{path} includes itself. Remove it from 'include' in {parents[-1]}.")
-    spec = _parse(path)
-    if not spec.include:
-        return [SuiteFile(path, spec)]
-    return [suite for part in spec.include for suite in load_suites(part, path.parent, (*parents, path))]
+    def titles(self) -> dict[str, str]:
+        """The title of each built-in suite, by its name."""
+        return {path.stem: _parse(path).title or "" for path in sorted(self.built_in.glob("*.toml"))}
 
+    def load(
+        self, name: str | os.PathLike[str], base: Path = Path(), parents: tuple[Path, ...] = ()
+    ) -> list[SuiteFile]:
+        """The suite with this name or path, or those that it includes."""
+        path = self._locate(name, base)
+        if path in parents:
+            raise InputError(f"{path} includes itself. Remove it from 'include' in {parents[-1]}.")
+        spec = _parse(path)
+        if not spec.include:
+            return [SuiteFile(path, spec)]
+        return [suite for part in spec.include for suite in self.load(part, path.parent, (*parents, path))]
 
-def _locate(name: str | os.PathLike[str], base: Path) -> Path:
-    names = [path.stem for path in BUILT_IN.glob("*.toml")]
-    if str(name) in names:
-        return BUILT_IN / f"{name}.toml"
-    path = base / Path(name).expanduser()
-    if path.is_file():
-        return path.resolve()
-    if path.suffix:
-        raise InputError(f"There is no suite file at {path}. Check the path.")
-    raise InputError(f"Unknown suite '{name}'.{suggest(str(name), names)} A suite file's path works too.")
+    def _locate(self, name: str | os.PathLike[str], base: Path) -> Path:
+        names = [path.stem for path in self.built_in.glob("*.toml")]
+        if str(name) in names:
+            return self.built_in / f"{name}.toml"
+        path = base / Path(name).expanduser()
+        if path.is_file():
+            return path.resolve()
+        if path.suffix:
+            raise InputError(f"There is no suite file at {path}. Check the path.")
+        raise InputError(f"Unknown suite '{name}'.{suggest(str(name), names)} A suite file's path works too.")
 
 
 def _parse(path: Path) -> schema.SuiteSpec:

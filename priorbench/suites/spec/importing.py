@@ -20,7 +20,8 @@ def _modules_in(folder: Path, known: set[str]) -> list[ModuleType]:
     found = []
     for name in set(sys.modules) - known:
         package = name.partition(".")[0]
-        if package in beside and (file := getattr(sys.modules[name], "__file__", None)):
+        file = getattr(sys.modules[name], "__file__", None) if package in beside else None
+        if file:
             top = folder / package
             if Path(file) == top.with_suffix(".py") or top in Path(file).parents:
                 found.append(sys.modules[name])

@@ -3,11 +3,12 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, create_model, model_validator
 
+from priorbench.datasets import READER_KEYS
+from priorbench.results.table_options import TableOptions
 from priorbench.suites.spec.base import Count, Name, Share, Spec
 from priorbench.suites.spec.tuning_keys import MethodKeys, TuningKeys
-from priorbench.table_options import TableOptions
 
 MAX_SWEEP_POINTS = 1000
 Splits = Annotated[int, Field(ge=1, le=10_000)]
@@ -23,26 +24,8 @@ class SyntheticSpec(Spec):
     test_rows: Annotated[int, Field(ge=10)] = 2000
 
 
-class ReaderKeys(Spec):
-    """The keywords of `read_file` that say how to read."""
-
-    drop: list[str] | None = None
-    categorical: list[str] | None = None
-    numeric: list[str] | None = None
-    missing: list[str] | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    header: bool | None = None
-    skip_rows: Annotated[int, Field(ge=0)] | None = None
-    quoting: bool | None = None
-    format: Name | None = None
-    transpose: bool | None = None
-    posteriors: bool | None = None
-
-
-READER_KEYS = tuple(ReaderKeys.model_fields)
+_reader_fields: dict[str, Any] = {key: (declared.annotation | None, None) for key, declared in READER_KEYS.items()}
+ReaderKeys: Any = create_model("ReaderKeys", __base__=Spec, **_reader_fields)
 
 
 class DatasetSpec(ReaderKeys):
@@ -59,6 +42,7 @@ class DatasetSpec(ReaderKeys):
     group: Name | None = None
     time: Name | None = None
     splits: Splits | None = None
+    splitter: Name | None = None
     keep_copies_together: bool | None = None
     samples: Name | None = None
     prevalences: Name | None = None
@@ -96,6 +80,11 @@ class EstimatorSpec(Spec):
     name: Name | None = None
     import_path: str | None = Field(default=None, alias="import")
     params: dict[str, Any] = {}
+
+    @property
+    def short_name(self) -> str:
+        """Its name in the catalogue, or else that of the class that it imports, in lower case."""
+        return self.name or str(self.import_path).partition(":")[2].lower()
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
@@ -163,13 +152,21 @@ class SweepSpec(Spec):
         return self
 
 
-class SuiteSpec(TuningKeys):
+class QuantifierDefaults(TuningKeys):
+    """What a quantifier takes from its suite, unless its own table says otherwise."""
+
+    classifier: Name | EstimatorSpec = "logreg"
+    interval_bags: Count = 100
+
+
+class SuiteSpec(QuantifierDefaults):
     kind: Name | None = None
     include: list[Name] = []
     name: Name | None = None
     title: str | None = None
     layout: Name | None = None
     splits: Splits = 5
+    splitter: Name | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     literal_seed: bool = False
     test_size: Annotated[float, Field(gt=0, lt=1)] = 0.3
@@ -179,25 +176,17 @@ class SuiteSpec(TuningKeys):
     prepare_on_all_rows: bool = False
     min_class_size: Count | None = None
     timed_against: Name | None = None
-    classifier: Name | EstimatorSpec = "logreg"
     folds: Annotated[int, Field(ge=2)] = 5
-    interval_bags: Count = 100
     dataset: list[DatasetSpec] = []
     method: list[MethodSpec] = []
     protocol: list[ProtocolSpec] = []
     sweep: SweepSpec = SweepSpec()
     table: list[TableOptions] = []
 
-    @model_validator(mode="before")
-    @classmethod
-    def _upgraded(cls, keys: dict[str, Any]) -> dict[str, Any]:
-        """Files from before `prepare_on_all_rows` keep their numbers."""
-        implied = keys.get("layout") == "documented" or keys.get("kind") == "speed"
-        return {"prepare_on_all_rows": True} | keys if implied else keys
-
     @model_validator(mode="after")
     def _includes_or_has_a_kind(self) -> Self:
-        if self.include and (others := self.model_fields_set - {"include", "title"}):
+        others = self.model_fields_set - {"include", "title"}
+        if self.include and others:
             raise ValueError(f"a file with 'include' only lists other suites: remove '{min(others)}'")
         if not self.include and self.kind is None:
             raise ValueError('\'kind\' is missing: add kind = "classification" or kind = "quantification"')

@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from priorbench.common.wording import suggest
-from priorbench.measures import MEASURES
+from priorbench.results.measures import MEASURES
 from priorbench.suites.spec.base import Count, Name, Spec
 
 Choices = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
 
 class TuningSpec(Spec):
-    """Without `on`: a dataset's development samples where it has any, and else the halves."""
+    """The [tuning] table. Without `on`, it uses a dataset's development samples if it has any, and else halves."""
 
     on: Literal["halves", "held-out", "development"] | None = None
     share: Annotated[float, Field(gt=0, lt=1)] = 0.4
@@ -24,10 +24,12 @@ class TuningSpec(Spec):
 
     @model_validator(mode="after")
     def _keys_apply(self) -> Self:
-        if self.on != "held-out" and (keys := self.model_fields_set & {"share", "seed"}):
-            raise ValueError(f"'{min(keys)}' in [tuning] describes a held-out part: add on = \"held-out\"")
-        if self.on == "development" and (keys := self.model_fields_set & {"protocol", "n_bags", "bag_size"}):
-            raise ValueError(f"development samples are bags already: remove '{min(keys)}' from [tuning]")
+        of_part = self.model_fields_set & {"share", "seed"}
+        of_bags = self.model_fields_set & {"protocol", "n_bags", "bag_size"}
+        if self.on != "held-out" and of_part:
+            raise ValueError(f"'{min(of_part)}' in [tuning] describes a held-out part: add on = \"held-out\"")
+        if self.on == "development" and of_bags:
+            raise ValueError(f"development samples are bags already: remove '{min(of_bags)}' from [tuning]")
         return self
 
 
@@ -39,7 +41,7 @@ class TuningKeys(Spec):
     @field_validator("tune_by")
     @classmethod
     def _is_an_error(cls, name: str) -> str:
-        errors = [key for key, measure in MEASURES.items() if measure.of_bags and measure.sign]
+        errors = [key for key, measure in MEASURES.items() if measure.is_quantification_error]
         if name not in errors:
             raise ValueError(f"tune_by names no error measure: '{name}'.{suggest(name, errors)}".removesuffix("."))
         return name

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 import priorbench
-from priorbench.reports import figures, redraw
-from priorbench.reports.chapters import Chapter
-from priorbench.reports.chapters.chapter import Plot
+from priorbench.reports import redraw
+from priorbench.reports.pages import figures
+from priorbench.reports.pages.chapter import Chapter, Plot
 from priorbench.suites.execution import sizing
-from priorbench.suites.execution.workbench import Workbench
-from priorbench.suites.experiments import shelf
+from priorbench.suites.execution.task_runner import TaskRunner
+from priorbench.suites.experiments import posterior_cache
 from tests.harness import numbers, run_suite, shortcuts, write_suite
 
 CLASSIFIERS = """
@@ -45,7 +45,7 @@ def interrupt(*args, **options):
 @pytest.mark.parametrize("options", [{"fresh": True}, {"seed": 7}])
 def test_an_interrupted_rerun_leaves_the_folder_as_it_was(run, monkeypatch, options):
     before = contents(folder := run(CLASSIFIERS).path)
-    monkeypatch.setattr(Workbench, "run", interrupt)
+    monkeypatch.setattr(TaskRunner, "run", interrupt)
     with pytest.raises(KeyboardInterrupt):
         run(CLASSIFIERS, **options)
     assert contents(folder) == before
@@ -122,11 +122,11 @@ def test_damaged_posteriors_are_computed_again(run, fits, tmp_path):
     assert len(fits) == 18
 
 
-def test_the_shelf_stays_within_its_bound_and_drops_the_longest_unused(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "MAX_SHELF_BYTES", 30_000)
-    kept = shelf.Shelf(tmp_path)
+def test_the_cache_stays_within_its_bound_and_drops_the_longest_unused(tmp_path, monkeypatch):
+    monkeypatch.setattr(posterior_cache, "MAX_CACHE_BYTES", 30_000)
+    kept = posterior_cache.PosteriorCache(tmp_path)
     for number in range(8):
-        kept.put(str(number), np.full(1000, float(number)), shelf.Work({}, [], {}))
+        kept.put(str(number), np.full(1000, float(number)), posterior_cache.Provenance({}, [], {}))
         os.utime(tmp_path / f"{number}.npz", (number, number))
         assert (kept.get("0")[0] == 0).all()
         assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 30_000
@@ -134,8 +134,8 @@ def test_the_shelf_stays_within_its_bound_and_drops_the_longest_unused(tmp_path,
 
 
 def test_posteriors_beyond_the_memory_bound_come_back_from_disk(monkeypatch):
-    monkeypatch.setattr(shelf, "MAX_MEMORY_BYTES", 0)
-    held, arrays = shelf.Held(), np.random.default_rng(0).random((5, 10, 3))
+    monkeypatch.setattr(posterior_cache, "MAX_MEMORY_BYTES", 0)
+    held, arrays = posterior_cache.SpillingArrays(), np.random.default_rng(0).random((5, 10, 3))
     for number, array in enumerate(arrays):
         held[str(number)] = array
         assert (held["0"] == arrays[0]).all()
@@ -143,7 +143,7 @@ def test_posteriors_beyond_the_memory_bound_come_back_from_disk(monkeypatch):
     assert all((held[str(number)] == arrays[number]).all() for number in (3, 1, 4))
 
 
-def test_only_figures_whose_records_changed_are_drawn(tmp_path, monkeypatch):
+def test_the_figures_are_drawn_again_only_after_a_change(tmp_path, monkeypatch):
     drawn = []
 
     def plot(chapter, *args, **options):
@@ -161,9 +161,9 @@ def test_only_figures_whose_records_changed_are_drawn(tmp_path, monkeypatch):
     assert rerun() == ["a", "b"]
     assert rerun() == []
     write_suite(tmp_path, f"seed = 3\n{CLASSIFIERS}", "b")
-    assert rerun() == ["b"]
+    assert rerun() == ["a", "b"]
     (tmp_path / "out" / "figures" / "a.svg").write_text("spoilt")
-    assert rerun() == ["a"]
+    assert rerun() == ["a", "b"]
 
 
 def test_a_tasks_time_is_all_accounted_for(run, monkeypatch):

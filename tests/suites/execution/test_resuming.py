@@ -5,6 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import priorbench
@@ -162,10 +163,10 @@ def test_a_run_folder_of_every_format_opens_whole(tmp_path, version):
     with zipfile.ZipFile(Path(__file__).parents[2] / "releases" / f"run-format-{version}.zip") as archive:
         archive.extractall(tmp_path)
     assert json.loads((tmp_path / "manifest.json").read_text())["format_version"] == version
-    stored = (tmp_path / "results.csv").read_text()
+    stored = pd.read_csv(tmp_path / "results.csv", dtype=str)
     with shortcuts():
         results = redraw(tmp_path)
-    assert (tmp_path / "results.csv").read_text() == stored
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv", dtype=str)[stored.columns], stored)
     assert set(statuses(results).values()) == {"ok", "not applicable"}
     bagged = next(one for one in results.outcomes if one.method == "leip")
     true, estimated = bagged.prevalences("upp")

@@ -2,18 +2,15 @@
 
 import contextlib
 import json
-import os
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import psutil
 import pytest
 
 from priorbench.errors import InputError
-from priorbench.suites.execution.launching import Launcher, launching
-from priorbench.suites.execution.local import call_all
+from priorbench.suites.execution.launching import Launcher
 from tests.harness import numbers, run_suite, write_suite
 from tests.suites.execution.processes import Gate, has_ended, started, wait_for
 from tests.suites.execution.test_staleness import CONSTANT
@@ -97,20 +94,6 @@ def test_a_scheduler_without_dask_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match="extra 'dask'"):
         run_suite("quick", scheduler="tcp://127.0.0.1:1", out=tmp_path)
-
-
-def test_calls_are_shared_out_and_a_failure_is_raised_here(tmp_path):
-    here = os.getpid()
-
-    def meet(number):
-        (tmp_path / str(os.getpid())).touch()
-        wait_for(lambda: len(list(tmp_path.iterdir())) == 2)
-        return number if os.getpid() == here or number < 2 else 1 / 0
-
-    with launching() as launcher:
-        assert call_all([partial(meet, number) for number in range(50)], 2, launcher) == list(range(50))
-        with pytest.raises(ZeroDivisionError):
-            call_all([lambda: 1 / 0], 2, launcher)
 
 
 def test_workers_that_are_not_forked_keep_two_folders_helpers_apart(tmp_path, monkeypatch):

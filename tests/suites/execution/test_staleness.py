@@ -36,7 +36,7 @@ SUITE = """
 SCRIPT = f"""{CONSTANT}
 from script_helper import answer
 import priorbench
-from priorbench.reports.chapters import Chapter
+from priorbench.reports.pages.chapter import Chapter
 
 Chapter.plot = lambda *args, **options: None
 methods = {{"script": Own()}}, "json", "inside", "path", "logreg"

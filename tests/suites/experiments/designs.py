@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from priorbench.datasets import Store
-from priorbench.suites.kinds import KINDS
+from priorbench.studies.kinds import KINDS
+from priorbench.studies.suite_files import SUITES
 from priorbench.suites.planning.planner import make_plan
 from priorbench.suites.planning.selection import Overrides, select
 from priorbench.suites.planning.sources import Loader
-from priorbench.suites.spec.files import load_suites
 from tests.harness import write_suite
 
 CLASSIFY = 'kind = "classification"\nmethod = [{ name = "knn" }]\n'
@@ -43,7 +43,7 @@ def dataset(keys="", path="train.csv"):
 
 
 def plan(folder, text, **overrides):
-    suites = load_suites(write_suite(folder, text))
+    suites = SUITES.load(write_suite(folder, text))
     return make_plan(select(suites, Overrides(**overrides), KINDS), Loader(Store(), lambda message: None))
 
 

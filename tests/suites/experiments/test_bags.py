@@ -123,7 +123,7 @@ def test_each_test_time_is_a_bag_as_it_is(run, tmp_path):
     )
     assert results.outcomes[0].prevalences("groups")[0][:, 1] == pytest.approx(frame.groupby("week").label.mean()[8:])
     assert results.outcomes[0].arrays()["sizes_0"].tolist() == [15, 30]
-    assert results.manifest.sections[0].datasets[0].bag_names == {"groups": [["8", "9"]]}
+    assert results.manifest.sections[0].datasets[0].protocol("groups").bag_names == [["8", "9"]]
 
 
 @pytest.mark.filterwarnings("ignore:bags are drawn from very few")

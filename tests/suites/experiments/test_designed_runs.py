@@ -25,7 +25,7 @@ def test_the_papers_experiment(tmp_path):
     assert errors["emq"].mean() < errors["sharpened"].mean() < errors["pcc"].mean()
     [ax, _] = plot_sweep(results, "classifier").axes
     assert [label.get_text() for label in ax.get_xticklabels()] == ["logreg", "knn"]
-    with pytest.raises(NothingToPlot, match="It sweeps: train_size"):
+    with pytest.raises(NothingToPlot, match=r"Its factors are: .*train_size"):
         plot_sweep(results, "alpha")
 
 

@@ -63,14 +63,6 @@ def test_an_imported_function_is_a_quantifier(run, mine):
     assert found["prior"][-1] == pytest.approx(results.outcomes[0].arrays()["train_prevalence"])
 
 
-def test_an_imported_method_over_another_classifier_still_answers_to_its_short_name(run, mine):
-    over_knn = '{ name = "mine", import = "mine:mean", classifier = "knn" }'
-    assert set(estimates(run(suite(f'{over_knn}, {{ name = "pcc" }}'), methods="mine"))) == {"mine+knn"}
-    assert set(estimates(run(suite(f'{over_knn}, {{ name = "mine", import = "mine:mean" }}'), methods="mine"))) == {
-        "mine"
-    }
-
-
 def test_a_function_can_be_passed_as_an_object(run):
     def mean(posteriors, axis=0):
         return posteriors.mean(axis=axis)

@@ -10,9 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from priorbench.common.copies import copy_codes
 from priorbench.datasets import READER_KEYS, from_memory
 from priorbench.errors import InputError
-from priorbench.suites.experiments.grouping import copy_codes, dealt, with_group_folds
+from priorbench.suites.experiments.grouping import dealt, with_group_folds
 from priorbench.suites.spec import schema
 from tests.harness import numbers, run_suite, values, write_suite
 from tests.suites.experiments.designs import CLASSIFY, QUANTIFY, blobs, dataset, plan, replicates, save, splits

@@ -91,10 +91,15 @@ def test_each_factor_gets_a_table_and_a_plot(run):
         (QUANTIFY, "train_prevalence = [0.5, [0.5, 0.5]]", "mean the same"),
         (QUANTIFY, 'classifier = ["forrest"]', "Did you mean 'forest'"),
         (CLASSIFY, 'classifier = ["forest"]', "no 'classifier' to sweep"),
-        (f'{QUANTIFY}layout = "uci"\n', "bag_size = [5]", "layout"),
     ],
-    ids=range(14),
+    ids=range(13),
 )
 def test_a_wrong_sweep_is_refused(tmp_path, head, sweep, message):
     with pytest.raises(InputError, match=message):
         plan(tmp_path, f"{head}{dataset()}[sweep]\n{sweep}")
+
+
+@pytest.mark.parametrize(("layout", "message"), [("uci", "no room for a"), ("recovery", "no meaning with kind")])
+def test_a_layout_must_fit_the_kind_and_the_sweep(run, layout, message):
+    with pytest.raises(InputError, match=message):
+        run(f'{QUANTIFY}layout = "{layout}"\ndataset = [{{ name = "iris" }}]\n[sweep]\nbag_size = [5]')

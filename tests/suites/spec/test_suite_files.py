@@ -3,9 +3,9 @@ import re
 import pytest
 
 from priorbench.errors import InputError
-from priorbench.suites.kinds import KINDS
+from priorbench.studies.kinds import KINDS
+from priorbench.studies.suite_files import SUITES
 from priorbench.suites.planning.selection import Overrides, select
-from priorbench.suites.spec.files import built_in_suites, load_suites
 from tests.harness import run_suite, write_suite
 
 CLASSIFY = 'kind = "classification"\n'
@@ -113,7 +113,7 @@ def test_a_wrong_call_is_named(tmp_path, suite, options, message):
 def test_a_file_from_a_windows_editor_is_read(tmp_path, encoding):
     path = tmp_path / "suite.toml"
     path.write_bytes(f'{CLASSIFY}title = "Größe"\n'.replace("\n", "\r\n").encode(encoding))
-    assert load_suites(path)[0].spec.title == "Größe"
+    assert SUITES.load(path)[0].spec.title == "Größe"
 
 
 def test_two_files_of_one_name_are_refused(tmp_path):
@@ -124,11 +124,11 @@ def test_two_files_of_one_name_are_refused(tmp_path):
 
 
 def test_full_builds_every_method_of_every_other_suite():
-    chosen = select(load_suites("full"), Overrides(), KINDS)
-    assert {one.suite.suite for one in chosen} == set(built_in_suites()) - {"full"}
+    chosen = select(SUITES.load("full"), Overrides(), KINDS)
+    assert {one.suite.suite for one in chosen} == set(SUITES.titles()) - {"full"}
 
 
 def test_names_narrow_a_suite_or_add_to_it():
-    [chosen] = select(load_suites("quick"), Overrides(dataset_names=["iris"], method_names=["leip", "dys"]), KINDS)
+    [chosen] = select(SUITES.load("quick"), Overrides(dataset_names=["iris"], method_names=["leip", "dys"]), KINDS)
     assert [source.name for source in chosen.datasets] == ["iris"]
     assert [method.info.name for method in chosen.methods] == ["leip", "dys"]

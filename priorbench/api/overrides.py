@@ -1,0 +1,86 @@
+"""Turns the keywords of `run` into the changes that they make to its suites."""
+
+import dataclasses
+import inspect
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from priorbench.common.wording import suggest
+from priorbench.datasets import READER_KEYS, Dataset, from_memory, read_file
+from priorbench.errors import InputError
+from priorbench.suites.planning.selection import Overrides
+
+
+def overrides_of(options: dict[str, Any]) -> Overrides:
+    dataset_names, own_data = _names_and_objects(options["datasets"])
+    method_names, own_methods = _names_and_objects(options["methods"])
+    settings = {key: options[key] for key in ("splits", "seed", "min_class_size")}
+    settings["keep_copies_together"] = options["keep_copies_together"] or None
+    reader_keys = dict(options["read"] or {})
+    for key in reader_keys.keys() - READER_KEYS.keys():
+        raise InputError(f"'{key}' is not a key of the reader.{suggest(key, READER_KEYS)}")
+    overrides = Overrides(
+        dataset_names=dataset_names,
+        method_names=method_names,
+        own_methods=own_methods,
+        settings={key: _plain(value) for key, value in settings.items() if value is not None},
+        reader_keys=reader_keys,
+        **{key: options[key] for key in ("test", "group", "time")},
+    )
+    given = _own_data(options["data"], options["target"], options["text_column"], overrides)
+    given += [_in_memory(name, pair, overrides) for name, pair in own_data.items()]
+    return dataclasses.replace(overrides, own_data=given)
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else value
+
+
+def _names_and_objects(given: Any) -> tuple[list[str] | None, dict[str, Any]]:
+    """Splits a selection into catalogue names and the caller's own objects."""
+    if given is None:
+        return None, {}
+    if isinstance(given, Mapping):
+        return [], {str(name): value for name, value in given.items()}
+    items = [given] if isinstance(given, str) or hasattr(given, "fit") or callable(given) else list(given)
+    names = [item for item in items if isinstance(item, str)]
+    objects: dict[str, Any] = {}
+    for item in items:
+        if not isinstance(item, str):
+            own_name = getattr(item, "__name__", type(item).__name__).lower()
+            for name, value in (item if isinstance(item, Mapping) else {own_name: item}).items():
+                if name in objects:
+                    raise InputError(f"Two objects are called '{name}'. Pass a dict that gives each its own name.")
+                objects[name] = value
+    return names, objects
+
+
+def _own_data(data: Any, target: Any, text_column: str | None, overrides: Overrides) -> list[Dataset]:
+    if data is None:
+        if target is not None or text_column is not None:
+            raise InputError("A target or a text column needs data to belong to. Add --data FILE.")
+        return []
+    if isinstance(data, str | os.PathLike):
+        return [read_file(data, target=target, text_column=text_column, **_reading(overrides))]
+    return [_in_memory("data", data if target is None else (data, target), overrides, text_column)]
+
+
+def _in_memory(name: str, given: Any, overrides: Overrides, text_column: str | None = None) -> Dataset:
+    if isinstance(given, Dataset):
+        return dataclasses.replace(given, name=name)
+    if not (isinstance(given, tuple) and len(given) == 2):
+        columns = f" Its columns are: {', '.join(map(str, given.columns))}." if isinstance(given, pd.DataFrame) else ""
+        raise InputError(f"Dataset '{name}' has no labels. Pass (X, y), or name the target.{columns}")
+    for_files = overrides.reader_keys.keys() - inspect.signature(from_memory).parameters.keys()
+    if for_files:
+        raise InputError(f"'{min(for_files)}' is a key for files, and dataset '{name}' is in memory. Remove it.")
+    return from_memory(*given, name=name, text_column=text_column, **_reading(overrides))
+
+
+def _reading(overrides: Overrides) -> dict[str, Any]:
+    """The reader's keywords for the caller's own data."""
+    aside = [column for column in (overrides.group, overrides.time) if isinstance(column, str)]
+    return {"aside": aside, **overrides.reader_keys}

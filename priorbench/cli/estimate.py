@@ -1,0 +1,82 @@
+"""`priorbench estimate`. Everything heavy is imported inside it, so that --help is instant."""
+
+import shlex
+import sys
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from priorbench.common.wording import advising
+from priorbench.errors import InputError
+
+_MOST_BAGS_SHOWN = 24
+_MOST_NOTES_SHOWN = 20
+
+
+def _column(text: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=text)
+
+
+def estimate(
+    labelled: Annotated[Path, typer.Argument(metavar="LABELLED", help="The file with labels.")],
+    new: Annotated[list[Path], typer.Argument(metavar="NEW...", help="Files, or folders of files.")],
+    target: Annotated[str | None, _column("The labels. Default: the last column.")] = None,
+    by: Annotated[str | None, _column("Make a bag of each value, not of each file.")] = None,
+    text_column: Annotated[str | None, _column("Free text, for TF-IDF.")] = None,
+    group: Annotated[str | None, _column("Choose the method by a back-test on these labelled groups.")] = None,
+    time: Annotated[str | None, _column("Choose the method by a back-test on later labelled times.")] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A quantifier or grid point. Default: auto.")
+    ] = None,
+    classifier: Annotated[str | None, typer.Option(metavar="NAME", help="Default: stack.")] = None,
+    read: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A key of the file reader.")] = None,
+    min_class_size: Annotated[int | None, typer.Option(metavar="N", help="Drop classes with fewer rows.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed that all others derive from.")] = 0,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For estimates.csv and the report.")] = Path("runs/estimate"),
+) -> None:
+    """Estimate the class shares of unlabelled files, and warn where they cannot be trusted."""
+    options = {key: value for key, value in locals().items() if key not in ("labelled", "new", "read", "out")}
+    try:
+        with advising("command line"):
+            is_complete = _run(labelled, new, read or [], out, options)
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    raise typer.Exit(0 if is_complete else 1)
+
+
+def _run(labelled: Path, new: list[Path], read: list[str], out: Path, options: dict[str, Any]) -> bool:
+    if not any(path.exists() for path in new):  # before the fit, which takes a while
+        raise InputError(f"there is no such file or folder: {new[0]}.")
+    if out.is_file() or out.resolve() in {path.resolve() for path in new}:
+        raise InputError(f"--out {out} is a file, or holds the new data. Name another folder.")
+
+    from priorbench.datasets import parse_reader_keys
+    from priorbench.estimation import report
+    from priorbench.estimation.model import ShareEstimator
+    from priorbench.reports.escapes import one_line
+    from priorbench.reports.pages.terminal import print_tables
+
+    def say(text: str, indent: str = "", *, err: bool = False) -> None:
+        typer.echo(textwrap.fill(one_line(text), 100, initial_indent=indent, subsequent_indent="  "), err=err)
+
+    model = ShareEstimator(labelled, **options, **parse_reader_keys(read))
+    typer.echo("\n".join(map(one_line, model.description.splitlines())), err=True)
+    estimates = model.apply(new)
+    report.write(model.summary, estimates, out, shlex.join(["priorbench", *sys.argv[1:]]))
+    notes = [*model.warnings, *(f"{name}: {note}" for name, note in estimates.notes)]
+    if len(notes) > _MOST_NOTES_SHOWN:
+        notes[_MOST_NOTES_SHOWN:] = ["The report has more notes."]
+    for note in notes:
+        say(note, err=True)
+    tables = report.back_test_table(model.summary), report.shares_table(estimates, _MOST_BAGS_SHOWN)
+    print_tables([table for table in tables if table.rows])
+    typer.echo()
+    for finding in report.findings(model.summary, estimates):
+        say(finding, "- ")
+    typer.echo(f"\n{out / 'estimates.csv'}\n{out / 'report.html'}")
+    for message in estimates.failures.values():
+        typer.echo(f"Error: {one_line(message)}", err=True)
+    return not estimates.failures

@@ -1,0 +1,54 @@
+"""One suite's part of a report."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from priorbench.reports.escapes import for_file_name
+from priorbench.reports.tables.scores import Scores
+from priorbench.reports.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+    leading: bool = False  # it answers the suite's question, so the HTML report opens with it
+
+
+@dataclass
+class Chapter:
+    name: str
+    title: str
+    caveats: tuple[str, ...] = ()
+    findings: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
+
+    def add(self, table: Table | None, *, shows_datasets: bool = True) -> None:
+        """Keep a table that has rows, under a name that is safe for a file."""
+        if table is not None and table.rows:
+            name = for_file_name(f"{self.name}_{table.name}")
+            self.tables.append(dataclasses.replace(table, name=name, caveats=self.caveats if shows_datasets else ()))
+
+    def plot(
+        self,
+        name: str,
+        caption: str,
+        draw: Callable[..., Figure],
+        scores: Scores,
+        *,
+        leading: bool = False,
+        **options: Any,
+    ) -> None:
+        """Keep a plot, to be drawn as `draw(run, suite=..., **options)`."""
+        drawing = partial(draw, scores.run, suite=scores.section.name, **options)
+        self.plots.append(Plot(for_file_name(f"{self.name}_{name}"), caption, drawing, leading))
+
+
+ChapterWriter = Callable[[Scores, Chapter], None]

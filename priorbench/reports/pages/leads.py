@@ -1,0 +1,81 @@
+"""Sentences on whether one method's lead over the others is significant."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from priorbench.common.wording import counted, listing
+from priorbench.reports.tables.numbers import significant
+from priorbench.reports.tables.rivals import gather_evidence
+from priorbench.reports.tables.scores import Condition, Scores
+from priorbench.reports.tables.statistics import LEVEL, MIN_DATASETS, MIN_DATASETS_FOR_A_LEAD, Ranking, lead_p_value
+from priorbench.reports.tables.verdicts import ERROR_FLOOR
+from priorbench.results.measures import MEASURES
+
+
+def significance(scores: Scores, metric: str, first: str, second: str, methods: Sequence[str]) -> str:
+    """Whether `first`, the better on average, beats `second`: across datasets, and on each across splits."""
+    measure = MEASURES[metric]
+    conditions, complete, means = scores.complete(metric, methods)
+    if measure.is_quantification_error:
+        means = np.log(means.clip(ERROR_FLOOR))
+    leads = measure.sign * (means[:, complete.index(second)] - means[:, complete.index(first)])
+    sentences = [
+        _across_datasets(scores.stems(conditions), leads),
+        _within_datasets(scores, dict(zip(conditions, leads, strict=True)), metric, first, second, complete),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _across_datasets(datasets: np.ndarray, leads: np.ndarray) -> str:
+    by_dataset = np.array([leads[datasets == name].mean() for name in dict.fromkeys(datasets)])
+    if len(by_dataset) < 2:
+        return ""
+    count = f"It leads on {np.sum(by_dataset > 1e-12)} of {counted(len(by_dataset), 'dataset')}"
+    if len(by_dataset) < MIN_DATASETS_FOR_A_LEAD:
+        return f"{count}, too few for a test across datasets, which needs {MIN_DATASETS_FOR_A_LEAD}."
+    p_value = lead_p_value(by_dataset)
+    verdict = "significant" if p_value < LEVEL and np.median(by_dataset) > 0 else "not significant"
+    return f"{count}, which is {verdict} (Wilcoxon, p = {significant(p_value, 2)})."
+
+
+def _within_datasets(
+    scores: Scores, leads: dict[Condition, float], metric: str, first: str, second: str, methods: Sequence[str]
+) -> str:
+    units = []  # of each condition that can be tested
+    confirmed = []
+    for condition, lead in leads.items():
+        evidence = gather_evidence(scores, [condition], metric, methods)
+        if evidence and evidence.can_test and first in evidence.values:
+            units.append(evidence.unit)
+            if evidence.differs(first).get(second):
+                confirmed.append(lead)
+    if not units:
+        return f"With {counted(scores.splits, 'split')}, nothing is tested within a dataset."
+    across = " or ".join(dict.fromkeys(units))
+    if across != "splits":
+        across += " (which holds for the given split only)"
+    return (
+        f"Across {across} it is significantly better in {sum(lead > 0 for lead in confirmed)} of "
+        f"{counted(len(units), 'case')}, and worse in {sum(lead < 0 for lead in confirmed)}."
+    )
+
+
+def ranking_caption(scores: Scores, metric: str, methods: Sequence[str]) -> str:
+    ranking = scores.ranking(metric, methods)
+    caption = f"Ranks are by {MEASURES[metric].noun}. {_describe_test(ranking)}." if ranking else ""
+    complete = scores.complete(metric, methods)[1]
+    left_out = [method for method in methods if method not in complete]
+    if left_out:
+        caption += f" Left out for lack of a value on some dataset or split: {listing(left_out, 12)}."
+    return caption
+
+
+def _describe_test(ranking: Ranking) -> str:
+    datasets = counted(ranking.n_datasets, "dataset")
+    if ranking.p_value is None or ranking.critical_difference is None:
+        return f"{datasets}: too few for a Friedman test, which needs {MIN_DATASETS}"
+    return (
+        f"Friedman test over {datasets}: p = {significant(ranking.p_value, 2)}, and average ranks must differ by "
+        f"{ranking.critical_difference:.2f} to count"
+    )

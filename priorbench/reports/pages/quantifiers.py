@@ -1,0 +1,236 @@
+"""Quantifiers under prevalence protocols."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from priorbench.common.wording import counted, listing
+from priorbench.reports import plots
+from priorbench.reports.pages import classifier_effects
+from priorbench.reports.pages.chapter import Chapter
+from priorbench.reports.pages.classifiers import add_ranking_plot
+from priorbench.reports.pages.leads import ranking_caption, significance
+from priorbench.reports.tables.cells import NO_VALUE
+from priorbench.reports.tables.numbers import duration, fixed, significant
+from priorbench.reports.tables.pivot import pivot, standard_table
+from priorbench.reports.tables.scores import Scores
+from priorbench.reports.tables.table import Table
+from priorbench.reports.tables.verdicts import ERROR_FLOOR
+from priorbench.results.measures import MEASURES
+from priorbench.results.table_options import TableOptions
+
+_MAX_COLUMNS = 13
+_MAX_LINES = 12  # in one panel
+
+
+def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
+    """The findings, tables and plots of a suite of quantifiers, which are ranked by `metric`."""
+    (_, methods), *other_classifiers = scores.by_classifier().items()
+    chapter.findings += _winner(scores, metric, methods)
+    chapter.add(_summary(scores, metric, methods), shows_datasets=False)
+    for error in [name for name, measure in MEASURES.items() if measure.is_quantification_error]:
+        leading = metric == "mae" and error in ("mae", "mrae")
+        chapter.add(_table(scores, error, methods, leading=leading, keep_failed=error == "mae"))
+    _add_plots(scores, chapter, metric, methods)
+    _add_two_classes(scores, chapter, metric, methods)
+    for classifier, rivals in other_classifiers:
+        _add_classifier(scores, chapter, metric, classifier, rivals)
+    chapter.findings += classifier_effects.findings(scores, metric)
+    chapter.add(classifier_effects.table(scores, metric), shows_datasets=False)
+    chapter.findings += _intervals_finding(scores) + _shift_finding(scores)
+    chapter.add(standard_table(scores, "locked_out", methods, leading=metric == "mae"))
+    chapter.add(_table(scores, "shift_rejected"))
+    chapter.add(_corrected_accuracy(scores, methods))
+    chapter.add(_intervals(scores), shows_datasets=False)
+    for name in ("coverage", "interval_width", "bag_seconds", "fit_seconds"):
+        chapter.add(_table(scores, name))
+    chapter.add(_choices(scores))
+
+
+def _table(scores: Scores, metric: str, methods: list[str] | None = None, **options: bool) -> Table | None:
+    return standard_table(scores, metric, methods, max_columns=_MAX_COLUMNS, **options)
+
+
+def _add_two_classes(scores: Scores, chapter: Chapter, metric: str, methods: list[str]) -> None:
+    """Methods for two classes are missing from a summary over all datasets."""
+    datasets = [info.name for info in scores.section.datasets if len(info.classes) == 2]
+    binary = scores.only(datasets)
+    if set(binary.complete(metric, methods)[1]) <= set(scores.complete(metric, methods)[1]):
+        return
+    chapter.findings += _winner(binary, metric, methods, "On the two-class datasets, ")
+    summary = _summary(binary, metric, methods)
+    chapter.add(replace(summary, name="summary-two-classes", title="Summary, two classes"), shows_datasets=False)
+    caption = "Average ranks over the two-class datasets. A bar joins methods that Nemenyi's test cannot tell apart."
+    options: dict[str, Any] = {"metric": metric, "methods": methods, "datasets": datasets}
+    chapter.plot("critical-difference-two-classes", caption, plots.plot_critical_difference, scores, **options)
+
+
+def _add_classifier(scores: Scores, chapter: Chapter, metric: str, classifier: str, methods: list[str]) -> None:
+    """The quantifiers over another classifier, among themselves."""
+    if len(methods) > 2:
+        chapter.findings += _winner(scores, metric, methods, f"Over {classifier}, ")
+        summary = _summary(scores, metric, methods)
+        chapter.add(
+            replace(summary, name=f"summary_{classifier}", title=f"Summary, over {classifier}"), shows_datasets=False
+        )
+        caption = f"Average ranks over datasets, of the quantifiers over {classifier}."
+        name = f"critical-difference_{classifier}"
+        chapter.plot(name, caption, plots.plot_critical_difference, scores, metric=metric, methods=methods)
+    table = _table(scores, metric, methods, keep_failed=True)
+    if table:
+        chapter.add(replace(table, name=f"{table.name}_{classifier}", title=f"{table.title}, over {classifier}"))
+
+
+def _add_plots(scores: Scores, chapter: Chapter, metric: str, methods: list[str]) -> None:
+    caption = f"{MEASURES[metric].title} over the best method's. Ticks are datasets, and marks their geometric mean."
+    chapter.plot("against-best", caption, plots.plot_against_best, scores, leading=True, metric=metric, methods=methods)
+    panels = {
+        "diagonal": (
+            plots.plot_diagonal,
+            "Estimated against true prevalence of one class, averaged in bins. Unbiased lies on the diagonal.",
+        ),
+        "error-by-shift": (
+            plots.plot_error_by_shift,
+            "Error against the mean absolute difference between a bag's prevalence and the training one.",
+        ),
+        "bias": (plots.plot_bias, "Estimate minus truth for one class: quartiles, and the 5th and 95th percentiles."),
+    }
+    shown = _readable(scores, metric, methods)
+    selection = f" Of the {len(methods)} methods, it has your own and the best of each kind."
+    if shown == methods:
+        selection = ""
+    for name, (plot, caption) in panels.items():
+        chapter.plot(name, caption + selection, plots.plot_panels, scores, plot=plot, methods=shown)
+    caption = "Accuracy against confidence on the pool, for each classifier and calibration."
+    chapter.plot("reliability", caption, plots.plot_panels, scores, plot=plots.plot_reliability)
+    add_ranking_plot(scores, chapter, metric, methods)
+    caption = "Error against time per bag, as geometric means over datasets."
+    chapter.plot("error-against-time", caption, plots.plot_error_against_time, scores)
+    caption = "Coverage against width of 95% intervals. Small marks are datasets, and large ones their mean."
+    chapter.plot("intervals", caption, plots.plot_interval_coverage, scores)
+
+
+def _readable(scores: Scores, metric: str, methods: list[str]) -> list[str]:
+    """As many methods as a panel can show."""
+    _, whole, means = scores.complete(metric, methods)
+    relative = dict(zip(whole, _relative(means), strict=True)) if whole else {}
+    own = {info.name for info in scores.section.methods if info.is_own}
+    ordered = sorted(methods, key=lambda method: relative.get(method, np.inf))
+    best_of_a_family = {scores.section.method(method).family: method for method in reversed(ordered)}.values()
+    kept = sorted(ordered, key=lambda method: (method not in own, method not in best_of_a_family))[:_MAX_LINES]
+    return [method for method in methods if method in kept]
+
+
+def _relative(means: np.ndarray) -> np.ndarray:
+    overall = stats.gmean(means.clip(ERROR_FLOOR), axis=0)
+    return overall / overall.min()
+
+
+def _winner(scores: Scores, metric: str, methods: list[str], scope: str = "") -> list[str]:
+    _, whole, means = scores.complete(metric, methods)
+    if len(whole) < 2:
+        return []
+    relative = _relative(means)
+    first, second = np.argsort(relative, kind="stable")[:2]
+    return [
+        f"{scope}{whole[first]} has the lowest {MEASURES[metric].noun}: as a geometric mean, "
+        f"{1 / relative[second]:.2f} of that of {whole[second]}, which comes next. "
+        + significance(scores, metric, whole[first], whole[second], methods)
+    ]
+
+
+def _intervals_finding(scores: Scores) -> list[str]:
+    _, methods, coverage = scores.complete("coverage")
+    covered = [
+        f"{method} {share:.0%}" for method, share in zip(methods, coverage.mean(axis=0) if methods else [], strict=True)
+    ]
+    return [f"Coverage of 95% intervals, averaged over datasets: {listing(covered, 12)}."] if covered else []
+
+
+def _shift_finding(scores: Scores) -> list[str]:
+    conditions, methods, fired = scores.complete("shift_rejected")
+    if not methods:
+        return []
+    worst = fired[:, 0].argmax()
+    most = f", and at most {fired[worst, 0]:.0%} ({scores.label(conditions[worst])})" if len(conditions) > 1 else ""
+    return [
+        f"The shift test of {methods[0]} fires on {fired[:, 0].mean():.0%} of the bags{most}. Where only the class "
+        "shares change, that should be about 5% or less."
+    ]
+
+
+def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
+    conditions, whole, means = scores.complete(metric, methods)
+    ranking = scores.ranking(metric, methods)
+    title = MEASURES[metric].noun
+    rows: list[list[str]] = []
+    if whole:
+        relative = _relative(means)
+        worst = (means.clip(ERROR_FLOOR) / means.clip(ERROR_FLOOR).min(axis=1, keepdims=True)).max(axis=0)
+        mrae, per_bag, fit = (scores.complete(name, whole)[2] for name in ("mrae", "bag_seconds", "fit_seconds"))
+        rows = [
+            [
+                whole[at],
+                significant(stats.gmean(means[:, at].clip(ERROR_FLOOR))),
+                fixed(relative[at], 2),
+                fixed(worst[at], 2),
+                significant(stats.gmean(mrae[:, at].clip(ERROR_FLOOR))),
+                fixed(ranking.average_ranks[whole[at]], 2) if ranking else NO_VALUE,
+                duration(stats.gmean(per_bag[:, at])),
+                duration(fit[:, at].max()),
+            ]
+            for at in np.argsort(relative, kind="stable")
+        ]
+    columns = ["method", title, "over the best", "worst case", "MRAE", "average rank", "time per bag", "longest fit"]
+    caption = (
+        f"Geometric means over {counted(len(conditions), 'case')} of dataset and protocol. The worst case is the "
+        f"largest ratio to the best {title} in a case. A fit's time leaves out the shared classifier. "
+    )
+    return Table("summary", "Summary", columns, rows, caption + ranking_caption(scores, metric, methods))
+
+
+def _corrected_accuracy(scores: Scores, methods: list[str]) -> Table | None:
+    table = standard_table(scores, "corrected_accuracy", methods)
+    if table is None:
+        return None
+    labels = table.text_columns
+    uncorrected = pivot(scores, "accuracy", TableOptions(methods=[table.columns[labels]], rows=table.columns[:labels]))
+    rows = [[*before, *after[labels:]] for before, after in zip(uncorrected.rows, table.rows, strict=True)]
+    return replace(
+        table, columns=[*table.columns[:labels], "uncorrected", *table.columns[labels:]], rows=rows, footer=[]
+    )
+
+
+def _intervals(scores: Scores) -> Table:
+    _, methods, coverage = scores.complete("coverage")
+    width = scores.complete("interval_width", methods)[2] if methods else coverage
+    rows = [
+        [
+            method,
+            fixed(100 * coverage[:, at].mean(), 1),
+            fixed(100 * coverage[:, at].min(), 1),
+            fixed(width[:, at].mean(), 4),
+        ]
+        for at, method in enumerate(methods)
+    ]
+    caption = "Over classes, bags, splits and datasets. A biased estimator covers less often than it promises."
+    return Table(
+        "intervals",
+        "95% intervals",
+        ["method", "coverage (%)", "on the worst dataset (%)", "mean width"],
+        rows,
+        caption,
+    )
+
+
+def _choices(scores: Scores) -> Table:
+    rows = []
+    for info in scores.section.datasets:
+        for method in scores.methods:
+            made = Counter(one.record.details.get("choice") for one in scores.finished(info.name, method))
+            rows += [[info.name, method, choice, str(count)] for choice, count in made.most_common() if choice]
+    columns = ["dataset", "method", "choice", "splits"]
+    return Table("choices", "Chosen on validation data", columns, rows, text_columns=3, leading=False)

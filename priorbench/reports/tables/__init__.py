@@ -1,0 +1,1 @@
+"""Tables: the pivot that makes them, the tests behind their marks, and their formats."""

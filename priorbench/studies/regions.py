@@ -1,0 +1,108 @@
+"""Rewrites the marked regions of README.md and docs/ from a run, and checks them.
+
+A region lies between `<!-- priorbench:KIND NAME -->` and `<!-- /priorbench -->`. KIND is `table`, `figure`,
+`findings`, or `finding` for the first of them. The closing mark carries a seal, a hash of the content without its
+timings, which shows an edit by hand.
+"""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from priorbench.errors import InputError
+from priorbench.reports.escapes import for_markdown
+from priorbench.reports.pages.document import Report
+from priorbench.reports.pages.figures import render
+from priorbench.reports.pages.writing import findings_as_markdown
+
+FIGURES = Path("docs", "figures")
+_OPENING = re.compile(r"<!-- priorbench:(?P<kind>\w+) (?P<name>[\w-]+) -->")
+_REGION = re.compile(
+    _OPENING.pattern + r"(?P<body>(?:(?!<!-- priorbench:).)*?)<!-- /priorbench ?(?P<seal>\w*) -->", re.S
+)
+_TIMING = re.compile(r"\d[\d,.]*(?:×| (?:s|ms|µs)\b)")
+
+
+def _without_timings(body: str) -> list[str]:
+    return [" ".join(line.split()) for line in _TIMING.sub("…", body).strip().splitlines()]
+
+
+def _seal(body: str) -> str:
+    return hashlib.sha256("\n".join(_without_timings(body)).encode()).hexdigest()[:8]
+
+
+def _section_of(region: re.Match[str]) -> str:
+    return region["name"].partition("_")[0]
+
+
+def read_pages(root: Path) -> dict[Path, str]:
+    """The pages that have regions."""
+    paths = [path for path in (root / "README.md", *sorted((root / "docs").glob("**/*.md"))) if path.is_file()]
+    pages = {path: text for path in paths if _OPENING.search(text := path.read_text(encoding="utf-8"))}
+    for path, text in pages.items():
+        if len(_OPENING.findall(text)) != len(_REGION.findall(text)):
+            raise InputError(f"{path} has a region without its closing mark. Add <!-- /priorbench --> after it.")
+    if not pages:
+        raise InputError(
+            f"No README.md or docs/ page in {root.resolve()} has a marked region. Give the checkout as --root."
+        )
+    return pages
+
+
+def needed_suites(pages: dict[Path, str]) -> list[str]:
+    return list(dict.fromkeys(_section_of(region) for text in pages.values() for region in _REGION.finditer(text)))
+
+
+def _content(region: re.Match[str], page: Path, root: Path, report: Report) -> tuple[str, dict[Path, bytes]]:
+    """A region's text, and the files that it shows."""
+    kind = region["kind"]
+    name = region["name"]
+    for chapter in report.chapters:
+        if kind in ("findings", "finding") and chapter.name == name and chapter.findings:
+            return findings_as_markdown(chapter.findings if kind == "findings" else chapter.findings[:1]), {}
+        for table in chapter.tables:
+            if kind == "table" and table.name == name:
+                return table.to_markdown().rstrip(), {}
+        for plot in chapter.plots:
+            if kind == "figure" and plot.name == name and (rendered := render(plot, ("png",))):
+                file = root / FIGURES / f"{name}.png"
+                link = Path(os.path.relpath(file, page.parent)).as_posix()
+                return f"![{for_markdown(plot.caption)}]({link})", {file: rendered["png"]}
+    raise InputError(
+        f"{page} shows the {kind} '{name}', which the run lacks. Use a run that includes '{_section_of(region)}'."
+    )
+
+
+def regenerated(pages: dict[Path, str], root: Path, report: Report) -> dict[Path, bytes]:
+    """The new content of every page and figure. Nothing is written, so an error loses nothing."""
+    files: dict[Path, bytes] = {}
+    for page, text in pages.items():
+
+        def rewrite(region: re.Match[str], page: Path = page) -> str:
+            body, figures = _content(region, page, root, report)
+            files.update(figures)
+            return (
+                f"<!-- priorbench:{region['kind']} {region['name']} -->\n{body}\n\n<!-- /priorbench {_seal(body)} -->"
+            )
+
+        files[page] = _REGION.sub(rewrite, text).encode()
+    return files
+
+
+def stale_regions(pages: dict[Path, str], root: Path, report: Report) -> list[str]:
+    """Regions of the documented suite are compared with `report`, and the others with their seals."""
+    problems = []
+    for page, text in pages.items():
+        for region in _REGION.finditer(text):
+            where = f"{page.name}, {region['kind']} {region['name']}"
+            if _section_of(region) == "documented" and region["kind"] != "figure":
+                shown = _without_timings(region["body"])
+                measured = _without_timings(_content(region, page, root, report)[0])
+                if shown != measured:
+                    lines = [f"  shown:    {line}" for line in shown if line not in measured]
+                    lines += [f"  measured: {line}" for line in measured if line not in shown]
+                    problems.append("\n".join([f"{where} differs from this run:", *lines]))
+            elif _seal(region["body"]) != region["seal"]:
+                problems.append(f"{where} was edited by hand, or never generated.")
+    return problems

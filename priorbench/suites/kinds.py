@@ -1,8 +1,0 @@
-"""The kinds of suite, by the name that a suite file gives."""
-
-from priorbench.suites.planning.classification import Classification
-from priorbench.suites.planning.kind import Kind
-from priorbench.suites.planning.quantification import Quantification
-from priorbench.suites.speed import Speed
-
-KINDS: dict[str, Kind] = {"classification": Classification(), "quantification": Quantification(), "speed": Speed()}
