@@ -45,6 +45,7 @@ CLASSIFIERS = {
         "L2 logistic regression, C by 5-fold log-loss",
         {"l1_ratios": (0,), "max_iter": 1000, "Cs": _log_spaced(-4, 2), **_CROSS_VALIDATED},
     ),
+    "majority": MethodEntry("sklearn.dummy:DummyClassifier", "Always the largest training class"),
     "forest": MethodEntry("sklearn.ensemble:RandomForestClassifier", "Random forest of 100 trees"),
     "knn": MethodEntry("sklearn.neighbors:KNeighborsClassifier", "Five nearest neighbours"),
     "boosting": MethodEntry("priorbench.core.boosting:Boosting", "Gradient-boosted trees"),
