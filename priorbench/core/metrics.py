@@ -104,6 +104,69 @@ def rae(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.nd
     return (np.abs(estimated - true) / true).mean(axis=-1)
 
 
+def nrae(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
+    """Normalised relative absolute error: Σ (|q − p| / p) / (K − 2 + 1 / min p) after smoothing, from 0 to 1.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+    eps : float or ndarray
+        The smoothing constant ε, usually 1 / (2 · bag size). p and q become (p + ε) / (1 + Kε) and (q + ε) / (1 + Kε).
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
+    true, estimated = _smoothed_pair(true, estimated, eps)
+    return (np.abs(estimated - true) / true).sum(axis=-1) / (true.shape[-1] - 2 + 1 / true.min(axis=-1))
+
+
+def nmd(true: ArrayLike, estimated: ArrayLike) -> np.ndarray:
+    """Normalised match distance, for ordered classes: Σ |Q − P| / (K − 1), where P and Q are cumulative shares.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One error for each bag.
+    """
+    true, estimated = _pair(true, estimated)
+    return np.abs(np.cumsum(estimated - true, axis=-1)[..., :-1]).mean(axis=-1)
+
+
+def macro_weights(true: ArrayLike) -> np.ndarray:
+    """Weights for bags, which turn the mean of their NMDs into LeQua 2024's macro-NMD.
+
+    With the classes numbered from 1, a bag's mean class puts it in one of the bands [1, 2), ..., [K − 1, K). Each band
+    counts alike. As in LeQua's script, an empty band adds 0, and a bag of the highest class alone is in no band.
+
+    Parameters
+    ----------
+    true : array-like of shape (n_bags, n_classes)
+        The true prevalences p.
+
+    Returns
+    -------
+    ndarray of shape (n_bags,)
+        One weight for each bag.
+    """
+    true = np.asarray(true, dtype=np.float64)
+    n_bags, n_classes = true.shape
+    bands = (true * np.arange(1, n_classes + 1)).sum(axis=1).astype(np.intp)
+    in_a_band = (bands >= 1) & (bands < n_classes)
+    return in_a_band * n_bags / ((n_classes - 1) * np.bincount(bands)[bands])
+
+
 def kld(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
     """Kullback-Leibler divergence in nats: Σ p log(p / q), after smoothing p and q.
 

@@ -6,14 +6,17 @@ a method's parameter. Its values are its levels. Names are built from factors, a
 
 import json
 from collections.abc import Collection, Iterable
+from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel
 
 from priorbench.common.wording import listing
+from priorbench.errors import InputError
 
 Level = bool | int | float | str
 CLASSIFIER = "classifier"
+ORDER = "order"  # the output of a dataset whose classes run from the lowest to the highest
 READY_MADE = "ready-made"  # the classifier of a dataset that holds posteriors
 
 
@@ -69,6 +72,7 @@ class MethodInfo(Part):
     family: str = ""  # the catalogue's method that it is, or is a variant of
     variant: list[str] = []  # the factors that its stem stands for, such as `calib` in emq-bcts
     is_own: bool = False  # the user brought it
+    needs_order: bool = False
 
     @property
     def chosen_classifier(self) -> str:
@@ -121,7 +125,7 @@ class Copies(BaseModel):
 class DatasetInfo(Part):
     """A dataset with one training set. Those with the same stem count as one dataset in tests."""
 
-    OUTPUTS: ClassVar = ("true weights",)  # all that a dataset can have
+    OUTPUTS: ClassVar = ("true weights", ORDER)  # all that a dataset can have
 
     rows: int = 0
     features: int = 0
@@ -138,6 +142,19 @@ class DatasetInfo(Part):
     copies: Copies | None = None
     protocols: list[ProtocolInfo] = []
 
+    def model_post_init(self, context: Any) -> None:
+        super().model_post_init(context)
+        if ORDER not in self.outputs and _are_rising_numbers(self.classes):
+            self.outputs = [*self.outputs, ORDER]
+
+    def require_order(self, asker: str) -> None:
+        """Raises InputError unless the classes have an order, which `asker` needs."""
+        if self.classes and ORDER not in self.outputs:
+            raise InputError(
+                f"{asker} needs ordered classes, but those of {self.name} have no order: {listing(self.classes)}. "
+                "List them from the lowest to the highest in the key `order` (--order a,b,c)."
+            )
+
     def protocol(self, name: str) -> ProtocolInfo:
         """The protocol with this name. One that is no source of bags, such as `holdout`, has no factors."""
         return next((info for info in self.protocols if info.name == name), None) or ProtocolInfo(name=name)
@@ -146,6 +163,13 @@ class DatasetInfo(Part):
     def timeline(self) -> ProtocolInfo | None:
         """The protocol whose bags are its times."""
         return next((info for info in self.protocols if info.is_timeline), None)
+
+
+def _are_rising_numbers(names: list[str]) -> bool:
+    try:
+        return len(names) > 1 and all(low < high for low, high in pairwise(map(float, names)))
+    except ValueError:
+        return False
 
 
 def leak_warnings(datasets: Iterable[DatasetInfo]) -> list[str]:

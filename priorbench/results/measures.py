@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from priorbench.common.wording import suggest
 from priorbench.core import metrics
 from priorbench.errors import InputError
+from priorbench.results.factors import ORDER
 
 SHIFT_TEST_LEVEL = 0.05
 _ROUNDING = 1e-12
@@ -176,12 +178,38 @@ def _auc(answers: Predictions) -> float | None:
     return float(np.mean([roc_auc_score(answers.labels == k, scores[:, k]) for k in scored]))
 
 
+def _balanced_accuracy(answers: Predictions) -> float:
+    rows = np.bincount(answers.labels)
+    hits = np.bincount(answers.labels, _is_right(answers))
+    return float(np.mean(hits[rows > 0] / rows[rows > 0]))
+
+
+def _recall_of(label: int, answers: Predictions) -> float | None:
+    """For two classes, of which the second is the positive one."""
+    widest = max(answers.labels.max(), answers.predicted.max()) + 1
+    n_classes = widest if answers.scores is None else answers.scores.shape[1]
+    is_of_class = answers.labels == label
+    return float(_is_right(answers)[is_of_class].mean()) if n_classes <= 2 and is_of_class.any() else None
+
+
 def _calibration_error(answers: Predictions) -> float | None:
     return None if answers.posteriors is None else metrics.calibration_error(answers.labels, answers.posteriors)
 
 
 def _weight_mse(bags: Estimates) -> np.ndarray:
     return metrics.weight_mse(bags.true, bags.estimated, bags.train_prevalence)
+
+
+def _nrae(bags: Estimates) -> np.ndarray:
+    return metrics.nrae(bags.true, bags.estimated, bags.eps)
+
+
+def _nmd(bags: Estimates) -> np.ndarray:
+    return metrics.nmd(bags.true, bags.estimated)
+
+
+def _weighted_nmd(bags: Estimates) -> np.ndarray:
+    return metrics.macro_weights(bags.true) * _nmd(bags)
 
 
 def _coverage(bags: Estimates) -> np.ndarray | None:
@@ -205,6 +233,10 @@ _TRUTH = ("predictions", "true weights")
 
 MEASURES = {
     "accuracy": _percent("Accuracy", -1, of_predictions=lambda answers: _is_right(answers).mean(), of_rows=_is_right),
+    "balanced_accuracy": _percent("Balanced accuracy", -1, of_predictions=_balanced_accuracy, needs=_PREDICTIONS),
+    "sensitivity": _percent("Sensitivity", -1, of_predictions=partial(_recall_of, 1), needs=_PREDICTIONS),
+    "specificity": _percent("Specificity", -1, of_predictions=partial(_recall_of, 0), needs=_PREDICTIONS),
+    "selected_accuracy": _percent("Accuracy of the selected features alone", -1, needs=_PREDICTIONS),
     "log_loss": _error("Log-loss", 3, of_predictions=_log_loss, of_rows=_surprise, needs=_PREDICTIONS),
     "auc": Measure("AUC", -1, 3, ceiling=_one, of_predictions=_auc, needs=_PREDICTIONS),
     "calibration_error": _error(
@@ -221,6 +253,9 @@ MEASURES = {
     "mkld": _error("Mean KLD", of_bags=lambda bags: metrics.kld(bags.true, bags.estimated, bags.eps)),
     "mnkld": _error("Mean NKLD", ceiling=_one, of_bags=lambda bags: metrics.nkld(bags.true, bags.estimated, bags.eps)),
     "mnae": _error("Mean NAE", 4, ceiling=_one, of_bags=lambda bags: metrics.nae(bags.true, bags.estimated)),
+    "mnrae": _error("Mean NRAE", ceiling=_one, of_bags=_nrae),
+    "nmd": _error("NMD", 4, ceiling=_one, of_bags=_nmd, needs=(ORDER,)),
+    "macro_nmd": _error("Macro-NMD", 4, ceiling=_one, of_bags=_weighted_nmd, needs=(ORDER,)),
     "weight_mse": _error("Weight MSE", of_bags=_weight_mse),
     "median_weight_mse": _error("Median weight MSE", of_bags=_weight_mse, over_bags=np.median),
     "corrected_accuracy": _percent("Accuracy after prior correction", -1, needs=("corrected_labels",)),

@@ -93,6 +93,12 @@ def traits_of(quantifier: Any) -> Traits:
     return traits if is_usual else traits._replace(needs="features")
 
 
+def needs_order(*estimators: Any) -> bool:
+    """Whether one of them, or an estimator inside one, takes the classes for ordered."""
+    inner = [part for one in estimators if hasattr(one, "get_params") for part in one.get_params().values()]
+    return any(getattr(one, "needs_order", False) is True for one in (*estimators, *inner))
+
+
 def brings_fitted_parts(quantifier: Any) -> bool:
     return getattr(quantifier, "fit_classifier", True) is False or isinstance(
         getattr(quantifier, "val_split", 0), tuple

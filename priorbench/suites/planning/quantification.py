@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from priorbench.errors import InputError
-from priorbench.results.factors import CLASSIFIER
+from priorbench.results.factors import CLASSIFIER, ORDER
+from priorbench.results.measures import MEASURES
 from priorbench.suites.experiments.adapter import NotApplicable
 from priorbench.suites.experiments.data import Data
 from priorbench.suites.planning import cases, quantifiers
@@ -43,6 +44,8 @@ class Quantification(Kind):
                 f"{suite.path}: {data.info.name} has no development samples to tune on. Add them to its [[dataset]], "
                 "or change 'on' in [tuning]."
             )
+        if ORDER in MEASURES[suite.spec.tune_by].needs:
+            data.info.require_order(f'{suite.path}: tune_by = "{suite.spec.tune_by}"')
         protocols = planned_protocols(suite, data)
         if not protocols:
             raise NotApplicable("no protocol of the suite is for this number of classes")
