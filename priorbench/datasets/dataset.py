@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from priorbench.common.wording import counted, listing
+from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.errors import InputError
 
 
@@ -58,6 +59,8 @@ class Dataset:
         The columns, categories and classes, with which `read_like` and `memory_like` read further data.
     aside : dict of str to ndarray, default={}
         Columns that are not features, such as a group or a time, each with one value for each row.
+    has_declared_order : bool, default=False
+        Whether the key `order` or an ordered Categorical gave the order of `classes`. See also `is_ordered`.
     """
 
     name: str
@@ -77,16 +80,26 @@ class Dataset:
     dropped_classes: tuple[str, ...] = ()
     schema: Any = field(default=None, repr=False)
     aside: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    has_declared_order: bool = False
 
     def __post_init__(self) -> None:
         if not self.sha256:
             object.__setattr__(self, "sha256", self.fingerprint)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether `classes` runs from the lowest to the highest: by a declared order, or because they are numbers."""
+        numbers = [canonical_number(str(name)) for name in self.classes]
+        values = [float(number) for number in numbers if number]
+        return self.has_declared_order or (len(values) == len(numbers) and values == sorted(values))
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of everything that a result can depend on: X, y, the classes, the column roles and `aside`."""
         text_position = None if self.text_column is None else list(self.X.columns).index(self.text_column)
         roles = [self.X.shape, self.classes, self.is_posteriors, text_position, self.dense_vocabulary]
+        if self.has_declared_order:
+            roles.append("ordered")
         digest = hashlib.sha256(json.dumps(roles).encode())
         digest.update(_buffer(self.y, "<i8"))
         if sparse.issparse(self.X):
@@ -119,7 +132,7 @@ class Dataset:
         lines = [
             f"{self.name}: {counted(len(self.y), 'row')} ({self.source})",
             f"  columns: {self._describe_columns()}",
-            f"  {len(self.classes)} classes: {classes}",
+            f"  {len(self.classes)} {'ordered ' * self.has_declared_order}classes: {classes}",
         ]
         if self.aside:
             lines.append(f"  set aside: {listing(self.aside)}")

@@ -84,7 +84,12 @@ read_file.__doc__ = _with_reader_keys(read_file.__doc__)
 
 
 def read_like(
-    path: str | os.PathLike[str], schema: Schema, *, aside: Sequence[str] | None = None, labels: bool = True
+    path: str | os.PathLike[str],
+    schema: Schema,
+    *,
+    aside: Sequence[str] | None = None,
+    labels: bool = True,
+    raw_aside: bool = False,
 ) -> Rows:
     """Read another file into the columns, categories and classes of a labelled dataset.
 
@@ -99,6 +104,8 @@ def read_like(
         set aside, as far as this file has them.
     labels : bool, default=True
         Whether to read the labels. If False, the target column is ignored.
+    raw_aside : bool, default=False
+        Whether to return the columns of `aside` as text, as they are written.
 
     Returns
     -------
@@ -108,7 +115,7 @@ def read_like(
     path = Path(path).expanduser()
     with faults_of(path):
         content = read_cells(path, schema.options_for_others(aside))
-        return schema.apply(content, aside=aside, labels=labels)
+        return schema.apply(content, aside=aside, labels=labels, raw_aside=raw_aside)
 
 
 @contextmanager

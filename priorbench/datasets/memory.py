@@ -80,7 +80,9 @@ def from_memory(
         raise InputError(f"{name}: {error}") from None
 
 
-def memory_like(X: Any, schema: Schema, *, aside: Sequence[str] | None = None, labels: bool = True) -> Rows:
+def memory_like(
+    X: Any, schema: Schema, *, aside: Sequence[str] | None = None, labels: bool = True, raw_aside: bool = False
+) -> Rows:
     """Convert data in Python to the columns, categories and classes of a labelled dataset.
 
     Parameters
@@ -94,6 +96,8 @@ def memory_like(X: Any, schema: Schema, *, aside: Sequence[str] | None = None, l
         set aside, as far as this data has them.
     labels : bool, default=True
         Whether to read the labels. If False, the target column is ignored.
+    raw_aside : bool, default=False
+        Whether to return the columns of `aside` as text, as they are written.
 
     Returns
     -------
@@ -103,9 +107,9 @@ def memory_like(X: Any, schema: Schema, *, aside: Sequence[str] | None = None, l
     found = _frame_or_matrix(X, schema.options, schema.text_column or "text")
     if isinstance(found, pd.DataFrame) and _is_sparse(found):
         arrays = Arrays(found.sparse.to_coo(), None, feature_names=tuple(map(str, found.columns)))
-        return schema.apply(arrays, aside=aside, labels=labels)
+        return schema.apply(arrays, aside=aside, labels=labels, raw_aside=raw_aside)
     cells = cells_from_frame(found) if isinstance(found, pd.DataFrame) else Arrays(found, None)
-    return schema.apply(cells, aside=aside, labels=labels)
+    return schema.apply(cells, aside=aside, labels=labels, raw_aside=raw_aside)
 
 
 def _frame_or_matrix(X: Any, options: Options, text_column: str) -> Any:

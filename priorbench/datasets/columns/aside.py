@@ -1,40 +1,70 @@
 """Columns that are set aside: they are not features, but say where a row belongs, such as its patient or week."""
 
 import re
-import warnings
 from collections.abc import Callable
-from decimal import Decimal
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from priorbench.datasets.columns.values import parse_categories
-from priorbench.datasets.formats.cells import Column
+from priorbench.datasets.columns.dates import DATE, date_readings, formatted_dates
+from priorbench.datasets.columns.labels import NO_VALUE, NO_VALUE_OR_A_NAME, describe_merges, marked_missing
+from priorbench.datasets.columns.times import sortable_times
+from priorbench.datasets.formats.cells import Column, spellings
 from priorbench.datasets.formats.numbers import canonical_number
-from priorbench.datasets.formats.options import Options
+from priorbench.datasets.formats.options import Options, fold, has_name
 from priorbench.errors import InputError
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE = (
-    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
-    rf"|\d\d?\.?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?$"
-)
-_YEAR_AND_MONTH = rf"(?i)^((19|20)\d\d[-/]\d\d?|\d\d?/\d{{4}}|{_MONTH}[- ]\d{{4}})$"
+# A number that has no zero to lose, and few enough digits for a float.
+_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)-?(0|[1-9]\d*)([.,](0|\d*[1-9]))?", re.ASCII)
+
+
+def as_written(column: Column) -> np.ndarray:
+    """Return a column's cells as text, without outer spaces. An empty cell is the empty text."""
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        return np.where(np.isnat(column), "", np.datetime_as_string(column, unit="auto"))
+    rows, texts = spellings(column)
+    return np.array([text.strip() for text in texts])[rows]
 
 
 def parse_aside(name: str, column: Column, options: Options, notes: list[str]) -> np.ndarray:
-    """Parse a column as floats, datetime64 or text. A missing value becomes NaN, NaT or the empty text."""
+    """Parse a column as datetime64, as floats if they keep its spelling, or else as text.
+
+    A missing value becomes NaT, NaN or the empty text.
+    """
     if isinstance(column, np.ndarray):
         return column
-    found = parse_categories(name, column, options, notes, exact=isinstance(column, pd.Categorical))
-    levels = list(found.categories)
-    numbers = [canonical_number(level) for level in levels]
-    if all(number and abs(Decimal(number)) < 2**53 for number in numbers):  # longer ids would merge as floats
-        return np.array([*numbers, "nan"], dtype=float)[found.codes]
-    dates = _as_dates(name, levels, notes)
-    if dates is None:
-        return np.array([*levels, ""])[found.codes]
-    return np.append(dates, dates.dtype.type("NaT"))[found.codes]
+    codes, levels = _levels(name, as_written(column), options, notes, exact=isinstance(column, pd.Categorical))
+    dates = _dates(levels, options)
+    if dates is not None:
+        return np.append(dates, dates.dtype.type("NaT"))[codes]
+    if all(map(_PLAIN_NUMBER.fullmatch, levels)) and not has_name(options.categorical, name):
+        return np.array([*map(canonical_number, levels), "nan"], dtype=float)[codes]
+    return np.array([*levels, ""])[codes]
+
+
+def name_groups(name: str, written: np.ndarray, options: Options, notes: list[str]) -> pd.Categorical:
+    """Divide rows by the column `name`, whose cells in all the files together are `written`.
+
+    The categories keep their spelling, except that dates are named like 2024-01-31. Times and numbers ascend, and
+    other values stand in the order in which they first occur. A row without a value is NaN.
+    """
+    codes, levels = _levels(name, written, options, notes, exact=False)
+    names = np.array(levels, dtype=str)
+    places = np.arange(len(levels))
+    dates = _dates(levels, options)
+    if dates is not None:
+        names = np.datetime_as_string(dates, unit="auto" if dates.dtype == "M8[us]" else None)
+        places = dates
+    elif levels:
+        numbers = list(map(canonical_number, levels))
+        if all(numbers):
+            places = np.array(numbers, dtype=float)
+        with suppress(InputError):  # they need not be times
+            places = sortable_times(name, levels, options)
+    categories = pd.unique(names[places.argsort(kind="stable")])
+    new_codes = np.append(pd.Index(categories).get_indexer(names), -1)
+    return pd.Categorical.from_codes(new_codes[codes], pd.Index(categories, dtype=object))
 
 
 def is_missing(values: np.ndarray) -> np.ndarray:
@@ -48,35 +78,42 @@ def check_complete(name: str, values: np.ndarray, where: Callable[[int], str], a
         raise InputError(f"{where(int(gaps[0]))} has no value for {name!r}, which every row needs. Fill it in.")
 
 
-def _as_dates(name: str, texts: list[str], notes: list[str]) -> np.ndarray | None:
-    """Parse the texts as dates. Return None if they are not dates, or if day and month could be swapped."""
-    are_months = all(re.match(_YEAR_AND_MONTH, text) for text in texts)
-    if not are_months and not all(re.match(DATE, text) for text in texts):
-        return None
-    readings = []
-    for day_first in _day_orders(texts):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                dates = pd.to_datetime(texts, format="mixed", dayfirst=day_first, utc=True)
-        except ValueError:
-            continue
-        readings.append(dates.tz_localize(None).to_numpy("datetime64[us]"))
-    if not readings or (readings[0] != readings[-1]).any():
-        notes.append(f"{name!r} is kept as text, as its days and months are unclear; write dates like 2024-01-31")
-        return None
-    days = readings[0].astype("datetime64[M]" if are_months else "datetime64[D]")
-    return days if (days == readings[0]).all() else readings[0]
+def _levels(
+    name: str, written: np.ndarray, options: Options, notes: list[str], *, exact: bool
+) -> tuple[np.ndarray, list[str]]:
+    """Return each row's code (-1 without a value) and the distinct values, in the order in which they first occur.
+
+    Values that differ only in letter case or spaces are one, under its commonest spelling. So are 7 and 7.0.
+    """
+    exact = exact or has_name(options.categorical, name)
+    rows, distinct = pd.factorize(written)
+    texts = distinct.tolist()
+    absent = marked_missing(texts, options.missing, frozenset() if exact else NO_VALUE)
+    doubtful = marked_missing(texts, (), frozenset() if exact else NO_VALUE_OR_A_NAME)
+    others = set(texts) - absent - doubtful
+    if others and all(canonical_number(text) or re.match(DATE, text) for text in others):
+        absent |= doubtful  # among words, NA may be North America
+    variants: dict[str, list[int]] = {}
+    for at, text in enumerate(texts):
+        if text not in absent:
+            key = text if exact else re.sub(r"^(-?\d+)\.0$", r"\1", fold(text))
+            variants.setdefault(key, []).append(at)
+    sizes = np.bincount(rows)
+    codes = np.full(len(texts), -1)
+    for code, members in enumerate(variants.values()):
+        codes[members] = code
+    merged = [[texts[at] for at in members] for members in variants.values() if len(members) > 1]
+    notes += describe_merges(name, merged, exact=False)
+    return codes[rows], [texts[max(members, key=sizes.__getitem__)] for members in variants.values()]
 
 
-def _day_orders(texts: list[str]) -> list[bool]:
-    """Return the values of pandas' `dayfirst` under which all the dates are valid."""
-    matches = [re.match(r"(\d\d?)([-/.])(\d\d?)[-/.]", text) for text in texts]
-    starts = [match.groups() for match in matches if match]
-    if not starts:
-        return [False]
-    orders = []
-    if all(int(second) <= 12 for _, _, second in starts):
-        orders.append(True)
-    if all(int(first) <= 12 and separator != "." for first, separator, _ in starts):  # dots imply the day first
-        orders.append(False)
-    return orders
+def _dates(texts: list[str], options: Options) -> np.ndarray | None:
+    """Return the texts as dates, or None if they are no dates or have more than one reading."""
+    if not texts:
+        return None
+    if options.date_format:
+        dates = formatted_dates(texts, options.date_format)
+        if not np.isnat(dates).any():
+            return dates
+    readings = list(date_readings(texts).values())
+    return readings[0] if readings and all((other == readings[0]).all() for other in readings) else None

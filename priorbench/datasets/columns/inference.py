@@ -11,6 +11,7 @@ from priorbench.common.wording import quoted, setting
 from priorbench.datasets.columns.aside import check_complete
 from priorbench.datasets.columns.labels import Labels, encode_labels
 from priorbench.datasets.columns.layouts import Columns, Feature
+from priorbench.datasets.columns.order import in_order, order_of
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
 from priorbench.datasets.columns.roles import RoleFinder, is_free_text
 from priorbench.datasets.columns.schema import Schema
@@ -29,12 +30,13 @@ def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
         check_complete(key, values, labelled.where)
     assert isinstance(schema.layout, Columns)
     features = schema.layout.features
+    declared = options.order or order_of(cells.with_distinct_names().columns_named([schema.target])[0])
     if options.posteriors:
         other = [feature.name for feature in features if feature.role != "number"]
         if other:
             raise InputError(f"posteriors are numbers, but {quoted(other)} is not. Set {setting('drop', other)}.")
         check_distributions(X, labelled.where)
-        labels, order = match_classes(X, Labels(y, schema.classes, notes), schema.layout.names)
+        labels, order = match_classes(X, Labels(y, schema.classes, notes), declared, schema.layout.names)
         y = labels.codes
         notes = labels.notes
         layout = Columns(tuple(features[column] for column in order))
@@ -42,7 +44,7 @@ def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
         X = np.ascontiguousarray(X[:, order])
     elif options.posteriors is None:
         notes += hint_of_posteriors(X, len(schema.classes))
-    return Dataset(
+    dataset = Dataset(
         name,
         X,
         y,
@@ -54,6 +56,7 @@ def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
         schema=schema,
         aside=aside,
     )
+    return in_order(dataset, declared)
 
 
 def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
@@ -68,7 +71,7 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     aside = {find_column(cells.names, column, "") for column in options.aside}
     dropped = {find_column(cells.names, column, "drop") for column in options.drop}
     categorical = {find_column(cells.names, column, "categorical") for column in options.categorical}
-    numeric = {find_column(cells.names, column, "numeric") for column in options.numeric}
+    numeric = {find_column(cells.names, column, "numeric") for column in options.numeric} - aside
     named = cells.declared_target if options.target is None else options.target
     text = None if options.text_column is None else find_column(cells.names, options.text_column, "text_column")
     used = set(range(len(cells.names))) - aside - dropped

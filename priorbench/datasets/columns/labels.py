@@ -16,7 +16,7 @@ from priorbench.datasets.formats.options import fold
 from priorbench.errors import InputError
 
 NO_VALUE = frozenset({"", "?", "nan", "#n/a", "<na>", "\\n"})
-_NO_VALUE_OR_A_NAME = frozenset({"na", "n/a", "n.a.", "none", "null", ".", "-", "--", "–", "—"})
+NO_VALUE_OR_A_NAME = frozenset({"na", "n/a", "n.a.", "none", "null", ".", "-", "--", "–", "—"})
 _MANY_CLASSES = 20
 
 
@@ -139,7 +139,7 @@ def _absent_labels(texts: list[str], missing: tuple[str, ...], declared: bool) -
     absent = marked_missing(texts, missing, frozenset() if declared else NO_VALUE)
     if declared:
         return absent, []
-    doubtful = [text for text in texts if fold(text) in _NO_VALUE_OR_A_NAME and text not in absent]
+    doubtful = [text for text in texts if fold(text) in NO_VALUE_OR_A_NAME and text not in absent]
     others = set(texts) - absent - set(doubtful)
     if len(others) > 1 and all(canonical_number(text.strip()) for text in others):
         return absent | set(doubtful), []

@@ -8,6 +8,7 @@ from priorbench.common.wording import listing, setting
 from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import encode_labels, label_vector
 from priorbench.datasets.columns.layouts import Matrix, float_matrix
+from priorbench.datasets.columns.order import in_order, order_of
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
 from priorbench.datasets.columns.roles import numbers_the_rows
 from priorbench.datasets.columns.schema import Schema
@@ -33,6 +34,7 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
     default_name = "labels" if is_posteriors else "y"
     column = default_name if y.name is None else str(y.name)
     labels = encode_labels(y, column, arrays.where, missing=options.missing, declared=declared)
+    order = options.order or order_of(y)
     labelled = labels.codes >= 0
     notes = list(arrays.notes)
     aside = {}
@@ -45,8 +47,10 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
         aside[key] = values[labelled]
     X = X if labelled.all() else X[labelled]
     labels = labels._replace(codes=labels.codes[labelled])
+    columns: list[int] = []
     if is_posteriors:
-        labels, _ = match_classes(X, labels)
+        labels, columns = match_classes(X, labels, order)
+        X = np.ascontiguousarray(X[:, columns])
     elif options.posteriors is None:
         notes += hint_of_posteriors(X, len(labels.classes))
     if not sparse.issparse(X):
@@ -58,7 +62,7 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
                 f"column {listing(counters)} of X, from 0, numbers the rows and may give the classes away; remove it"
             )
     layout = Matrix(X.shape[1], arrays.feature_names or (), sparse.issparse(X), arrays.first_index)
-    return Dataset(
+    dataset = Dataset(
         name,
         X,
         labels.codes,
@@ -66,6 +70,7 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
         arrays.feature_names,
         is_posteriors,
         notes=(*notes, *labels.notes),
-        schema=Schema(options, column, labels.classes, layout, is_posteriors),
+        schema=Schema(options, column, labels.classes, layout, is_posteriors, posterior_columns=tuple(columns)),
         aside=aside,
     )
+    return in_order(dataset, order)

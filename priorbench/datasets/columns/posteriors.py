@@ -6,7 +6,7 @@ import numpy as np
 
 from priorbench.common.tolerances import FILE_SUM_TOLERANCE
 from priorbench.common.wording import GuessNote, counted, quoted, setting
-from priorbench.datasets.columns.labels import Labels
+from priorbench.datasets.columns.labels import Labels, places
 from priorbench.datasets.formats.options import fold_name
 from priorbench.errors import InputError
 
@@ -38,14 +38,17 @@ def hint_of_posteriors(X: object, n_classes: int) -> list[str]:
     return [GuessNote(f"each row's numbers sum to 1, but they are used as features; {advice}")]
 
 
-def match_classes(posteriors: np.ndarray, labels: Labels, headings: Sequence[str] = ()) -> tuple[Labels, list[int]]:
+def match_classes(
+    posteriors: np.ndarray, labels: Labels, declared: Sequence[str], headings: Sequence[str] = ()
+) -> tuple[Labels, list[int]]:
     """Give each column of the posteriors a class, from its heading or else from its position.
 
+    `declared` is the order of the classes, if they have one.
     Return the labels, recoded to include any class that has a column but no row, and the column of each class.
     """
     width = posteriors.shape[1]
     notes = list(labels.notes)
-    names = _from_headings(headings, labels.classes) or _by_position(posteriors, labels, notes)
+    names = _from_headings(headings, labels.classes) or _by_position(posteriors, labels, declared, notes)
     classes = _in_order(names)
     order = [names.index(name) for name in classes]
     codes = np.array([classes.index(label) for label in labels.classes], dtype=np.int64)[labels.codes]
@@ -88,8 +91,8 @@ def _from_headings(headings: Sequence[str], classes: tuple[str, ...]) -> list[st
     return []
 
 
-def _by_position(posteriors: np.ndarray, labels: Labels, notes: list[str]) -> list[str]:
-    """Return each column's class, taking the labels as column numbers, or else as being in sorted order."""
+def _by_position(posteriors: np.ndarray, labels: Labels, declared: Sequence[str], notes: list[str]) -> list[str]:
+    """Return each column's class, taking the labels as column numbers, or else as sorted or in declared order."""
     width = posteriors.shape[1]
     classes = labels.classes
     from_zero = [str(k) for k in range(width)]
@@ -106,8 +109,14 @@ def _by_position(posteriors: np.ndarray, labels: Labels, notes: list[str]) -> li
             f"the posteriors have {counted(width, 'column')}, but the labels are {quoted(classes)}. "
             f"Use the column numbers 0 to {width - 1} as labels."
         )
-    notes.append(f"the posteriors' columns are taken to be the classes in sorted order: {quoted(_in_order(classes))}")
-    return _in_order(classes)
+    orders = {"sorted": places(_in_order(classes), classes), "declared": places(list(declared), classes)}
+    predicted = posteriors.argmax(axis=1)
+    complete = {kind: codes for kind, codes in orders.items() if sorted(codes) == list(range(width))}
+    right = {kind: (codes[predicted] == labels.codes).sum() for kind, codes in complete.items()}
+    kind = max(right, key=right.__getitem__)
+    names = [classes[code] for code in orders[kind]]
+    notes.append(f"the posteriors' columns are taken to be the classes in {kind} order: {quoted(names)}")
+    return names
 
 
 def _count_from_one(posteriors: np.ndarray, labels: Labels) -> bool:

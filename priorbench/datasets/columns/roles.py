@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from priorbench.common.wording import quoted, setting
-from priorbench.datasets.columns.aside import DATE
+from priorbench.datasets.columns.dates import DATE
 from priorbench.datasets.columns.layouts import Feature
 from priorbench.datasets.columns.values import parse_categories, parse_numbers
 from priorbench.datasets.formats.cells import Cells, Column

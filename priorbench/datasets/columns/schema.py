@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priorbench.common.wording import quoted, setting
-from priorbench.datasets.columns.aside import parse_aside
+from priorbench.datasets.columns.aside import as_written, parse_aside
 from priorbench.datasets.columns.labels import NO_VALUE, label_vector, places
 from priorbench.datasets.columns.layouts import Columns, Matrix
 from priorbench.datasets.columns.posteriors import check_distributions
@@ -43,6 +43,7 @@ class Schema:
     is_posteriors: bool = False
     positional_names: tuple[str, ...] = ()  # all the columns of a file without a header
     dropped_classes: tuple[str, ...] = ()
+    posterior_columns: tuple[int, ...] = ()  # the layout's column for each class, where an order moved them
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -62,11 +63,14 @@ class Schema:
             expected=() if self.positional_names else self.layout.names,
         )
 
-    def apply(self, found: Cells | Arrays, *, aside: Sequence[str] | None = None, labels: bool = True) -> Rows:
+    def apply(
+        self, found: Cells | Arrays, *, aside: Sequence[str] | None = None, labels: bool = True, raw_aside: bool = False
+    ) -> Rows:
         """Convert a reader's output to the columns and classes of the labelled data.
 
         Columns are found by name, and categories and classes by any spelling that the reader accepts. `aside` names
         columns that must be present. By default they are the labelled data's, as far as `found` has them.
+        With `raw_aside`, they are returned as text, as they are written.
         """
         if isinstance(found, Cells):
             found = self._named(found.with_distinct_names())
@@ -83,7 +87,7 @@ class Schema:
         aside_values = {}
         for name, name_in_file in aside_names.items():
             column = available[name_in_file] if isinstance(found, Cells) else column_of(available[name_in_file])
-            aside_values[name] = parse_aside(name, column, self.options, notes)
+            aside_values[name] = as_written(column) if raw_aside else parse_aside(name, column, self.options, notes)
 
         if isinstance(found, Cells):
             usual = (self.target,) if isinstance(self.layout, Columns) else (self.target, "y", "label", "labels")
@@ -101,6 +105,8 @@ class Schema:
         kept = np.array([name not in self.dropped_classes for name in self.all_classes])
         if self.is_posteriors:
             check_distributions(X, found.where)
+            if self.posterior_columns:
+                X = np.ascontiguousarray(X[:, self.posterior_columns])
             if not kept.all():
                 X = keep_columns(X, kept, notes)
         if y is None or not labels:

@@ -68,6 +68,9 @@ class Options:
     numeric: tuple[str, ...] = _key(
         list[str], ("columns", "memory"), "Columns of numbers to keep, though they look like identifiers."
     )
+    keep: tuple[str, ...] = _key(list[str], ("columns", "memory"), "Columns to use, though they look like leaks.")
+    order: tuple[str, ...] = _key(list[str], ("file", "memory"), "The classes, from the lowest to the highest.")
+    date_format: str | None = _key(str, ("file", "memory"), "The form of a time column's dates, such as %d/%m/%y.")
     missing: tuple[str, ...] = _key(
         list[str], ("file", "memory"), "Further values that mean a missing value in every column, such as -999."
     )
@@ -93,6 +96,8 @@ class Options:
         for option in fields(cls):
             if option.default == () and option.name in given:
                 given[option.name] = as_strings(given[option.name])
+        if len(given.get("order", ())) == 1:
+            given["order"] = tuple(given["order"][0].split(","))
         if given.get("delimiter") in ("\\t", "tab"):
             given["delimiter"] = "\t"
         if "target" in given:

@@ -62,7 +62,7 @@ def _plain_numbers(file: Path, schema: Schema) -> np.ndarray | None:
     from pyarrow import csv
 
     layout = schema.layout
-    keys = replace(schema.options, target=None, header=None, aside=(), drop=())
+    keys = replace(schema.options, target=None, header=None, aside=(), drop=(), keep=(), order=())
     if keys != Options() or schema.is_posteriors or schema.positional_names or not isinstance(layout, Columns):
         return None
     if any(feature.role != "number" for feature in layout.features):
