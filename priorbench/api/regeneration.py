@@ -7,7 +7,7 @@ from typing import Any
 from priorbench.api.request import PathLike
 from priorbench.api.results import load_results
 from priorbench.api.run import run
-from priorbench.common.atomic import write_atomically
+from priorbench.common.outputs import KEPT_FOLDER, Outputs, sha256
 from priorbench.datasets import Store
 from priorbench.errors import DatasetUnavailable
 from priorbench.reports.pages.document import compose
@@ -15,6 +15,8 @@ from priorbench.results import Run
 from priorbench.studies import regions
 from priorbench.studies.fetching import fetch_all
 from priorbench.studies.layouts import write_chapter
+
+_RUN = "runs/readme"
 
 
 def _complete_run(source: PathLike | None, suites: list[str], options: dict[str, Any]) -> Run:
@@ -35,14 +37,22 @@ def _complete_run(source: PathLike | None, suites: list[str], options: dict[str,
 
 
 def regenerate_readme(root: Path, source: PathLike | None, **options: Any) -> list[Path]:
-    """Rewrite the marked regions and their figures. Returns the files that changed."""
-    pages = regions.read_pages(root)
-    results = _complete_run(source, regions.needed_suites(pages), options | {"out": root / "runs" / "readme"})
-    files = regions.regenerated(pages, root, compose(results, write_chapter))
+    """Rewrite the marked regions and their figures. Returns the files that changed, and the copies of edited ones."""
+    suites = regions.needed_suites(regions.read_pages(root))
+    report = compose(_complete_run(source, suites, options | {"out": root / _RUN}), write_chapter)
+    pages = regions.read_pages(root)  # again, since the user may have written on during the run
+    files = regions.regenerated(pages, root, report)
     changed = [path for path, content in files.items() if not path.is_file() or path.read_bytes() != content]
-    for path in changed:
-        write_atomically(path, files[path])
-    return changed
+    # Only the regions of a page change, and their seals show an edit. A figure has no seal, so it is always copied.
+    written = dict.fromkeys(regions.shown_figures(pages, root), "")
+    for page, text in pages.items():
+        written[page] = "" if regions.may_be_edited(text) else sha256(page.read_bytes())
+    outputs = Outputs(root, _by_name(written, root), f"{_RUN}/{KEPT_FOLDER}")
+    return changed + outputs.publish(_by_name(files, root), "Move it away and repeat the command.")
+
+
+def _by_name(by_path: dict[Path, Any], root: Path) -> dict[str, Any]:
+    return {path.relative_to(root).as_posix(): value for path, value in by_path.items()}
 
 
 def check_readme(root: Path, source: PathLike | None, **options: Any) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,25 +33,32 @@ def write_atomically(path: Path, content: bytes) -> None:
     replace_together({path: content})
 
 
-def replace_together(files: Mapping[Path, bytes | None]) -> None:
-    """Give each path its content, or remove it if that is None.
+def replace_together(*steps: Mapping[Path, bytes | None]) -> None:
+    """Give each path its content, or remove it if that is None, one step after another.
 
-    Nothing is replaced before all is on disk, and from then on even Ctrl-C lets the replacing finish.
+    Nothing is replaced before all is on disk, and from then on even Ctrl-C lets the replacing finish. If the system
+    refuses a file, as when a spreadsheet holds it open, the removed files come back and the added ones go.
     """
-    staged: dict[Path, Path] = {}
+    partials: list[Path] = []
+    moves: list[tuple[Path, Path]] = []
     try:
-        for path, content in files.items():
-            if content is not None:
-                staged[path] = _partial_beside(path)
-                _stage(path, staged[path], content)
+        for step in steps:
+            for path, content in step.items():
+                partials.append(_partial_beside(path))
+                if content is not None:
+                    _stage(path, partials[-1], content)
+                    moves.append((partials[-1], path))
+                elif os.path.lexists(path):
+                    moves.append((path, partials[-1]))
+        remaining = moves[::-1]
         try:
-            _swap(files, staged)
+            _move(remaining)
         except KeyboardInterrupt:
-            _swap(files, staged)
+            _move(remaining)
             raise
     finally:
-        for partial in staged.values():
-            if partial.exists():
+        for partial in partials:
+            if os.path.lexists(partial):
                 partial.unlink()
 
 
@@ -68,9 +75,25 @@ def _stage(path: Path, partial: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
 
 
-def _swap(paths: Iterable[Path], staged: Mapping[Path, Path]) -> None:
-    for path in paths:
-        if path not in staged:
-            path.unlink(missing_ok=True)
-        elif staged[path].exists():
-            staged[path].replace(path)
+def _move(remaining: list[tuple[Path, Path]]) -> None:
+    """Make the moves from the last to the first. It can be called again where it was interrupted."""
+    reversible: list[tuple[Path, Path]] = []
+    try:
+        while remaining:
+            source, target = remaining[-1]
+            if os.path.lexists(source):
+                overwrites = os.path.lexists(target)
+                source.replace(target)
+                if not overwrites:
+                    reversible.append((source, target))
+            remaining.pop()
+    except OSError:
+        for source, target in reversed(reversible):
+            target.replace(source)
+        raise
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove what a killed writer left. The caller holds the sole right to write there."""
+    for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
+        leftover.unlink()

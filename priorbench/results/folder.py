@@ -1,6 +1,5 @@
 """The run folder: who may write it, and how files land in it."""
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -9,18 +8,26 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from priorbench.common.atomic import PARTIAL_SUFFIX, replace_together, write_atomically
+from priorbench.common.atomic import remove_leftovers, write_atomically
+from priorbench.common.outputs import KEPT_FOLDER, Hashes, Outputs, kept_notice
 from priorbench.errors import InputError
 from priorbench.results.manifest import Manifest
 from priorbench.results.migration import upgrade
 from priorbench.results.record import DamagedRecord, Record, read_record, require_known_format
 
 CACHE_FOLDER = "priorbench-cache"
-_OUR_NAMES = ("manifest.json", "results.csv", "report.md", "report.html", "records", "tables", "figures", "submissions")
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+_OUR_NAMES = (
+    "manifest.json",
+    "results.csv",
+    "features.csv",
+    "terminal.json",
+    "report.md",
+    "report.html",
+    "records",
+    "tables",
+    "figures",
+    "submissions",
+)
 
 
 def _encoded(manifest: Manifest) -> bytes:
@@ -102,11 +109,17 @@ class RunFolder:
             lock.acquire()
         try:
             for name in ("", *_OUR_NAMES):
-                for leftover in (self.path / name).glob(f".*{PARTIAL_SUFFIX}"):
-                    leftover.unlink()
+                remove_leftovers(self.path / name)
+            kept_before = self._kept()
             yield
+            copies = self._kept() - kept_before
+            if copies:
+                notify(kept_notice(copies))
         finally:
             lock.release()
+
+    def _kept(self) -> set[Path]:
+        return {path for path in (self.path / KEPT_FOLDER).rglob("*") if path.is_file()}
 
     def begin(self, manifest: Manifest) -> None:
         """Store `manifest` at the start of a run. A folder with a report keeps its manifest until that is replaced."""
@@ -126,30 +139,23 @@ class RunFolder:
         stored = self.read_manifest()
         if not stored.outputs or stored.drawn_from != manifest.drawn_from:
             return False
-        paths = {self.path / name: expected for name, expected in stored.outputs.items()}
-        return all(path.is_file() and _sha256(path.read_bytes()) == expected for path, expected in paths.items())
+        return all(map(Outputs(self.path, stored.outputs).is_intact, stored.outputs))
 
     def publish(self, files: Mapping[str, bytes], manifest: Manifest) -> None:
         """Replace our tables, figures and reports with `files`, named relative to the folder, and the manifest too."""
         earlier = self.read_manifest()
-        ours = {name for name in earlier.outputs if Path(name).parts[0] in _OUR_NAMES and ".." not in Path(name).parts}
-        foreign = [name for name in files if name not in ours and (self.path / name).exists()]
-        if foreign:
-            raise InputError(
-                f"{self.path / foreign[0]} was not written by priorbench and will not be overwritten. "
-                "Move it away and repeat the command; finished tasks are kept."
-            )
-        changes: dict[Path, bytes | None] = {}
-        if self.left_out_by(manifest):
-            changes[self.previous_path] = _encoded(earlier)
-        # Listed before they appear, so that a kill in between leaves no file of ours unlisted.
-        if set(files) - ours:
-            self.write_manifest(earlier.model_copy(update={"outputs": dict.fromkeys(files, "") | earlier.outputs}))
-        for name, content in files.items():
-            path = self.path / name
-            if not path.is_file() or path.read_bytes() != content:
-                changes[path] = content
-        changes |= dict.fromkeys(self.path / name for name in ours - set(files))
-        hashes = {name: _sha256(files[name]) for name in sorted(files)}
-        changes[self._manifest_path] = _encoded(manifest.model_copy(update={"outputs": hashes}))
-        replace_together(changes)
+        previous = {self.previous_path: _encoded(earlier)} if self.left_out_by(manifest) else {}
+
+        def ledger(hashes: Hashes, is_done: bool) -> dict[Path, bytes]:
+            stored = manifest if is_done else earlier.model_copy(update={"drawn_from": ""})
+            return previous | {self._manifest_path: _encoded(stored.model_copy(update={"outputs": dict(hashes)}))}
+
+        ours = {name: known for name, known in earlier.outputs.items() if _may_be_ours(name)}
+        remedy = "Move it away and repeat the command; finished tasks are kept."
+        Outputs(self.path, ours).publish(files, remedy, ledger)
+
+
+def _may_be_ours(name: str) -> bool:
+    """A manifest can come from anyone, and must not make us remove other files."""
+    parts = Path(name).parts
+    return bool(parts) and parts[0] in _OUR_NAMES and ".." not in parts

@@ -54,6 +54,18 @@ def needed_suites(pages: dict[Path, str]) -> list[str]:
     return list(dict.fromkeys(_section_of(region) for text in pages.values() for region in _REGION.finditer(text)))
 
 
+def may_be_edited(text: str) -> bool:
+    """Whether a page has a region that differs from its seal, or has timings, which no seal covers."""
+    filled = (region for region in _REGION.finditer(text) if region["body"].strip())
+    return any(_seal(region["body"]) != region["seal"] or _TIMING.search(region["body"]) for region in filled)
+
+
+def shown_figures(pages: dict[Path, str], root: Path) -> list[Path]:
+    """The figures that the regions show already, which an earlier call therefore wrote."""
+    found = (region for text in pages.values() for region in _REGION.finditer(text) if region["kind"] == "figure")
+    return [root / FIGURES / f"{region['name']}.png" for region in found if f"{region['name']}.png" in region["body"]]
+
+
 def _content(region: re.Match[str], page: Path, root: Path, report: Report) -> tuple[str, dict[Path, bytes]]:
     """A region's text, and the files that it shows."""
     kind = region["kind"]

@@ -3,6 +3,7 @@ import re
 import pytest
 from typer.testing import CliRunner
 
+from priorbench import load_results
 from priorbench.cli import app
 from tests.harness import run_suite, shortcuts
 
@@ -101,3 +102,29 @@ def test_one_bad_region_changes_no_page(readme, source, tmp_path, region, messag
     assert done.exit_code == 2
     assert message in done.stderr
     assert (tmp_path / "README.md").read_text() == README
+
+
+def test_an_edit_inside_a_region_is_kept(readme, source, tmp_path):
+    readme("--from", source)
+    edit(tmp_path / "README.md", r"\| 91\.1", "| my own 91.1")
+    assert "kept-edits" in readme("--from", source).stdout
+    assert "my own" not in (tmp_path / "README.md").read_text()
+    assert "my own" in (tmp_path / "runs/readme/kept-edits/README.md").read_text()
+
+
+def test_what_is_written_during_the_run_stays(readme, source, tmp_path, monkeypatch):
+    def slow_run(path):
+        edit(tmp_path / "README.md", "After", "Meanwhile")
+        return load_results(path)
+
+    monkeypatch.setattr("priorbench.api.regeneration.load_results", slow_run)
+    readme("--from", source)
+    assert (tmp_path / "README.md").read_text().endswith("Meanwhile.\n")
+
+
+def test_another_picture_with_a_figures_name_stops_it(readme, source, tmp_path):
+    theirs = tmp_path / "docs/figures/documented_sparsity.png"
+    theirs.parent.mkdir()
+    theirs.write_text("mine")
+    assert "will not be overwritten" in readme("--from", source).stderr
+    assert (theirs.read_text(), (tmp_path / "README.md").read_text()) == ("mine", README)
