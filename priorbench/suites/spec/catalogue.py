@@ -51,6 +51,9 @@ CLASSIFIERS = {
     "boosting": MethodEntry("priorbench.core.boosting:Boosting", "Gradient-boosted trees"),
     "mlp": MethodEntry("sklearn.neural_network:MLPClassifier", "A network with one hidden layer of 100 units"),
     "stack": MethodEntry("priorbench.core.stack:StackedClassifier", "Unlike learners, blended by out-of-fold log-loss"),
+    "cumulative": MethodEntry(
+        "priorbench:CumulativeClassifier", "A logistic regression for each cut of ordered classes"
+    ),
     "enet-cv": MethodEntry(
         "priorbench.core.elastic_net:ElasticNetLogisticCV", "Elastic net, strength by 5-fold log-loss"
     ),
@@ -66,11 +69,29 @@ _TWO_CLASSES = {
     "hdy": MethodEntry("priorbench:HDy", "Hellinger matching at eleven numbers of bins (two classes)", calibrated={}),
     "dys": MethodEntry("priorbench:DyS", "Matching of one histogram (two classes)", calibrated={}),
     "smm": MethodEntry("priorbench:SMM", "Matching of the mean posterior (two classes)", calibrated={}),
+    "sord": MethodEntry("priorbench:SORD", "Matching of posteriors without bins (two classes)", calibrated={}),
     "t50": MethodEntry("priorbench:T50", "Adjusted count where half the positives pass (two classes)"),
     "max": MethodEntry("priorbench:MAX", "Adjusted count where the two rates differ most (two classes)"),
     "x": MethodEntry("priorbench:X", "Adjusted count where the two error rates cross (two classes)"),
     "ms": MethodEntry("priorbench:MS", "Median of the adjusted counts at all thresholds (two classes)"),
     "ms2": MethodEntry("priorbench:MS2", "Median sweep over the reliable thresholds (two classes)"),
+}
+_SMOOTHNESS = [0.0, 1e-4, 1e-3, 1e-2, 1e-1, 1.0]
+_ORDINAL = {
+    "o-pacc": MethodEntry(
+        "priorbench:OPACC", "PACC with smooth shares (ordered classes)", tune={"smoothness": _SMOOTHNESS}
+    ),
+    "o-emq": MethodEntry(
+        "priorbench:OEMQ",
+        "EMQ with smooth priors (ordered classes)",
+        tune={"smoothness": [0.0, 0.003, 0.01, 0.03, 0.1, 0.3], "degree": [0, 1]},
+    ),
+    "o-edy": MethodEntry(
+        "priorbench:OEDy",
+        "EDy by the earth mover's distance, with smooth shares (ordered classes)",
+        tune={"smoothness": _SMOOTHNESS},
+    ),
+    "pdf": MethodEntry("priorbench:PDF", "Histograms of the expected class (ordered classes)"),
 }
 _UNCALIBRATED = {
     "cc": MethodEntry("priorbench:CC", "Classify and count"),
@@ -79,6 +100,9 @@ _UNCALIBRATED = {
     "pacc": MethodEntry("priorbench:PACC", "Adjusted mean posterior", calibrated={}),
     "bbse-hard": MethodEntry("priorbench:BBSEhard", "Black-box shift estimation from labels"),
     "bbse-soft": MethodEntry("priorbench:BBSEsoft", "Black-box shift estimation from posteriors", calibrated={}),
+    "rlls": MethodEntry("priorbench:RLLS", "BBSE with class weights shrunk towards 1", calibrated={}),
+    "bayes-cc": MethodEntry("priorbench:BayesianCC", "Posterior mean, from the counts of predicted labels"),
+    "fm": MethodEntry("priorbench:FM", "Friedman's adjusted count of posteriors above the prior", calibrated={}),
     # EM is only consistent with the prior that the calibrated posteriors imply.
     "emq": MethodEntry("priorbench:EMQ", "Expectation maximisation", calibrated={"exact_train_prev": False}),
     "emq-smoothed": _steadier_emq("smoothed", "smoothing", [0.0, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2]),
@@ -101,6 +125,7 @@ _UNCALIBRATED = {
     "hdx": MethodEntry("priorbench:DMx", "Histograms of the features, by Hellinger distance"),
     "edx": MethodEntry("priorbench:EDx", "Features matched by energy distance"),
     "mlpe": MethodEntry("priorbench:MLPE", "The training shares"),
+    **_ORDINAL,
     **_TWO_CLASSES,
     **{
         f"{name}-ova": MethodEntry(

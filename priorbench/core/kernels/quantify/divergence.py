@@ -129,10 +129,30 @@ def _quadratic_model(
 
 
 @kernel()
+def _penalty_between(penalty: np.ndarray, start: np.ndarray, end: np.ndarray, length: float) -> float:
+    """½ xᵀ·penalty·x, where x is `length` of the way from `start` to `end`."""
+    total = 0.0
+    for j in range(len(penalty)):
+        for k in range(len(penalty)):
+            total += (
+                (start[j] + length * (end[j] - start[j])) * penalty[j, k] * (start[k] + length * (end[k] - start[k]))
+            )
+    return total / 2.0
+
+
+@kernel()
 def descend(
-    kind: int, classes: np.ndarray, n_histograms: int, targets: np.ndarray, shares: np.ndarray, scratch: tuple
+    kind: int,
+    classes: np.ndarray,
+    n_histograms: int,
+    penalty: np.ndarray,
+    targets: np.ndarray,
+    shares: np.ndarray,
+    scratch: tuple,
 ) -> int:
     """Newton's method on the simplex, from `shares`. Returns the number of bags that did not converge.
+
+    ½ xᵀ·penalty·x is added to the loss, unless `penalty` is empty.
 
     A sum of several Hellinger distances is not convex. Its descent starts from the minimum of the sum of their
     squares, which is, and replaces each root by its tangent, which lies above it.
@@ -152,7 +172,7 @@ def descend(
     hessian = np.empty((n_classes, n_classes))
     centred = np.empty((n_classes, _CELLS_IN_CACHE))
     width = n_cells // n_histograms
-    has_roots = kind == HELLINGER and n_histograms > 1
+    has_roots = kind == HELLINGER and (n_histograms > 1 or len(penalty) > 0)
     for bag in range(len(targets)):
         x = shares[bag]
         target = targets[bag]
@@ -160,7 +180,7 @@ def descend(
         for k in range(n_classes):
             proposal[k] = x[k]
         _mix(classes, x, mixture)
-        loss = _loss(kind, rooted, mixture, target, slopes, totals)
+        loss = _loss(kind, rooted, mixture, target, slopes, totals) + _penalty_between(penalty, x, x, 0.0)
         unfinished += 1
         for _ in range(MAX_STEPS):
             _derivatives(kind, mixture, target, slopes, curvatures)
@@ -171,6 +191,10 @@ def descend(
                         slopes[np.uint64(histogram * width + f)] *= weight
                         curvatures[np.uint64(histogram * width + f)] *= weight
             _quadratic_model(classes, mixture, slopes, curvatures, centred, gradient, hessian)
+            for j in range(len(penalty)):
+                for k in range(n_classes):
+                    gradient[j] += penalty[j, k] * x[k]
+                    hessian[j, k] += penalty[j, k]
             for j in range(n_classes):
                 linear[j] = -gradient[j]
                 for k in range(n_classes):
@@ -193,6 +217,7 @@ def descend(
                 for f in range(n_cells):
                     trial[f] = (1.0 - length) * mixture[f] + length * proposed[f]
                 loss = _loss(kind, rooted, trial, target, slopes, totals)
+                loss += _penalty_between(penalty, x, proposal, length)
                 settled = not length * gain > _CONVERGED_GAIN * n_histograms
                 if settled or loss <= before - 0.1 * length * gain:
                     break
@@ -204,7 +229,7 @@ def descend(
                     mixture[f] = trial[f]
             if has_roots and not rooted and (settled or gain < _ROUGH_GAIN * n_histograms):
                 rooted = has_roots
-                loss = _loss(kind, rooted, mixture, target, slopes, totals)
+                loss = _loss(kind, rooted, mixture, target, slopes, totals) + _penalty_between(penalty, x, x, 0.0)
             elif settled:
                 unfinished -= 1
                 break

@@ -2,10 +2,14 @@
 
 from priorbench.core.quantifiers.matching.composed import Matching
 from priorbench.core.quantifiers.matching.gaussians import Similarities
-from priorbench.core.quantifiers.matching.methods import SMM, DMx, DMy, DyS, EDx, EDy, HDy, KDEyCS, KDEyHD
+from priorbench.core.quantifiers.matching.methods import FM, SMM, DMx, DMy, DyS, EDx, EDy, HDy, KDEyCS, KDEyHD
+from priorbench.core.quantifiers.matching.ordinal import OPACC, PDF, OEDy
 from priorbench.core.quantifiers.matching.representations import Distances, Histograms
 
 __all__ = [
+    "FM",
+    "OPACC",
+    "PDF",
     "SMM",
     "DMx",
     "DMy",
@@ -18,5 +22,6 @@ __all__ = [
     "KDEyCS",
     "KDEyHD",
     "Matching",
+    "OEDy",
     "Similarities",
 ]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from priorbench.core.quantifiers.base import Quantifier
-from priorbench.core.quantifiers.inputs import Posteriors, check_choice
+from priorbench.core.quantifiers.inputs import Posteriors, check_choice, is_number
 from priorbench.core.quantifiers.linear_system import normalise
 from priorbench.core.quantifiers.matching import losses
 from priorbench.core.quantifiers.matching.gaussians import Similarities
@@ -20,6 +20,7 @@ from priorbench.core.quantifiers.matching.representations import (
     TopClass,
     Transformed,
 )
+from priorbench.core.quantifiers.ordered import Ordered
 from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
@@ -35,6 +36,7 @@ REPRESENTATIONS: dict[str, type[Representation]] = {
 }
 LOSSES: dict[str, type[Loss]] = {
     "least-squares": losses.LeastSquares,
+    "manhattan": losses.Manhattan,
     "hellinger": losses.Hellinger,
     "topsoe": losses.Topsoe,
     "likelihood": losses.Likelihood,
@@ -59,6 +61,10 @@ class Composed(Quantifier):
     def _points(self, checked: Any) -> np.ndarray:
         return checked.posteriors if isinstance(checked, Posteriors) else checked
 
+    def _penalty(self) -> np.ndarray | None:
+        """The matrix P of a term ½ pᵀPp that is added to every loss."""
+        return None
+
     def _check_init_parameters(self) -> None:
         super()._check_init_parameters()
         for representation, loss in self._pairs():
@@ -74,6 +80,7 @@ class Composed(Quantifier):
         for representation, loss in pairs:
             representation.fit(points, labels)
             classes = representation.class_means(points, labels)
+            loss.penalty = self._penalty()
             loss.fit(classes, representation.n_histograms)
             n_features = max(n_features, classes.shape[1])
         self._fitted_pairs = pairs
@@ -91,8 +98,25 @@ class Composed(Quantifier):
         return estimates[0] if len(state) == 1 else normalise(np.median(estimates, axis=0), "clip")
 
 
+class Smoothed(Composed, Ordered):
+    """Adds smoothness/2 · Σ (p[k−1] − 2 p[k] + p[k+1])² to the loss, which favours smooth shares of ordered classes."""
+
+    smoothness: float | None = None
+
+    def _check_init_parameters(self) -> None:
+        super()._check_init_parameters()
+        if self.smoothness is not None and not (is_number(self.smoothness) and 0 <= self.smoothness < np.inf):
+            raise InputError(f"smoothness must be None or a finite number, 0 or more, not {self.smoothness!r}")
+
+    def _penalty(self) -> np.ndarray | None:
+        if not self.smoothness:
+            return None
+        bends = np.diff(np.eye(len(self._classes))[self._ranked_columns()], n=2, axis=0)
+        return self.smoothness * bends.T @ bends if len(bends) else None
+
+
 @dataclass(eq=False, repr=False)
-class Matching(Composed, SoftQuantifier):
+class Matching(Smoothed, SoftQuantifier):
     """A quantifier composed of a representation and a loss.
 
     It minimises loss(q, pM) over the prevalences p. The representation maps each row's posteriors to features. q holds
@@ -111,8 +135,12 @@ class Matching(Composed, SoftQuantifier):
         posteriors (rows, classes) to features (rows, any); or an object with such a `transform` and, optionally,
         `fit(posteriors, labels)`.
     loss : str, callable or Loss, default="least-squares"
-        One of "least-squares", "hellinger", "topsoe", "likelihood", "energy" and "cauchy-schwarz"; a `Loss`; or a
-        function of q and pM. A function is slower, because it is not compiled.
+        One of "least-squares", "manhattan", "hellinger", "topsoe", "likelihood", "energy" and "cauchy-schwarz"; a
+        `Loss`; or a function of q and pM. A function is slower, because it is not compiled.
+    smoothness : float or None, default=None
+        For ordered classes, the τ of a penalty τ/2 Σ (p[k−1] − 2 p[k] + p[k+1])² that is added to the loss.
+    order : sequence or None, default=None
+        The classes, lowest first. None takes the order of an ordered Categorical, or of labels that are numbers.
     calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
         How to recalibrate the posteriors on the validation data. None leaves them as they are.
     n_jobs : int or None, default=None
@@ -127,9 +155,16 @@ class Matching(Composed, SoftQuantifier):
     _: KW_ONLY
     representation: Any = "posteriors"
     loss: Any = "least-squares"
+    smoothness: float | None = None
+    order: Any = None
     calib: str | None = None
     n_jobs: int | None = None
     random_state: Any = None
+
+    @property
+    def needs_order(self) -> bool:
+        """Whether it takes the classes for ordered."""
+        return self.smoothness is not None
 
     def _pairs(self) -> list[Pair]:
         representation = _part("representation", self.representation, REPRESENTATIONS, Representation, Transformed)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from priorbench.core.kernels.matching.manhattan import minimise_absolute
 from priorbench.core.kernels.quantify import divergence
 from priorbench.core.kernels.quantify.quadratic import quadratic_scratch
 from priorbench.core.kernels.runtime.jit import as_input
@@ -28,6 +29,7 @@ class Loss(ABC):
     """
 
     pairing: ClassVar[str | None] = None  # what it requires of the representation
+    penalty: np.ndarray | None = None  # set before `fit`: the P of a term ½ pᵀPp to add, whose rows sum to 0
 
     @abstractmethod
     def fit(self, classes: np.ndarray, n_histograms: int) -> None:
@@ -37,11 +39,15 @@ class Loss(ABC):
     def solve(self, observed: np.ndarray) -> np.ndarray:
         """The best shares for each row of `observed`."""
 
+    def _penalty_of(self, classes: np.ndarray) -> np.ndarray:
+        return np.zeros((len(classes), len(classes))) if self.penalty is None else self.penalty
+
 
 class _Quadratic(Loss):
     """½ pᵀHp − pᵀ·projection·(q − centre), where H and the projection ignore a constant added to p."""
 
     def _set(self, hessian: np.ndarray, projection: np.ndarray, centre: np.ndarray) -> None:
+        hessian = hessian + self._penalty_of(hessian) / 2  # the subclasses' losses are twice the form above
         scale = hessian.diagonal().max() or 1.0
         self._hessian = hessian / scale + 1 / len(hessian) + RIDGE * np.eye(len(hessian))
         self._projection = np.ascontiguousarray(projection / scale)
@@ -74,16 +80,39 @@ class Energy(_Quadratic):
         self._set(axes * curvatures.clip(0) @ axes.T, -centring, symmetric.mean(axis=0))
 
 
+class Manhattan(Loss):
+    """Σ |pM − q|. On cumulative histograms it is the earth mover's distance."""
+
+    def fit(self, classes: np.ndarray, n_histograms: int) -> None:
+        self._centre = classes.mean(axis=0)
+        self._scale = np.abs(classes - self._centre).max() or 1.0  # the kernel's tolerances are for features up to 1
+        self._classes = np.ascontiguousarray((classes - self._centre) / self._scale)
+
+    def solve(self, observed: np.ndarray) -> np.ndarray:
+        n_classes, n_cells = self._classes.shape
+        penalty = self._penalty_of(self._classes) / self._scale
+        shares = np.empty((len(observed), n_classes))
+
+        def run(start: int, stop: int) -> None:
+            targets = np.ascontiguousarray((observed[start:stop] - self._centre) / self._scale)
+            minimise_absolute(self._classes, penalty, targets, shares[start:stop])
+
+        for_each_range(run, len(observed), range_length(1000 + n_cells * (n_classes + 8) ** 2))
+        return shares / shares.sum(axis=1, keepdims=True)
+
+
 class CauchySchwarz(Loss):
     """½ log(pᵀMp) − log(p·q), where the features are mean similarities to the classes.
 
     It ignores the scale of p, and at the best scale it falls with ½ pᵀMp − p·q: one quadratic programme over p ≥ 0.
+    To keep it one, a penalty is added to M, after M is scaled to a largest entry of 1.
     """
 
     pairing = "similarity"
 
     def fit(self, classes: np.ndarray, n_histograms: int) -> None:
-        self._hessian = (classes + classes.T) / (2 * classes.max()) + RIDGE * np.eye(len(classes))
+        similarities = (classes + classes.T) / (2 * classes.max())
+        self._hessian = similarities + self._penalty_of(classes) + RIDGE * np.eye(len(classes))
 
     def solve(self, observed: np.ndarray) -> np.ndarray:
         linears = observed + np.finfo(np.float64).tiny  # a bag that is like no class is equally like all
@@ -131,6 +160,9 @@ class _Divergence(_Searched):
         n_classes, n_cells = self._classes.shape
         problem = self.kind, as_input(self._classes, np.float64), self._n_histograms
         shares = np.full((len(observed), n_classes), 1 / n_classes)
+        # The kernel sums over histograms of mass 1, where the loss is a mean over those of their own mass.
+        unit = np.sqrt(self._mass) if self.kind == divergence.HELLINGER else self._mass
+        penalty = np.empty((0, 0)) if self.penalty is None else self.penalty * self._n_histograms / unit
         unfinished = []
 
         def run(start: int, stop: int) -> None:
@@ -140,7 +172,7 @@ class _Divergence(_Searched):
                 np.sqrt(targets, out=targets)
             if self.search == "optim_minimize":
                 unfinished.append(
-                    divergence.descend(*problem, targets, shares[start:stop], quadratic_scratch(n_classes))
+                    divergence.descend(*problem, penalty, targets, shares[start:stop], quadratic_scratch(n_classes))
                 )
                 return
             if self.search == "linear_search":
@@ -190,7 +222,7 @@ class Function(_Searched):
         def loss(shares: np.ndarray) -> float:
             observed, mixture = np.stack([bag, shares @ self._classes]).reshape(2, self._n_histograms, -1)
             losses = list(map(self.function, observed, mixture))
-            return float(np.mean(losses))
+            return float(np.mean(losses) + shares @ self._penalty_of(self._classes) @ shares / 2)
 
         shares = quapy.functional.argmin_prevalence(loss, len(self._classes), self.search)
         if not np.isfinite(loss(shares)):

@@ -156,6 +156,38 @@ class SMM(_OnSecondPosterior):
         return [(_SecondColumn(), LeastSquares())]
 
 
+class _AbovePrior(Representation):
+    def fit(self, points: np.ndarray, labels: np.ndarray) -> None:
+        self._prior = np.bincount(labels) / len(labels)
+
+    def transform(self, points: np.ndarray) -> np.ndarray:
+        return super().transform(points >= self._prior)
+
+
+class FM(_OnPosteriors):
+    """Friedman's method (2014).
+
+    It minimises ‖pM − q‖² over the prevalences p. q(k) is the share of the bag's rows whose posterior of class k
+    reaches that class's share of the validation rows, and row j of M holds the same for validation class j.
+
+    Parameters
+    ----------
+    classifier : estimator or None, default=None
+        A scikit-learn classifier. None means QuaPy's default, logistic regression.
+    fit_classifier : bool, default=True
+        If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
+    val_split : int, float, tuple, splitter, list or None, default=5
+        The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
+    calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
+        How to recalibrate the posteriors on the validation data. None leaves them as they are.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the split when `val_split` is a fraction.
+    """
+
+    def _pairs(self) -> list[Pair]:
+        return [(_AbovePrior(), LeastSquares())]
+
+
 class _PosteriorHistograms(Histograms):
     """Histograms of the posteriors. With two classes only the first is binned, since it determines the second."""
 

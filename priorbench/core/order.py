@@ -1,0 +1,34 @@
+"""The order of classes: from an argument, from an ordered Categorical, or from labels that are numbers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from priorbench.common.wording import name_classes
+from priorbench.errors import InputError
+
+
+def categorical_order(labels: Any) -> list | None:
+    """The categories of an ordered Categorical, lowest first. None for any other labels."""
+    dtype = getattr(labels, "dtype", None)
+    return dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else None
+
+
+def ranked_columns(classes: np.ndarray, order: Any, asker: str) -> np.ndarray:
+    """The positions in `classes`, from the lowest class to the highest. `asker` is named in errors."""
+    if order is None:
+        numbers = np.asarray(pd.to_numeric(pd.Series(classes), errors="coerce"), dtype=float)
+        if np.isnan(numbers).any():
+            raise InputError(
+                f"{asker} needs ordered classes, but {name_classes(classes.tolist())} have no order; "
+                "list them in `order`, lowest first"
+            )
+        return numbers.argsort(kind="stable")
+    if np.ndim(order) != 1 or len(set(order)) < len(order):
+        raise InputError(f"order must list each class once, lowest first, not {order!r:.80}")
+    ranks = {label: rank for rank, label in enumerate(order)}
+    missing = [label for label in classes.tolist() if label not in ranks]
+    if missing:
+        raise InputError(f"order lacks {name_classes(missing)}; list every class, lowest first")
+    return np.argsort([ranks[label] for label in classes.tolist()])
