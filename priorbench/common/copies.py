@@ -8,6 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 _VALUES_PER_BLOCK = 1 << 18
+_MOST_BY_CHANCE = 0.5  # of the rows; beyond this, the sets of equal rows are too large to keep on one side
+_CHANCE_MARGIN = 1.25
+_MOST_REPEATED_DOCUMENTS = 0.9  # of the rows; beyond this, the texts are stock answers
 
 
 def copy_codes(X: Any) -> np.ndarray:
@@ -24,10 +27,53 @@ def copy_codes(X: Any) -> np.ndarray:
         Integers from 0, in order of first appearance.
     """
     if isinstance(X, pd.DataFrame):
-        X = np.column_stack([_as_floats(column) for _, column in X.items()])
+        X = _as_matrix(X)
     rows = _sparse_row_bytes(X) if sparse.issparse(X) else _dense_row_bytes(np.asarray(X))
     hashes = np.fromiter(map(hash, rows), np.int64)
     return pd.factorize(hashes)[0]
+
+
+def are_equal_by_chance(X: Any, y: np.ndarray, codes: np.ndarray) -> bool:
+    """Tell whether the rows are so coarse that unrelated ones are equal.
+
+    Shuffling each column within each class breaks up true copies, and leaves those that chance makes.
+
+    Parameters
+    ----------
+    X : ndarray, sparse matrix or DataFrame of shape (n_rows, n_columns)
+        The rows.
+    y : ndarray of shape (n_rows,)
+        Their classes, from 0.
+    codes : ndarray of shape (n_rows,)
+        What `copy_codes` gives for `X`.
+    """
+    repeats = _share_of_repeats(codes)
+    if isinstance(X, pd.DataFrame):
+        if any(pd.api.types.is_string_dtype(dtype) for dtype in X.dtypes):
+            return repeats > _MOST_REPEATED_DOCUMENTS  # a shuffle cannot break up a document
+        X = _as_matrix(X)
+    by_chance = _share_of_repeats(copy_codes(_shuffled_within_classes(X, y)))
+    return by_chance > _MOST_BY_CHANCE or repeats <= _CHANCE_MARGIN * by_chance
+
+
+def _share_of_repeats(codes: np.ndarray) -> float:
+    return 1 - (int(codes.max()) + 1) / len(codes)
+
+
+def _shuffled_within_classes(X: Any, y: np.ndarray) -> Any:
+    rng = np.random.default_rng(0)
+    if not sparse.issparse(X):
+        return np.vstack([rng.permuted(X[y == label], axis=0) for label in np.unique(y)])
+    # Each stored value moves to a random row of its class.
+    entries = sparse.coo_matrix(X)
+    sizes = np.bincount(y)
+    labels = y[entries.row]
+    rows = (sizes.cumsum() - sizes)[labels] + rng.integers(sizes[labels])
+    return sparse.coo_matrix((entries.data, (rows, entries.col)), shape=X.shape)
+
+
+def _as_matrix(table: pd.DataFrame) -> np.ndarray:
+    return np.column_stack([_as_floats(column) for _, column in table.items()])
 
 
 def _as_floats(column: pd.Series) -> Any:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -35,13 +36,22 @@ def _version(distribution: str) -> str:
 
 
 def available_memory() -> int:
-    """In bytes, within a container's limit."""
-    available = psutil.virtual_memory().available
-    for limit in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):  # no such control group, or "max"
-            own = psutil.Process().memory_info().rss
-            available = min(available, int(Path("/sys/fs/cgroup", limit).read_text()) - own)
-    return available
+    """In bytes, within the limit of a container or a batch job."""
+    own = psutil.Process().memory_info().rss
+    return min([psutil.virtual_memory().available, *(limit - own for limit in memory_limits())])
+
+
+def memory_limits(membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> Iterator[int]:
+    """The limits of this process's control group and of all above it. SLURM sets a job's on one of those."""
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, name = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        group = Path(name.lstrip("/"))
+        file = "memory.limit_in_bytes" if controllers else "memory.max"  # versions 1 and 2 of control groups
+        for level in (group, *group.parents):
+            with suppress(OSError, ValueError):  # not visible from a container, or "max"
+                yield int((root / controllers / level / file).read_text())
 
 
 def usable_cores() -> int:

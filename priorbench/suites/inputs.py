@@ -1,4 +1,4 @@
-"""Notes the modules and files that a user's code reads while it runs, so that no result outlives them.
+"""Notes the modules, files and environment variables that a user's code reads, so that no result outlives them.
 
 An input is named `KIND:WHAT`, and its state is a short text that `state_of` can compute again at any time.
 """
@@ -38,6 +38,8 @@ def state_of(name: str, search_path: Sequence[str] = ()) -> str:
             return _content(what, status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns)
         if kind == "folder":
             return digest(sorted(entry.name for entry in Path(what).iterdir() if entry.name != "__pycache__"))
+        if kind == "variable":
+            return _variable_state(os.environ.get(what))
         if kind == "module":
             return _module_state(what, [*search_path, *sys.path])
     except (OSError, ValueError):
@@ -52,6 +54,11 @@ def are_unchanged(inputs: Mapping[str, str], search_path: Sequence[str] = ()) ->
 @lru_cache(1 << 14)
 def _content(path: str, *status: int) -> str:
     return file_digest(path) if Path(path).is_file() else "a folder" if Path(path).is_dir() else _STREAM
+
+
+def _variable_state(value: str | None) -> str:
+    """A hash, since the value may be a secret and records are passed around."""
+    return _ABSENT if value is None else digest(value)
 
 
 def _module_state(name: str, search_path: list[str]) -> str:
@@ -87,6 +94,7 @@ class Watch:
         self._written: set[str] = set()
         self._written_in: set[Path] = set()
         self._top: FrameType | None = None
+        self._environment = dict(os.environ)  # as the caller has it, before any task has changed it
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -101,13 +109,21 @@ class Watch:
                 current().on_event("open", (path, None, os.O_RDONLY))
                 raise
 
+        plain_lookup = os._Environ.__getitem__
+
+        def lookup(environment: Any, name: Any) -> Any:  # reading a variable raises no audit event either
+            current().on_event("getenv", (name,))
+            return plain_lookup(environment, name)
+
         _watches.append(self)
         sys.meta_path.insert(0, self)
         os.stat = stat
+        os._Environ.__getitem__ = lookup  # type: ignore[assignment]
         try:
             yield
         finally:
             os.stat = plain_stat
+            os._Environ.__getitem__ = plain_lookup  # type: ignore[method-assign]
             sys.meta_path.remove(self)
             _watches.remove(self)
 
@@ -147,6 +163,8 @@ class Watch:
             if not is_library(str(subject)) and name not in self.inputs:
                 self.inputs[name] = state_of(name)
             self._note_file("file", arguments[1])  # of a compiled module
+        elif event == "getenv":
+            self._note_variable(os.fsdecode(arguments[0]))
         else:
             callers = self._callers()
             if all(map(is_library, callers)) or any(map(_is_housekeeping, callers)):
@@ -155,6 +173,13 @@ class Watch:
                 self.inputs[UNKNOWN] = _LEAVES
             else:
                 self._note_access(event, arguments, callers)
+
+    def _note_variable(self, name: str) -> None:
+        """Only if the user's code asks for it, directly or through the standard library."""
+        callers = (caller for caller in self._callers() if caller.partition(".")[0] not in sys.stdlib_module_names)
+        is_ours = name.endswith("_THREADS")  # a worker's own, and they change no number
+        if not is_ours and not is_library(next(callers, "priorbench")):
+            self.inputs.setdefault(f"variable:{name}", _variable_state(self._environment.get(name)))
 
     def _note_access(self, event: str, arguments: tuple[Any, ...], callers: list[str]) -> None:
         if event in ("os.listdir", "os.scandir"):

@@ -10,6 +10,7 @@ from priorbench.common.copies import copy_codes
 from priorbench.core.folds import Fold
 from priorbench.datasets import Dataset
 from priorbench.results.factors import Copies
+from priorbench.suites.experiments.copies import true_copies
 from priorbench.suites.experiments.splitters import IS_TEST
 
 _COPIES_THAT_MATTER = 0.05  # of the test rows
@@ -27,8 +28,7 @@ def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> Copies | None:
         copied += int(np.isin(codes[test], codes[train]).sum())
         tested += len(test)
     share = copied / max(tested, 1)
-    # Where features have few values, unrelated rows are equal by chance, and then often differ in their labels.
-    matter = share >= _COPIES_THAT_MATTER and _disagreement(codes, dataset.y) <= 0.25
+    matter = share >= _COPIES_THAT_MATTER and true_copies(dataset) is not None
     return Copies(rows=copied, share=share, matter=matter)
 
 

@@ -15,6 +15,7 @@ from priorbench.suites.experiments import splitters
 from priorbench.suites.experiments.data import Data, Generated, Loaded
 from priorbench.suites.experiments.grouping import column_of
 from priorbench.suites.experiments.samples import Samples
+from priorbench.suites.experiments.splitter import Splitter
 from priorbench.suites.planning.parts import matrix_and_labels, set_aside, with_columns, with_test_rows
 from priorbench.suites.planning.sample_files import read_samples
 from priorbench.suites.planning.selection import Source, dataset_name
@@ -23,7 +24,7 @@ from priorbench.suites.spec.files import SuiteFile
 _SORTS_BY_TIME = re.compile(r"\d{4}[-_ ]?[A-Za-z]\d+")  # 2024-W05 and 2024Q1, where all have one length
 
 
-def splitter_for(source: Source, suite: SuiteFile) -> splitters.Splitter:
+def splitter_for(source: Source, suite: SuiteFile) -> Splitter:
     """The splitter that the dataset or the suite names, or else the one that the dataset's keys call for."""
     spec = suite.spec
     if source.splitter and (source.synthetic or source.is_fixed):

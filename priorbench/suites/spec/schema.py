@@ -171,7 +171,7 @@ class SuiteSpec(QuantifierDefaults):
     literal_seed: bool = False
     test_size: Annotated[float, Field(gt=0, lt=1)] = 0.3
     max_train_rows: Annotated[int, Field(ge=2)] | None = None
-    keep_copies_together: bool = False
+    keep_copies_together: bool | None = None
     scale: bool = True
     prepare_on_all_rows: bool = False
     min_class_size: Count | None = None

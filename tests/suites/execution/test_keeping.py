@@ -13,6 +13,7 @@ import priorbench
 from priorbench.reports import redraw
 from priorbench.reports.pages import figures
 from priorbench.reports.pages.chapter import Chapter, Plot
+from priorbench.suites.environment import memory_limits
 from priorbench.suites.execution import sizing
 from priorbench.suites.execution.task_runner import TaskRunner
 from priorbench.suites.experiments import posterior_cache
@@ -185,3 +186,15 @@ def test_memory_limits_the_jobs_for_large_data_alone(run, monkeypatch):
     run(CLASSIFIERS.replace("}]", "}, { synthetic = { rows = 50000, features = 1000, informative = 5 } }]", 1))
     groups = sizing.affordable_jobs(seen)
     assert {jobs: batches[0].experiment.data.info.rows for jobs, batches in groups.items()} == {8: 150, 2: 50000}
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "file"),
+    [("0::/slurm/job/step", "", "memory.max"), ("4:memory:/slurm/job/step", "memory", "memory.limit_in_bytes")],
+)
+def test_a_batch_jobs_memory_limit_is_found_above_its_own_group(tmp_path, line, folder, file):
+    for group, limit in (("slurm", "900"), ("slurm/job", "400"), ("slurm/job/step", "max"), ("slurm/other", "1")):
+        (tmp_path / folder / group).mkdir(parents=True)
+        (tmp_path / folder / group / file).write_text(limit)
+    (tmp_path / "membership").write_text(f"7:cpu:/slurm/other\n{line}\n")
+    assert list(memory_limits(tmp_path / "membership", tmp_path)) == [400, 900]

@@ -196,3 +196,19 @@ def test_only_the_users_code_is_foreign_however_it_is_wrapped():
     assert not is_foreign(PACC(KNeighborsClassifier(metric=functools.partial(max))))
     for metric in (wrapped_distance, functools.partial(wrapped_distance), lambda first, second: 0):
         assert is_foreign(PACC(KNeighborsClassifier(metric=metric)))
+
+
+@pytest.mark.parametrize("reading", ['os.getenv("OWN_ANSWER", "0")', 'dict(os.environ).get("OWN_ANSWER", "0")'])
+def test_a_method_that_reads_an_environment_variable_follows_it(run, tmp_path, monkeypatch, capsys, reading):
+    name = f"reads_variable_{len(reading)}"
+    (tmp_path / f"{name}.py").write_text(f"{CONSTANT}\nimport os\ndef answer():\n    return int({reading})")
+    text = (
+        f'kind = "classification"\nsplits = 1\ndataset = [{{ name = "iris" }}]\nmethod = [{{ import = "{name}:Own" }}]'
+    )
+    for answer in ("1", "2", "2"):
+        monkeypatch.setenv("OWN_ANSWER", answer)
+        [outcome] = run(text).outcomes
+        assert set(outcome.arrays()["predicted"]) == {int(answer)}
+    said = capsys.readouterr().err
+    assert said.count("the variable OWN_ANSWER has changed") == 1
+    assert "0 tasks to run" in said

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from priorbench.common.copies import copy_codes
+from priorbench.common.copies import are_equal_by_chance, copy_codes
 from priorbench.datasets import READER_KEYS, from_memory
 from priorbench.errors import InputError
 from priorbench.suites.experiments.grouping import dealt, with_group_folds
@@ -163,15 +163,55 @@ def test_copies_are_counted_and_can_be_kept_on_one_side(run, tmp_path):
     frame = blobs(100, apart=0)
     save(tmp_path, train=(frame := pd.concat([frame] * 3)))
     nearest = 'kind = "classification"\nmethod = [{ name = "knn", params = { n_neighbors = 1 } }]\n'
-    leaking = run(nearest + dataset())
+    leaking = run(f"{nearest}keep_copies_together = false\n{dataset()}")
     tested = [one.arrays()["test_rows"] for one in leaking.outcomes]
     copied = sum(np.sum(np.bincount(rows % 100)[rows % 100] < 3) for rows in tested)
     assert (info_of(leaking).copies.rows, info_of(leaking).copies.share) == (copied, copied / 450)
     assert values(leaking, "accuracy").mean() > 0.9
     assert "keep_copies_together = true" in (leaking.path / "report.md").read_text().replace("\\", "")
-    apart = run(f"{nearest}keep_copies_together = true\n{dataset()}")
-    assert (info_of(apart).copies.rows, info_of(apart).copies.matter) == (0, False)
-    assert values(apart, "accuracy").mean() == pytest.approx(0.5, abs=0.12)
+    for key in ("", "keep_copies_together = true\n"):
+        apart = run(f"{nearest}{key}{dataset()}")
+        assert (info_of(apart).copies.rows, info_of(apart).copies.matter) == (0, False)
+        assert values(apart, "accuracy").mean() == pytest.approx(0.5, abs=0.12)
+
+
+@pytest.mark.parametrize("keys", ["", 'group = "site"', 'test_path = "test.csv"'])
+def test_by_default_no_fold_or_tuning_part_divides_copies(tmp_path, keys):
+    frame = pd.concat([blobs(200), blobs(200)[:60], blobs(200)[:20]])
+    if "site" in keys:
+        frame = frame.assign(site=np.random.default_rng(0).integers(12, size=len(frame)))
+    save(tmp_path, train=frame, test=blobs(200)[150:])
+    for split in splits(tmp_path, CLASSIFY + dataset(keys)):
+        codes = copy_codes(split.dataset.X)
+        for kept, held in [*split.folds(), *split.tuning_parts(), split.held_out(0.3, 0)]:
+            assert not np.intersect1d(codes[split.train_rows[kept]], codes[split.train_rows[held]]).size
+        assert sorted(np.concatenate([held for _, held in split.folds()])) == list(range(len(split.train_rows)))
+        shared = np.intersect1d(codes[split.train_rows], codes[split.test_rows])
+        assert len(shared) == (50 if "test" in keys else 0)  # a test file keeps all its rows
+
+
+def test_only_the_copies_change_sides(tmp_path):
+    save(tmp_path, train=pd.concat([blobs(200), blobs(200)[:10]]))
+    plain = splits(tmp_path, f"{CLASSIFY}keep_copies_together = false\n{dataset()}")
+    for before, after in zip(plain, splits(tmp_path, CLASSIFY + dataset()), strict=True):
+        assert set(np.setxor1d(before.test_rows, after.test_rows) % 200) <= set(range(10))
+        assert len(after.train_rows) + len(after.test_rows) == 210
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, pd.DataFrame])
+def test_a_shuffle_tells_copies_from_rows_that_chance_makes_equal(form):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=600)
+    coarse = (rng.random((600, 3)) < 0.3 + 0.3 * y[:, None]).astype(float)
+    copied = np.vstack([rng.integers(4, size=(300, 12))] * 2).astype(float)
+    assert are_equal_by_chance(form(coarse), y, copy_codes(coarse))
+    assert not are_equal_by_chance(form(copied), np.tile(y[:300], 2), copy_codes(copied))
+
+
+def test_a_repeated_document_is_a_copy_unless_all_are_stock_answers():
+    for n_texts, is_chance in ((80, False), (4, True)):
+        table = pd.DataFrame({"text": [f"review {at % n_texts}" for at in range(100)]})
+        assert are_equal_by_chance(table, np.arange(100) % 2, copy_codes(table)) == is_chance
 
 
 def test_copies_of_training_rows_leave_a_test_file(tmp_path):

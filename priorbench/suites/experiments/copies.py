@@ -1,0 +1,43 @@
+"""Keeps the copies of a row on one side of a split or a fold."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from priorbench.common.copies import are_equal_by_chance, copy_codes
+from priorbench.core.folds import Fold
+from priorbench.datasets import Dataset
+
+_found: WeakKeyDictionary[Dataset, np.ndarray | None] = WeakKeyDictionary()
+
+
+def true_copies(dataset: Dataset) -> np.ndarray | None:
+    """A code for each row that only its copies share. None if there are no copies, or only such as chance makes."""
+    if dataset.is_posteriors:  # a confident classifier gives unlike rows the same posteriors
+        return None
+    if dataset not in _found:
+        codes = copy_codes(dataset.X)
+        has_copies = codes.max() + 1 < len(codes) and not are_equal_by_chance(dataset.X, dataset.y, codes)
+        _found[dataset] = codes if has_copies else None
+    return _found[dataset]
+
+
+def gathered(parts: list[np.ndarray], codes: np.ndarray) -> list[np.ndarray]:
+    """The parts, after all copies of a row have joined one of them that is picked at random. Other rows stay."""
+    rows = np.concatenate(parts)
+    part_of = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    order = np.random.default_rng(0).permutation(len(rows))
+    distinct, first = np.unique(codes[rows][order], return_index=True)
+    new_part = part_of[order[first]][np.searchsorted(distinct, codes[rows])]
+    return [rows[new_part == at] for at in range(len(parts))]
+
+
+def gathered_folds(folds: list[Fold], codes: np.ndarray) -> list[Fold]:
+    positions = np.arange(len(codes))
+    parts = gathered([held for _, held in folds], codes)
+    return [(np.setdiff1d(positions, held), np.sort(held)) for held in parts if len(held)]
+
+
+def without_copies(rows: np.ndarray, others: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Those of `rows` that have no copy among `others`. For rows that their group binds to one side."""
+    return rows[~np.isin(codes[rows], codes[others])]
