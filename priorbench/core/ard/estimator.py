@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from priorbench.core.ard.matrix import prepare
 from priorbench.core.ard.solver import Settings, fit_posteriors
+from priorbench.core.ard.units import Units
 from priorbench.core.bayesian_classifier import BayesianClassifier
 from priorbench.errors import InputError
 
@@ -26,7 +27,7 @@ class ARDClassifier(BayesianClassifier):
 
     The model is P(y = 1 | x) = sigmoid(w · x + b), with the prior wⱼ ~ N(0, 1 / αⱼ) and a learnt precision αⱼ.
     A factorised Gaussian posterior is fitted by Adam on a Monte Carlo estimate of the evidence lower bound (ELBO).
-    Standardise the features first. More than two classes are fitted one against the rest.
+    More than two classes are fitted one against the rest.
 
     Parameters
     ----------
@@ -47,15 +48,18 @@ class ARDClassifier(BayesianClassifier):
         If positive, print the ELBO as the fit goes.
     random_state : int, RandomState, Generator or None, default=None
         An integer or a RandomState gives the draws of `RandomState.randn`.
+    standardize : bool, default=True
+        Fit on features with a mean of 0 and a variance of 1, so that their units change no prediction. Sparse input
+        is scaled but not centred. False runs the published algorithm on the features as they are.
 
     Attributes
     ----------
     coef_, coef_sigma2_ : ndarray of shape (n_features,) or (n_classes, n_features)
-        Posterior means and variances of the weights.
+        Posterior means and variances of the weights, in the units of X.
     intercept_, intercept_sigma2_ : float or ndarray of shape (n_classes,)
         The same for the intercept.
     alpha_, feature_importances_ : ndarray, shaped like `coef_`
-        Prior precisions and their reciprocals.
+        Prior precisions and their reciprocals, for the features as they were fitted, so that they can be compared.
     n_iter_ : int
         Steps taken; with more than two classes, the most that any class took.
     elbo_history_ : ndarray of shape (n_iter_,), or a list with an array per class
@@ -73,6 +77,7 @@ class ARDClassifier(BayesianClassifier):
         "tol": [Interval(Real, 0, None, closed="left")],
         "verbose": ["verbose"],
         "random_state": ["random_state", np.random.Generator],
+        "standardize": ["boolean"],
     }
 
     def __init__(
@@ -85,6 +90,7 @@ class ARDClassifier(BayesianClassifier):
         tol: float = 1e-4,
         verbose: int = 0,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        standardize: bool = True,
     ) -> None:
         self.alpha_init = alpha_init
         self.lambda_init = lambda_init
@@ -94,6 +100,10 @@ class ARDClassifier(BayesianClassifier):
         self.tol = tol
         self.verbose = verbose
         self.random_state = random_state
+        self.standardize = standardize
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"standardize": False, "_centre": None} | state)  # earlier releases did not standardise
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the posterior to a dense or sparse `X` and labels `y`."""
@@ -118,7 +128,8 @@ class ARDClassifier(BayesianClassifier):
             tol=float(self.tol),
             verbose=bool(self.verbose),
         )
-        fits = fit_posteriors(prepare(X), labels, settings, self.random_state)
+        matrix = prepare(X, standardize=self.standardize)
+        fits = fit_posteriors(matrix, labels, settings, self.random_state)
 
         rows = 0 if len(classes) == 2 else slice(None)
         mean = np.array([fit.mean for fit in fits])
@@ -128,17 +139,27 @@ class ARDClassifier(BayesianClassifier):
         self.coef_ = mean[rows, 1:]
         self.intercept_sigma2_ = variance[rows, 0]
         self.coef_sigma2_ = variance[rows, 1:]
+        self._centre: tuple[np.ndarray, Any] | None = None
+        if matrix.units is not None:
+            self._to_units_of_input(matrix.units)
         self.alpha_ = np.array([fit.precision for fit in fits])[rows, 1:]
         self.elbo_history_ = [fit.elbo for fit in fits][rows]
         self.n_iter_ = max(len(fit.elbo) for fit in fits)
         if self.tol > 0 and not all(fit.converged for fit in fits):
             warnings.warn(
-                f"ARDClassifier reached max_iter={self.max_iter} before the ELBO levelled off. "
-                "Raise max_iter or tol, or standardise the features.",
+                f"ARDClassifier reached max_iter={self.max_iter} before the ELBO levelled off. Raise max_iter or tol.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
         return self
+
+    def _to_units_of_input(self, units: Units) -> None:
+        self.coef_ = self.coef_ / units.scale
+        self.coef_sigma2_ = self.coef_sigma2_ / units.scale**2
+        # The posterior is independent of the weights at the features' centre, and not at 0.
+        self._centre = units.centre, self.intercept_sigma2_
+        self.intercept_ = self.intercept_ - self.coef_ @ units.centre
+        self.intercept_sigma2_ = self.intercept_sigma2_ + self.coef_sigma2_ @ units.centre**2
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the log-odds of the rows `X` at the posterior mean: of `classes_[1]`, or of each class if over two."""
@@ -169,10 +190,12 @@ class ARDClassifier(BayesianClassifier):
         seed = self.random_state
         rng = seed if isinstance(seed, np.random.Generator) else check_random_state(seed)
         spread = np.sqrt(self.coef_sigma2_)
-        intercept_spread = np.sqrt(self.intercept_sigma2_)
+        centre, centre_sigma2 = self._centre or (np.zeros(X.shape[1]), self.intercept_sigma2_)
         mean, squares = np.zeros((2, X.shape[0], *self.coef_.shape[:-1]))
         for count in range(1, n_samples + 1):  # Welford's update: memory does not grow with n_samples
-            logits = X @ rng.normal(self.coef_, spread).T + rng.normal(self.intercept_, intercept_spread)
+            weights = rng.normal(self.coef_, spread)
+            intercept = rng.normal(self.intercept_, np.sqrt(centre_sigma2)) - (weights - self.coef_) @ centre
+            logits = X @ weights.T + intercept
             probability = expit(logits) if logits.ndim == 1 else _probabilities(logits)
             surprise = probability - mean
             mean += surprise / count

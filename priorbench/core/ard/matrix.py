@@ -1,17 +1,15 @@
-"""Lays X out for ARDClassifier's kernels, and checks the scale of its columns on the way."""
+"""Lays X out for ARDClassifier's kernels."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import assert_all_finite
 
+from priorbench.core.ard.units import Survey, Units, check_scale, is_standardised
 from priorbench.core.kernels.ard.columns import list_unusual, survey_columns
 from priorbench.core.kernels.ard.passes import TILE_ROWS, DenseRows, SparseRows
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.simd import LANES, aligned_zeros, padded
-from priorbench.errors import InputError
 
 _CACHED_VALUES = 1 << 21  # up to here, the speed of aligned rows is worth a padded copy
 _WIDEST_TILE = 128  # a tile is read twice, the second time from the first-level cache
@@ -22,14 +20,6 @@ _SMALLEST_WORTH_COMPRESSING = 1 << 19
 # Costs are measured in dense values.
 _SPARSE_ENTRY_COST = 16
 _ROW_COST = 16
-
-_LARGE_SCALE = 10.0
-_SMALL_SCALE = 1e-3
-_LARGEST_GRADIENT = 1e17  # Adam squares it, and float32 ends at 3e38
-
-
-class FeatureScaleWarning(UserWarning):
-    """Features are far from the unit scale that ARDClassifier's prior and step size assume."""
 
 
 class Matrix(NamedTuple):
@@ -43,19 +33,51 @@ class Matrix(NamedTuple):
     offsets: np.ndarray
     bounds: np.ndarray
     cost: int
+    units: Units | None = None  # if X was standardised
 
 
-def prepare(X: Any) -> Matrix:
+def prepare(X: Any, *, standardize: bool = False) -> Matrix:
     """Lay out a validated array or CSR matrix, whose values need not have been checked for NaN."""
-    with np.errstate(over="ignore", invalid="ignore"):  # _check_scale says more than NumPy would
-        return _from_csr(X) if sparse.issparse(X) else _from_array(X)
+    units = None
+    with np.errstate(over="ignore", invalid="ignore"):  # check_scale says more than NumPy would
+        values, survey = _surveyed(X)
+        if standardize and not is_standardised(X, survey):
+            del values
+            units = Units.of(X)
+            X = units.standardised(X)
+            values, survey = _surveyed(X)
+        check_scale(X, survey)
+    if sparse.issparse(X):
+        matrix = _sparse_matrix(values, X.indices, X.indptr, survey.usual)
+    elif _is_sparse_but_for_offsets(X, survey):
+        del values  # frees a large copy before the compressed one is made
+        matrix = _compressed(X, survey.usual, int(survey.unusual.sum()))
+    else:
+        matrix = _dense(values, *X.shape)
+    return matrix._replace(units=units)
 
 
-def _from_array(X: np.ndarray) -> Matrix:
-    n_rows, n_features = X.shape
+def _surveyed(X: Any) -> tuple[np.ndarray, Survey]:
+    """The values of X in float32, flat, and what its columns hold."""
+    return _surveyed_csr(X) if sparse.issparse(X) else _surveyed_array(X)
+
+
+def _is_sparse_but_for_offsets(X: np.ndarray, survey: Survey) -> bool:
+    """As standardised word counts and one-hot codes are."""
+    cost = (int(survey.unusual.sum()) + len(X)) * _SPARSE_ENTRY_COST
+    return X.size > _SMALLEST_WORTH_COMPRESSING and cost < X.size
+
+
+def _layout(n_rows: int, n_features: int) -> tuple[bool, bool, int]:
+    """Whether an array of this shape is small, whether it is narrow, and the distance between its rows."""
     is_small = padded(n_rows) * padded(n_features) <= _CACHED_VALUES
     is_narrow = n_features <= _WIDEST_TILE
-    stride = padded(n_features) if is_small and not is_narrow else n_features
+    return is_small, is_narrow, padded(n_features) if is_small and not is_narrow else n_features
+
+
+def _surveyed_array(X: np.ndarray) -> tuple[np.ndarray, Survey]:
+    n_rows, n_features = X.shape
+    is_small, is_narrow, stride = _layout(n_rows, n_features)
     if not (is_small or is_narrow) and X.dtype == np.float32 and X.flags.c_contiguous:
         flat = X.reshape(-1)
     else:
@@ -64,17 +86,13 @@ def _from_array(X: np.ndarray) -> Matrix:
         flat = aligned_zeros(padded_rows * stride + LANES)
         flat[: n_rows * stride].reshape(n_rows, stride)[:, :n_features] = X
 
-    usual, squares = np.zeros((2, n_features), np.float32)
-    unusual = np.zeros(n_features, np.int32)
-    survey_columns(as_input(flat[: n_rows * stride].reshape(n_rows, stride), np.float32), usual, unusual, squares)
-    _check_scale(X, squares, unusual)
+    survey = Survey(np.zeros(n_features, np.float32), np.zeros(n_features, np.int32), *np.zeros((2, n_features)))
+    survey_columns(as_input(flat[: n_rows * stride].reshape(n_rows, stride), np.float32), *survey)
+    return flat, survey
 
-    # Standardised word counts and one-hot codes are sparse but for an offset.
-    n_unusual = int(unusual.sum())
-    if X.size > _SMALLEST_WORTH_COMPRESSING and (n_unusual + n_rows) * _SPARSE_ENTRY_COST < X.size:
-        source = flat[: n_rows * stride].reshape(n_rows, stride) if is_small else X
-        del flat  # frees a large copy before the compressed one is made
-        return _compressed(source, usual, n_unusual)
+
+def _dense(flat: np.ndarray, n_rows: int, n_features: int) -> Matrix:
+    is_small, is_narrow, stride = _layout(n_rows, n_features)
     if is_narrow:
         return _tiled(flat, n_rows, n_features)
 
@@ -118,15 +136,16 @@ def _compressed(X: np.ndarray, usual: np.ndarray, n_unusual: int) -> Matrix:
     return _sparse_matrix(values, columns, starts, usual)
 
 
-def _from_csr(X: Any) -> Matrix:
+def _surveyed_csr(X: Any) -> tuple[np.ndarray, Survey]:
     n_features = X.shape[1]
     # The kernels check no bounds, and SciPy does not look at indices that it is handed.
     X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
     X.check_format(full_check=True)
     values = as_input(X.data, np.float32)
+    unusual = np.bincount(X.indices[values != 0], minlength=n_features)
+    sums = np.bincount(X.indices, values, n_features)
     squares = np.bincount(X.indices, np.square(values), n_features)
-    _check_scale(X, squares, np.bincount(X.indices[values != 0], minlength=n_features))
-    return _sparse_matrix(values, X.indices, X.indptr, np.zeros(n_features, np.float32))
+    return values, Survey(np.zeros(n_features, np.float32), unusual, sums, squares)
 
 
 def _sparse_matrix(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> Matrix:
@@ -144,32 +163,3 @@ def _sparse_matrix(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, 
 def _part_count(most: int) -> int:
     """Return a power of two, which threads share evenly. It depends only on the data, so sums keep one order."""
     return 1 << (min(max(most, 1), _MOST_PARTS).bit_length() - 1)
-
-
-def _check_scale(X: Any, squares: np.ndarray, unusual: np.ndarray) -> None:
-    """Refuse or warn, given each column's sum of squares and its number of rows that are not at its usual value."""
-    n_rows = X.shape[0]
-    scales = np.sqrt(squares / n_rows)
-    largest = int(scales.argmax())
-    if not float(scales[largest]) * n_rows < _LARGEST_GRADIENT:  # bounds the gradient, by Cauchy-Schwarz
-        assert_all_finite(X, estimator_name="ARDClassifier", input_name="X")
-        raise InputError(
-            f"Column {largest} of X is too large for ARDClassifier's float32 arithmetic. "
-            "Standardise the features, for example with make_pipeline(StandardScaler(), ARDClassifier())."
-        )
-    # Constant and mostly constant columns, such as rare words, are small by nature.
-    faint = np.flatnonzero((scales < _SMALL_SCALE) & (2 * unusual > n_rows))
-    if scales[largest] > _LARGE_SCALE:
-        fault = f"column {largest} has a root mean square of {scales[largest]:.3g}, which makes the steps too coarse"
-    elif len(faint):
-        fault = f"column {faint[0]} has a root mean square of {scales[faint[0]]:.3g}, so the prior all but ignores it"
-    elif squares.sum() < _SMALL_SCALE**2 * max(unusual.sum(), 1):
-        fault = "the values are all close to 0, so the prior all but ignores them"
-    else:
-        return
-    warnings.warn(
-        f"ARDClassifier expects features of about unit scale, but {fault}. Standardise them, for example with "
-        "make_pipeline(StandardScaler(), ARDClassifier()); for sparse input use StandardScaler(with_mean=False).",
-        FeatureScaleWarning,
-        stacklevel=5,
-    )

@@ -129,10 +129,7 @@ class _Fit:
         state = self.work.state[:, self.weight_lanes]
         elbo = np.array(self.estimates[1:])
         if not (np.isfinite(state).all() and np.isfinite(elbo).all()):
-            raise InputError(
-                f"ARDClassifier diverged with learning_rate={self.settings.learning_rate}. "
-                "Lower it, and standardise the features."
-            )
+            raise InputError(f"ARDClassifier diverged with learning_rate={self.settings.learning_rate}. Lower it.")
         rows = [ard_steps.MEAN, ard_steps.LOG_VARIANCE, ard_steps.PRECISION]
         mean, log_variance, precision = state[rows].astype(float)
         return Posterior(mean, np.exp(log_variance), precision, elbo, self.converged)

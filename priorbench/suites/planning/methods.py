@@ -21,6 +21,9 @@ from priorbench.suites.spec.schema import EstimatorSpec, MethodSpec
 from priorbench.suites.spec.sklearn_versions import as_installed
 from priorbench.suites.tasks import Method
 
+_COMPILED_LOGREG = "priorbench.core.logistic:CompiledLogisticRegression"
+_OF_COMPILED_LOGREG = {"C", "class_weight", "max_iter", "tol"}
+
 
 class Variant(NamedTuple):
     """One point of the grid that the lists in a table's `params` make."""
@@ -106,6 +109,7 @@ def entry_of(spec: EstimatorSpec, known: Mapping[str, MethodEntry], noun: str) -
 
 
 def build_classifier(classifier: str | EstimatorSpec, overrides: Mapping[str, Any]) -> Any:
+    """The classifier under a quantifier."""
     spec = as_spec(classifier)
     entry = entry_of(spec, CLASSIFIERS, "classifier")
     name = spec.name or entry.import_path
@@ -117,7 +121,9 @@ def build_classifier(classifier: str | EstimatorSpec, overrides: Mapping[str, An
                 "Keep one, or list the method in the suite file."
             )
         params[key] = values[0]
-    return construct(entry.import_path, {**entry.params, **params, **overrides}, name)
+    params = {**entry.params, **params, **overrides}
+    is_compiled = spec.import_path is None and spec.name == "logreg" and params.keys() <= _OF_COMPILED_LOGREG
+    return construct(_COMPILED_LOGREG if is_compiled else entry.import_path, params, name)
 
 
 def import_method(path: str) -> Any:

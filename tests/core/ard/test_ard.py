@@ -32,7 +32,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWar
 
 
 def short_fit(X, y, **parameters):
-    return ARDClassifier(**{"max_iter": 60, "tol": 0, "random_state": 0, **parameters}).fit(X, y)
+    return ARDClassifier(**{"max_iter": 60, "tol": 0, "random_state": 0, "standardize": False, **parameters}).fit(X, y)
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,7 @@ def test_uncertainty_matches_quadrature(cancer):
 @pytest.mark.parametrize("parameters", [{}, {"learning_rate": 0.03}, {"tol": 0, "max_iter": 520}])
 def test_each_of_several_classes_is_fitted_against_the_rest(parameters):
     X, y = make_problem(300, 4, n_classes=4)
-    model = ARDClassifier(random_state=3, **parameters).fit(X, y)
+    model = ARDClassifier(random_state=3, standardize=False, **parameters).fit(X, y)
     for k, elbo in enumerate(model.elbo_history_):
         twin = fit_twin(
             X, y == k, np.random.RandomState(3), len(elbo), learning_rate=model.learning_rate, among_many=True
@@ -248,7 +248,7 @@ def test_every_kind_of_random_state(cancer):
 
 def test_the_elbo_stays_finite_on_raw_and_on_separable_data():
     X, y = load_breast_cancer(return_X_y=True)
-    with pytest.warns(FeatureScaleWarning, match="column 23 .* StandardScaler") as caught:
+    with pytest.warns(FeatureScaleWarning, match="column 23 .* standardize=True") as caught:
         raw = short_fit(X, y, max_iter=1000)
     assert caught[0].filename == __file__
     assert np.isfinite(raw.elbo_history_).all()

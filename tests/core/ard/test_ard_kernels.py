@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::priorbench.core.ard.FeatureScal
 
 def check_against_twin(X, y, seed=0, convert=np.asarray, **parameters):
     rng, twin_rng = np.random.RandomState(seed), np.random.RandomState(seed)
-    model = ARDClassifier(tol=0, random_state=rng, **parameters).fit(convert(X), y)
+    model = ARDClassifier(tol=0, standardize=False, random_state=rng, **parameters).fit(convert(X), y)
     assert_same_posterior(model, fit_twin(X, y, twin_rng, **parameters))
     assert_same_state(rng, twin_rng)
     return model
@@ -145,9 +145,13 @@ def test_each_layout_at_its_real_size(shape, density, convert, is_sparse):
 def test_the_variance_floor_is_reached_and_kept():
     X, y = make_problem(400, 2)
     X = X * 300
-    model = ARDClassifier(learning_rate=0.5, max_iter=60, tol=0, random_state=0).fit(X * [1, 1000], y)
+    model = ARDClassifier(standardize=False, learning_rate=0.5, max_iter=60, tol=0, random_state=0).fit(
+        X * [1, 1000], y
+    )
     assert model.coef_sigma2_.min() >= np.exp(-10)
-    floored = ARDClassifier(alpha_init=1e10, learning_rate=9, max_iter=1, tol=0, random_state=0).fit(X, y)
+    floored = ARDClassifier(standardize=False, alpha_init=1e10, learning_rate=9, max_iter=1, tol=0, random_state=0).fit(
+        X, y
+    )
     np.testing.assert_allclose(floored.coef_sigma2_, np.exp(-10))
 
 
@@ -162,7 +166,7 @@ def test_the_length_of_a_compiled_call_changes_no_bit(monkeypatch):
 @pytest.mark.interpreted
 def test_sharing_the_rows_among_threads_changes_no_bit(tiny_thresholds, monkeypatch):
     X, y = make_problem(256, 5)
-    model = ARDClassifier(max_iter=10, tol=0, n_mc_samples=2, random_state=0)
+    model = ARDClassifier(standardize=False, max_iter=10, tol=0, n_mc_samples=2, random_state=0)
     alone = model.fit(X, y).elbo_history_
     monkeypatch.setattr(ard_solver, "thread_count", lambda: 2)
     monkeypatch.setattr(ard_solver, "_SMALLEST_SHARED_COST", 0)

@@ -18,7 +18,10 @@ def check_parity():
 
     def check(X, y, **parameters):
         parameters = {"learning_rate": 0.02, "max_iter": 200, "tol": 0, "random_state": 42, **parameters}
-        ours, theirs = ARDClassifier(**parameters).fit(X, y), peer.ARDClassifier(**parameters).fit(X, y)
+        ours, theirs = (
+            ARDClassifier(standardize=False, **parameters).fit(X, y),
+            peer.ARDClassifier(**parameters).fit(X, y),
+        )
         np.testing.assert_allclose(ours.coef_, theirs.coef_, rtol=0, atol=1e-3)
         np.testing.assert_allclose(ours.intercept_, theirs.intercept_, rtol=0, atol=1e-3)
         np.testing.assert_allclose(ours.coef_sigma2_, theirs.coef_sigma2_, rtol=1e-3)

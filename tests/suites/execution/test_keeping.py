@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from sklearn.linear_model import LogisticRegression
 
 import priorbench
+from priorbench.core.logistic import CompiledLogisticRegression
 from priorbench.reports import redraw
 from priorbench.reports.pages import figures
 from priorbench.reports.pages.chapter import Chapter, Plot
@@ -93,8 +93,8 @@ def test_other_flags_say_what_they_replace_and_it_comes_back(run, capsys):
 
 @pytest.fixture
 def fits(monkeypatch):
-    made, fit = [], LogisticRegression.fit
-    monkeypatch.setattr(LogisticRegression, "fit", lambda self, X, y: made.append(len(y)) or fit(self, X, y))
+    made, fit = [], CompiledLogisticRegression.fit
+    monkeypatch.setattr(CompiledLogisticRegression, "fit", lambda self, X, y: made.append(len(y)) or fit(self, X, y))
     return made
 
 

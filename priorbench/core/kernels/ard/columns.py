@@ -9,8 +9,10 @@ _VOTERS = 32
 
 
 @kernel()
-def survey_columns(X: np.ndarray, usual: np.ndarray, unusual: np.ndarray, squares: np.ndarray) -> None:
-    """For each column, find its usual value, count the rows with another, and add up the squares.
+def survey_columns(
+    X: np.ndarray, usual: np.ndarray, unusual: np.ndarray, sums: np.ndarray, squares: np.ndarray
+) -> None:
+    """For each column, find its usual value, count the rows with another, and add up the values and their squares.
 
     The usual value wins a majority vote among a few rows. A wrong winner only costs time.
     """
@@ -18,7 +20,9 @@ def survey_columns(X: np.ndarray, usual: np.ndarray, unusual: np.ndarray, square
     for i in range(len(X)):
         for j in range(len(usual)):
             unusual[j] += X[i, j] != usual[j]
-            squares[j] += X[i, j] * X[i, j]
+            value = np.float64(X[i, j])
+            sums[j] += value
+            squares[j] += value * value
 
 
 @kernel()
