@@ -112,7 +112,7 @@ class _Loss:
         shares = weights / weights.sum()
         step = len(labels) if sparse.issparse(X) else max(_VALUES_PER_BLOCK // sum(self.shape), _FEWEST_BLOCK_ROWS)
         parts = [slice(start, start + step) for start in range(0, len(labels), step)]
-        self.blocks = [(X[part], X[part].T, labels[part], shares[part]) for part in parts]
+        self.blocks = [(_transposed(X[part]), labels[part], shares[part]) for part in parts]
 
     def __call__(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
         parameters = flat.reshape(self.shape)
@@ -121,9 +121,13 @@ class _Loss:
         loss = self.penalty / 2 * np.vdot(coef, coef)
         gradient = self.penalty * parameters
         gradient[:, -1] = 0
-        for rows, columns, labels, shares in self.blocks:
+        for columns, labels, shares in self.blocks:
             residuals = np.ascontiguousarray(coef @ columns)
             loss += loss_and_residuals(residuals, intercepts, labels, shares)
-            gradient[:, :-1] += residuals @ rows
+            gradient[:, :-1] += residuals @ columns.T
             gradient[:, -1] += residuals.sum(axis=1)
         return float(loss), gradient.ravel()
+
+
+def _transposed(rows: Any) -> Any:
+    return rows.T if sparse.issparse(rows) else np.ascontiguousarray(rows.T)  # BLAS is twice as fast on a copy

@@ -82,7 +82,9 @@ def object_info(name: str, estimator: Any) -> MethodInfo:
 
 def packaged(candidate: Candidate, suite: SuiteFile) -> Method:
     """The method as a worker gets it."""
-    info = candidate.info.model_copy(update={"outputs": candidate.recipe.outputs})
+    parts = [getattr(candidate.recipe, name, None) for name in ("estimator", "classifier")]
+    known = {"outputs": candidate.recipe.outputs, "needs_order": adapter.needs_order(*parts)}
+    info = candidate.info.model_copy(update=known)
     try:
         with sent_along(suite.path.parent):
             kind = PrefittedMethod if holds_frozen_learner(candidate.recipe) else Method

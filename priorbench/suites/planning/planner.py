@@ -64,6 +64,9 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
         section.datasets.append(info.model_copy(update={"splits": splitter.design(wanted, seeds)}))
         section.tasks += _without_work(name, methods, reason)
         return []
+    for method in methods:
+        if method.info.needs_order:
+            info.require_order(f"Method '{method.info.name}'")
     if not source.is_fixed:
         refuse_prefitted(methods, name)
     if isinstance(data, Loaded):

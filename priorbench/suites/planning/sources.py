@@ -1,15 +1,13 @@
 """Loads what a [[dataset]] names, and chooses how to split it."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from priorbench.common.wording import advising, suggest
 from priorbench.datasets import READER_KEYS, Dataset, Store, drop_rare_classes, from_memory, read_file
+from priorbench.datasets.columns.times import in_time_order
 from priorbench.errors import DatasetUnavailable, InputError
 from priorbench.suites.experiments import splitters
 from priorbench.suites.experiments.data import Data, Generated, Loaded
@@ -20,8 +18,6 @@ from priorbench.suites.planning.parts import matrix_and_labels, set_aside, with_
 from priorbench.suites.planning.sample_files import read_samples
 from priorbench.suites.planning.selection import Source, dataset_name
 from priorbench.suites.spec.files import SuiteFile
-
-_SORTS_BY_TIME = re.compile(r"\d{4}[-_ ]?[A-Za-z]\d+")  # 2024-W05 and 2024Q1, where all have one length
 
 
 def splitter_for(source: Source, suite: SuiteFile) -> Splitter:
@@ -74,7 +70,8 @@ class Loader:
         elif source.test_path:
             dataset = with_test_rows(dataset, _beside(suite, source.test_path))
         if source.time:
-            _require_times(column_of(dataset, source.time, "time"), source.time, dataset.name)
+            column_of(dataset, source.time, "time")  # says so if there is none
+            dataset = in_time_order(dataset, source.time)
         aside = {name: values for name, values in dataset.aside.items() if name != splitters.IS_TEST}
         if source.is_users:
             self.notify(replace(dataset, aside=aside).describe())
@@ -118,14 +115,3 @@ class Loader:
 
 def _beside(suite: SuiteFile, path: str) -> Path:
     return suite.path.parent / Path(path).expanduser()
-
-
-def _require_times(values: np.ndarray, column: str, dataset: str) -> None:
-    if values.dtype.kind in "OU":
-        texts = np.unique(values).tolist()
-        if len(set(map(len, texts))) > 1 or not all(map(_SORTS_BY_TIME.fullmatch, texts)):
-            odd = next((text for text in texts if not text[:1].isdigit()), texts[-1])
-            raise InputError(
-                f"{dataset}: time = {column!r} holds text such as {odd!r}, whose order in time is unclear. "
-                "Write numbers, or dates like 2024-01-31."
-            )

@@ -3,7 +3,7 @@
 from priorbench.common.wording import listing
 from priorbench.errors import InputError
 from priorbench.results import DatasetInfo, ProtocolInfo, Section
-from priorbench.results.factors import CLASSIFIER
+from priorbench.results.factors import CLASSIFIER, ORDER
 from priorbench.results.measures import MEASURES
 from priorbench.results.table_options import TableOptions, check_table
 from priorbench.suites.planning.cases import TRAINING_FACTORS
@@ -58,4 +58,7 @@ def _require_measured(metric: str, options: TableOptions, section: Section) -> N
     ]
     possible = [name for name, measure in MEASURES.items() if any(map(measure.applies_to, outputs))]
     if metric not in possible:
+        if ORDER in MEASURES[metric].needs:
+            for dataset in options.chosen_datasets(section):
+                dataset.require_order(f"'{metric}'")
         raise InputError(f"none of its methods gives '{metric}' on its datasets. They give: {listing(possible, 30)}.")

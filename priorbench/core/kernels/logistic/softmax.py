@@ -10,13 +10,13 @@ _BLOCK = 256  # rows; their logits stay in the first-level cache between the pas
 @kernel(fastmath=True, inline=True)
 def _exp(x: float) -> float:
     """For x ≤ 0, within 1e-12 relative down to -40, and constant below. The C library's does not vectorise."""
-    r = max(x, -40.0) / 64
-    series = 1.0
-    for term in range(13, 0, -1):
-        series = 1.0 + series * (r * (1 / term))
-    for _ in range(6):
-        series *= series
-    return series
+    r = (x if x > -40.0 else -40.0) * (1 / 64)
+    series = 1 / 3628800 + r * (1 / 39916800 + r * (1 / 479001600 + r * (1 / 6227020800)))
+    series = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * series)))
+    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * series)))))
+    fourth = (series * series) * (series * series)
+    sixteenth = (fourth * fourth) * (fourth * fourth)
+    return (sixteenth * sixteenth) * (sixteenth * sixteenth)
 
 
 @kernel(fastmath=True)
@@ -38,7 +38,7 @@ def loss_and_residuals(logits: np.ndarray, intercepts: np.ndarray, labels: np.nd
             intercept = intercepts[k]
             for i in range(size):
                 row[i] += intercept
-                top[i] = max(top[i], row[i])
+                top[i] = row[i] if row[i] > top[i] else top[i]
         for i in range(size):
             label = labels[start + i]
             loss += weights[start + i] * (top[i] - (logits[label, start + i] if label >= 0 else 0.0))
