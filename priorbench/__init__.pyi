@@ -10,6 +10,7 @@ from .core.protocols import APP as APP
 from .core.protocols import NPP as NPP
 from .core.protocols import UPP as UPP
 from .core.protocols import Dirichlet as Dirichlet
+from .core.protocols import SmoothUPP as SmoothUPP
 from .core.protocols import TweakOne as TweakOne
 from .core.quantifiers import ACC as ACC
 from .core.quantifiers import CC as CC

@@ -16,7 +16,17 @@ from priorbench.common.wording import name_classes
 from priorbench.core.kernels.quantify.bags import fill_bags
 from priorbench.core.prevalences import bag_prevalences, bags_from_quapy, class_codes, shift_training
 
-__all__ = ["APP", "NPP", "UPP", "Dirichlet", "TweakOne", "bag_prevalences", "bags_from_quapy", "shift_training"]
+__all__ = [
+    "APP",
+    "NPP",
+    "UPP",
+    "Dirichlet",
+    "SmoothUPP",
+    "TweakOne",
+    "bag_prevalences",
+    "bags_from_quapy",
+    "shift_training",
+]
 
 MAX_BAGS = 1_000_000
 MAX_BAG_SIZE = 1_000_000
@@ -26,6 +36,7 @@ FEW_ROWS = 10
 _BLOCK = 1024  # class counts are drawn for this many bags at a time; changing it changes every seed's bags
 _CHUNK_ROWS = 2_000_000
 _MAX_DRAWS_PER_BAG = 1000
+_LEAST_SMOOTH_SHARE = 0.001
 _SLACK = 1e-9  # 0.15 * 20 must count as 3
 
 
@@ -349,6 +360,48 @@ class UPP(_Sampled):
             return self._round(corner + spare * prevalences, rng)
 
         return self._within_limits(draw, n_classes)
+
+
+@dataclass(frozen=True)
+class SmoothUPP(_Sampled):
+    """The smoothest of uniform prevalences, for ordered classes (Bunse, Moreo, Sebastiani and Senz 2022).
+
+    Prevalences p are ranked by Σ (p[k−1] − 2 p[k] + p[k+1])², with the classes in the sorted labels' order.
+
+    Parameters
+    ----------
+    bag_size : int
+        The number of rows in each bag.
+    n_bags : int, default=1000
+        The number of bags.
+    share : float, default=0.05
+        The share of the uniform draws that is kept, from 0.001 to 1.
+    replace : bool, default=True
+        Whether a row can occur in one bag more than once.
+    min_prevalence : float, default=0.0
+        The lowest prevalence that any class may have.
+    max_prevalence : float, default=1.0
+        The highest prevalence that any class may have.
+    random_state : int, default=0
+        The seed. The same seed and labels always give the same bags.
+    """
+
+    share: float = 0.05
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_share("share", self.share)
+        if self.share < _LEAST_SMOOTH_SHARE:
+            raise ValueError(f"share must be at least {_LEAST_SMOOTH_SHARE}, got {self.share!r}")
+
+    def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        def draw() -> np.ndarray:
+            shares = rng.dirichlet(np.ones(len(class_sizes)), round(_BLOCK / self.share))
+            jaggedness = np.square(np.diff(shares, n=2, axis=1)).sum(axis=1)
+            smoothest = np.sort(jaggedness.argsort(kind="stable")[:_BLOCK])
+            return self._round(shares[smoothest] * self.bag_size, rng)
+
+        return self._within_limits(draw, len(class_sizes))
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,10 @@ from types import MappingProxyType
 from typing import Any
 
 from priorbench.datasets import catalogue_steps as steps
+from priorbench.datasets import synthetic
+from priorbench.datasets.catalogue_sizes import BINARY, ORDINAL
 from priorbench.datasets.dataset import Dataset
-from priorbench.datasets.remote.origins import UCI, Newsgroups, OpenML, Pinned, Remote, Reshaped, upstream
+from priorbench.datasets.remote.origins import UCI, Delimited, Newsgroups, OpenML, Pinned, Remote, Reshaped, upstream
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ CAVEATS = {
     "6fd9efc3a2ffa2138535da007a3b1a6178de0dd54c5c733645221331dd25fc94": "This copy of colon is a reconstruction."
 }
 
+_CASTANO = "Castaño, González, Alonso and del Coz 2022"
 _DIGITS = "Alpaydin and Kaynak"
 _GUYON = "Guyon et al. 2003"
 _LANG = "Lang 1995; split by Rennie"
@@ -125,6 +128,27 @@ def _drifting(
 def _genes_in_two(name: str, shape: tuple[int, int], citation: str) -> Entry:
     entry = _mat(name, name, shape, "Gene expression, discretised; its 9 classes joined into 2", citation)
     return replace(entry, prepare=steps.upper_classes_against_the_rest)
+
+
+def _binary(name: str, rows: int, features: int) -> Entry:
+    origin = Delimited(upstream("Datasets.zip"), member=f"Datasets/{name.replace('default-', 'default_')}.csv")
+    citation = "Public data, as prepared by Castaño, Morán-Fernández, Alonso, Bolón-Canedo, Alonso-Betanzos and del Coz"
+    keys = {"numeric": ["x1"]} if name == "default-credit" else {}  # it numbers the rows, but the publication kept it
+    return Entry(
+        f"binary-{name}", "Two classes", citation, origin, f"binary-{name}.csv.gz", (rows, features), keys=keys
+    )
+
+
+def _ordinal(name: str, rows: int, features: int, classes: int) -> Entry:
+    origin = Delimited(upstream(f"{name}.csv"), separator=";", has_header=True)
+    citation = f"Public data, as prepared by {_CASTANO}"
+    file = f"ordinal-{name}.csv.gz"
+    return Entry(f"ordinal-{name}", f"{classes} ordered classes", citation, origin, file, (rows, features))
+
+
+def _grades(size: int) -> Entry:
+    description = f"Generated: 5 ordered classes, in 10 draws of {size} training rows each"
+    return Entry(f"ordinal-synthetic-{size}", description, _CASTANO, BuiltIn(partial(synthetic.five_grades, size)))
 
 
 # Each row has the arguments of _uci: name, id, shape, number of classes, citation and content hash.
@@ -245,6 +269,9 @@ _ENTRIES = (
         steps.with_digits_as_groups,
     ),
     *(_uci(*row) for row in _UCI),
+    *(_binary(name, *sizes) for name, sizes in BINARY.items()),
+    *(_ordinal(name, *sizes) for name, sizes in ORDINAL.items()),
+    *map(_grades, synthetic.GRADE_SIZES),
     Entry("newsgroups-20", "Posts of all 20 groups, as text", _LANG, Newsgroups(upstream(_NEWS)), _NEWS, (18_846, 1)),
     _label_errors("cifar10", "CIFAR-10", 10, "Krizhevsky"),
     _label_errors("cifar100", "CIFAR-100", 100, "Krizhevsky"),

@@ -1,4 +1,4 @@
-"""Generated data whose true weights are known."""
+"""Generated data."""
 
 import numpy as np
 from scipy.special import expit
@@ -7,6 +7,9 @@ from priorbench.datasets import limits
 from priorbench.datasets.dataset import Dataset
 from priorbench.errors import InputError
 
+GRADE_SIZES = (50, 100, 200, 500, 1000, 2000)  # training rows of each class
+GRADE_DRAWS = 10
+GRADE_TEST_ROWS = 2000  # of each class
 _BLOCK_CELLS = 2**18
 
 
@@ -58,6 +61,23 @@ def sparse_truth(
     if y.min() == y.max():
         raise InputError(f"{name}: all {rows} rows drew the same class. Use more rows.")
     return Dataset(name, X, y, ("0", "1"), true_coef=coef, source="generated")
+
+
+def five_grades(size: int) -> Dataset:
+    """The published draws with `size` training rows of each class. Each has its training and then its test rows.
+
+    Class k, from 1 to 5, is normal with mean 3k and deviation 1.5. One stream makes all sizes, the smallest first.
+    """
+    rng = np.random.RandomState(42)
+    for one in GRADE_SIZES[: GRADE_SIZES.index(size) + 1]:
+        noise = rng.randn(GRADE_DRAWS, 5, one + GRADE_TEST_ROWS)
+    labels = np.broadcast_to(np.arange(5)[:, None], noise.shape)
+
+    def in_row_order(values: np.ndarray) -> np.ndarray:
+        return np.hstack([part.reshape(GRADE_DRAWS, -1) for part in np.split(values, [size], axis=2)]).ravel()
+
+    X = in_row_order(1.5 * noise + 3.0 * (labels + 1))[:, None]
+    return Dataset(f"ordinal-synthetic-{size}", X, in_row_order(labels), tuple("12345"), source="generated")
 
 
 def _correlate_neighbours(X: np.ndarray, correlation: float) -> None:

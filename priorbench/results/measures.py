@@ -71,6 +71,8 @@ class Measure:
         Whether it is in seconds.
     is_error : bool
         Whether it is positive and skewed, and so compared by ratios and tested on a log scale.
+    is_squared : bool
+        Whether it grows with the square of the distance from the truth.
     ceiling : callable
         Its largest possible value, from the number of classes.
     of_bags : callable, optional
@@ -91,6 +93,7 @@ class Measure:
     factor: float = 1.0
     is_time: bool = False
     is_error: bool = False
+    is_squared: bool = False
     ceiling: Callable[[int], float] = lambda n_classes: np.inf
     of_bags: Callable[[Estimates], np.ndarray | None] | None = None
     over_bags: Callable[[np.ndarray], Any] = np.mean
@@ -249,15 +252,25 @@ MEASURES = {
     "fit_seconds": Measure("Fit time", is_time=True),
     "mae": _error("MAE", 4, ceiling=_all_on_a_wrong_class, of_bags=lambda bags: metrics.ae(bags.true, bags.estimated)),
     "mrae": _error("MRAE", 3, of_bags=lambda bags: metrics.rae(bags.true, bags.estimated, bags.eps)),
-    "mse": _error("MSE", ceiling=_all_on_a_wrong_class, of_bags=lambda bags: metrics.se(bags.true, bags.estimated)),
-    "mkld": _error("Mean KLD", of_bags=lambda bags: metrics.kld(bags.true, bags.estimated, bags.eps)),
-    "mnkld": _error("Mean NKLD", ceiling=_one, of_bags=lambda bags: metrics.nkld(bags.true, bags.estimated, bags.eps)),
+    "mse": _error(
+        "MSE",
+        is_squared=True,
+        ceiling=_all_on_a_wrong_class,
+        of_bags=lambda bags: metrics.se(bags.true, bags.estimated),
+    ),
+    "mkld": _error("Mean KLD", is_squared=True, of_bags=lambda bags: metrics.kld(bags.true, bags.estimated, bags.eps)),
+    "mnkld": _error(
+        "Mean NKLD",
+        is_squared=True,
+        ceiling=_one,
+        of_bags=lambda bags: metrics.nkld(bags.true, bags.estimated, bags.eps),
+    ),
     "mnae": _error("Mean NAE", 4, ceiling=_one, of_bags=lambda bags: metrics.nae(bags.true, bags.estimated)),
     "mnrae": _error("Mean NRAE", ceiling=_one, of_bags=_nrae),
     "nmd": _error("NMD", 4, ceiling=_one, of_bags=_nmd, needs=(ORDER,)),
     "macro_nmd": _error("Macro-NMD", 4, ceiling=_one, of_bags=_weighted_nmd, needs=(ORDER,)),
-    "weight_mse": _error("Weight MSE", of_bags=_weight_mse),
-    "median_weight_mse": _error("Median weight MSE", of_bags=_weight_mse, over_bags=np.median),
+    "weight_mse": _error("Weight MSE", is_squared=True, of_bags=_weight_mse),
+    "median_weight_mse": _error("Median weight MSE", is_squared=True, of_bags=_weight_mse, over_bags=np.median),
     "corrected_accuracy": _percent("Accuracy after prior correction", -1, needs=("corrected_labels",)),
     "locked_out": _percent("Bags in which a class that was present was locked out", 0, needs=("lock_out",)),
     "shift_rejected": _percent(

@@ -7,7 +7,8 @@ from priorbench.errors import InputError
 from priorbench.reports.pages import classifiers, quantifiers
 from priorbench.reports.pages.chapter import Chapter, ChapterWriter
 from priorbench.reports.tables.scores import Scores
-from priorbench.studies import ard_plots, documented, drift, leip, synthetic, uci
+from priorbench.studies import ard_plots, documented, drift, leip, ordinal, synthetic, uci
+from priorbench.studies.castano import report as castano
 from priorbench.studies.speed import report as speed
 from priorbench.suites.spec.files import SuiteFile
 
@@ -35,6 +36,9 @@ LAYOUTS = {
     "label-shift": Layout("quantification", leip.write_label_shift),
     "drift": Layout("quantification", drift.write, takes_sweep=True),
     "uci": Layout("quantification", uci.write),
+    "binary": Layout("quantification", castano.write_binary),
+    "ordinal-synthetic": Layout("quantification", castano.write_synthetic),
+    "ordinal": Layout("quantification", ordinal.write),
     "speed": Layout("speed", speed.write),
 }
 

@@ -24,11 +24,13 @@ BUILT_IN = {
     "breast-cancer": (569, 30, 2),
     "wine": (178, 13, 3),
     "iris": (150, 4, 3),
+    **{f"ordinal-synthetic-{size}": (50 * (size + 2000), 1, 5) for size in (50, 100, 200, 500, 1000, 2000)},
 }
 CLASSES = {"letter": 26, "segment": 7, "waveform": 3, "satellite": 6, "abalone": 28, "newsgroups-20": 20}
 CLASSES |= dict.fromkeys(["optdigits", "pendigits", "yeast", "mnist"], 10) | {"cifar100": 100}
 CLASSES |= dict.fromkeys(["cifar10", "cifar10-vgg", "cifar10-vgg-shifted"], 10)
 CLASSES |= {"bike": 4} | {f"uci-{row[0]}": row[3] for row in catalogue._UCI}
+CLASSES |= {f"ordinal-{name}": sizes[2] for name, sizes in catalogue.ORDINAL.items()}
 # From the README of ard-classifier 0.1.0: accuracy of logistic regression and of L1, and L1's feature count.
 PUBLISHED = {
     "digits-parity": (91.5, 91.7, 31),

@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 import sys
+import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -42,6 +43,10 @@ class Upstream(NamedTuple):
     @property
     def name(self) -> str:
         return self.places[-1].rpartition("/")[2]
+
+    @property
+    def repository(self) -> str:
+        return "/".join(self.places[0].split("/")[1:3])
 
     def is_in(self, folder: Path | None) -> bool:
         return bool(folder and (folder / self.name).is_file() and file_sha256(folder / self.name) == self.sha256)
@@ -99,8 +104,24 @@ class Pinned(Remote):
             posteriors = _decode_array(parts[0])
             labels = _decode_array(parts[1]).astype(np.int64)
             np.savez_compressed(path, probs=posteriors, labels=labels)
-        owner_and_repository = self.files[0].places[0].split("/")[1:3]
-        return {"origin": "/".join(owner_and_repository)}
+        return {"origin": self.files[0].repository}
+
+
+@dataclass(frozen=True)
+class Delimited(Remote):
+    """A table at a fixed address, or the `member` of a zip file there, with the labels last. It is cached as CSV."""
+
+    member: str = ""
+    separator: str = ","
+    has_header: bool = False
+
+    def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
+        original = self.files[0].fetch(path.with_name("original"), saved_in)
+        with (zipfile.Path(original, self.member) if self.member else original).open("rb") as stream:
+            table = pd.read_csv(stream, sep=self.separator, header=0 if self.has_header else None, dtype=str)
+        names = table.columns[:-1] if self.has_header else [f"x{number}" for number in range(1, table.shape[1])]
+        table.to_csv(path, header=[*names, "label"], index=False)
+        return {"origin": self.files[0].repository}
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,8 @@ class DrawnByClass(BagSource):
 
     def check(self, data: Data) -> None:
         self.protocol.count(len(data.info.classes))
+        if isinstance(self.protocol, protocols.SmoothUPP):
+            data.info.require_order("it")
 
     def count(self, split: Split) -> int:
         return self.protocol.count(split.n_classes)
@@ -205,6 +207,7 @@ class Covariate(CovariateShift, BagSource):
 PROTOCOLS: dict[str, Any] = {
     "app": protocols.APP,
     "upp": protocols.UPP,
+    "smooth-upp": protocols.SmoothUPP,
     "npp": protocols.NPP,
     "dirichlet": protocols.Dirichlet,
     "tweak-one": protocols.TweakOne,

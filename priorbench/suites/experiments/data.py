@@ -5,7 +5,7 @@ from typing import Any
 
 from priorbench.datasets import Dataset, sparse_truth
 from priorbench.results import DatasetInfo
-from priorbench.results.factors import CLASSIFIER, READY_MADE
+from priorbench.results.factors import CLASSIFIER, ORDER, READY_MADE
 from priorbench.suites.identity import Seeds
 from priorbench.suites.spec.schema import SyntheticSpec
 
@@ -33,6 +33,8 @@ class Loaded(Data):
         shown = ("classes", "source", "sha256", "citation", "caveat", "notes", "dropped_classes")
         rows, features = dataset.X.shape
         info = DatasetInfo(name=name, rows=rows, features=features, **{key: getattr(dataset, key) for key in shown})
+        if dataset.has_declared_order:
+            info.outputs = [ORDER]
         if dataset.is_posteriors:
             info.factors = {CLASSIFIER: READY_MADE}
         super().__init__(info, dataset.fingerprint, rows, **design)

@@ -92,7 +92,7 @@ def _cases(spec: ProtocolSpec, suite: SuiteFile, data: Data) -> list[PlannedProt
         try:
             source = bag_source(spec.name, arguments, data, spec.within)
         except (ValueError, TypeError) as error:
-            raise InputError(f"Protocol '{name}' on {data.info.name}: {error}.") from error
+            raise InputError(f"Protocol '{name}' on {data.info.name}: {str(error).removesuffix('.')}.") from error
         factors = {key: as_level(value) for key, value in source.factors.items() if value is not None}
         info = ProtocolInfo(
             name=name, stem=stem, factors=factors | point.levels, in_name=in_name, swept=list(point.values)

@@ -1,0 +1,1 @@
+"""Two published tables of Castaño, del Coz and their co-authors: `binary` and `ordinal-synthetic`."""
