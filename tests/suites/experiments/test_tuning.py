@@ -9,6 +9,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
+from priorbench.core.logistic import CompiledLogisticRegression
 from priorbench.errors import InputError
 from priorbench.suites.experiments.samples import Samples
 from priorbench.suites.experiments.tuning import Search
@@ -25,8 +26,8 @@ def choices(results):
 @pytest.fixture
 def fits(monkeypatch):
     """The number of rows of each fit of a logistic regression."""
-    sizes, fit = [], LogisticRegression.fit
-    monkeypatch.setattr(LogisticRegression, "fit", lambda self, X, y: sizes.append(len(y)) or fit(self, X, y))
+    sizes, fit = [], CompiledLogisticRegression.fit
+    monkeypatch.setattr(CompiledLogisticRegression, "fit", lambda self, X, y: sizes.append(len(y)) or fit(self, X, y))
     return sizes
 
 
