@@ -19,6 +19,8 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "×": r"$\times$",
     "†": r"\dag{}",
     "‡": r"\ddag{}",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
     "µ": r"\textmu{}",
     "–": "--",
     "−": "$-$",

@@ -27,6 +27,7 @@ class TableOptions(BaseModel):
     digits: int | None = Field(default=None, ge=0, le=12)
     intervals: bool | None = None
     test: Literal["splits", "bags", "none"] | None = None
+    against: str | None = None
     shade: bool = False
     name: str | None = None
     title: str | None = None
@@ -44,11 +45,14 @@ class TableOptions(BaseModel):
         return [*(self.rows or ()), *(self.columns or ())]
 
     def chosen_methods(self, section: Section) -> list[MethodInfo]:
-        """Those that `methods` names, in that order. A name that no method has exactly stands for its whole grid."""
+        """Those that `methods` names, in that order, after `against` if it is not among them.
+
+        A name that no method has exactly stands for its whole grid.
+        """
         if self.methods is None:
             return section.methods
         chosen = {}
-        for name in self.methods:
+        for name in self.methods if self.against in (None, *self.methods) else [self.against, *self.methods]:
             exact = [info for info in section.methods if name == info.name]
             for info in exact or [info for info in section.methods if name in info.aliases]:
                 chosen[info.name] = info
@@ -64,7 +68,8 @@ class TableOptions(BaseModel):
 
 def check_table(options: TableOptions, measure: Measure, section: Section) -> None:
     """Raise InputError if the table cannot be made of this section, whatever its tasks give."""
-    require_known("method", options.methods, (name for info in section.methods for name in info.aliases))
+    named = filter(None, [*(options.methods or ()), options.against])
+    require_known("method", named, (name for info in section.methods for name in info.aliases))
     require_known("dataset", options.datasets, (name for info in section.datasets for name in (info.name, info.stem)))
     for key in ("rows", "columns", "methods", "datasets"):
         if getattr(options, key) == []:
@@ -72,6 +77,9 @@ def check_table(options: TableOptions, measure: Measure, section: Section) -> No
     shown = options.factors
     if len(set(shown)) < len(shown):
         raise InputError("A table's rows and columns name the same factor twice. Remove one.")
+    if options.against is not None and (options.test == "none" or not measure.sign):
+        reason = "test = 'none' makes no test" if measure.sign else f"{measure.title} has no better or worse to test"
+        raise InputError(f"A table against '{options.against}' needs a test, but {reason}. Remove 'against'.")
     if options.test == "bags" and not measure.is_a_mean:
         raise InputError(
             f"{measure.title} is no mean over bags or test rows, so it has no such test. Use test = 'splits'."

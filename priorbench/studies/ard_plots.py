@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from priorbench.reports.escapes import for_plot
+from priorbench.reports.pages import classifiers
 from priorbench.reports.pages.chapter import Chapter
 from priorbench.reports.plots.canvas import (
     COLUMN,
@@ -213,6 +214,11 @@ def plot_scalability_comparison(results: Run, *, suite: str | None = None) -> Fi
         finished(left, "Fit time", "rows × features", "seconds", legend=False)
         return finished(right, "Test accuracy", "rows × features", "accuracy (%)")
     raise NothingToPlot("This plot needs classifiers' fit times. Run `scaling`.")
+
+
+def write_classifiers(scores: Scores, chapter: Chapter) -> None:
+    classifiers.write(scores, chapter)
+    add_weight_plots(scores, chapter)
 
 
 def add_weight_plots(scores: Scores, chapter: Chapter) -> None:

@@ -52,8 +52,7 @@ class _FirstSplit:
 def write(scores: Scores, chapter: Chapter) -> None:
     run = _FirstSplit(scores)
     if not run.theirs:
-        classifiers.write(scores, chapter)
-        ard_plots.add_weight_plots(scores, chapter)
+        ard_plots.write_classifiers(scores, chapter)
         return
     chapter.findings += _findings(run)
     chapter.add(_accuracy(run))

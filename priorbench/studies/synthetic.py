@@ -25,8 +25,7 @@ _RECOVERY_COLUMNS = (
 def write_recovery(scores: Scores, chapter: Chapter) -> None:
     _, methods, f1 = scores.complete("support_f1")
     if not methods:
-        classifiers.write(scores, chapter)
-        ard_plots.add_weight_plots(scores, chapter)
+        ard_plots.write_classifiers(scores, chapter)
         return
     spans = [f"{method} {f1[:, at].min():.2f} to {f1[:, at].max():.2f}" for at, method in enumerate(methods)]
     chapter.findings.append(f"Support F1 over the settings: {'; '.join(spans)}.")

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from scipy import stats
 
+from priorbench.errors import InputError
 from priorbench.results import Record, Status
 from tests.reports.runs import bagged, findings, scored, store, table
 
@@ -18,14 +20,55 @@ def test_only_the_best_is_bold_and_the_rest_are_shaded_by_their_distance(tmp_pat
     assert "| d | **90.0** [88.1, 91.6] | 89.9† [88.0, 91.5] | 60.0 [56.5, 63.4] |" in results.table().to_markdown()
     assert [cell.distance for cell in table(results, "accuracy")["d"].values()] == pytest.approx([0, 0.1 / 15, 1])
     assert "best has the highest mean accuracy: 90.0% against 89.9% for near" in findings(results)
-    assert "significantly better in 0 of 1 case" in findings(results)
+    assert "the difference is not significant" in findings(results)
 
 
-def test_a_row_in_which_nothing_can_be_told_gets_one_mark_and_one_sentence(tmp_path):
-    text = accuracies(tmp_path, {"a": 0.9 + NOISE, "b": 0.899 - NOISE, "c": 0.898 - NOISE}).table().to_markdown()
-    assert "†" not in text
-    assert "| **90.0**‡ " in text
-    assert text.count("‡ The splits are too few to tell any method from this one.") == 1
+def test_a_test_without_power_gives_no_marks_and_one_sentence(tmp_path):
+    tasks = {"a": 0.7 + 20 * NOISE, "b": 0.699 - 20 * NOISE, "c": 0.698 - 10 * NOISE}
+    text = accuracies(tmp_path, tasks).table(intervals=False).to_markdown()
+    assert "| d | 70.0 | 69.9 | 69.8 |" in text
+    assert text.count("the splits are too few to show even a large difference.") == 1
+
+
+def test_a_test_with_power_marks_every_tie(tmp_path):
+    results = accuracies(tmp_path, {"a": 0.9 + NOISE, "b": 0.899 - NOISE, "c": 0.898 - NOISE})
+    assert "| d | **90.0** | 89.9† | 89.8† |" in str(results.table(intervals=False))
+
+
+def test_rivals_are_tested_against_a_named_method(tmp_path):
+    tasks = {"top": 0.9 + NOISE, "mine": 0.8 - NOISE, "near": 0.801 + NOISE, "low": 0.6 + 2 * NOISE}
+    results = accuracies(tmp_path, tasks)
+    made = results.table(against="mine", intervals=False)
+    assert "| d | **90.0**↑ | 80.0 | 80.1 | 60.0↓ |" in str(made)
+    assert "↑ is significantly better than mine" in str(made)
+    assert r"\downarrow" in made.to_latex()
+    assert (made.p_values().loc["d"] < 0.05).to_dict() == {"top": True, "near": False, "low": True}
+    assert (
+        results.table(against="mine", rows="method").p_values().T.to_numpy().tolist()
+        == made.p_values().to_numpy().tolist()
+    )
+    assert results.table().p_values().loc["d"].isna().tolist() == [True, False, False, False]
+    differences = tasks["top"] - tasks["mine"]
+    t = differences.mean() / (differences.std(ddof=1) * np.sqrt(1 / 5 + 3 / 7))
+    assert results.table(against="mine", methods="top").p_values().loc["d", "top"] == pytest.approx(
+        2 * stats.t.sf(t, 4)
+    )
+    with pytest.raises(InputError, match="Did you mean 'mine'"):
+        results.table(against="mien")
+    with pytest.raises(InputError, match="Remove 'against'"):
+        results.table(against="mine", test="none")
+    with pytest.raises(InputError, match="no rivals"):
+        results.table(against="mine", methods="mine").p_values()
+
+
+def test_a_row_that_every_split_tests_on_counts_once(tmp_path):
+    def task(n_wrong):
+        predicted = (np.arange(100) < n_wrong).astype(int)
+        arrays = {"labels": np.zeros(100, int), "predicted": predicted, "test_rows": np.arange(100)}
+        return [(scored([1 - predicted.mean()])[0], arrays)] * 5
+
+    results = store(tmp_path, {("d", "a"): task(1), ("d", "b"): task(4)})
+    assert results.table(test="bags").p_values().loc["d", "b"] == pytest.approx(2 / 2**3)
 
 
 def test_with_two_splits_nothing_is_tested(tmp_path):
@@ -45,7 +88,7 @@ def test_a_fixed_split_is_tested_over_its_bags_and_says_so(tmp_path):
     row = table(results, "mae")["d"]
     assert sorted(cell.mark for cell in row.values()) == ["", "", "†"]
     assert not row["cc"].mark
-    assert "Wilcoxon's over bags, at 5% after Holm's correction, and hold for this one split only" in str(
+    assert "Wilcoxon's over bags, at 5% for all rivals together, and hold for this one split only" in str(
         results.table()
     )
     assert "†" not in str(results.table(test="splits")) + str(results.table(test="none"))
@@ -60,7 +103,7 @@ def test_a_fixed_split_of_classifiers_is_tested_over_its_rows(tmp_path):
     tasks = {("d", "a"): task(range(5)), ("d", "b"): task(range(5, 12)), ("d", "c"): task(range(40))}
     text = str(store(tmp_path, tasks, unit="bags").table(intervals=False))
     assert "| d | **95.0** | 93.0† | 60.0 |" in text
-    assert "Wilcoxon's over test rows" in text
+    assert "exact sign tests over test rows" in text
 
 
 def test_two_class_methods_are_summarised_over_the_two_class_sets(tmp_path):

@@ -8,7 +8,8 @@ from priorbench.common.wording import counted, listing
 from priorbench.reports.tables.numbers import significant
 from priorbench.reports.tables.rivals import gather_evidence
 from priorbench.reports.tables.scores import Condition, Scores
-from priorbench.reports.tables.statistics import LEVEL, MIN_DATASETS, MIN_DATASETS_FOR_A_LEAD, Ranking, lead_p_value
+from priorbench.reports.tables.significance import LEVEL, signed_rank_p_value
+from priorbench.reports.tables.statistics import MIN_DATASETS, MIN_DATASETS_FOR_A_LEAD, MIN_SPLITS, Ranking
 from priorbench.reports.tables.verdicts import ERROR_FLOOR
 from priorbench.results.measures import MEASURES
 
@@ -34,7 +35,7 @@ def _across_datasets(datasets: np.ndarray, leads: np.ndarray) -> str:
     count = f"It leads on {np.sum(by_dataset > 1e-12)} of {counted(len(by_dataset), 'dataset')}"
     if len(by_dataset) < MIN_DATASETS_FOR_A_LEAD:
         return f"{count}, too few for a test across datasets, which needs {MIN_DATASETS_FOR_A_LEAD}."
-    p_value = lead_p_value(by_dataset)
+    p_value = signed_rank_p_value(by_dataset)
     verdict = "significant" if p_value < LEVEL and np.median(by_dataset) > 0 else "not significant"
     return f"{count}, which is {verdict} (Wilcoxon, p = {significant(p_value, 2)})."
 
@@ -42,23 +43,31 @@ def _across_datasets(datasets: np.ndarray, leads: np.ndarray) -> str:
 def _within_datasets(
     scores: Scores, leads: dict[Condition, float], metric: str, first: str, second: str, methods: Sequence[str]
 ) -> str:
-    units = []  # of each condition that can be tested
-    confirmed = []
+    tested = {}
+    confirmed = {}
     for condition, lead in leads.items():
         evidence = gather_evidence(scores, [condition], metric, methods)
         if evidence and evidence.can_test and first in evidence.values:
-            units.append(evidence.unit)
-            if evidence.differs(first).get(second):
-                confirmed.append(lead)
-    if not units:
-        return f"With {counted(scores.splits, 'split')}, nothing is tested within a dataset."
-    across = " or ".join(dict.fromkeys(units))
+            tested[condition] = evidence
+            # The better of the two is the reference, as the best is in the table.
+            better, worse = (first, second) if lead > 0 else (second, first)
+            if evidence.p_values(better).get(worse, 1.0) < LEVEL:
+                confirmed[condition] = lead
+    if not tested:
+        return f"With {counted(scores.splits, 'split')} nothing is tested within a dataset, which needs {MIN_SPLITS}."
+    across = " or ".join(dict.fromkeys(evidence.unit for evidence in tested.values()))
     if across != "splits":
         across += " (which holds for the given split only)"
-    return (
-        f"Across {across} it is significantly better in {sum(lead > 0 for lead in confirmed)} of "
-        f"{counted(len(units), 'case')}, and worse in {sum(lead < 0 for lead in confirmed)}."
-    )
+    if not confirmed:
+        return f"Across {across}, the difference is not significant{' on any dataset' * (len(tested) > 1)}."
+    if len(leads) == 1:
+        return f"Across {across}, the difference is significant."
+    places = {
+        "better": [scores.label(condition) for condition, lead in confirmed.items() if lead > 0],
+        "worse": [scores.label(condition) for condition, lead in confirmed.items() if lead < 0],
+    }
+    verdicts = [f"{word} on {listing(names, 3)}" for word, names in places.items() if names]
+    return f"Across {across}, it is significantly {', and '.join(verdicts)}."
 
 
 def ranking_caption(scores: Scores, metric: str, methods: Sequence[str]) -> str:
@@ -73,9 +82,12 @@ def ranking_caption(scores: Scores, metric: str, methods: Sequence[str]) -> str:
 
 def _describe_test(ranking: Ranking) -> str:
     datasets = counted(ranking.n_datasets, "dataset")
-    if ranking.p_value is None or ranking.critical_difference is None:
-        return f"{datasets}: too few for a Friedman test, which needs {MIN_DATASETS}"
-    return (
-        f"Friedman test over {datasets}: p = {significant(ranking.p_value, 2)}, and average ranks must differ by "
-        f"{ranking.critical_difference:.2f} to count"
-    )
+    if ranking.p_value is None:
+        return f"{datasets}: too few for a test of the ranks, which needs {MIN_DATASETS}"
+    test = f"{ranking.test} over {datasets}: p = {significant(ranking.p_value, 2)}"
+    if ranking.critical_difference is None:
+        return f"{test}, so the ranks {'differ' if ranking.differs else 'do not differ'} significantly"
+    ranks = ranking.average_ranks.values()
+    if max(ranks) - min(ranks) <= ranking.critical_difference:
+        return f"{test}, so the ranks differ, but Nemenyi's test cannot say which do"
+    return f"{test}, and average ranks must differ by {ranking.critical_difference:.2f} to count"

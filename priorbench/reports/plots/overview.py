@@ -23,7 +23,7 @@ from priorbench.reports.plots.canvas import (
 from priorbench.reports.plots.style import BLACK, GREY, styles
 from priorbench.reports.tables.numbers import significant
 from priorbench.reports.tables.scores import Condition, Scores
-from priorbench.reports.tables.statistics import LEVEL, MIN_DATASETS, Ranking
+from priorbench.reports.tables.statistics import MIN_DATASETS, Ranking
 from priorbench.reports.tables.verdicts import ERROR_FLOOR
 from priorbench.results import Run
 from priorbench.results.measures import MEASURES, ErrorFunction, Metric, as_metric, measure_of
@@ -112,11 +112,10 @@ def plot_critical_difference(
 
 def _draw_ranking(results: Run, ranking: Ranking, measure: str, ax: Axes | None) -> Figure:
     assert ranking.p_value is not None
-    assert ranking.critical_difference is not None
     ordered = sorted(ranking.average_ranks, key=ranking.average_ranks.__getitem__)
     ranks = np.array([ranking.average_ranks[method] for method in ordered])
     # Without a significant Friedman test, no pair may be called different.
-    reach = ranking.critical_difference if ranking.p_value < LEVEL else np.inf
+    reach = (ranking.critical_difference or 0) if ranking.differs else np.inf
     ends = np.searchsorted(ranks, ranks + reach, side="right") - 1
     groups = [
         (first, last) for first, last in enumerate(ends) if last > first and (first == 0 or last > ends[first - 1])
@@ -142,7 +141,9 @@ def _draw_ranking(results: Run, ranking: Ranking, measure: str, ax: Axes | None)
     name_rows(ax, ordered, every_style)
     ax.set(xlim=(1 - 0.2 * len(ordered), 1.04 * len(ordered)), ylim=(len(ordered) - 0.4, top - 0.2))
     ax.set_xticks(range(1, len(ordered) + 1, 1 + len(ordered) // 9))
-    title = f"Friedman p = {significant(ranking.p_value, 2)}\ncritical difference {ranking.critical_difference:.2f}"
+    title = f"{ranking.test}: p = {significant(ranking.p_value, 2)}"
+    if ranking.critical_difference is not None:
+        title += f"\ncritical difference {ranking.critical_difference:.2f}"
     return finished(ax, title, f"rank by {measure}, {ranking.n_datasets} datasets", "method")
 
 

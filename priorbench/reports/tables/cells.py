@@ -11,6 +11,7 @@ class Cell(str):
     interval = ""  # the bounds as text
     is_best = False
     mark = ""
+    p_value: float | None = None  # None unless it has rivals, and NaN if it was not tested against one
     distance = 0.0  # from the best, as a depth of shade between 0 and 1
     legend: tuple[str, ...] = ()  # sentences that a table with this cell must say, once
 

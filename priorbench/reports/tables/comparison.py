@@ -9,7 +9,8 @@ from scipy import stats
 
 from priorbench.reports.tables.cells import NO_VALUE
 from priorbench.reports.tables.numbers import duration, ratio, significant
-from priorbench.reports.tables.statistics import LEVEL, MIN_SPLITS
+from priorbench.reports.tables.significance import LEVEL
+from priorbench.reports.tables.statistics import MIN_SPLITS
 from priorbench.reports.tables.table import Table
 from priorbench.results import Run
 

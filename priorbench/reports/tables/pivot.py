@@ -13,7 +13,7 @@ from priorbench.reports.tables.entries import Entry, Key, condition_factors, ent
 from priorbench.reports.tables.rivals import caption_for, rival_cells
 from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.table import Table
-from priorbench.reports.tables.verdicts import mean_and_rank
+from priorbench.reports.tables.verdicts import BETTER, WORSE, mean_and_rank
 from priorbench.results.factors import CLASSIFIER
 from priorbench.results.manifest import BASE_METHOD
 from priorbench.results.measures import Metric, measure_of
@@ -61,7 +61,7 @@ def pivot(scores: Scores, metric: Metric, options: TableOptions, averaged_over: 
         title=options.title or measure.title,
         columns=headings,
         rows=[[*map(str, key), *row] for key, row in zip(by_row, cells, strict=True)],
-        caption=caption_for(scores, metric, options.test) + _averaging(scores, lines),
+        caption=caption_for(scores, metric, options.test) + _averaging(scores, lines) + _against(options),
         text_columns=len(rows),
         footer=footer,
         intervals=options.intervals,
@@ -121,7 +121,13 @@ def _cells(scores: Scores, metric: Metric, options: TableOptions, line: Rivals, 
     cells: dict[Key, Cell] = {}
     for conditions, methods in line.items():
         found = rival_cells(
-            scores, conditions, metric, list(methods.values()), digits=options.digits, test=options.test
+            scores,
+            conditions,
+            metric,
+            list(methods.values()),
+            digits=options.digits,
+            test=options.test,
+            against=options.against,
         )
         cells |= zip(methods, found, strict=True)
     return [cells.get(place, NO_VALUE) for place in places]
@@ -149,6 +155,12 @@ def _averaging(scores: Scores, lines: dict[Key, Rivals]) -> str:
     if any(len(set(scores.stems(conditions))) > 1 for conditions in averaged):
         sentence += " Means over datasets are not tested."
     return sentence
+
+
+def _against(options: TableOptions) -> str:
+    if options.against is None:
+        return ""
+    return f" {BETTER} is significantly better than {options.against}, and {WORSE} significantly worse."
 
 
 def _heading(factors: list[str], key: Key) -> str:

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from priorbench.common.wording import counted
+from priorbench.errors import InputError
 from priorbench.reports.tables.cells import Cell
 from priorbench.reports.tables.numbers import show
 from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.statistics import MIN_SPLITS
-from priorbench.reports.tables.verdicts import Evidence, mark_ties, rank_cells
+from priorbench.reports.tables.verdicts import Evidence, mark_against, mark_ties, rank_cells
 from priorbench.results.measures import Metric, measure_of
+
+_MAX_STRETCHES = 10
 
 
 def rival_cells(
@@ -21,8 +24,9 @@ def rival_cells(
     *,
     digits: int | None = None,
     test: str | None = None,
+    against: str | None = None,
 ) -> list[Cell]:
-    """A cell for each method: its mean over the conditions, with its interval and its mark against the others."""
+    """A cell for each method: its mean over the conditions, with its interval and its mark."""
     measure = measure_of(metric)
     evidence = gather_evidence(scores, conditions, metric, methods, None if test == "none" else test)
     n_classes = max(2, len(scores.section.dataset(conditions[0].dataset).classes))
@@ -36,10 +40,24 @@ def rival_cells(
             bounds = evidence.interval(method, n_classes) if evidence else None
             complete[method] = show(measure, centre, bounds, digits)
     rank_cells(measure, list(complete.values()))
-    if evidence and test != "none":
-        mark_ties(evidence, complete)
     cells = complete | incomplete
+    reference = None if against is None else _named(scores, methods, against)
+    for method in cells.keys() - {reference}:
+        cells[method].p_value = np.nan
+    if evidence and test != "none":
+        if against is None:
+            mark_ties(evidence, complete)
+        elif reference is not None:
+            mark_against(evidence, complete, reference)
     return [cells[method] for method in methods]
+
+
+def _named(scores: Scores, methods: Sequence[str], name: str) -> str | None:
+    """The one among these rivals that `name` stands for, if any."""
+    found = [name] if name in methods else [one for one in methods if name in scores.section.method(one).aliases]
+    if len(found) > 1:
+        raise InputError(f"A table is against one method, but '{name}' is several. Name one, such as '{found[0]}'.")
+    return found[0] if found else None
 
 
 def _incomplete_cell(
@@ -72,12 +90,22 @@ def gather_evidence(
         means = {
             method: np.mean([scores.values(one, method, metric) for one in conditions], axis=0) for method in complete
         }
-        return Evidence(measure, design, "splits", means)
+        if not (measure.is_quantification_error and design.overlap and design.count >= MIN_SPLITS):
+            return Evidence(measure, design, "splits", means)
+        shares = {method: max(scores.bias_share(one, method) for one in conditions) for method in complete}
+        return Evidence(measure, design, "splits", means, shares)
     if len(conditions) > 1:
         return None
     within = {method: _within_splits(scores, conditions[0], metric, method) for method in complete}
     known = {method: values for method, values in within.items() if values is not None}
+    if scores.section.dataset(conditions[0].dataset).protocol(conditions[0].protocol).is_timeline:
+        return Evidence(measure, design, "stretches of time", {name: _stretches(one) for name, one in known.items()})
     return Evidence(measure, design, "bags" if measure.of_bags else "test rows", known)
+
+
+def _stretches(values: np.ndarray) -> np.ndarray:
+    """Means over runs of successive bags. Neighbouring times err alike, so each is no evidence of its own."""
+    return np.array([part.mean() for part in np.array_split(values, min(len(values), _MAX_STRETCHES))])
 
 
 def _within_splits(scores: Scores, condition: Condition, metric: Metric, method: str) -> np.ndarray | None:
@@ -86,13 +114,20 @@ def _within_splits(scores: Scores, condition: Condition, metric: Metric, method:
     if not measure.is_a_mean:
         return None
     parts = []
+    test_rows = []
     for outcome in scores.finished(condition.dataset, method):
         raw = outcome.raw(condition.protocol)
         values = None if raw is None else measure.each(raw)
         if values is None:
             return None
         parts.append(values)
-    return np.concatenate(parts)
+        if measure.of_rows:
+            test_rows += outcome.arrays("test_rows").values()
+    if len(test_rows) < 2 or not scores.section.dataset(condition.dataset).splits.overlap:
+        return np.concatenate(parts)
+    # A row that several splits test on counts once.
+    _, row, repeats = np.unique(np.concatenate(test_rows), return_inverse=True, return_counts=True)
+    return np.bincount(row, np.concatenate(parts)) / repeats
 
 
 def caption_for(scores: Scores, metric: Metric, test: str | None = None) -> str:

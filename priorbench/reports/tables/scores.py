@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorbench.common.wording import listing
-from priorbench.reports.tables import statistics
+from priorbench.reports.tables import significance, statistics
 from priorbench.reports.tables.cells import NO_VALUE, Cell
 from priorbench.reports.tables.verdicts import ranks_by_dataset
 from priorbench.results import MethodInfo, Outcome, Run, Section, Status
@@ -34,6 +34,7 @@ class Scores:
         self._datasets = {info.name: info for info in section.datasets}
         self._outcomes: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
         self._values: dict[tuple[Condition, str, Metric], np.ndarray] = {}
+        self._bias_shares: dict[tuple[Condition, str], float] = {}
         protocols: dict[str, dict[str, None]] = {info.name: {} for info in section.datasets}
         for outcome in run.of(section):
             self._outcomes[outcome.dataset, outcome.method].append(outcome)
@@ -67,6 +68,17 @@ class Scores:
         mean = self.mean(condition, method, metric)
         is_time = measure_of(metric).is_time and not np.isnan(mean)
         return float(np.median(self.values(condition, method, metric))) if is_time else mean
+
+    def bias_share(self, condition: Condition, method: str) -> float:
+        """See `significance.bias_share`. It is 1 for bags that are groups or times, whose errors can be related."""
+        if (condition, method) not in self._bias_shares:
+            share = 1.0
+            if not self._datasets[condition.dataset].protocol(condition.protocol).bag_names:
+                splits = [one.prevalences(condition.protocol) for one in self.finished(condition.dataset, method)]
+                n_bags = min(len(true) for true, _ in splits)
+                share = significance.bias_share(*np.stack([np.stack(one)[:, :n_bags] for one in splits], axis=1))
+            self._bias_shares[condition, method] = share
+        return self._bias_shares[condition, method]
 
     def absence(self, dataset: str, method: str) -> Cell:
         """What a table shows in place of a value."""

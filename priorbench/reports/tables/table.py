@@ -6,8 +6,10 @@ import math
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from priorbench.errors import InputError
 from priorbench.reports.escapes import for_csv, for_markdown
 from priorbench.reports.html import templates
 from priorbench.reports.tables import latex
@@ -53,6 +55,22 @@ class Table(Grid):
         headings, columns = zip(*self._data_columns(), strict=True)
         frame = pd.DataFrame(dict(enumerate(columns))).set_index(list(range(self.text_columns)))
         return frame.rename_axis(headings[: self.text_columns]).set_axis(headings[self.text_columns :], axis=1)
+
+    def p_values(self) -> pd.DataFrame:
+        """Give the p-value behind each rival's mark: against the method named by `against`, or else the best.
+
+        Returns
+        -------
+        DataFrame
+            Laid out as the table, without the method named by `against`. The p-values are two-sided, and adjusted
+            for the number of rivals. What was not tested, such as the best itself, is NaN.
+        """
+        found = [[cell.p_value for cell in row[self.text_columns :]] for row in self.cells]
+        is_rival = np.not_equal(np.array(found, dtype=object), np.array(None))
+        if not is_rival.any():
+            raise InputError("This table has no rivals to test. Make one of two methods or more with `Results.table`.")
+        frame = pd.DataFrame(found, self.to_frame().index, list(map(str, self.columns[self.text_columns :])), float)
+        return frame.loc[is_rival.any(axis=1), is_rival.any(axis=0)]
 
     def to_csv(self) -> str:
         """Write its unrounded numbers as CSV."""

@@ -1,20 +1,22 @@
 """Turns methods' values into cells: means, intervals, the best, its ties, and the distance of the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import stats
 
-from priorbench.reports.tables import statistics
+from priorbench.reports.tables import significance, statistics
 from priorbench.reports.tables.cells import Cell, as_cell
 from priorbench.reports.tables.numbers import fixed, show
+from priorbench.reports.tables.significance import LEVEL
 from priorbench.results import SplitDesign
 from priorbench.results.measures import Measure
 
 ERROR_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean alone
 TIED = "†"
-UNDECIDED = "‡"
+BETTER = "↑"
+WORSE = "↓"
 _DEEPEST_RATIO = 4.0  # of an error to the best one; for a share the deepest shade is at _DEEPEST_GAP
 _DEEPEST_GAP = 0.15
 
@@ -25,8 +27,9 @@ class Evidence:
 
     measure: Measure
     design: SplitDesign
-    unit: str  # "splits", "bags" or "test rows"
+    unit: str  # "splits", "bags", "stretches of time" or "test rows"
     values: dict[str, np.ndarray]
+    bias_shares: dict[str, float] = field(default_factory=dict)  # how far the splits' overlap counts; else fully
 
     @property
     def can_test(self) -> bool:
@@ -38,24 +41,42 @@ class Evidence:
         overlap = self.design.overlap if self.unit == "splits" else 0.0
         return statistics.interval(self.values[method], overlap, self.measure.ceiling(n_classes))
 
-    def differs(self, reference: str) -> dict[str, bool]:
-        """For each method, whether it can be told from `reference`."""
-        scores = np.array(list(self.values.values()))
+    def p_values(self, reference: str, *, is_picked: bool = True) -> dict[str, float]:
+        """Each other method's against `reference`, adjusted for their number, and for picking that as the best."""
+        values = np.array(list(self.values.values()))
         at = list(self.values).index(reference)
         if self.unit == "splits":
-            found = statistics.distinguishable(scores, at, self.design.overlap, log=self.measure.is_error)
+            overlap = self.design.overlap * np.array([self.bias_shares.get(method, 1.0) for method in self.values])
+            found = significance.across_splits(values, at, overlap, as_ratios=self.measure.is_error)
         else:
-            found = statistics.distinguishable_by_ranks(scores, at)
-        return dict(zip(self.values, found.tolist(), strict=True))
+            found = significance.within_a_split(values, at)
+        adjusted = significance.adjusted(found, at, is_picked=is_picked)
+        return {method: float(p) for method, p in zip(self.values, adjusted, strict=True) if method != reference}
+
+    def has_power(self, reference: str, *, is_picked: bool = True) -> bool:
+        """Whether the test would notice if all rivals were far worse than they are."""
+        is_share = self.measure.sign < 0
+        worse = {name: one - _DEEPEST_GAP if is_share else one * _DEEPEST_RATIO for name, one in self.values.items()}
+        handicapped = replace(self, values=worse | {reference: self.values[reference]})
+        return min(handicapped.p_values(reference, is_picked=is_picked).values()) < LEVEL
+
+    @property
+    def lack(self) -> str:
+        """Why it has no power. With more test rows than training rows, the overlap outweighs any number of splits."""
+        shares_rows = self.unit == "splits" and self.design.overlap > 1
+        return f"the {self.unit} {'share too many rows' if shares_rows else 'are too few'}"
 
     @property
     def test(self) -> str:
-        if self.unit != "splits":
-            scope = "this one split" if self.design.count == 1 else "these splits"
-            return f"Tests are Wilcoxon's over {self.unit}, at 5% after Holm's correction, and hold for {scope} only."
-        scale = " of logarithms" * self.measure.is_error
-        corrections = "Nadeau and Bengio's and Holm's corrections" if self.design.overlap else "Holm's correction"
-        return f"Tests are paired t-tests{scale} across splits, at 5% after {corrections}."
+        level = "at 5% for all rivals together"
+        if self.unit == "splits":
+            scale = " of ratios" * self.measure.is_error
+            overlap = ", corrected for their overlap" * bool(self.design.overlap)
+            return f"Tests are paired t-tests{scale} across splits{overlap}, {level}."
+        is_signs = all(np.isin(one, (0, 1)).all() for one in self.values.values())
+        name = "exact sign tests" if is_signs else "Wilcoxon's"
+        scope = "this one split" if self.design.count == 1 else "these splits"
+        return f"Tests are {name} over {self.unit}, {level}, and hold for {scope} only."
 
 
 def rank_cells(measure: Measure, cells: Sequence[Cell]) -> None:
@@ -78,31 +99,49 @@ def rank_cells(measure: Measure, cells: Sequence[Cell]) -> None:
 
 
 def mark_ties(evidence: Evidence, cells: dict[str, Cell]) -> None:
-    """After `rank_cells`. Too few splits for a test get no bold.
-
-    Where the test tells nothing from the best, one mark stands in place of a row of them.
-    """
+    """After `rank_cells`, mark those that cannot be told from the best. A test without power gives no bold or marks."""
     best = next((method for method, cell in cells.items() if cell.is_best), None)
-    if evidence.unit == "splits" and evidence.design.count < statistics.MIN_SPLITS:
-        for cell in cells.values():
-            cell.is_best = False
+    if best is None:
+        return
     if best not in evidence.values or not evidence.can_test:
-        if best and evidence.unit != "splits":
+        if evidence.unit == "splits":
+            _remove_bold(cells)
+        else:
             cells[best].legend = (f"This measure has no test over these {evidence.unit}.",)
         return
-    differs = evidence.differs(best)
-    cells[best].legend = (evidence.test,)
-    if not any(differs.values()):
-        # With more test rows than training rows, the correction outweighs any number of splits.
-        share_rows = evidence.unit == "splits" and evidence.design.overlap > 1
-        lack = "share too many rows" if share_rows else "are too few"
-        cells[best].mark = UNDECIDED
-        cells[best].legend += (f"{UNDECIDED} The {evidence.unit} {lack} to tell any method from this one.",)
-        return
-    for method, is_told in differs.items():
-        if not is_told and not cells[method].is_best:
+    p_values = _tested(evidence, cells, best, is_picked=True)
+    for method, p_value in p_values.items():
+        if p_value >= LEVEL and not cells[method].is_best:
             cells[method].mark = TIED
             cells[method].legend = (f"{TIED} cannot be told from the best, which does not show that it is as good.",)
+
+
+def mark_against(evidence: Evidence, cells: dict[str, Cell], reference: str) -> None:
+    """After `rank_cells`, mark those that are significantly better or worse than `reference`."""
+    if not evidence.measure.sign or reference not in evidence.values or not evidence.can_test:
+        return
+    for method, p_value in _tested(evidence, cells, reference, is_picked=False).items():
+        if p_value < LEVEL:
+            gap = evidence.values[method].mean() - evidence.values[reference].mean()
+            cells[method].mark = WORSE if evidence.measure.sign * gap > 0 else BETTER
+
+
+def _tested(evidence: Evidence, cells: dict[str, Cell], reference: str, *, is_picked: bool) -> dict[str, float]:
+    """Give each rival's cell its p-value, and return those. None are returned if the test has no power."""
+    p_values = evidence.p_values(reference, is_picked=is_picked)
+    for method, p_value in p_values.items():
+        cells[method].p_value = p_value
+    if min(p_values.values()) < LEVEL or evidence.has_power(reference, is_picked=is_picked):
+        cells[reference].legend = (evidence.test,)
+        return p_values
+    _remove_bold(cells)
+    cells[reference].legend = (f"Where nothing is bold or marked, {evidence.lack} to show even a large difference.",)
+    return {}
+
+
+def _remove_bold(cells: dict[str, Cell]) -> None:
+    for cell in cells.values():
+        cell.is_best = False
 
 
 def mean_and_rank(
