@@ -47,7 +47,8 @@ class Evidence:
         at = list(self.values).index(reference)
         if self.unit == "splits":
             overlap = self.design.overlap * np.array([self.bias_shares.get(method, 1.0) for method in self.values])
-            found = significance.across_splits(values, at, overlap, as_ratios=self.measure.is_error)
+            vast = significance.VAST_RATIO ** (2 if self.measure.is_squared else 1)
+            found = significance.across_splits(values, at, overlap, as_ratios=self.measure.is_error, vast=vast)
         else:
             found = significance.within_a_split(values, at)
         adjusted = significance.adjusted(found, at, is_picked=is_picked)
