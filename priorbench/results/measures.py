@@ -125,7 +125,8 @@ class Measure:
         """Its value for each bag or test row, if it has such."""
         if isinstance(raw, Predictions):
             return self.of_rows(raw) if self.of_rows else None
-        return self.of_bags(raw) if self.of_bags else None
+        has_truth = not np.isnan(raw.true).any()  # sample files may come without their shares
+        return self.of_bags(raw) if self.of_bags and has_truth else None
 
     def value(self, raw: Estimates | Predictions) -> float | None:
         """Its value for these raw outputs, or None if they do not give one."""
