@@ -8,15 +8,27 @@ from types import ModuleType
 
 
 def import_quapy() -> ModuleType:
-    """Import and return QuaPy, keeping the warning filters and Matplotlib's rcParams, both of which it changes."""
+    """Import and return QuaPy, keeping the warning filters, which it changes. Its plots load on first use."""
     if "quapy" in sys.modules:
         return import_module("quapy")
-    # QuaPy spends most of a second importing JAX before it finds that its Bayesian methods lack NumPyro.
-    hidden = {"jax": None} if "jax" not in sys.modules and find_spec("numpyro") is None else {}
-    sys.modules.update(hidden)  # type: ignore[arg-type]
+    hidden = ["quapy.plot"]  # it imports pyplot, which takes most of a second and which no task needs
+    # QuaPy spends as long on importing JAX before it finds that its Bayesian methods lack NumPyro.
+    if "jax" not in sys.modules and find_spec("numpyro") is None:
+        hidden.append("jax")
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
-        with warnings.catch_warnings(), import_module("matplotlib").rc_context():
-            return import_module("quapy")
+        with warnings.catch_warnings():
+            quapy = import_module("quapy")
     finally:
         for name in hidden:
             del sys.modules[name]
+    del quapy.plot
+    quapy.__getattr__ = _plots_on_demand  # type: ignore[method-assign]
+    return quapy
+
+
+def _plots_on_demand(name: str) -> ModuleType:
+    if name != "plot":
+        raise AttributeError(f"module 'quapy' has no attribute {name!r}")
+    with import_module("matplotlib").rc_context():  # QuaPy changes the rcParams
+        return import_module("quapy.plot")
