@@ -3,16 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from priorbench.errors import InputError
 from priorbench.results.factors import CLASSIFIER
-from priorbench.suites.experiments import adapter, checks
-from priorbench.suites.experiments.bags import Bags
+from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.checks import CostlyChecks
-from priorbench.suites.experiments.evaluate import Check, FittedMethod, evaluate
+from priorbench.suites.experiments.data import Loaded
 from priorbench.suites.experiments.quantification import QuantifierRecipe
-from priorbench.suites.experiments.split import Pool
 from priorbench.suites.planning.quantifiers import adopted, listed, spec_of
 from priorbench.suites.spec.schema import QuantifierDefaults
 from priorbench.suites.spec.tuning_keys import TuningSpec
@@ -29,7 +25,10 @@ class NamedRecipe:
     classifier: str  # empty if it has none
     recipe: QuantifierRecipe
 
-    def check(self, n_classes: int) -> None:
+    def check(self, data: Loaded) -> None:
+        if adapter.needs_order(self.recipe.estimator, self.recipe.classifier):
+            data.info.require_order(self.name)
+        n_classes = len(data.info.classes)
         if n_classes > 2 and adapter.traits_of(self.recipe.estimator).two_classes:
             raise InputError(f"{self.name} handles two classes, but the labelled data has {n_classes}. Name another.")
 
@@ -50,16 +49,3 @@ def resolve(method: Any, classifier: str, *, shift_test: bool = False) -> NamedR
     has_intervals = "intervals" in adapter.traits_of(recipe.estimator).offers
     recipe = replace(recipe, checks=CostlyChecks(intervals=has_intervals, shift_test=shift_test))
     return NamedRecipe(name, info.description, str(info.factors.get(CLASSIFIER, "")), recipe)
-
-
-def shares_and_bounds(
-    quantifier: Any, inputs: Any, n_classes: int, *, with_bounds: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """One unlabelled bag's shares and their 95% bounds, which are NaN where the quantifier has none."""
-    method = FittedMethod(adapter.as_fitted(quantifier), lambda pool: pool.features())
-    unknown = np.full((1, n_classes), np.nan)
-    bag = Bags(Pool("new rows", lambda: inputs), np.arange(inputs.shape[0])[None], unknown)
-    has_bounds = with_bounds and "intervals" in method.fitted.offers
-    arrays = evaluate(method, [bag], [Check(checks.intervals)] if has_bounds else []).arrays
-    bounds = arrays["bounds"][0] if has_bounds else np.full((n_classes, 2), np.nan)
-    return arrays["estimated"][0], bounds

@@ -1,46 +1,52 @@
 """One fit on labelled data, to be applied to any number of new files."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from priorbench.common.wording import classes_named, counted, listing, quoted, setting
-from priorbench.datasets import Dataset, drop_rare_classes, memory_like, read_like, take_rows
-from priorbench.datasets.columns.aside import is_missing
-from priorbench.datasets.formats.options import fold
+from priorbench.common.outputs import kept_notice
+from priorbench.common.wording import classes_named, listing, quoted
+from priorbench.datasets import drop_rare_classes
+from priorbench.datasets.columns.times import in_time_order
+from priorbench.datasets.formats.options import as_strings
 from priorbench.datasets.gaps import Gaps
 from priorbench.errors import IncompleteRunWarning, InputError
-from priorbench.estimation.methods import NamedRecipe, resolve, shares_and_bounds
-from priorbench.estimation.shares import WARNING, BagEstimate, FitSummary, ShareEstimates
-from priorbench.estimation.sources import is_path, named_sources, read_labelled
+from priorbench.estimation import folder
+from priorbench.estimation.answers import Answers
+from priorbench.estimation.bags import Bag, divided, whole
+from priorbench.estimation.batches import BagEstimator
+from priorbench.estimation.changes import Calibration, changes
+from priorbench.estimation.labelled import FOLDS, check, has_learnt, nothing_learnt, read_labelled
+from priorbench.estimation.labelling import Labelling
+from priorbench.estimation.methods import NamedRecipe, resolve
+from priorbench.estimation.ranges import Ranges
+from priorbench.estimation.shares import UNCONFIRMED, BagEstimate, FitSummary, ShareEstimates
+from priorbench.estimation.sources import Source, is_path, named_sources, read_source
 from priorbench.estimation.trials import CANDIDATES, back_test, validate
-from priorbench.suites.experiments import adapter, grouping
+from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.data import Loaded
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.posteriors import ClassifierPosteriors, Posteriors
+from priorbench.suites.experiments.quantification import Fit
 from priorbench.suites.experiments.split import Setting
 from priorbench.suites.experiments.splitters import FixedSplit
 from priorbench.suites.identity import Seeds
 from priorbench.suites.spec.catalogue import QUANTIFIERS
 
-_FOLDS = 5
 _VALUES_PER_PASS = 4_000_000
-_MOST_TESTED_ROWS = 20_000  # beyond this, the shift test's power rests on the labelled rows alone
-_NO_VALUE = "(no value)"
+_NEW_DATA = "new data"  # the source of a note that concerns several
+_OWN_LABELS = (
+    "its own labels are not used, since rows that someone picked are no random sample. "
+    "Only those in to-label.csv count, which are drawn at random"
+)
 
-
-class _Part(NamedTuple):
-    """The rows of one source that belong to one bag."""
-
-    X: Any
-    rows: np.ndarray
-    posteriors: np.ndarray
+By = str | Sequence[str] | None
 
 
 class ShareEstimator:
@@ -52,8 +58,8 @@ class ShareEstimator:
         The labelled data.
     target : str, optional
         The column with the labels. By default, the last.
-    by : str, optional
-        A column of the new data. Each of its values makes a bag, in place of each file.
+    by : str or list of str, optional
+        Columns of the new data. Each combination of their values makes a bag, in place of each file.
     method : str, quantifier or callable, optional
         A name such as "pacc", a grid point such as "kdey-ml[bandwidth=0.2]", an unfitted quantifier, or a function of
         posteriors. By default "auto", or the best in the back-test if there is one.
@@ -68,7 +74,7 @@ class ShareEstimator:
     seed : int, default=0
         The seed that all others derive from.
     **reader_keys
-        Keys of the file reader, such as `text_column`.
+        Keys of the file reader, such as `text_column`, or `order` for the classes from the lowest to the highest.
 
     Attributes
     ----------
@@ -85,7 +91,7 @@ class ShareEstimator:
         labelled: Any,
         *,
         target: str | None = None,
-        by: str | None = None,
+        by: By = None,
         method: Any = None,
         classifier: str | None = None,
         group: str | None = None,
@@ -95,31 +101,42 @@ class ShareEstimator:
         **reader_keys: Any,
     ) -> None:
         self.by = by
+        self._seed = seed
         self.is_back_tested = bool(group or time)
         self.is_chosen = self.is_back_tested and method is None
         first = resolve("auto" if method is None else method, classifier or "stack")
         rivals = [resolve(name, classifier or "stack") for name in CANDIDATES if self.is_back_tested]
         methods = {first.name: first} | {rival.name: rival for rival in rivals if rival.name != first.name}
         self._descriptions = {name: one.description for name, one in methods.items()}
-        dataset = read_labelled(labelled, target, by, [name for name in (group, time) if name], reader_keys)
+        aside = [name for name in (group, time) if name]
+        dataset = read_labelled(labelled, target, _columns(by), aside, reader_keys)
         dataset = drop_rare_classes(dataset, min_class_size) if min_class_size else dataset
-        _check(dataset, classifier, time)
-        first.check(len(dataset.classes))
+        dataset = in_time_order(dataset, time) if time else dataset
+        check(dataset, classifier)
+        data = Loaded(dataset.name, dataset)
+        first.check(data)
         self.classes = dataset.classes
         self.schema = dataset.schema
         self.description = dataset.describe()
         self.classifier = None if dataset.is_posteriors else first.classifier or classifier or "stack"
         self._path = Path(labelled).expanduser().resolve() if is_path(labelled) else None
         self._gaps = Gaps(dataset)
-        experiment = Experiment(Loaded(dataset.name, dataset), Setting(Seeds(seed), FixedSplit(_FOLDS, group=group)))
+        self._ranges = Ranges.of(dataset)
+        experiment = Experiment(data, Setting(Seeds(seed), FixedSplit(FOLDS, group=group)))
         self.warnings: list[str] = []
         try:
             with classes_named(self.classes), _collecting(self.warnings):
-                self._fit(experiment, methods, classifier or "stack", time)
+                fit = first.recipe.fit(experiment)
+                if fit.posteriors is not None and not has_learnt(fit.posteriors.validation(), experiment.split.y_train):
+                    raise InputError(nothing_learnt(dataset, labelled))
+                self._fit(experiment, methods, fit, classifier or "stack", time)
         except (ValueError, adapter.NotApplicable) as error:
             raise InputError(f"{dataset.name}: {str(error).rstrip('.')}.") from error
 
-    def _fit(self, experiment: Experiment, methods: dict[str, NamedRecipe], classifier: str, time: str | None) -> None:
+    def _fit(
+        self, experiment: Experiment, methods: dict[str, NamedRecipe], fit: Fit, classifier: str, time: str | None
+    ) -> None:
+        """`fit` is that of the first of the methods."""
         split = experiment.split
         first = next(iter(methods.values()))
         if self.is_back_tested:
@@ -127,7 +144,7 @@ class ShareEstimator:
         else:
             self.trial = validate(first, experiment)
         chosen = methods[self.trial.best] if self.is_chosen else first
-        fit = chosen.recipe.fit(experiment)
+        fit = fit if chosen is first else chosen.recipe.fit(experiment)
         self.method = chosen.name
         self._quantifier = fit.method.fitted.quantifier
         self._reads_features = fit.posteriors is None
@@ -144,6 +161,10 @@ class ShareEstimator:
         vars(self).update(state)
         if "_descriptions" not in state:  # its release took the catalogue's methods alone
             self._descriptions = {name: QUANTIFIERS[name].description for name in self.trial.errors}
+        if "_ranges" not in state:
+            sizes = np.bincount(self._tester.validation_labels_)
+            self._ranges = Ranges.of_scaler(self._preprocessor, self.schema.layout.names, sizes)
+            self._seed = 0
 
     @property
     def summary(self) -> FitSummary:
@@ -153,139 +174,135 @@ class ShareEstimator:
             self.method, self.classifier, self._descriptions, self.trial, self.is_back_tested, self.is_chosen, remarks
         )
 
-    def estimate(self, new: Any, *, by: str | None = None, out: str | Path | None = None) -> pd.DataFrame:
-        """Estimate the class shares of new data. Unreadable files, and bags that cannot be trusted, give warnings.
+    def estimate(
+        self, new: Any, *, by: By = None, out: str | Path | None = None, labels: Any = None, label_rows: int = 100
+    ) -> pd.DataFrame:
+        """Estimate the class shares of new data. Unreadable files and unconfirmed bags give warnings.
 
         Parameters
         ----------
         new : path, DataFrame, array, list or dict
             Files, folders of files or tables. Each is one bag, unless `by` is given.
-        by : str, optional
-            A column whose values each make a bag.
+        by : str or list of str, optional
+            Columns whose values make the bags.
         out : path, optional
-            A folder for estimates.csv and report.html.
+            A folder for estimates.csv, changes.csv, to-label.csv and report.html.
+        labels : path or DataFrame, optional
+            A to-label.csv with labels filled in. They settle their bags.
+        label_rows : int, default=100
+            How many rows of each unconfirmed bag to draw for labelling.
 
         Returns
         -------
         DataFrame
             A row for each bag and class.
         """
-        estimates = self.apply(new, by=by)
+        estimates = self.apply(new, by=by, labels=labels, label_rows=label_rows)
+        sheet = None
         if out is not None:
-            from priorbench.estimation.report import write
-
-            write(self.summary, estimates, Path(out), "priorbench.estimate(...), from Python")
+            sheet, copies = folder.write(self.summary, estimates, Path(out), "priorbench.estimate(...), from Python")
+            if copies:
+                warnings.warn(kept_notice(copies), stacklevel=2)
         for message in estimates.failures.values():
             warnings.warn(message, IncompleteRunWarning, stacklevel=2)
         for name, note in estimates.notes:
             warnings.warn(f"{name}: {note}", stacklevel=2)
-        shifted = [bag.name for bag in estimates.bags if bag.is_shifted]
-        if shifted:
-            warnings.warn(f"in {quoted(shifted)}, {WARNING}", stacklevel=2)
+        unconfirmed = estimates.resting_on(UNCONFIRMED)
+        where = sheet or "the to-label.csv that out= writes"
+        for warning in dict.fromkeys(bag.warning for bag in unconfirmed):
+            names = quoted(bag.name for bag in unconfirmed if bag.warning == warning)
+            warnings.warn(f"in {names}, {warning}. To settle it, fill in {where}, and pass it as labels=", stacklevel=2)
         return estimates.frame()
 
-    def apply(self, new: Any, *, by: str | None = None) -> ShareEstimates:
-        """As `estimate`, without writing or warning. A value of `by` makes one bag, whichever files it is in."""
-        by = by or self.by
-        estimates = ShareEstimates(self.classes)
-        pending: dict[str, list[_Part]] = {}
-        order: dict[str, Any] = {}
-        spellings: dict[str, str] = {}
-        for name, source in named_sources(new, self._path).items():
-            with _surviving(name, estimates) as notes:
-                X, values = self._read(source, by, notes)
-                posteriors = self._classify(X)
-                if values is None:
-                    estimates.bags.append(self._bag(name, [_Part(X, np.arange(len(posteriors)), posteriors)]))
-                    continue
-                for written, place, rows in _divided(values):
-                    bag = spellings.setdefault(fold(written), written)
-                    pending.setdefault(bag, []).append(_Part(X, rows, posteriors[rows]))
-                    order[bag] = bag == _NO_VALUE, values.dtype.kind, place
-        for name in sorted(pending, key=order.__getitem__):
-            with _surviving(name, estimates):
-                estimates.bags.append(self._bag(name, pending.pop(name)))
+    def apply(self, new: Any, *, by: By = None, labels: Any = None, label_rows: int = 100) -> ShareEstimates:
+        """As `estimate`, without writing or warning. Its result has `frame()`, `changes_frame()` and `to_label`."""
+        if not isinstance(label_rows, int | np.integer) or label_rows < 1:
+            raise InputError(f"label_rows must be a number of rows, 1 or more; got {label_rows!r}.")
+        estimates = ShareEstimates(self.classes, _columns(by or self.by))
+        named = named_sources(new, [self._path, Path(labels).expanduser().resolve() if is_path(labels) else None])
+        notes: list[str] = []
+        answers = None if labels is None else Answers.read(labels, self.schema, named, notes)
+        labelling = Labelling(self.schema, self._seed, label_rows, answers)
+        estimator = self._bag_estimator()
+        for batch in estimator.batches(self._bags(named, estimates, notes)):
+            estimates.bags += labelling.settle(self._estimated(estimator, batch, estimates))
         if not estimates.bags:
             raise InputError("\n".join(estimates.failures.values()) or "there is no new data. Name a file or a folder.")
+        estimates.notes += [(_NEW_DATA, note) for note in notes]
+        estimates.to_label = labelling.to_label(estimates.bags)
+        estimates.changes = changes(estimates.bags, None if self._reads_features else Calibration.of(self._quantifier))
         return estimates
 
-    def _read(self, source: Any, by: str | None, notes: list[str]) -> tuple[Any, np.ndarray | None]:
-        read = read_like if is_path(source) else memory_like
-        rows = read(source, self.schema, aside=[by] if by else [], labels=False)
-        if not rows.X.shape[0]:
-            raise InputError("there are no rows of data.")
-        notes += rows.notes + self._gaps.rises(rows.X)
-        return rows.X, rows.aside[by] if by else None
+    def _bag_estimator(self) -> BagEstimator:
+        return BagEstimator(
+            n_classes=len(self.classes),
+            gaps=self._gaps,
+            preprocessor=self._preprocessor,
+            model=self._model,
+            quantifier=self._quantifier,
+            reads_features=self._reads_features,
+            testers_model=self._testers_model,
+            tester=self._tester,
+            ranges=self._ranges,
+            rows_per_pass=self._rows_per_pass,
+        )
 
-    def _features(self, X: Any, rows: Any) -> Any:
-        return self._preprocessor.transform(self._gaps.filled(take_rows(X, rows)))
+    def _bags(self, named: dict[str, Any], estimates: ShareEstimates, notes: list[str]) -> Iterator[Bag]:
+        """Without `by`, a file is read only when its turn comes, so that memory does not grow with their number."""
+        sources = self._sources(named, estimates)
+        if not estimates.by:
+            yield from map(whole, sources)
+            return
+        read = list(sources)
+        if read:
+            yield from divided(read, estimates.by, self.schema.options, notes)
 
-    def _classify(self, X: Any) -> np.ndarray:
-        """In passes, since prepared rows can be many times wider than a file's."""
-        if self._model is None:
-            return X
-        passes = (slice(start, start + self._rows_per_pass) for start in range(0, X.shape[0], self._rows_per_pass))
-        posteriors = np.vstack([self._model.predict_proba(self._features(X, rows)) for rows in passes])
-        return adapter.checked_distributions(posteriors, (X.shape[0], len(self.classes)), "posteriors")
+    def _sources(self, named: dict[str, Any], estimates: ShareEstimates) -> Iterator[Source]:
+        with_labels = []
+        for name, given in named.items():
+            notes: list[str] = []
+            try:
+                with _collecting(notes):
+                    source = read_source(name, given, self.schema, estimates.by)
+                    notes += source.notes + self._gaps.rises(source.X)
+            except (ValueError, MemoryError) as error:  # one bad file does not lose the others
+                estimates.failures[name] = _failure(name, error)
+                continue
+            estimates.notes += [(name, note) for note in notes]
+            if source.has_labels:
+                with_labels.append(name)
+            yield source
+        if with_labels:
+            estimates.notes.append((listing(with_labels, 3), _OWN_LABELS))
 
-    def _bag(self, name: str, parts: list[_Part]) -> BagEstimate:
-        posteriors = np.vstack([part.posteriors for part in parts])
-        inputs = _stacked([self._features(X, rows) for X, rows, _ in parts]) if self._reads_features else posteriors
-        with classes_named(self.classes):
-            shares, bounds = shares_and_bounds(
-                self._quantifier, inputs, len(self.classes), with_bounds=not self.is_back_tested
-            )
-        if self.is_back_tested:
-            bounds = self.trial.bounds(self.method, shares, len(posteriors))
-        shift_p = self._shift_p(parts, min(1.0, _MOST_TESTED_ROWS / len(posteriors)))
-        return BagEstimate(name, len(posteriors), shares, bounds, shift_p, posteriors.mean(axis=0))
+    def _estimated(
+        self, estimator: BagEstimator, batch: list[Bag], estimates: ShareEstimates
+    ) -> list[tuple[Bag, BagEstimate, np.ndarray]]:
+        """A batch that fails is tried again bag by bag, so that one bad bag does not lose the others."""
+        notes: list[str] = []
+        name = batch[0].name if len(batch) == 1 else _NEW_DATA
+        try:
+            with classes_named(self.classes), _collecting(notes):
+                found = estimator.estimate(batch)
+        except (ValueError, MemoryError) as error:
+            if len(batch) > 1:
+                return [one for bag in batch for one in self._estimated(estimator, [bag], estimates)]
+            estimates.failures[name] = _failure(name, error)
+            return []
+        estimates.notes += [(name, note) for note in notes]
+        return [(bag, *one) for bag, one in zip(batch, found, strict=True)]
 
-    def _shift_p(self, parts: list[_Part], share: float) -> float:
-        rng = np.random.default_rng(0)
-        picks = [(part, np.flatnonzero(rng.random(len(part.rows)) < share)) for part in parts]
-        if self._testers_model is None:
-            posteriors = np.vstack([part.posteriors[picked] for part, picked in picks])
-            features = None
-        else:
-            features = _stacked([self._features(part.X, part.rows[picked]) for part, picked in picks if len(picked)])
-            posteriors = self._testers_model.predict_proba(features)
-        bags = np.arange(len(posteriors))[None]
-        return float(self._tester.shift_test_bags(posteriors, bags, features=features).pvalue[0])
+
+def _columns(by: By) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(as_strings(by))) if by else ()
 
 
 def _classifier_of(posteriors: Posteriors | None) -> Any:
     return posteriors.model() if isinstance(posteriors, ClassifierPosteriors) else None
 
 
-def _check(dataset: Dataset, classifier: str | None, time: str | None) -> None:
-    sizes = np.bincount(dataset.y, minlength=len(dataset.classes))
-    rare = np.flatnonzero(sizes < _FOLDS)
-    if len(rare):
-        named = listing(f"{dataset.classes[k]!r} has {counted(sizes[k], 'row')}" for k in rare)
-        raise InputError(
-            f"{dataset.name}: each class needs {_FOLDS} labelled rows, but {named}. Label more, merge classes, or "
-            f"leave those out with {setting('min_class_size', _FOLDS)}."
-        )
-    if dataset.is_posteriors and classifier:
-        raise InputError(f"{dataset.name} holds posteriors, so no classifier is fitted. Name none.")
-    if time and dataset.aside[time].dtype.kind == "U":
-        raise InputError(
-            f"{dataset.name}: {time!r} holds text such as {str(dataset.aside[time][0])!r}, which has no order in time. "
-            f"Write numbers or dates like 2024-01-31, or use {setting('group', time)}."
-        )
-
-
-def _divided(values: np.ndarray) -> list[tuple[str, Any, np.ndarray]]:
-    """Each distinct value's name, what it sorts by, and its rows. Words, such as months, stay in the file's order."""
-    distinct, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    names = np.where(is_missing(distinct), _NO_VALUE, grouping.value_names(distinct)).tolist()
-    places = np.zeros(len(distinct)) if values.dtype.kind == "U" else distinct
-    members = np.split(codes.argsort(kind="stable"), sizes.cumsum()[:-1])
-    return sorted(zip(names, places, members, strict=True), key=lambda bag: bag[2][0])
-
-
-def _stacked(matrices: list[Any]) -> Any:
-    return sparse.vstack(matrices, "csr") if sparse.issparse(matrices[0]) else np.vstack(matrices)
+def _failure(name: str, error: Exception) -> str:
+    return str(error) if name in str(error).partition(": ")[0] else f"{name}: {error}"
 
 
 @contextmanager
@@ -296,20 +313,9 @@ def _collecting(messages: list[str]) -> Iterator[None]:
     messages += dict.fromkeys(str(entry.message).split("\n\n")[0] for entry in caught)
 
 
-@contextmanager
-def _surviving(name: str, estimates: ShareEstimates) -> Iterator[list[str]]:
-    """One bad file does not lose the others."""
-    notes: list[str] = []
-    try:
-        with _collecting(notes):
-            yield notes
-    except (ValueError, MemoryError) as error:
-        estimates.failures[name] = str(error) if name in str(error).partition(": ")[0] else f"{name}: {error}"
-    else:
-        estimates.notes += [(name, note) for note in notes]
-
-
-def estimate(labelled: Any, new: Any, *, out: str | Path | None = None, **options: Any) -> pd.DataFrame:
+def estimate(
+    labelled: Any, new: Any, *, out: str | Path | None = None, labels: Any = None, label_rows: int = 100, **options: Any
+) -> pd.DataFrame:
     """Fit on labelled data, and estimate the class shares of each new file.
 
     Parameters
@@ -319,7 +325,11 @@ def estimate(labelled: Any, new: Any, *, out: str | Path | None = None, **option
     new : path, DataFrame, array, list or dict
         Files, folders of files or tables. Each is one bag, unless `by` is given.
     out : path, optional
-        A folder for estimates.csv and report.html.
+        A folder for estimates.csv, changes.csv, to-label.csv and report.html.
+    labels : path or DataFrame, optional
+        A to-label.csv with labels filled in. They settle their bags.
+    label_rows : int, default=100
+        How many rows of each unconfirmed bag to draw for labelling.
     **options
         The keywords of `ShareEstimator`.
 
@@ -328,4 +338,6 @@ def estimate(labelled: Any, new: Any, *, out: str | Path | None = None, **option
     DataFrame
         A row for each bag and class.
     """
-    return ShareEstimator(labelled, **options).estimate(new, out=out)
+    if out is not None:
+        folder.require_free(Path(out))
+    return ShareEstimator(labelled, **options).estimate(new, out=out, labels=labels, label_rows=label_rows)

@@ -1,136 +1,219 @@
-"""An estimate in words, tables and a figure: for the terminal, estimates.csv and a page."""
+"""An estimate in plain words and tables, for the terminal and a page."""
 
 import math
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from priorbench.common.wording import counted, quoted
-from priorbench.estimation.shares import LEVEL, BagEstimate, FitSummary, ShareEstimates
-from priorbench.reports.escapes import for_csv, for_plot
+from priorbench.core.labelled_sample import labels_to_halve
+from priorbench.estimation.plot import plot_trend
+from priorbench.estimation.shares import (
+    LABEL_SHIFT,
+    LABELS,
+    LEVEL,
+    UNCONFIRMED,
+    BagEstimate,
+    FitSummary,
+    ShareEstimates,
+)
 from priorbench.reports.pages.chapter import Chapter, Plot
 from priorbench.reports.pages.document import Report
 from priorbench.reports.pages.writing import as_html
-from priorbench.reports.plots.canvas import finished
-from priorbench.reports.plots.style import BLUE, GREY, VERMILION
 from priorbench.reports.tables.cells import Strong
 from priorbench.reports.tables.table import Table
 
 _MOST_PANELS = 6
-_MOST_TICKS = 24
-_MOST_BAGS_ON_THE_PAGE = 500
+_MOST_BAGS_ON_THE_PAGE = 200
+_BASELINES = {"pcc": "the classifier alone", "mlpe": "the labelled data's own shares"}
 
 
-def findings(fit: FitSummary, estimates: ShareEstimates) -> list[str]:
-    trial = fit.trial
-    said = []
-    shifted = [bag.name for bag in estimates.bags if bag.is_shifted]
-    if shifted:
-        unless = ", unless the change is like those in the back-test" if fit.is_back_tested else ""
-        said.append(
-            f"WARNING for {len(shifted):,} of {counted(len(estimates.bags), 'bag')} ({quoted(shifted, 5)}): more than "
-            f"the class shares has changed since the labelled data, so the interval does not hold{unless}. PCC's "
-            "estimate stands beside it; where the two differ, label a sample of that bag. "
-            f"By chance alone, {LEVEL:.0%} of bags are marked."
-        )
+def findings(fit: FitSummary, estimates: ShareEstimates, sheet: Path | None) -> list[str]:
+    """`sheet` is the file with the rows to label, if one was written."""
+    said = _on_unconfirmed(estimates, sheet) + _on_labels(estimates, sheet)
     if estimates.failures:
         said.append(f"No estimate for {quoted(estimates.failures)}: see the errors.")
-    if fit.is_chosen:
-        why = f"It had the least error of {len(trial.errors)} methods in a back-test"
-        is_first = trial.mae(fit.method) <= trial.mae("mlpe")
-        why += "." if is_first else ", but for the training shares, whose lead was within chance."
-    else:
-        why = "It is the default." if fit.method == "auto" and not fit.is_back_tested else "You named it."
-    source = f"over the classifier {fit.classifier}" if fit.classifier else "on your posteriors"
-    source = "the same for every bag" if fit.method == "mlpe" else source
-    said.append(f"Method: {fit.method} ({fit.descriptions[fit.method]}), {source}. {why}")
-    said.append(
-        f"Expect a share to be off by about {trial.mae(fit.method):.3f}: the mean error on {trial.description}."
-    )
-    if fit.is_back_tested:
-        said.append("The 95% intervals take their width from the errors in that back-test.")
-    elif np.isnan(estimates.bags[0].bounds).any():
-        said.append(f"{fit.method} has no intervals.")
-    else:
-        said.append("That error and the 95% intervals assume that only the class shares have changed.")
+    if len(estimates.resting_on(LABELS)) < len(estimates.bags):
+        said += _on_the_method(fit, estimates)
     return said
 
 
-def shares_table(estimates: ShareEstimates, most_bags: int) -> Table:
-    def cell(bag: BagEstimate, k: int) -> str:
-        low, high = bag.bounds[k]
-        return f"{bag.shares[k]:.3f}" + ("" if math.isnan(low) else f" ({low:.3f}–{high:.3f})")
-
-    rows = []
-    classes = range(len(estimates.classes))
-    for bag in estimates.bags[:most_bags]:
-        check = "the interval does not hold" if bag.is_shifted else "passed"
-        rows.append([bag.name, check, f"{bag.rows:,}", *(cell(bag, k) for k in classes)])
-        if bag.is_shifted:
-            rows.append(["", "PCC says", "", *(f"{share:.3f}" for share in bag.pcc)])
-    more = len(estimates.bags) - most_bags
-    caption = f"estimates.csv has {counted(more, 'more bag')}." if more > 0 else ""
-    columns = ["bag", "shift test", "rows", *estimates.classes]
-    return Table("shares", "Class shares, with 95% intervals", columns, rows, caption, text_columns=2)
+def _noun(estimates: ShareEstimates) -> str:
+    return "group" if estimates.by else "file"
 
 
-def back_test_table(fit: FitSummary) -> Table:
+def _on_unconfirmed(estimates: ShareEstimates, sheet: Path | None) -> list[str]:
+    bags = estimates.resting_on(UNCONFIRMED)
+    if not bags:
+        return []
+    noun = _noun(estimates)
+    names = quoted((bag.name for bag in bags), 5)
+    said = [
+        f"Unconfirmed: {len(bags):,} of {counted(len(estimates.bags), noun)} ({names}). "
+        "More than the class shares has changed since the labelled data, so there is no interval, and both figures "
+        f"may be far off. By chance alone, up to {LEVEL:.0%} of {noun}s are unconfirmed."
+    ]
+    columns = dict.fromkeys(column for bag in bags for column in bag.outside)
+    if columns:
+        names = quoted((bag.name for bag in bags if bag.outside), 3)
+        said.append(
+            f"In {names}, values of {quoted(columns)} lie far outside the labelled range. Check their unit, and "
+            "whether a number such as -999 stands for a missing value."
+        )
+    said.append(
+        f"To settle it, open {sheet or 'your file of labels'} and fill in the last column from the top of each {noun}, "
+        f"for 30 rows or more. Then repeat the command with --labels {sheet or 'and that file'}."
+    )
+    return said
+
+
+def _on_labels(estimates: ShareEstimates, sheet: Path | None) -> list[str]:
+    bags = estimates.resting_on(LABELS)
+    if not bags:
+        return []
+    said = [f"Your labels settle {counted(len(bags), _noun(estimates))}: those intervals hold whatever has changed."]
+    widest = max(bags, key=lambda bag: np.diff(bag.bounds).max())
+    if widest.labels < widest.rows:
+        needed = labels_to_halve(widest.labels, widest.rows)
+        said.append(
+            f"About {needed:,} labels, in place of {widest.labels:,}, would halve the widest of them, that of "
+            f"{widest.name!r}. --label-rows {needed} draws that many rows, and keeps the labels so far."
+        )
+    if sheet is not None and not estimates.resting_on(UNCONFIRMED):
+        said.append(f"{sheet} has your labels so far, and more rows. Fill those in, and pass it as --labels.")
+    skipped = sum(bag.skipped for bag in bags)
+    if skipped:
+        said.append(
+            f"You skipped {counted(skipped, 'row')}, in the order in which they were drawn. Such a row may be of any "
+            "class, so it widens the intervals until you label it."
+        )
+    others = [bag.name for bag in bags if bag.shares.sum() < 1 - 1e-9]
+    if others:
+        said.append(f"The shares of {quoted(others, 5)} add up to less than 1, since some rows are of no known class.")
+    return said
+
+
+def _description(fit: FitSummary, method: str) -> str:
+    return _BASELINES.get(method, fit.descriptions[method])
+
+
+def _on_the_method(fit: FitSummary, estimates: ShareEstimates) -> list[str]:
+    trial = fit.trial
+    if fit.is_chosen:
+        why = f"It had the least error of {len(trial.errors)} methods in a back-test"
+        is_first = trial.mae(fit.method) <= trial.mae("mlpe")
+        why += "." if is_first else f", but for {_BASELINES['mlpe']}, whose lead was within chance."
+    else:
+        why = "It is the default." if fit.method == "auto" and not fit.is_back_tested else "You named it."
+    source = f"over the classifier {fit.classifier}" if fit.classifier else "on your probabilities"
+    source = f"the same for every {_noun(estimates)}" if fit.method == "mlpe" else source
+    said = [f"Method: {fit.method} ({_description(fit, fit.method)}), {source}. {why}"]
+    error = f"{trial.mae(fit.method):.3f}"
+    if fit.is_back_tested:
+        said.append(
+            f"Past error: a share was off by {error} on average, on {trial.description}. Later ones may be larger."
+        )
+    else:
+        said.append(f"If only the shares changed, expect one to be off by about {error}, as on {trial.description}.")
+    passed = estimates.resting_on(LABEL_SHIFT)
+    if passed and np.isnan(passed[0].bounds).any():
+        said.append(f"{fit.method} has no intervals; --method auto has.")
+    elif passed:
+        said.append(
+            '"Shares only": a test found no change but in the class shares, which is what those intervals assume.'
+        )
+    return said
+
+
+def tables(fit: FitSummary, estimates: ShareEstimates, most_bags: int, most_changes: int) -> list[Table]:
+    """Those that have rows, each with a line for a bag and a class."""
+    found = [
+        _shares_table(estimates, most_bags),
+        _unconfirmed_table(fit, estimates, most_bags),
+        _changes_table(estimates, most_changes),
+        _back_test_table(fit),
+    ]
+    return [table for table in found if table.rows]
+
+
+def _interval(bounds: np.ndarray, sign: str = "") -> str:
+    return "none" if math.isnan(bounds[0]) else f"{bounds[0]:{sign}.3f} to {bounds[1]:{sign}.3f}"
+
+
+def _heading(estimates: ShareEstimates) -> str:
+    return " / ".join(estimates.by) or "file"
+
+
+def _more(estimates: ShareEstimates, bags: list[BagEstimate], shown: int) -> str:
+    return f"estimates.csv has {counted(len(bags) - shown, f'more {_noun(estimates)}')}." if len(bags) > shown else ""
+
+
+def _shares_table(estimates: ShareEstimates, most: int) -> Table:
+    bags = [bag for bag in estimates.bags if bag.basis != UNCONFIRMED]
+    rows = [
+        [bag.name, name, f"{bag.shares[k]:.3f}", _interval(bag.bounds[k]), f"{bag.rows:,}", _basis(bag)]
+        for bag in bags[:most]
+        for k, name in enumerate(estimates.classes)
+    ]
+    columns = [_heading(estimates), "class", "share", "95% interval", "rows", "rests on"]
+    return Table("shares", "Class shares", columns, rows, _more(estimates, bags, most), text_columns=2)
+
+
+def _basis(bag: BagEstimate) -> str:
+    return counted(bag.labels, "label") if bag.labels else "shares only"
+
+
+def _unconfirmed_table(fit: FitSummary, estimates: ShareEstimates, most: int) -> Table:
+    bags = estimates.resting_on(UNCONFIRMED)
+    rows = [
+        [bag.name, name, f"{bag.shares[k]:.3f}", f"{bag.pcc[k]:.3f}", f"{bag.rows:,}", UNCONFIRMED]
+        for bag in bags[:most]
+        for k, name in enumerate(estimates.classes)
+    ]
+    first = f"by {fit.method}" if fit.method in ("cc", *_BASELINES) else "if only shares changed"
+    columns = [_heading(estimates), "class", first, "classifier alone", "rows", "status"]
+    return Table("unconfirmed", "Unconfirmed shares", columns, rows, _more(estimates, bags, most), text_columns=2)
+
+
+def _changes_table(estimates: ShareEstimates, most: int) -> Table:
+    """The last change is the one from the first bag to the last. Without an interval, none is worth showing."""
+    known = [change for change in estimates.changes if not np.isnan(change.bounds).any()]
+    rows = [
+        [change.earlier, change.later, name, f"{change.shares[k]:+.3f}", _interval(change.bounds[k], "+")]
+        for change in known[-most:]
+        for k, name in enumerate(estimates.classes)
+    ]
+    caption = "changes.csv has every change." if len(estimates.changes) > min(most, len(known)) else ""
+    return Table("changes", "Changes", ["from", "to", "class", "change", "95% interval"], rows, caption, text_columns=3)
+
+
+def _back_test_table(fit: FitSummary) -> Table:
     trial = fit.trial
     rows = [
-        [(Strong if name == fit.method else str)(name), fit.descriptions[name], f"{trial.mae(name):.3f}"]
+        [(Strong if name == fit.method else str)(name), _description(fit, name), f"{trial.mae(name):.3f}"]
         for name in sorted(trial.errors, key=trial.mae)
+        if fit.is_back_tested
     ]
-    return Table("back-test", "Back-test", ["method", "", "MAE"], rows if fit.is_back_tested else [], text_columns=2)
+    return Table("back-test", "Back-test", ["method", "what it is", "past error"], rows, text_columns=2)
 
 
-def _plot(estimates: ShareEstimates, classes: list[int]) -> Figure:
-    bags = estimates.bags
-    figure = Figure(figsize=(8.5, 1.2 + 1.4 * len(classes)), layout="constrained")
-    x = np.arange(len(bags))
-    is_shifted = np.array([bag.is_shifted for bag in bags])
-    for k, ax in zip(classes, figure.subplots(len(classes), sharex=True, squeeze=False).ravel(), strict=True):
-        shares, low, high, pcc = np.array([(bag.shares[k], *bag.bounds[k], bag.pcc[k]) for bag in bags]).T
-        for shown, colour, face, line, label in (
-            (~is_shifted, BLUE, BLUE, "solid", "estimate"),
-            (is_shifted, VERMILION, "white", "dotted", "the interval does not hold"),
-        ):
-            if shown.any():
-                ax.vlines(x[shown], low[shown], high[shown], colour, line)
-                ax.plot(x[shown], shares[shown], "o", color=colour, markerfacecolor=face, markersize=4, label=label)
-        if is_shifted.any():
-            ax.plot(x[is_shifted], pcc[is_shifted], "x", color=GREY, label="PCC")
-        ticks = x[:: math.ceil(len(x) / _MOST_TICKS)]
-        ax.set_xticks(ticks, [for_plot(bags[at].name, 22) for at in ticks], rotation=35, ha="right")
-        ax.set(xlim=(-0.6, len(x) - 0.4), ylim=(0, None))
-        finished(ax, for_plot(estimates.classes[k]), "", "share", legend=k == classes[0])
-    return figure
-
-
-def write(fit: FitSummary, estimates: ShareEstimates, folder: Path, command: str) -> None:
-    """The figures are written first, so that no fault in drawing can lose them."""
-    folder.mkdir(parents=True, exist_ok=True)
-    frame = estimates.frame()
-    frame[["bag", "class"]] = frame[["bag", "class"]].map(for_csv)
-    frame.to_csv(folder / "estimates.csv", index=False, lineterminator="\n", errors="backslashreplace")
-
+def page(fit: FitSummary, estimates: ShareEstimates, command: str, sheet: Path | None) -> str:
+    """The HTML of report.html."""
     means = np.mean([bag.shares for bag in estimates.bags], axis=0)
     shown = [1] if len(means) == 2 else sorted(np.argsort(-means, kind="stable")[:_MOST_PANELS].tolist())
     which = f"the {len(shown)} largest classes" if len(means) > _MOST_PANELS else "each class"
-    caption = (
-        f"The share of {repr(estimates.classes[1]) if len(means) == 2 else which} in each bag, with 95% intervals."
-    )
-    plot = Plot("shares", caption, partial(_plot, estimates, shown))
-    first = Chapter("shares", "Shares across bags", findings=findings(fit, estimates), plots=[plot])
+    which = repr(estimates.classes[1]) if len(means) == 2 else which
+    caption = f"The share of {which} in each {_noun(estimates)}, with its 95% interval where it has one."
+    plot = Plot("shares", caption, partial(plot_trend, estimates, shown))
+    first = Chapter("shares", "Class shares", findings=findings(fit, estimates, sheet), plots=[plot])
     second = Chapter("figures", "The figures behind them")
-    second.add(shares_table(estimates, _MOST_BAGS_ON_THE_PAGE))
-    second.add(back_test_table(fit))
+    for table in tables(fit, estimates, _MOST_BAGS_ON_THE_PAGE, _MOST_BAGS_ON_THE_PAGE):
+        second.add(table)
     second.add(Table("errors", "Errors", ["message"], [[message] for message in estimates.failures.values()]))
     remarks = [("labelled", line.strip()) for line in fit.remarks]
     notes = [list(note) for note in (*estimates.notes, *remarks)]
     second.add(
         Table("notes", "Notes on the data", ["source", "note"], notes, text_columns=2, leading=bool(estimates.notes))
     )
-    page = as_html(Report("priorbench estimate", [first, second], command))
-    (folder / "report.html").write_text(page, encoding="utf-8", errors="backslashreplace")
+    return as_html(Report("priorbench estimate", [first, second], command))

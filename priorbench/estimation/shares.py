@@ -6,28 +6,51 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from priorbench.common.wording import quoted
 from priorbench.estimation.trials import Trial
 
 LEVEL = 0.05
-COLUMNS = ("bag", "class", "estimate", "low", "high", "rows", "shift_p", "pcc", "warning")
-WARNING = "more than the class shares has changed: the interval does not hold"
+COLUMNS = ("bag", "class", "estimate", "low", "high", "rows", "shift_p", "pcc", "warning", "basis")
+WARNING = "more than the class shares has changed, so there is no interval"
+
+# What a bag's estimate rests on.
+LABEL_SHIFT = "label shift"
+LABELS = "labels"
+UNCONFIRMED = "unconfirmed"
 
 
 class BagEstimate(NamedTuple):
-    name: str
+    key: tuple[str, ...]
     rows: int
     shares: np.ndarray
-    bounds: np.ndarray  # (classes, 2)
+    bounds: np.ndarray  # (classes, 2), NaN without an interval
     shift_p: float
     pcc: np.ndarray
+    basis: str
+    outside: tuple[str, ...] = ()  # the columns with values outside the labelled range
+    labels: int = 0
+    skipped: int = 0
 
     @property
-    def is_shifted(self) -> bool:
-        return self.shift_p < LEVEL
+    def name(self) -> str:
+        return " / ".join(self.key)
 
     @property
     def warning(self) -> str:
-        return WARNING if self.is_shifted else ""
+        if self.basis != UNCONFIRMED:
+            return ""
+        return WARNING + (
+            f": values of {quoted(self.outside)} lie far outside the labelled range" if self.outside else ""
+        )
+
+
+class Change(NamedTuple):
+    """The later bag's shares less the earlier one's."""
+
+    earlier: str
+    later: str
+    shares: np.ndarray
+    bounds: np.ndarray  # (classes, 2), NaN without an interval
 
 
 class FitSummary(NamedTuple):
@@ -47,16 +70,32 @@ class ShareEstimates:
     """Those of all bags of one call, with its notes and failures."""
 
     classes: tuple[str, ...]
+    by: tuple[str, ...] = ()
     bags: list[BagEstimate] = field(default_factory=list)
     notes: list[tuple[str, str]] = field(default_factory=list)  # the source's name, and what was found in it
     failures: dict[str, str] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    to_label: pd.DataFrame | None = None  # None if no row is asked for that the user does not have already
+
+    def resting_on(self, basis: str) -> list[BagEstimate]:
+        return [bag for bag in self.bags if bag.basis == basis]
 
     def frame(self) -> pd.DataFrame:
+        """The table of estimates.csv."""
         rows = [
-            (bag.name, name, bag.shares[k], *bag.bounds[k], bag.rows, bag.shift_p, bag.pcc[k], bag.warning)
+            (bag.name, name, bag.shares[k], *bag.bounds[k], bag.rows, bag.shift_p, bag.pcc[k], bag.warning, bag.basis)
             for bag in self.bags
             for k, name in enumerate(self.classes)
         ]
         frame = pd.DataFrame(rows, columns=list(COLUMNS))
         frame.attrs = {"notes": [f"{name}: {note}" for name, note in self.notes], "failures": dict(self.failures)}
         return frame
+
+    def changes_frame(self) -> pd.DataFrame:
+        """The table of changes.csv."""
+        rows = [
+            (change.earlier, change.later, name, change.shares[k], *change.bounds[k])
+            for change in self.changes
+            for k, name in enumerate(self.classes)
+        ]
+        return pd.DataFrame(rows, columns=["from", "to", "class", "change", "low", "high"])

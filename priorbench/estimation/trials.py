@@ -47,13 +47,6 @@ class Trial:
         is_clear = leads.mean() > stdtrit(len(leads) - 1, 0.95) * leads.std(ddof=1) / len(leads) ** 0.5
         return first if is_clear else others[0]
 
-    def bounds(self, method: str, shares: np.ndarray, n_rows: int) -> np.ndarray:
-        """shares ± t √(mean squared error), with the further chance of a bag that is smaller than the trial's."""
-        errors = self.errors[method]
-        chance = np.maximum(shares * (1 - shares), 1 / n_rows) * max(0.0, 1 / n_rows - 1 / self.bag_size)
-        margin = stdtrit(len(errors), 0.975) * np.sqrt(np.square(errors).mean(axis=0) + chance)
-        return np.stack([shares - margin, shares + margin], axis=1).clip(0, 1)
-
 
 def validate(method: NamedRecipe, experiment: Experiment) -> Trial:
     """On bags of all manner of shares, drawn from each half of the rows after a fit on the other."""
@@ -74,13 +67,13 @@ def _tried(methods: Sequence[NamedRecipe], sets: list[ValidationSet], how: str) 
     sizes = [len(bag) for one in sets for chunk in one.chunks() for bag in chunk.rows]
     if len(sizes) < _FEWEST_BAGS:
         raise InputError(
-            f"a back-test needs {_FEWEST_BAGS} bags, but there are {len(sizes)} {how}. "
+            f"a back-test needs {_FEWEST_BAGS} samples, but there are {len(sizes)} {how}. "
             "Name a column with more values, or none."
         )
     errors = {method.name: np.vstack([_errors(method, one) for one in sets]) for method in methods}
     size = int(np.median(sizes))
     about = "about " if len(set(sizes)) > 1 else ""
-    return Trial(errors, size, f"{counted(len(sizes), 'bag')} of {about}{counted(size, 'row')}, {how}")
+    return Trial(errors, size, f"{counted(len(sizes), 'sample')} of {about}{counted(size, 'row')}, {how}")
 
 
 def _errors(method: NamedRecipe, on: ValidationSet) -> np.ndarray:

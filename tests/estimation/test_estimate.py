@@ -125,13 +125,11 @@ def test_a_back_test_prefers_the_training_shares_where_only_the_features_drift(k
     assert model.trial.mae("auto") > 0.1
 
 
-def test_the_choice_and_the_width_come_from_the_errors():
+def test_the_choice_comes_from_the_errors():
     steady = np.full((4, 2), 0.1)
     assert Trial({"pcc": steady, "mlpe": steady / 2}, 100, "").best == "mlpe"
     trial = Trial({"pcc": steady, "mlpe": steady * [[0], [0], [1], [2]]}, 100, "")
     assert trial.best == "pcc"
-    assert trial.bounds("pcc", np.array([0.5, 0.5]), 100)[0] == pytest.approx([0.5 - 0.2776, 0.5 + 0.2776], abs=1e-4)
-    assert trial.bounds("pcc", np.array([0.5, 0.5]), 20)[0, 0] < 0.15
 
 
 @pytest.mark.parametrize(
@@ -141,8 +139,8 @@ def test_the_choice_and_the_width_come_from_the_errors():
         ({}, {"delimter": ";"}, "Did you mean 'delimiter'"),
         ({"label": ["a"] * 3 + ["b"] * 57}, {}, "'a' has 3 rows.*min_class_size=5"),
         ({"label": list("abc") * 20}, {"method": "hdy"}, "two classes"),
-        ({"when": ["May", "June"] * 30}, {"time": "when"}, "no order in time"),
-        ({"site": [1, 2] * 30}, {"group": "site"}, "needs 3 bags"),
+        ({"when": ["early", "late"] * 30}, {"time": "when"}, "order in time is unclear"),
+        ({"site": [1, 2] * 30}, {"group": "site"}, "needs 3 samples"),
     ],
 )
 def test_unusable_calls(change, options, message):
@@ -157,14 +155,14 @@ def test_the_command_marks_a_selected_bag_everywhere(command, tmp_path):
     result = command("=<i>.csv", "selected.csv", "absent.csv", "--out", "out")
     assert result.exit_code == 1
     assert "absent.csv: there is no such file" in result.stderr
-    assert "the interval does not hold" in next(line for line in result.stdout.splitlines() if "selected" in line)
-    assert "PCC says" in result.stdout
+    assert "unconfirmed" in next(line for line in result.stdout.splitlines() if "selected" in line)
+    assert "--labels" in result.stdout
     assert of_yes(pd.read_csv("out/estimates.csv")).warning.notna().to_dict() == {
         "'=<i>.csv": False,
         "selected.csv": True,
     }
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert all(part in page for part in ("does not hold", "Method: auto", "off by about", "&lt;i&gt;"))
+    assert all(part in page for part in ("unconfirmed", "Method: auto", "off by about", "&lt;i&gt;"))
 
 
 def test_the_command_advises_flags_and_fails_before_the_fit(command):

@@ -1,0 +1,79 @@
+"""The change in the class shares from one bag to another, with a 95% interval of its own.
+
+Two bags are corrected with the same labelled rows, so most of that error cancels in their difference. Let g be a row's
+posteriors times the inverse of the classes' mean posteriors, so that a bag's mean g is unbiased for its shares, and V
+the variance of g within each class. For bags of N and N' rows with shares p and p', and n labelled rows of each class,
+the difference of their mean g has the variance
+
+    (p / N  +  p' / N'  +  (p' − p)² / n) · V
+
+The interval lies around that difference, whatever the quantifier, and is stretched to hold the quantifier's own.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from priorbench.estimation.shares import LABEL_SHIFT, BagEstimate, Change
+
+_Z = 2.1  # above the normal 1.96, since V and the shares are estimated too
+_SLOPE_ERROR = 0.01  # between the folds' classifiers, which the correction was learnt from, and the final one
+_WORST_CONDITION = 1e6
+
+
+class Calibration(NamedTuple):
+    """What the labelled rows say of g."""
+
+    inverse: np.ndarray
+    variances: np.ndarray  # (true class, entry of g)
+    sizes: np.ndarray
+
+    @classmethod
+    def of(cls, quantifier: Any) -> Self | None:
+        """From a quantifier's validation posteriors. None if it has none, or they cannot tell some classes apart."""
+        posteriors = getattr(quantifier, "validation_posteriors_", None)
+        if posteriors is None or np.ndim(posteriors) != 2:
+            return None
+        by_class = [posteriors[quantifier.validation_labels_ == k] for k in range(posteriors.shape[1])]
+        means = np.array([rows.mean(axis=0) for rows in by_class])
+        if not np.linalg.cond(means) < _WORST_CONDITION:
+            return None
+        inverse = np.linalg.inv(means)
+        sizes = np.array([len(rows) for rows in by_class])
+        seen = np.array([(rows @ inverse).var(axis=0) for rows in by_class])
+        unseen = np.eye(len(sizes)) + (1 - np.eye(len(sizes))) / (len(sizes) - 1)  # one more mistake in each class
+        return cls(inverse, (sizes[:, None] * seen + unseen) / sizes[:, None], sizes)
+
+    def bounds(self, earlier: BagEstimate, later: BagEstimate) -> np.ndarray:
+        centre = (later.pcc - earlier.pcc) @ self.inverse
+        change = later.shares - earlier.shares
+        weights = earlier.shares / earlier.rows + later.shares / later.rows + change**2 / self.sizes
+        one_row = 0.5 / earlier.rows**2 + 0.5 / later.rows**2
+        margin = _Z * np.sqrt(weights @ self.variances + (_SLOPE_ERROR * change) ** 2 + one_row)
+        return np.stack([np.minimum(centre - margin, change), np.maximum(centre + margin, change)], axis=1)
+
+
+def changes(bags: Sequence[BagEstimate], calibration: Calibration | None) -> list[Change]:
+    """From each bag to the next, and then from the first to the last."""
+    pairs = list(pairwise(bags))
+    if len(bags) > 2:
+        pairs.append((bags[0], bags[-1]))
+    return [
+        Change(earlier.name, later.name, later.shares - earlier.shares, _bounds(earlier, later, calibration))
+        for earlier, later in pairs
+    ]
+
+
+def _bounds(earlier: BagEstimate, later: BagEstimate, calibration: Calibration | None) -> np.ndarray:
+    widest = later.bounds - earlier.bounds[:, ::-1]  # holds however the two errors are related
+    if np.isnan(widest).any() or earlier.skipped or later.skipped:
+        return widest
+    if earlier.basis != LABEL_SHIFT or later.basis != LABEL_SHIFT:  # labels share no error with another bag
+        margins = np.hypot(later.bounds - later.shares[:, None], earlier.bounds[:, ::-1] - earlier.shares[:, None])
+        return (later.shares - earlier.shares)[:, None] + margins * [-1, 1]
+    if calibration is None:
+        return widest
+    shared = calibration.bounds(earlier, later).clip(-1, 1)
+    return np.where(np.diff(shared) < np.diff(widest), shared, widest)

@@ -1,0 +1,110 @@
+"""The labelled data: reading it, and refusing data that nothing can be learnt from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+from scipy.stats import rankdata
+
+from priorbench.common.wording import counted, listing, quoted, setting, suggest
+from priorbench.datasets import READER_KEYS, Dataset, from_memory, read_file
+from priorbench.datasets.formats.cells import Cells, cells_from_frame, spellings
+from priorbench.datasets.formats.known import read_cells
+from priorbench.datasets.formats.options import as_strings, has_name
+from priorbench.errors import InputError
+from priorbench.estimation.sources import is_path
+
+FOLDS = 5
+_CHANCE = 0.005  # that a classifier of pure noise passes for one that has learnt something
+
+
+def read_labelled(
+    source: Any, target: str | None, by: Sequence[str], aside: list[str], keys: dict[str, Any]
+) -> Dataset:
+    """A file, a DataFrame or a pair (X, y). `by` names new rows' bags, so it cannot tell their classes."""
+    for key in keys.keys() - {*READER_KEYS, "text_column"}:
+        raise InputError(f"estimate has no argument {key!r}.{suggest(key, READER_KEYS)}")
+    if not is_path(source) and not isinstance(source, tuple) and target is None:
+        raise InputError('name the column of labels, as in target="label", or pass a pair (X, y).')
+    exact = as_strings(keys.get("categorical") or ())
+    # The labelled data may lack a column of `by`, which a key could then not name.
+    keys = keys | {"categorical": [name for name in exact if not has_name(by, name) or has_name(aside, name)]}
+
+    def read(**more: Any) -> Dataset:
+        if is_path(source):
+            return read_file(source, target=target, aside=aside, **keys | more)
+        X, y = source if isinstance(source, tuple) else (source, target)
+        return from_memory(X, y, name="labelled", aside=aside, **keys | more)
+
+    dataset = read()
+    features = dataset.feature_names or getattr(dataset.schema.layout, "names", ())
+    used = [name for name in by if has_name(features, name)]
+    if used:
+        dataset = read(drop=[*dataset.schema.options.drop, *used])
+        dataset = replace(
+            dataset, notes=(*dataset.notes, f"the new rows are divided by {quoted(used)}, so that is no feature")
+        )
+    return replace(dataset, schema=replace(dataset.schema, options=replace(dataset.schema.options, categorical=exact)))
+
+
+def check(dataset: Dataset, classifier: str | None) -> None:
+    sizes = np.bincount(dataset.y, minlength=len(dataset.classes))
+    rare = np.flatnonzero(sizes < FOLDS)
+    if len(rare):
+        named = listing(f"{dataset.classes[k]!r} has {counted(sizes[k], 'row')}" for k in rare)
+        raise InputError(
+            f"{dataset.name}: each class needs {FOLDS} labelled rows, but {named}. Label more, merge classes, or "
+            f"leave those out with {setting('min_class_size', FOLDS)}."
+        )
+    if dataset.is_posteriors and classifier:
+        raise InputError(f"{dataset.name} holds posteriors, so no classifier is fitted. Name none.")
+
+
+def has_learnt(posteriors: np.ndarray, y: np.ndarray) -> bool:
+    """Whether some class's rows rank higher in its out-of-fold posterior than by chance (Mann and Whitney's test)."""
+    ranks = rankdata(posteriors, axis=0) - (len(y) + 1) / 2
+    sizes = np.bincount(y)
+    sums = np.bincount(y, ranks[np.arange(len(y)), y])
+    # Each fold's fit has seen the other folds' rows, which doubles the variance.
+    variances = 2 * ranks.var(axis=0) * sizes * (len(y) - sizes) / (len(y) - 1)
+    tests = 1 if len(sizes) == 2 else len(sizes)
+    return bool(tests * ndtr(-(sums / np.sqrt(variances + 1e-12)).max()) < _CHANCE)
+
+
+def nothing_learnt(dataset: Dataset, source: Any) -> str:
+    """The message for that, with the likeliest cause."""
+    said = f"the classifier learnt nothing: it predicts {dataset.schema.target!r} no better than chance. "
+    unused = _unused_columns(dataset, source)
+    used = dataset.schema.layout.names
+    longest = max(unused, key=unused.__getitem__, default=None)
+    if longest is not None and unused[longest] >= 12 and dataset.text_column is None:
+        if has_name(dataset.schema.options.drop, longest):
+            return said + f"The likely cause is that the text in {longest!r} was dropped. Do not drop it."
+        return (
+            said + f"The likely cause is that {longest!r} is not read as text. Set {setting('text_column', longest)}."
+        )
+    if used:
+        said += f"It had the columns {quoted(used)}" + (f", but not {quoted(unused)}. " if unused else ". ")
+    return said + "Check the target, add a column that tells the classes apart, or label more rows."
+
+
+def _unused_columns(dataset: Dataset, source: Any) -> dict[str, float]:
+    """The mean length of the values in each column that was left out, or whose values hardly ever repeat."""
+    schema = dataset.schema
+    table = source[0] if isinstance(source, tuple) else source
+    if is_path(table):
+        table = read_cells(Path(table).expanduser(), schema.options)
+    cells = cells_from_frame(table) if isinstance(table, pd.DataFrame) else table
+    if not isinstance(cells, Cells):
+        return {}
+    features = getattr(schema.layout, "features", ())
+    used = [schema.target, *dataset.aside, *(one.name for one in features if 2 * len(one.levels) < len(dataset.y))]
+    return {
+        name: 0.0 if isinstance(column, np.ndarray) else float(np.mean([len(text) for text in spellings(column)[1]]))
+        for name, column in zip(cells.names, cells.columns, strict=True)
+        if features and not has_name(used, name)
+    }

@@ -1,0 +1,119 @@
+"""Notices numbers that lie outside the labelled ones, as after a change of unit.
+
+The shift test cannot: to it, rows beyond one class look like that class. Here a bag fails if more of its rows lie
+beyond a limit than chance explains. If r − 1 of n labelled rows lie beyond it, and c of N new ones, that chance is a
+hypergeometric tail.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.stats import hypergeom
+from sklearn.preprocessing import StandardScaler
+
+from priorbench.datasets import Dataset, take_rows
+
+_LEVEL = 0.002  # for all columns together, so that the shift test keeps its 5%
+_FEWEST_LABELLED = 20  # that a limit counts as resting on, or a tiny class would excuse any value
+_TRIMMED = 0.01
+_MANY = 0.2
+_DEVIATIONS = 6
+
+
+class Limits(NamedTuple):
+    """At most the share `tail` of any class's labelled rows lies outside. A bag may have `allowed` there."""
+
+    low: np.ndarray
+    high: np.ndarray
+    tail: float
+    allowed: float
+
+
+class Outside(NamedTuple):
+    pvalue: float
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """The limits of the labelled data's numeric columns."""
+
+    names: Sequence[str]  # empty for a matrix without names
+    limits: list[Limits]
+    class_sizes: np.ndarray
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        """A few rows far beyond all labelled ones fail a bag, and so do many beyond the bulk of every class."""
+        X = _numbers(dataset.X)
+        sizes = np.bincount(dataset.y)
+        names = list(dataset.X.select_dtypes("float")) if isinstance(dataset.X, pd.DataFrame) else dataset.feature_names
+        if dataset.is_posteriors or not X.shape[1]:
+            return cls((), [], sizes)
+        if sparse.issparse(X):
+            low = X.nanmin(axis=0).toarray().ravel().clip(max=0)
+            high = X.nanmax(axis=0).toarray().ravel().clip(min=0)
+            return cls(names or (), [Limits(2 * low - high, 2 * high - low, 0.0, 0.0)], sizes)
+        frame = pd.DataFrame(X)
+        low = frame.min().to_numpy()
+        high = frame.max().to_numpy()
+        classes = frame.groupby(dataset.y)
+        bulk = Limits(
+            classes.quantile(_TRIMMED).min().to_numpy(),
+            classes.quantile(1 - _TRIMMED).max().to_numpy(),
+            _TRIMMED,
+            _MANY,
+        )
+        return cls(names or (), [Limits(2 * low - high, 2 * high - low, 0.0, 0.0), bulk], sizes)
+
+    @classmethod
+    def of_scaler(cls, preprocessor: Any, names: Sequence[str], class_sizes: np.ndarray) -> Self:
+        """By Chebyshev's inequality, for a stored fit that has only the columns' means and deviations."""
+        steps = [preprocessor]
+        for step in steps:
+            steps += [part for _, part in getattr(step, "steps", ())]
+            for role, part, columns in getattr(step, "transformers_", ()):
+                if role == "number":
+                    steps.append(part)
+                    names = columns
+        scalers = [step for step in steps if isinstance(step, StandardScaler) and step.with_mean]
+        margins = [(scaler.mean_, _DEVIATIONS * scaler.scale_) for scaler in scalers]
+        return cls(
+            names, [Limits(mean - gap, mean + gap, _DEVIATIONS**-2, _MANY) for mean, gap in margins], class_sizes
+        )
+
+    def count(self, X: Any, rows: np.ndarray, members: Any) -> np.ndarray:
+        """How many of `rows` lie outside, as (bags, limits, columns). `members` marks each bag's among them."""
+        if not self.limits:
+            return np.zeros((members.shape[0], 0, 0))
+        values = _numbers(take_rows(X, rows))
+        return np.stack([(members @ _outside(values, limits)).toarray() for limits in self.limits], axis=1)
+
+    def test(self, counts: np.ndarray, n_rows: int, shares: np.ndarray) -> Outside | None:
+        """Judge one bag's counts. Its rough class `shares` say how many labelled rows stand behind the limits."""
+        labelled = max(_FEWEST_LABELLED, round(1 / (shares / self.class_sizes).sum()))
+        failed: dict[int, float] = {}
+        for limits, found in zip(self.limits, counts.astype(int), strict=True):
+            columns = np.flatnonzero(found > max(1, limits.allowed * n_rows))
+            if len(columns):
+                beyond = found[columns] + round(limits.tail * 2 * labelled)
+                chances = counts.size * 2 * hypergeom.sf(found[columns] - 1, n_rows + labelled, n_rows, beyond)
+                failed |= {column: p for column, p in zip(columns, chances, strict=True) if p < _LEVEL}
+        if not failed:
+            return None
+        return Outside(min(failed.values()), tuple(self.names[at] if self.names else f"x{at}" for at in sorted(failed)))
+
+
+def _numbers(X: Any) -> Any:
+    return X.select_dtypes("float").to_numpy() if isinstance(X, pd.DataFrame) else X
+
+
+def _outside(values: Any, limits: Limits) -> sparse.csr_array:
+    if not sparse.issparse(values):
+        return sparse.csr_array((values < limits.low) | (values > limits.high))
+    marks = (values.data < limits.low[values.indices]) | (values.data > limits.high[values.indices])
+    return sparse.csr_array((marks, values.indices, values.indptr), values.shape)
