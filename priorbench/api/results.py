@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from priorbench.common.wording import listing
 from priorbench.errors import InputError
 from priorbench.results import Run, RunFolder
+from priorbench.results.factors import ORDER
 from priorbench.results.measures import MEASURES, ErrorFunction, as_metric, measure_of
 from priorbench.results.table_options import TableOptions, check_table, require_known
 
@@ -40,6 +41,8 @@ class Results(Run):
         The run folder.
     """
 
+    _summary: bytes | None = None  # what `show` prints, where the folder's report is known to be current
+
     def table(self, metric: str | ErrorFunction | None = None, *, suite: str | None = None, **options: Any) -> "Table":
         """Make a table of one measure, with marks for significance. Nothing is fitted again.
 
@@ -51,8 +54,26 @@ class Results(Run):
         suite : str, optional
             By default, the first of the run's suites that has the measure.
         **options
-            The keys of a suite file's [[table]]: `rows` and `columns` name factors, `methods` and `datasets` select
-            and order, and `digits`, `intervals`, `test`, `shade`, `name` and `title` set the look.
+            The keys of a suite file's [[table]], which follow.
+
+        Other Parameters
+        ----------------
+        rows, columns : str or list of str, optional
+            Any factors, which are the columns of `frame`. By default, datasets by methods.
+        methods, datasets : list of str, optional
+            Which to show, and in what order. By default, all.
+        against : str, optional
+            Test each rival against this method, in place of the best. `Table.p_values` gives the p-values.
+        test : {"splits", "bags", "none"}, optional
+            What the marks are tested across. By default, the splitter decides.
+        digits : int, optional
+            The number of decimals. By default, the measure's.
+        intervals : bool, optional
+            Whether to show 95% intervals. By default, where they fit.
+        shade : bool, default=False
+            Shade the cells in LaTeX too.
+        name, title : str, optional
+            Its LaTeX label, after "tab:", and its caption's first words. By default, the measure's.
 
         Returns
         -------
@@ -72,6 +93,9 @@ class Results(Run):
             if suite in (None, section.name, section.suite) and is_measure and scores.with_metric(shown):
                 check_table(chosen, measure_of(shown), section)
                 return replace(pivot(scores, shown, chosen), caveats=scores.footnotes(chosen.datasets))
+        if isinstance(wanted, str) and ORDER in MEASURES[wanted].needs:
+            for info in (info for section in sections for info in section.datasets):
+                info.require_order(f"'{wanted}'")
         recorded = {name for one in self.outcomes for values in one.record.values.values() for name in values}
         what = getattr(wanted, "title", None) if callable(metric) else metric or "its leading metric"
         where = f" in {suite}" if suite else ""
@@ -85,11 +109,21 @@ class Results(Run):
 
         return compose(self, write_chapter)
 
-    def show(self) -> None:
-        """Print the leading tables and the findings, as `priorbench run` does."""
-        from priorbench.reports.pages.terminal import print_report
+    def show(self, *, details: bool = False) -> None:
+        """Print each suite's conclusion and main table, as `priorbench run` does.
 
-        print_report(self, self._report)
+        Parameters
+        ----------
+        details : bool, default=False
+            Print all findings and all leading tables.
+        """
+        from priorbench.reports.pages import terminal
+
+        if details:
+            terminal.print_details(self._report)
+        else:
+            terminal.print_summary(self._summary or terminal.summary(self._report))
+        terminal.print_path(self.path, sum(bool(one.record.warnings) for one in self.outcomes), details=details)
 
     def __repr__(self) -> str:
         suites = ", ".join(dict.fromkeys(section.suite for section in self.manifest.sections))
@@ -127,7 +161,11 @@ def load_results(path: str | os.PathLike[str]) -> Results:
 
 
 def redraw(
-    path: str | os.PathLike[str], notify: Callable[[str], None] = lambda message: None, *, previous: bool = False
+    path: str | os.PathLike[str],
+    notify: Callable[[str], None] = lambda message: None,
+    *,
+    previous: bool = False,
+    vector: bool = False,
 ) -> Results:
     """Write a run folder's tables, figures and reports again from its records.
 
@@ -139,6 +177,8 @@ def redraw(
         Is told when another run holds the folder.
     previous : bool, default=False
         Bring back the report that the last run in this folder replaced.
+    vector : bool, default=False
+        Write every figure as SVG and PDF too. Later reports in this folder keep those up to date.
 
     Returns
     -------
@@ -149,18 +189,23 @@ def redraw(
     with folder.locked(notify):
         manifest = folder.read_previous_manifest() if previous else folder.read_manifest()
         results = Results.open(folder, manifest)
-        write_report(results)
+        write_report(results, vector=vector)
     return results
 
 
-def write_report(results: Results) -> None:
+def write_report(results: Results, *, vector: bool = False) -> None:
     """Write results.csv, the reports, tables and figures, unless those are current. The caller holds the lock."""
-    from priorbench.reports.pages.writing import report_files
+    from priorbench.reports.pages.terminal import SUMMARY_FILE
 
     folder = RunFolder(results.path)
     manifest = results.manifest.model_copy(update={"drawn_from": _fingerprint(results)})
-    if not folder.is_up_to_date(manifest):
-        folder.publish(report_files(results, results._report), manifest)
+    if vector or not folder.is_up_to_date(manifest):
+        from priorbench.reports.pages.writing import report_files
+
+        earlier = folder.read_manifest().outputs  # a paper may include one of their PDFs
+        as_vectors = [plot.name for plot in results._report.plots if vector or f"figures/{plot.name}.pdf" in earlier]
+        folder.publish(report_files(results, results._report, as_vectors), manifest)
+    results._summary = (folder.path / SUMMARY_FILE).read_bytes()
 
 
 def _fingerprint(results: Results) -> str:

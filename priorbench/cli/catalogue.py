@@ -21,6 +21,7 @@ def list_(
 ) -> None:
     """Show the suites, datasets and methods, and which datasets are at hand."""
     with plain_errors():
+        from priorbench.cli.methods import method_tables
         from priorbench.datasets import CATALOGUE, Store
         from priorbench.reports.pages.terminal import print_tables
         from priorbench.reports.tables.table import Table
@@ -30,16 +31,11 @@ def list_(
         store = Store(data_dir, offline or None)
         suites = [[name, title] for name, title in SUITES.titles().items()]
         datasets = [[name, store.availability(name), entry.description] for name, entry in CATALOGUE.items()]
-        methods = [
-            [name, kind, entry.description]
-            for kind, known in KINDS.items()
-            for name, entry in known.catalogue.items()
-            if known.is_open
-        ]
+        catalogues = {kind: known.catalogue for kind, known in KINDS.items() if known.is_open}
         tables = [
             Table("suites", "Suites", ["suite", "content"], suites, text_columns=2),
             Table("datasets", "Datasets", ["dataset", "where", "description"], datasets, text_columns=3),
-            Table("methods", "Methods", ["method", "kind", "description"], methods, text_columns=3),
+            *method_tables(catalogues),
         ]
         print_tables([table for table in tables if topic in (None, table.name)])
 

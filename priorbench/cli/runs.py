@@ -9,6 +9,8 @@ import typer
 import priorbench
 from priorbench.cli.shared import DataDir, Jobs, Offline, plain_errors
 
+Details = Annotated[bool, typer.Option("--details", help="Print all findings and leading tables.")]
+
 
 def run(
     suites: Annotated[
@@ -25,6 +27,7 @@ def run(
     test: Annotated[Path | None, typer.Option(metavar="FILE", help="Test rows, in place of random splits.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Keep each group on one side of a split.")] = None,
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="Train on earlier rows, test on later.")] = None,
+    order: Annotated[str | None, typer.Option(metavar="A,B,C", help="The classes, lowest first.")] = None,
     read: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="A reader key, such as header=false. Repeatable.")
     ] = None,
@@ -38,30 +41,35 @@ def run(
     min_class_size: Annotated[int | None, typer.Option(metavar="N", help="Drop classes with fewer rows.")] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Time limit for each task.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Redo tasks that the folder already has.")] = False,
+    details: Details = False,
 ) -> None:
-    """Run suites, print their tables and write a run folder. The same command resumes a broken run."""
-    options: dict[str, Any] = {name: value for name, value in locals().items() if name != "suites"}
+    """Run suites, print their conclusions and write a run folder. The same command resumes a broken run."""
+    options: dict[str, Any] = {
+        name: value for name, value in locals().items() if name not in ("suites", "order", "details")
+    }
     with plain_errors():
-        if read:
+        if read or order:
             from priorbench.datasets import parse_reader_keys
 
-            options["read"] = parse_reader_keys(read)
+            options["read"] = parse_reader_keys(read or ()) | ({"order": order} if order else {})
         options["offline"] = offline or None
         results = priorbench.run(suites or [], **options)
-        results.show()
+        results.show(details=details)
         raise typer.Exit(1 if results.failures else 0)
 
 
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     previous: Annotated[bool, typer.Option("--previous", help="Bring back the report that a run replaced.")] = False,
+    vector: Annotated[bool, typer.Option("--vector", help="Write every figure as SVG and PDF too.")] = False,
+    details: Details = False,
 ) -> None:
     """Draw a run's tables and figures again from its records."""
     with plain_errors():
         from priorbench.api.results import redraw
 
-        results = redraw(folder, partial(typer.echo, err=True), previous=previous)
-        results.show()
+        results = redraw(folder, partial(typer.echo, err=True), previous=previous, vector=vector)
+        results.show(details=details)
         raise typer.Exit(1 if results.failures else 0)
 
 

@@ -19,7 +19,7 @@ def test_only_the_best_is_bold_and_the_rest_are_shaded_by_their_distance(tmp_pat
     # 2.776 x 0.0079 x sqrt(1/5 + 3/7) = 0.0174, and expit(logit(0.9) -+ 0.0174 / 0.09) = 0.881, 0.916
     assert "| d | **90.0** [88.1, 91.6] | 89.9† [88.0, 91.5] | 60.0 [56.5, 63.4] |" in results.table().to_markdown()
     assert [cell.distance for cell in table(results, "accuracy")["d"].values()] == pytest.approx([0, 0.1 / 15, 1])
-    assert "best has the highest mean accuracy: 90.0% against 89.9% for near" in findings(results)
+    assert "best has the highest mean accuracy, 90.0% against 89.9% for near" in findings(results)
     assert "the difference is not significant" in findings(results)
 
 
@@ -92,7 +92,7 @@ def test_a_fixed_split_is_tested_over_its_bags_and_says_so(tmp_path):
         results.table()
     )
     assert "†" not in str(results.table(test="splits")) + str(results.table(test="none"))
-    assert "Across bags (which holds for the given split only)" in findings(results)
+    assert "across bags (which holds for the given split only)" in findings(results)
 
 
 def test_a_fixed_split_of_classifiers_is_tested_over_its_rows(tmp_path):

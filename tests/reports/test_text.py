@@ -33,7 +33,7 @@ def results(tmp_path_factory):
         for at, method in enumerate(NAMES)
     }
     store(folder, tasks, kind="quantification", layout="label-shift", classes=("=a", "$b$"))
-    return redraw(folder)
+    return redraw(folder, vector=True)
 
 
 def read(results, name):

@@ -18,7 +18,7 @@ class Plot:
     name: str
     caption: str
     draw: Callable[[], Figure]
-    leading: bool = False  # it answers the suite's question, so the HTML report opens with it
+    leading: bool = False  # it answers the suite's question, so it opens the HTML report and has all formats
 
 
 @dataclass
@@ -29,6 +29,16 @@ class Chapter:
     findings: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
+    conclusion: list[str] = field(default_factory=list)  # the findings that the terminal prints
+
+    @property
+    def main_table(self) -> Table | None:
+        return next((table for table in self.tables if table.leading), None)
+
+    def conclude(self, *findings: str) -> None:
+        """Keep findings that no reader should miss."""
+        self.findings += findings
+        self.conclusion += findings
 
     def add(self, table: Table | None, *, shows_datasets: bool = True) -> None:
         """Keep a table that has rows, under a name that is safe for a file."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from priorbench.common.wording import counted
 from priorbench.errors import InputError
@@ -41,6 +41,7 @@ def compose(results: Run, write_chapter: ChapterWriter) -> Report:
         scores = Scores(results, section)
         chapter = Chapter(section.name, section.title, scores.footnotes())
         write_chapter(scores, chapter)
+        chapter.conclusion = chapter.conclusion or chapter.findings[:1]
         sweeps.write(scores, chapter)
         splits.write(scores, chapter)
         _add_listed_tables(scores, chapter)
@@ -48,7 +49,7 @@ def compose(results: Run, write_chapter: ChapterWriter) -> Report:
     closing = Chapter("about-this-run", "About this run")
     failures = results.failures
     if failures:
-        closing.findings.append(
+        closing.conclude(
             f"{len(failures)} of {counted(len(results.outcomes), 'task')} gave no result, so the findings above "
             "leave those methods or datasets out. The table of failures says why."
         )
@@ -75,9 +76,17 @@ def _add_listed_tables(scores: Scores, chapter: Chapter) -> None:
             check_table(options, measure_of(metric), scores.section)
             chapter.add(pivot(scores, metric, options))
         except InputError as error:
-            chapter.findings.append(f"The suite's table {number} is missing. {error}")
+            chapter.conclude(f"The suite's table {number} is missing. {error}")
     names = {table.name for table in chapter.tables}
-    chapter.tables += [table for table in usual if table.name not in names]
+    listed = [_figures(table) for table in chapter.tables]
+    for table in usual:
+        if table.name not in names:
+            chapter.tables.append(replace(table, leading=False) if _figures(table) in listed else table)
+
+
+def _figures(table: Table) -> set[float]:
+    """What it shows, however that is arranged and rounded."""
+    return {cell.value for row in table.cells for cell in row if cell.value and math.isfinite(cell.value)}
 
 
 def _grouped(name: str, title: str, messages: list[tuple[Outcome, str]], *, is_urgent: bool = False) -> Table:

@@ -11,10 +11,11 @@ from priorbench.reports.plots import NothingToPlot
 
 # Dates and random ids are left out, so that the same records give the same files.
 _FORMATS: dict[str, dict[str, None]] = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+ALL_FORMATS = tuple(_FORMATS)
 _SAVING = {"svg.hashsalt": "priorbench", "svg.fonttype": "none", "pdf.fonttype": 42, "savefig.dpi": 150}
 
 
-def render(plot: Plot, formats: tuple[str, ...] = tuple(_FORMATS)) -> dict[str, bytes]:
+def render(plot: Plot, formats: tuple[str, ...] = ALL_FORMATS) -> dict[str, bytes]:
     """Format -> content, whatever the caller's Matplotlib style. Empty when the run has nothing for this plot."""
     with matplotlib.style.context(["default", _SAVING]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG keeps such text, for the viewer's fonts

@@ -5,27 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from priorbench.common.wording import counted, listing
-from priorbench.reports.tables.numbers import significant
+from priorbench.reports.tables.numbers import show, significant
 from priorbench.reports.tables.rivals import gather_evidence
 from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.significance import LEVEL, signed_rank_p_value
 from priorbench.reports.tables.statistics import MIN_DATASETS, MIN_DATASETS_FOR_A_LEAD, MIN_SPLITS, Ranking
 from priorbench.reports.tables.verdicts import ERROR_FLOOR
-from priorbench.results.measures import MEASURES
+from priorbench.results.measures import MEASURES, Measure
 
 
 def significance(scores: Scores, metric: str, first: str, second: str, methods: Sequence[str]) -> str:
-    """Whether `first`, the better on average, beats `second`: across datasets, and on each across splits."""
+    """The end of a sentence that says `first` is better than `second` on average: whether that is significant.
+
+    With several datasets it is a sentence of its own, on the test across those and on the tests within each.
+    """
     measure = MEASURES[metric]
     conditions, complete, means = scores.complete(metric, methods)
     if measure.is_quantification_error:
         means = np.log(means.clip(ERROR_FLOOR))
     leads = measure.sign * (means[:, complete.index(second)] - means[:, complete.index(first)])
-    sentences = [
-        _across_datasets(scores.stems(conditions), leads),
-        _within_datasets(scores, dict(zip(conditions, leads, strict=True)), metric, first, second, complete),
-    ]
-    return " ".join(filter(None, sentences))
+    across = _across_datasets(scores.stems(conditions), leads)
+    within = _within_datasets(scores, dict(zip(conditions, leads, strict=True)), metric, first, second, complete)
+    return f". {across}; {within}." if across else f"; {within}."
 
 
 def _across_datasets(datasets: np.ndarray, leads: np.ndarray) -> str:
@@ -34,10 +35,10 @@ def _across_datasets(datasets: np.ndarray, leads: np.ndarray) -> str:
         return ""
     count = f"It leads on {np.sum(by_dataset > 1e-12)} of {counted(len(by_dataset), 'dataset')}"
     if len(by_dataset) < MIN_DATASETS_FOR_A_LEAD:
-        return f"{count}, too few for a test across datasets, which needs {MIN_DATASETS_FOR_A_LEAD}."
+        return f"{count}, too few for a test across datasets"
     p_value = signed_rank_p_value(by_dataset)
     verdict = "significant" if p_value < LEVEL and np.median(by_dataset) > 0 else "not significant"
-    return f"{count}, which is {verdict} (Wilcoxon, p = {significant(p_value, 2)})."
+    return f"{count}, which is {verdict} (Wilcoxon, p = {significant(p_value, 2)})"
 
 
 def _within_datasets(
@@ -54,20 +55,31 @@ def _within_datasets(
             if evidence.p_values(better).get(worse, 1.0) < LEVEL:
                 confirmed[condition] = lead
     if not tested:
-        return f"With {counted(scores.splits, 'split')} nothing is tested within a dataset, which needs {MIN_SPLITS}."
+        return f"nothing is tested across splits, since that needs {MIN_SPLITS}"
     across = " or ".join(dict.fromkeys(evidence.unit for evidence in tested.values()))
     if across != "splits":
         across += " (which holds for the given split only)"
     if not confirmed:
-        return f"Across {across}, the difference is not significant{' on any dataset' * (len(tested) > 1)}."
+        return f"across {across}, the difference is not significant{' on any dataset' * (len(tested) > 1)}"
     if len(leads) == 1:
-        return f"Across {across}, the difference is significant."
+        return f"across {across}, the difference is significant"
     places = {
         "better": [scores.label(condition) for condition, lead in confirmed.items() if lead > 0],
         "worse": [scores.label(condition) for condition, lead in confirmed.items() if lead < 0],
     }
     verdicts = [f"{word} on {listing(names, 3)}" for word, names in places.items() if names]
-    return f"Across {across}, it is significantly {', and '.join(verdicts)}."
+    return f"across {across}, it is significantly {', and '.join(verdicts)}"
+
+
+def alone(scores: Scores, metric: str, methods: Sequence[str] | None = None) -> list[str]:
+    """The finding where only one method has every result."""
+    _, whole, means = scores.complete(metric, methods)
+    measure = MEASURES[metric]
+    return [f"The mean {measure.noun} of {name} is {with_unit(measure, means.mean())}." for name in whole]
+
+
+def with_unit(measure: Measure, value: float) -> str:
+    return show(measure, value) + "%" * (measure.factor == 100)
 
 
 def ranking_caption(scores: Scores, metric: str, methods: Sequence[str]) -> str:

@@ -12,28 +12,39 @@ from priorbench.reports import plots
 from priorbench.reports.pages import classifier_effects
 from priorbench.reports.pages.chapter import Chapter
 from priorbench.reports.pages.classifiers import add_ranking_plot
-from priorbench.reports.pages.leads import ranking_caption, significance
+from priorbench.reports.pages.leads import alone, ranking_caption, significance
 from priorbench.reports.tables.cells import NO_VALUE
 from priorbench.reports.tables.numbers import duration, fixed, significant
 from priorbench.reports.tables.pivot import pivot, standard_table
 from priorbench.reports.tables.scores import Scores
 from priorbench.reports.tables.table import Table
 from priorbench.reports.tables.verdicts import ERROR_FLOOR
+from priorbench.results.factors import ORDER
 from priorbench.results.measures import MEASURES
 from priorbench.results.table_options import TableOptions
 
 _MAX_COLUMNS = 13
+_MAX_MAIN_COLUMNS = 8  # with more methods, the summary is the main table
 _MAX_LINES = 12  # in one panel
 
 
 def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
     """The findings, tables and plots of a suite of quantifiers, which are ranked by `metric`."""
     (_, methods), *other_classifiers = scores.by_classifier().items()
-    chapter.findings += _winner(scores, metric, methods)
-    chapter.add(_summary(scores, metric, methods), shows_datasets=False)
-    for error in [name for name, measure in MEASURES.items() if measure.is_quantification_error]:
-        leading = metric == "mae" and error in ("mae", "mrae")
-        chapter.add(_table(scores, error, methods, leading=leading, keep_failed=error == "mae"))
+    if not scores.with_metric(metric) and any(
+        info.is_samples for one in scores.section.datasets for info in one.protocols
+    ):
+        chapter.conclude("The samples have no known shares, so there are no errors. The estimates are in submissions/.")
+        chapter.add(_table(scores, "bag_seconds"))
+        return
+    chapter.findings += _winner(scores, metric, methods) or alone(scores, metric, methods)
+    errors = _table(scores, metric, methods, leading=True, keep_failed=True)
+    summary = _summary(scores, metric, methods)
+    is_small = len(methods) <= _MAX_MAIN_COLUMNS or len(scores.conditions) == 1
+    for table in [errors, summary] if is_small else [summary, errors]:
+        chapter.add(table, shows_datasets=table is errors)
+    for error in _other_errors(scores, metric):
+        chapter.add(_table(scores, error, methods, leading=(metric, error) == ("mae", "mrae")))
     _add_plots(scores, chapter, metric, methods)
     _add_two_classes(scores, chapter, metric, methods)
     for classifier, rivals in other_classifiers:
@@ -50,8 +61,19 @@ def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
     chapter.add(_choices(scores))
 
 
+def _other_errors(scores: Scores, metric: str) -> list[str]:
+    """With two classes, an error for ordered classes says no more than MAE."""
+    has_grades = any(len(info.classes) > 2 and ORDER in info.outputs for info in scores.section.datasets)
+    return [
+        name
+        for name, measure in MEASURES.items()
+        if measure.is_quantification_error and name != metric and (has_grades or ORDER not in measure.needs)
+    ]
+
+
 def _table(scores: Scores, metric: str, methods: list[str] | None = None, **options: bool) -> Table | None:
-    return standard_table(scores, metric, methods, max_columns=_MAX_COLUMNS, **options)
+    max_columns = _MAX_COLUMNS if len(scores.conditions) > 1 else _MAX_MAIN_COLUMNS
+    return standard_table(scores, metric, methods, max_columns=max_columns, **options)
 
 
 def _add_two_classes(scores: Scores, chapter: Chapter, metric: str, methods: list[str]) -> None:
@@ -135,11 +157,16 @@ def _winner(scores: Scores, metric: str, methods: list[str], scope: str = "") ->
         return []
     relative = _relative(means)
     first, second = np.argsort(relative, kind="stable")[:2]
-    return [
-        f"{scope}{whole[first]} has the lowest {MEASURES[metric].noun}: as a geometric mean, "
-        f"{1 / relative[second]:.2f} of that of {whole[second]}, which comes next. "
-        + significance(scores, metric, whole[first], whole[second], methods)
-    ]
+    noun = MEASURES[metric].noun
+    less = f"{1 - 1 / relative[second]:.0%}"
+    if less == "0%":
+        return [f"{scope}{whole[first]} and {whole[second]} share the lowest {noun}, to within 1%."]
+    if len(means) == 1:
+        lead = f"{significant(means[0, first])} against {significant(means[0, second])} for {whole[second]}"
+    else:
+        lead = f"{less} below that of {whole[second]} as a geometric mean"
+    verdict = significance(scores, metric, whole[first], whole[second], methods)
+    return [f"{scope}{whole[first]} has the lowest {noun}, {lead}{verdict}"]
 
 
 def _intervals_finding(scores: Scores) -> list[str]:

@@ -14,7 +14,7 @@ def write(scores: Scores, chapter: Chapter) -> None:
     datasets = [info for info in scores.section.datasets if info.source]
     if not (scores.section.has("estimates") or scores.section.has("predictions")):
         return  # no test row is scored, so none can leak
-    chapter.findings += leak_warnings(datasets)
+    chapter.conclude(*leak_warnings(datasets))
     if any(info.copies for info in datasets):
         rows = [[info.name, info.splits.description, *_copies(info)] for info in datasets]
         columns = ["dataset", "splits", "test rows with a copy", "share (%)"]

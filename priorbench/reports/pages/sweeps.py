@@ -14,8 +14,10 @@ from priorbench.results.table_options import TableOptions
 
 def write(scores: Scores, chapter: Chapter) -> None:
     metric = scores.section.leading_metric
-    if scores.section.sweep:  # tables with a row for every combination are for look-up
-        chapter.tables[1:] = [replace(table, leading=False) for table in chapter.tables[1:]]
+    if not scores.section.sweep:
+        return
+    for_look_up = [replace(table, leading=False) for table in chapter.tables]  # they have a row for every combination
+    chapter.tables = []
     for factor in scores.section.sweep:
         others = averaged_factors(scores.section, factor)
         entries = entries_of(scores, scores.conditions, scores.methods, [factor], others)
@@ -30,3 +32,4 @@ def write(scores: Scores, chapter: Chapter) -> None:
         varied = [other for other in others if len(scores.section.sweep[other]) > 1]
         caption = f"{title}. Averaged over {listing(varied)}." if varied else f"{title}."
         chapter.plot(name, caption, plot_sweep, scores, leading=True, factor=factor)
+    chapter.tables += for_look_up

@@ -2,12 +2,17 @@
 
 import base64
 import re
+from collections.abc import Collection
+
+import pandas as pd
 
 from priorbench.reports.escapes import for_csv, for_markdown
 from priorbench.reports.html import templates
 from priorbench.reports.pages.document import Report
-from priorbench.reports.pages.figures import render
+from priorbench.reports.pages.figures import ALL_FORMATS, render
 from priorbench.reports.pages.submissions import submissions
+from priorbench.reports.pages.terminal import SUMMARY_FILE, summary
+from priorbench.reports.tables.features import feature_list
 from priorbench.results import Run
 
 
@@ -44,8 +49,8 @@ def _page(report: Report, pngs: dict[str, bytes]) -> str:
     return templates().get_template("report.html").render(report=report, images=images)
 
 
-def _results_csv(results: Run) -> bytes:
-    frame = results.frame.copy()
+def _as_csv(frame: pd.DataFrame) -> bytes:
+    frame = frame.copy()
     for column in frame.select_dtypes(exclude="number"):
         safe = {text: for_csv(text) for text in frame[column].unique() if isinstance(text, str)}
         if any(text != written for text, written in safe.items()):
@@ -53,12 +58,18 @@ def _results_csv(results: Run) -> bytes:
     return frame.to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
 
 
-def report_files(results: Run, report: Report) -> dict[str, bytes]:
-    """The content of results.csv, the reports, the tables and the figures, by their names in the run folder."""
-    files = {"results.csv": _results_csv(results)} | submissions(results)
+def report_files(results: Run, report: Report, as_vectors: Collection[str] = ()) -> dict[str, bytes]:
+    """The content of results.csv, the reports, the tables and the figures, by their names in the run folder.
+
+    An SVG and a PDF take twice as long as the PNG, so only the leading plots and those in `as_vectors` have them.
+    """
+    files = {"results.csv": _as_csv(results.frame), SUMMARY_FILE: summary(report)} | submissions(results)
+    features = feature_list(results)
+    if features is not None:
+        files["features.csv"] = _as_csv(features)
     pngs = {}
     for plot in report.plots:
-        formats = render(plot)
+        formats = render(plot, ALL_FORMATS if plot.leading or plot.name in as_vectors else ("png",))
         files |= {f"figures/{plot.name}.{extension}": content for extension, content in formats.items()}
         if formats:
             pngs[plot.name] = formats["png"]

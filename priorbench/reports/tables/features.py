@@ -1,21 +1,50 @@
 """The features that a classifier selects, by name."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from priorbench.common.wording import counted, listing
 from priorbench.reports.tables.cells import NO_VALUE, Cell
-from priorbench.reports.tables.numbers import significant
+from priorbench.reports.tables.numbers import fixed, significant
 from priorbench.reports.tables.scores import Scores
+from priorbench.reports.tables.statistics import mean_jaccard
 from priorbench.reports.tables.table import Table
-from priorbench.results import DatasetInfo, MethodInfo
+from priorbench.results import DatasetInfo, Run
 
+UNSTABLE = 0.5  # a mean Jaccard overlap
 _SHOWN = 25
 _STAND_INS = 2
 _MAX_RIVALS = 3
 
-Selections = dict[str, list[list[float]]]  # feature -> its weight and bounds on each split that selected it
+_ESTIMATES = ["weight", "low", "high"]
+_OF_ALL_ROWS = ["name", *_ESTIMATES, "inclusion_probability", "selected", "class"]
+
+
+@dataclass(frozen=True)
+class Selector:
+    """What one method selects on one dataset."""
+
+    method: str
+    is_own: bool
+    by_split: dict[str, list[list[float]]]  # feature -> its weight and bounds on each split that selected it
+    n_splits: int
+    stability: float
+
+    def count(self, feature: str) -> int:
+        return len(self.by_split.get(feature, ()))
+
+    @property
+    def most_often(self) -> int:
+        return max(map(self.count, self.by_split), default=0)
+
+    @property
+    def preference(self) -> tuple[bool, bool, bool, int]:
+        """The user's own comes first, then the sparsest of those with intervals, then the sparsest."""
+        has_intervals = any(np.isfinite(splits[0][1]) for splits in self.by_split.values())
+        return not self.by_split, not self.is_own, not has_intervals, sum(map(self.count, self.by_split))
 
 
 def stored_names(fit: dict[str, np.ndarray]) -> dict[int, str]:
@@ -23,18 +52,57 @@ def stored_names(fit: dict[str, np.ndarray]) -> dict[int, str]:
     return dict(zip(fit["named"].tolist(), fit["names"].tolist(), strict=True)) if "names" in fit else {}
 
 
-def _selections(scores: Scores, dataset: str, method: str) -> tuple[Selections, int]:
-    """With the number of splits. A fit that keeps every feature makes no selection, and does not count."""
-    found: Selections = defaultdict(list)
-    n_splits = 0
-    for outcome in scores.finished(dataset, method):
-        fit = outcome.arrays("named", "names", "support", "coef", "interval")
-        if "names" in fit and not fit["support"].all():
-            n_splits += 1
+def stability(scores: Scores, dataset: str, method: str) -> float:
+    """The mean Jaccard overlap of two splits' selections."""
+    stored = [one.arrays("selected_ids") for one in scores.finished(dataset, method)]
+    return mean_jaccard([arrays["selected_ids"] for arrays in stored if arrays])
+
+
+def selectors(scores: Scores, info: DatasetInfo) -> list[Selector]:
+    """The methods that select features, the one to report first. There are none where each split has other data."""
+    found = []
+    for method in scores.section.methods if info.informative is None else ():
+        outcomes = scores.finished(info.name, method.name)
+        fits = [one.arrays("selected_ids", "named", "names", "support", "coef", "interval") for one in outcomes]
+        fits = [fit for fit in fits if "names" in fit]
+        if not any("selected_ids" in fit for fit in fits):
+            continue
+        by_split = defaultdict(list)
+        for fit in fits:
             for name, at in {name: at for at, name in stored_names(fit).items() if fit["support"][at]}.items():
                 bounds = fit["interval"][at] if "interval" in fit else (np.nan, np.nan)
-                found[name].append([fit["coef"][at] if "coef" in fit else np.nan, *bounds])
-    return found, n_splits
+                by_split[name].append([fit["coef"][at] if "coef" in fit else np.nan, *bounds])
+        overlap = mean_jaccard([fit["selected_ids"] for fit in fits if "selected_ids" in fit])
+        found.append(Selector(method.name, method.is_own, dict(by_split), len(fits), overlap))
+    return sorted(found, key=lambda one: one.preference)
+
+
+def _on_all_rows(scores: Scores, info: DatasetInfo, selector: Selector) -> pd.DataFrame | None:
+    """A row for each feature that has a weight in the fit on all rows, or that a split selected. The surest first."""
+    for outcome in scores.finished(info.name, selector.method)[:1]:
+        arrays = outcome.arrays(*(f"all_rows_{column}" for column in _OF_ALL_ROWS))
+        if arrays:
+            frame = pd.DataFrame({name.removeprefix("all_rows_"): array for name, array in arrays.items()})
+            frame = frame.reindex(columns=_OF_ALL_ROWS)
+            frame["class"] = frame["class"].map(dict(enumerate(info.classes)))
+            frame["share_of_splits"] = [selector.count(name) / selector.n_splits for name in frame["name"].tolist()]
+            frame = frame[frame["selected"] | (frame["weight"] != 0) | (frame["share_of_splits"] > 0)]
+            order = ["selected", "share_of_splits", "inclusion_probability", "weight"]
+            return frame.sort_values(order, key=abs, ascending=False, kind="stable")
+    return None
+
+
+def feature_list(run: Run) -> pd.DataFrame | None:
+    """The content of features.csv. None if no method selects features."""
+    frames = []
+    for section in run.manifest.sections:
+        scores = Scores(run, section)
+        for info in section.datasets if section.has("predictions") else ():
+            for selector in selectors(scores, info):
+                frame = _on_all_rows(scores, info, selector)
+                if frame is not None:
+                    frames.append(frame.assign(method=selector.method, dataset=info.name, suite=section.suite))
+    return pd.concat(frames, ignore_index=True) if frames else None
 
 
 def _stand_ins(scores: Scores, dataset: str, method: str) -> dict[str, str]:
@@ -49,54 +117,51 @@ def _stand_ins(scores: Scores, dataset: str, method: str) -> dict[str, str]:
     }
 
 
-def _has_intervals(selections: Selections) -> bool:
-    return any(np.isfinite(splits[0][1]) for splits in selections.values())
+def _estimates(scores: Scores, info: DatasetInfo, selector: Selector) -> tuple[dict[str, list[float]], str]:
+    """Each selected feature's weight, bounds and inclusion probability, and a sentence on where those come from."""
+    frame = _on_all_rows(scores, info, selector)
+    if frame is None:
+        medians = {name: [*np.median(splits, axis=0), np.nan] for name, splits in selector.by_split.items()}
+        return medians, "Weights and their bounds are medians over the splits that selected the feature"
+    shown = frame[frame["selected"] | (frame["share_of_splits"] > 0)]
+    values = shown[[*_ESTIMATES, "inclusion_probability"]].to_numpy().tolist()
+    return dict(
+        zip(shown["name"], values, strict=True)
+    ), "features.csv has them all. Weights are of one fit on all rows"
 
 
 def selected_features(scores: Scores, info: DatasetInfo) -> Table | None:
-    """What one method selects, beside how often its rivals do. None where each split has other data.
-
-    The method is the user's own, or else the sparsest of those with intervals, or else the sparsest.
-    """
-    if info.informative is not None:
+    """What the leading selector selects, beside how often its rivals do."""
+    found = selectors(scores, info)[: 1 + _MAX_RIVALS]
+    if not found:
         return None
-    found = {method: _selections(scores, info.name, method) for method in scores.methods}
-    selectors = [method for method in scores.section.methods if found[method.name][0]]
-    if not selectors:
-        return None
-
-    def preference(method: MethodInfo) -> tuple[bool, bool, int]:
-        selections = found[method.name][0]
-        return not method.is_own, not _has_intervals(selections), sum(map(len, selections.values()))
-
-    method = min(selectors, key=preference)
-    rivals = [other.name for other in selectors if other is not method][:_MAX_RIVALS]
-    selections, n_splits = found[method.name]
-    medians = {name: np.median(splits, axis=0) for name, splits in selections.items()}
-    order = sorted(selections, key=lambda name: (-len(selections[name]), -abs(np.nan_to_num(medians[name][0]))))
-    stand_ins = _stand_ins(scores, info.name, method.name)
+    leader, *rivals = found
+    estimates, origin = _estimates(scores, info, leader)
+    order = sorted(estimates, key=lambda name: (-leader.count(name), -abs(np.nan_to_num(estimates[name][0]))))
+    stand_ins = _stand_ins(scores, info.name, leader.method)
     rows: list[list[str]] = []
     for name in order[:_SHOWN]:
-        weight = [NO_VALUE if np.isnan(value) else significant(value) for value in medians[name]]
-        counts = [len(found[selector][0].get(name, ())) for selector in (method.name, *rivals)]
-        rows.append([name, *weight, *(Cell(str(count), count) for count in counts), stand_ins.get(name, NO_VALUE)])
-    columns = ["feature", "weight", "95% from", "95% to", f"splits of {n_splits}"]
-    columns += [f"{rival}, splits of {found[rival][1]}" for rival in rivals]
+        *weight, inclusion = estimates[name]
+        numbers = [NO_VALUE if np.isnan(value) else significant(value) for value in weight]
+        counts = [Cell(str(one.count(name)), one.count(name)) for one in found]
+        rows.append([name, *numbers, fixed(inclusion, 2), *counts, stand_ins.get(name, NO_VALUE)])
+    columns = ["feature", "weight", "95% from", "95% to", "inclusion probability", f"splits of {leader.n_splits}"]
+    columns += [f"{rival.method}, splits of {rival.n_splits}" for rival in rivals]
     columns.append("stand-ins")
     kept = [at for at in range(len(columns)) if any(row[at] is not NO_VALUE for row in rows)]
-    caption = f"{len(rows)} of the {counted(len(order), 'feature')} selected on any split, the most often first."
+    is_unstable = leader.stability < UNSTABLE
+    caption = "The selection is unstable, so other rows would give another list. " * is_unstable
+    caption += f"{len(rows)} of the {counted(len(order), 'feature')} that any fit selected, the most often first."
     if 1 in kept:
-        caption += (
-            " Weights and their bounds are medians over the splits that selected the feature, for the features as "
-            f"the classifier saw them; a positive weight favours class {info.classes[-1]}."
-        )
+        favoured = f"class {info.classes[-1]}" if len(info.classes) == 2 else "the class that features.csv names"
+        caption += f" {origin}, for the features as the classifier saw them; a positive weight favours {favoured}."
     if len(columns) - 1 in kept:
         caption += " A stand-in is a near-copy of the feature, and may be the relevant one of the two."
     return Table(
         f"features_{info.name}",
-        f"Features that {method.name} selects on {info.name}",
+        f"Features that {leader.method} selects on {info.name}",
         [columns[at] for at in kept],
         [[row[at] for at in kept] for row in rows],
         caption,
-        leading=len(scores.section.datasets) == 1,
+        leading=len(scores.section.datasets) == 1 and not is_unstable,
     )

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.utils import _safe_indexing
 
 from priorbench.core.kernels.runtime.threads import thread_limit
 from priorbench.core.metrics import reliability_bins
+from priorbench.datasets import make_preprocessor
 from priorbench.results import Record
 from priorbench.results.measures import Predictions, measured
 from priorbench.suites.experiments import adapter
@@ -21,6 +24,7 @@ PROTOCOL = "holdout"
 _ZERO_WEIGHT = 1e-6
 _MAX_STORED_WEIGHTS = 200_000
 _NAMED_WEIGHTS = 30
+_MAX_NAMED_SUPPORT = 1000  # on few features, a method that selects may keep them all
 _WEIGHT_ARRAYS = {"coef": "coef_", "variance": "coef_sigma2_", "importance": "feature_importances_"}
 
 
@@ -42,12 +46,7 @@ class ClassifierRecipe:
         X_train, X_test, y_train = adapter.private_copy(self.estimator, split.X_train, split.X_test, split.y_train)
 
         def fit(prototype: Any) -> Any:
-            classifier = adapter.for_classes(prototype, split.n_classes, split.seeds("classifier"))
-            if split.groups is not None and getattr(classifier, "gives_out_of_fold", False):
-                classifier.fit(X_train, y_train, groups=split.groups)
-            else:
-                with_group_folds(classifier, y_train, split.groups).fit(X_train, y_train)
-            return classifier
+            return _fitted(prototype, X_train, y_train, split.groups, split)
 
         model, seconds = timed(lambda: fit(self.estimator))
         metrics = {"fit_seconds": seconds}
@@ -66,8 +65,58 @@ class ClassifierRecipe:
         elif answers.scores is not None:
             arrays["scores"] = answers.scores
         metrics |= measured(answers, set(self.outputs)) | _score_weights(model, split, arrays)
-        details = {"train_rows": len(y_train), "test_rows": len(split.y_test), "features": X_train.shape[1]}
+        details: dict[str, float] = {
+            "train_rows": len(y_train),
+            "test_rows": len(split.y_test),
+            "features": X_train.shape[1],
+        }
+        details["majority_accuracy"] = _majority_accuracy(split)
+        if "support" in arrays and split.dataset.true_coef is None and self.timed_against is None:
+            selects = "selected_ids" in arrays
+            metrics["selected_accuracy"] = _accuracy_of(arrays["support"], split) if selects else metrics["accuracy"]
+            if selects and split.seeds.split == 0:
+                arrays |= _fit_on_all_rows(self.estimator, split)
         return Record(values={PROTOCOL: metrics}, details=details), arrays
+
+
+def _fitted(prototype: Any, X: Any, y: np.ndarray, groups: np.ndarray | None, split: Split) -> Any:
+    classifier = adapter.for_classes(prototype, split.n_classes, split.seeds("classifier"))
+    if groups is not None and getattr(classifier, "gives_out_of_fold", False):
+        classifier.fit(X, y, groups=groups)
+    else:
+        with_group_folds(classifier, y, groups).fit(X, y)
+    return classifier
+
+
+def _majority_accuracy(split: Split) -> float:
+    return float(np.mean(split.y_test == split.train_prevalence.argmax()))
+
+
+def _accuracy_of(support: np.ndarray, split: Split) -> float:
+    """The test accuracy of these features alone. One plain classifier judges every method's selection."""
+    if not support.any():
+        return _majority_accuracy(split)
+    X_train, X_test = (_safe_indexing(X, support, axis=1) for X in (split.X_train, split.X_test))
+    return float(np.mean(LogisticRegression(max_iter=1000).fit(X_train, split.y_train).predict(X_test) == split.y_test))
+
+
+def _fit_on_all_rows(prototype: Any, split: Split) -> dict[str, np.ndarray]:
+    """The columns of features.csv. With more than two classes, a feature has those of its weightiest class."""
+    dataset = split.dataset
+    preprocessor = make_preprocessor(dataset, scale=split.setting.scale)
+    X, y = adapter.private_copy(prototype, preprocessor.fit_transform(dataset.X), dataset.y)
+    model = _fitted(prototype, X, y, split.setting.splitter.groups(dataset), split)
+    columns = {"name": np.asarray(preprocessor.get_feature_names_out(), dtype=str), "selected": _support(model)}
+    weights = _weights(model)
+    if weights is not None and weights.shape[1] == X.shape[1]:
+        at = np.abs(weights).argmax(axis=0), np.arange(X.shape[1])
+        columns |= {"weight": weights[at], "class": at[0] + (len(weights) == 1)}
+        interval = _interval(model)
+        if interval is not None:
+            columns["low"], columns["high"] = interval.reshape(*weights.shape, 2)[at].T
+        if hasattr(model, "inclusion_probability_"):
+            columns["inclusion_probability"] = np.atleast_2d(model.inclusion_probability_)[at]
+    return {f"all_rows_{name}": np.asarray(column) for name, column in columns.items()}
 
 
 def _predict(model: Any, X_test: Any, split: Split) -> Predictions:
@@ -100,13 +149,38 @@ def _support(model: Any) -> np.ndarray | None:
     return None
 
 
+def _weights(model: Any) -> np.ndarray | None:
+    """Classes by features, with one row for two classes."""
+    parts = model.estimators_ if isinstance(model, OneVsRestClassifier) else [model]
+    return np.vstack([part.coef_ for part in parts]) if all(hasattr(part, "coef_") for part in parts) else None
+
+
+def _interval(model: Any) -> np.ndarray | None:
+    """The 95% bounds of the weights, along a last axis."""
+    if hasattr(model, "credible_interval"):
+        return np.asarray(model.credible_interval(0.95))
+    if hasattr(model, "coef_sigma2_") and hasattr(model, "coef_"):
+        reach = 1.959964 * np.sqrt(model.coef_sigma2_)
+        return np.stack([model.coef_ - reach, model.coef_ + reach], axis=-1)
+    return None
+
+
+def _selects(model: Any, split: Split) -> bool:
+    """Whether its support is a choice. A dense model also gives a constant feature the weight 0."""
+    weights = _weights(model)
+    if hasattr(model, "get_support") or weights is None:
+        return True
+    unused = _safe_indexing(split.X_train, np.flatnonzero(~weights.any(axis=0)), axis=1)
+    return bool(unused.shape[1] and (unused.max(axis=0) - unused.min(axis=0)).max() > 0)
+
+
 def _score_weights(model: Any, split: Split, arrays: dict[str, np.ndarray]) -> dict[str, float]:
     support = _support(model)
     if support is None or support.shape != (split.X_train.shape[1],):
         return {}
     metrics = {"n_selected": float(support.sum())}
     arrays["support"] = support
-    if not support.all():
+    if _selects(model, split):
         # A vocabulary differs between splits, so selections are compared by the features' hashed names.
         hashes = [hashlib.sha256(str(name).encode()).digest()[:8] for name in split.feature_names[support]]
         arrays["selected_ids"] = np.frombuffer(b"".join(hashes), dtype="<u8")
@@ -116,10 +190,9 @@ def _score_weights(model: Any, split: Split, arrays: dict[str, np.ndarray]) -> d
         }
         if hasattr(model, "elbo_history_"):
             arrays["elbo"] = np.asarray(model.elbo_history_, dtype=np.float64)
-        if hasattr(model, "credible_interval"):
-            arrays["interval"] = model.credible_interval(0.95)
-        elif "variance" in arrays and "coef" in arrays:
-            arrays["interval"] = arrays["coef"][:, None] + np.outer(np.sqrt(arrays["variance"]), [-1.959964, 1.959964])
+        interval = _interval(model)
+        if interval is not None:
+            arrays["interval"] = interval.reshape(-1, 2)
         if hasattr(model, "get_stand_ins"):
             arrays["stand_ins"] = _stand_ins(model, split)
     arrays |= _names_to_show(arrays, split)
@@ -133,7 +206,7 @@ def _score_weights(model: Any, split: Split, arrays: dict[str, np.ndarray]) -> d
 
 def _names_to_show(arrays: dict[str, np.ndarray], split: Split) -> dict[str, np.ndarray]:
     """The names of the selected and the weightiest features. A whole vocabulary would outweigh the record."""
-    shown = arrays["support"] & ~arrays["support"].all()
+    shown = arrays["support"] & ("selected_ids" in arrays or len(arrays["support"]) <= _MAX_NAMED_SUPPORT)
     for weights in (arrays[name] for name in ("coef", "importance") if name in arrays):
         if weights.shape == shown.shape:
             shown[np.argsort(-np.abs(weights), kind="stable")[:_NAMED_WEIGHTS]] = True
