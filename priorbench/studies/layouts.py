@@ -1,50 +1,44 @@
 """The layouts of a report's chapter, by the name that a suite file gives."""
 
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
 
 from priorbench.common.wording import suggest
 from priorbench.errors import InputError
-from priorbench.reports.pages import classifiers, quantifiers
-from priorbench.reports.pages.chapter import Chapter, ChapterWriter
-from priorbench.reports.tables.scores import Scores
-from priorbench.studies import ard_plots, documented, drift, leip, ordinal, synthetic, uci
-from priorbench.studies.castano import report as castano
-from priorbench.studies.speed import report as speed
 from priorbench.suites.spec.files import SuiteFile
+
+if TYPE_CHECKING:
+    from priorbench.reports.pages.chapter import Chapter
+    from priorbench.reports.tables.scores import Scores
 
 
 class Layout(NamedTuple):
     """How a suite of one kind is reported. A kind's default layout has the kind's name."""
 
     kind: str
-    write: ChapterWriter
+    write: str  # the import path of a ChapterWriter, so that checking a suite loads no plotting library
     takes_sweep: bool = False
 
 
-def _write_classifiers(scores: Scores, chapter: Chapter) -> None:
-    classifiers.write(scores, chapter)
-    ard_plots.add_weight_plots(scores, chapter)
-
-
 LAYOUTS = {
-    "classification": Layout("classification", _write_classifiers, takes_sweep=True),
-    "documented": Layout("classification", documented.write),
-    "recovery": Layout("classification", synthetic.write_recovery),
-    "scaling": Layout("classification", synthetic.write_scaling),
-    "quantification": Layout("quantification", quantifiers.write, takes_sweep=True),
-    "leip-against-emq": Layout("quantification", leip.write),
-    "label-shift": Layout("quantification", leip.write_label_shift),
-    "drift": Layout("quantification", drift.write, takes_sweep=True),
-    "uci": Layout("quantification", uci.write),
-    "binary": Layout("quantification", castano.write_binary),
-    "ordinal-synthetic": Layout("quantification", castano.write_synthetic),
-    "ordinal": Layout("quantification", ordinal.write),
-    "speed": Layout("speed", speed.write),
+    "classification": Layout("classification", "priorbench.studies.ard_plots:write_classifiers", takes_sweep=True),
+    "documented": Layout("classification", "priorbench.studies.documented:write"),
+    "recovery": Layout("classification", "priorbench.studies.synthetic:write_recovery"),
+    "scaling": Layout("classification", "priorbench.studies.synthetic:write_scaling"),
+    "quantification": Layout("quantification", "priorbench.reports.pages.quantifiers:write", takes_sweep=True),
+    "leip-against-emq": Layout("quantification", "priorbench.studies.leip:write"),
+    "label-shift": Layout("quantification", "priorbench.studies.leip:write_label_shift"),
+    "drift": Layout("quantification", "priorbench.studies.drift:write", takes_sweep=True),
+    "uci": Layout("quantification", "priorbench.studies.uci:write"),
+    "binary": Layout("quantification", "priorbench.studies.castano.report:write_binary"),
+    "ordinal-synthetic": Layout("quantification", "priorbench.studies.castano.report:write_synthetic"),
+    "ordinal": Layout("quantification", "priorbench.studies.ordinal:write"),
+    "speed": Layout("speed", "priorbench.studies.speed.report:write"),
 }
 
 
-def write_chapter(scores: Scores, chapter: Chapter) -> None:
-    LAYOUTS[scores.section.layout].write(scores, chapter)
+def write_chapter(scores: "Scores", chapter: "Chapter") -> None:
+    resolve_name(LAYOUTS[scores.section.layout].write)(scores, chapter)
 
 
 def check_layout(suite: SuiteFile) -> None:

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorbench.core import metrics
+from priorbench.core.quapy_import import import_quapy
 
 
 @given(st.integers(0, 10**6), st.integers(2, 12))
@@ -43,3 +44,18 @@ def test_calibration_error_weighs_each_bins_gap_by_its_rows():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_nmd_and_nrae_are_quapys():
+    quapy = import_quapy()
+    true, estimated = np.random.default_rng(0).dirichlet(np.ones(5), (2, 20))
+    assert metrics.nmd(true, estimated) == pytest.approx(list(map(quapy.error.nmd, true, estimated)))
+    assert metrics.nrae(true, estimated, 0.01) == pytest.approx(quapy.error.nrae(true, estimated, 0.01))
+    assert metrics.nmd([1, 0, 0], [0, 0, 1]) == 1
+
+
+def test_macro_nmd_counts_each_band_of_the_mean_class_alike():
+    true = [[1, 0, 0, 0], [0.5, 0.5, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]]
+    errors = np.array([0.1, 0.3, 0.4, 0.9])
+    # No bag is in [3, 4), and the last is in no band.
+    assert np.mean(metrics.macro_weights(true) * errors) == pytest.approx((0.2 + 0.4 + 0) / 3)

@@ -11,7 +11,7 @@ from scipy import stats
 
 from priorbench.core import protocols
 from priorbench.core.kernels.quantify.bags import fill_bags
-from priorbench.core.protocols import APP, NPP, UPP, Dirichlet, TweakOne, bag_prevalences
+from priorbench.core.protocols import APP, NPP, UPP, Dirichlet, SmoothUPP, TweakOne, bag_prevalences
 
 SMALL = [
     (APP, {"n_prevalences": 4, "repeats": 2}),
@@ -198,3 +198,14 @@ def test_chunks_take_bounded_memory():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_smooth_upp_keeps_the_smoothest_share_of_uniform_prevalences():
+    labels = np.arange(100) % 5
+    uniform, smooth = (
+        np.square(np.diff(bag_prevalences(labels, protocol.bags(labels)), 2)).sum(axis=1)
+        for protocol in (UPP(1000, 2000), SmoothUPP(1000, 200, share=0.2))
+    )
+    assert np.mean(uniform < smooth.max()) == pytest.approx(0.2, abs=0.04)
+    with pytest.raises(ValueError, match="share must be at least"):
+        SmoothUPP(100, share=0)

@@ -56,9 +56,9 @@ class _Comparison(NamedTuple):
                     f"Of {len(gaps)} published cells of {name}, {np.sum(gaps <= self.slack)} are reproduced within "
                     f"{self.slack:.5f}. The largest difference is {gaps.max():.5f}."
                 )
-        if any(scores.n_splits(dataset) != self.splits for dataset in datasets):
+        if found and any(scores.n_splits(dataset) != self.splits for dataset in datasets):
             found.append(f"The published cells are means over {self.splits} splits, and this run's are not.")
-        return found
+        return [" ".join(found)] if found else []
 
     def caption(self, source: str) -> str:
         return f"Beside {source}. Bold is more than {self.slack:.5f} off."

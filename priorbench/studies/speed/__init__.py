@@ -60,6 +60,10 @@ BENCHMARKS = {
     "x": Benchmark("quantifiers:x_threshold", "X", ("spambase",)),
     "ms": Benchmark("quantifiers:ms", "MS", ("spambase",)),
     "ms2": Benchmark("quantifiers:ms2", "MS2", ("spambase",)),
+    "rlls": Benchmark("rivals:rlls", "RLLS", ("cifar10",)),
+    "bayes-cc": Benchmark("rivals:bayes_cc", "BayesianCC", ("cifar10",)),
+    "fm": Benchmark("rivals:fm", "FM", ("cifar10",)),
+    "sord": Benchmark("rivals:sord", "SORD", ("spambase",)),
     "one-bag": Benchmark("quantifiers:one_bag", "One bag of 100", ("cifar10",)),
     "comparison": Benchmark("quantifiers:whole_comparison", "Whole comparison", ("pendigits",)),
     "grid-search": Benchmark(
