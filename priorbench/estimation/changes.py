@@ -18,7 +18,7 @@ import numpy as np
 
 from priorbench.estimation.shares import LABEL_SHIFT, BagEstimate, Change
 
-_Z = 2.1  # above the normal 1.96, since V and the shares are estimated too
+_Z = 2.0  # a little above the normal 1.96, since V and the shares are estimated too
 _SLOPE_ERROR = 0.01  # between the folds' classifiers, which the correction was learnt from, and the final one
 _WORST_CONDITION = 1e6
 

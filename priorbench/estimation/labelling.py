@@ -24,7 +24,7 @@ from priorbench.estimation.shares import LABELS, UNCONFIRMED, BagEstimate
 from priorbench.estimation.sources import Source
 
 _CHANGED = (
-    "The data has changed since the draw. Use the data file, the columns and the seed that the rows were drawn with, "
+    "the data has changed since the draw. Use the data file, the columns and the seed that the rows were drawn with, "
     "or label a new sample."
 )
 _TELLING_ROWS = 10  # with this many rows left undrawn, another order would not have drawn the same ones
@@ -103,7 +103,7 @@ class Labelling:
             for at in answers.lines_of[source.name]:
                 row = answers.rows[at]
                 if row >= len(found):
-                    raise answers.fault(at, f"is for row {row + 1}, which {source.name} now lacks. {_CHANGED}")
+                    raise answers.fault(at, f"is for row {row + 1}, which {source.name} now lacks, so {_CHANGED}")
                 if found[row] >= 0:
                     raise answers.fault(
                         at, f"is for the same row as line {answers.table.index[found[row]]}. Delete one."
@@ -119,8 +119,8 @@ class Labelling:
         if len(strays):
             raise self.answers.fault(
                 strays[0],
-                f"is for a row that was not drawn from {bag.name!r} as it is now. If you added the line, delete it: rows "
-                f"that someone picked are no random sample. If not, the cause is another. {_CHANGED}",
+                f"is for a row that was not drawn from {bag.name!r} as it is now. Rows that someone picked are no "
+                f"random sample, so delete any line that you added. Otherwise {_CHANGED}",
             )
         if len(lines) - len(drawn) < _TELLING_ROWS:
             for source, rows in bag.parts:
@@ -134,7 +134,7 @@ class Labelling:
                 for at in lines[_differ(pd.Series(now), self.answers.table[heading].iloc[lines])]:
                     raise self.answers.fault(
                         at,
-                        f"has another {heading!r} than its row in {source.name}. {_CHANGED} "
+                        f"has another {heading!r} than its row in {source.name}, so {_CHANGED} "
                         "If only the spreadsheet changed that column, delete the column.",
                     )
 

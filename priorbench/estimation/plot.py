@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -11,12 +12,11 @@ from matplotlib.lines import Line2D
 
 from priorbench.estimation.shares import LABEL_SHIFT, LABELS, UNCONFIRMED, BagEstimate, ShareEstimates
 from priorbench.reports.escapes import for_plot
-from priorbench.reports.plots.canvas import finished
+from priorbench.reports.plots.canvas import allow_other_scripts, finished
 from priorbench.reports.plots.style import BLUE, GREY
 
-_MOST_TICKS = 24
+_MOST_TICKS = 18
 _MOST_LINES = 8
-_MOST_DRAWN_SINGLY = 300  # beyond this, the marks become one picture, which keeps the page small
 _MARKS = {LABEL_SHIFT: ("o", "estimate"), LABELS: ("s", "from your labels"), UNCONFIRMED: ("o", "unconfirmed")}
 
 
@@ -29,15 +29,23 @@ def plot_trend(estimates: ShareEstimates, classes: list[int]) -> Figure:
     for bag in bags:
         lines[" / ".join(bag.key[along:])].append(bag)
     colours = [BLUE] if len(lines) == 1 else [colormaps["Dark2"](at) for at in range(len(lines))]
-    figure = Figure(figsize=(8.5, 1.6 + 1.4 * len(classes)), layout="constrained")
-    for k, ax in zip(classes, figure.subplots(len(classes), sharex=True, squeeze=False).ravel(), strict=True):
+    ticks = list(places)[:: math.ceil(len(places) / _MOST_TICKS)]
+    names = [for_plot(" / ".join(key), 22) for key in ticks]
+    # The margins are given in inches, because measuring the labels takes longer than all the drawing.
+    below = 0.35 + 0.055 * max(map(len, names))
+    above = 0.55 + 0.25 * (len(lines) // 4 + (len(lines) > 1))
+    height = above + 1.5 * len(classes) + below
+    figure = Figure(figsize=(8.5, height))
+    margins = {"left": 0.1, "right": 0.98, "bottom": below / height, "top": 1 - above / height, "hspace": 0.3}
+    axes = figure.subplots(len(classes), squeeze=False, gridspec_kw=margins).ravel()
+    for k, ax in zip(classes, axes, strict=True):
         for at, (own, colour) in enumerate(zip(lines.values(), colours, strict=True)):
             x = np.array([places[bag.key[:along]] for bag in own]) + 0.4 * ((at + 0.5) / len(lines) - 0.5)
             _draw(ax, x, own, k, colour)
-        ticks = list(places)[:: math.ceil(len(places) / _MOST_TICKS)]
-        names = [for_plot(" / ".join(key), 22) for key in ticks]
-        ax.set_xticks([places[key] for key in ticks], names, rotation=35, ha="right")
-        ax.set(xlim=(-0.6, len(places) - 0.4), ylim=(0, None))
+        ax.set(xlim=(-0.6, len(places) - 0.4), ylim=(0, None), xticks=[])
+        ax.locator_params("y", nbins=3)
+        if k == classes[-1]:
+            ax.set_xticks([places[key] for key in ticks], names, rotation=35, ha="right", rotation_mode="anchor")
         finished(ax, for_plot(estimates.classes[k]), "", "share", legend=False)
     keys = [
         Line2D([], [], color=colour, label=for_plot(name, 22))
@@ -50,21 +58,20 @@ def plot_trend(estimates: ShareEstimates, classes: list[int]) -> Figure:
             keys.append(Line2D([], [], color=ink, marker=marker, ls="", mfc=_face(basis, ink), ms=4, label=label))
     if estimates.resting_on(UNCONFIRMED):
         keys.append(Line2D([], [], color=ink, marker="x", ls="", ms=4, label="the classifier alone"))
-    figure.legend(handles=keys, loc="outside upper center", ncols=min(len(keys), 4), frameon=False)
+    allow_other_scripts(*figure.legend(handles=keys, loc="upper center", ncols=4, frameon=False).texts)
     return figure
 
 
-def _face(basis: str, colour: object) -> object:
+def _face(basis: str, colour: Any) -> Any:
     return "white" if basis == UNCONFIRMED else colour
 
 
-def _draw(ax: Axes, x: np.ndarray, bags: list[BagEstimate], k: int, colour: object) -> None:
+def _draw(ax: Axes, x: np.ndarray, bags: list[BagEstimate], k: int, colour: Any) -> None:
     shares, low, high, alone = np.array([(bag.shares[k], *bag.bounds[k], bag.pcc[k]) for bag in bags]).T
     bases = np.array([bag.basis for bag in bags])
-    look: dict = {"color": colour, "rasterized": len(bags) > _MOST_DRAWN_SINGLY}
-    ax.plot(x, shares, linewidth=0.8, linestyle="dotted", **look)
-    ax.plot(x, np.where(bases == UNCONFIRMED, np.nan, shares), linewidth=1, **look)
-    ax.plot(np.repeat(x, 3), np.column_stack([low, high, np.full(len(x), np.nan)]).ravel(), linewidth=1.2, **look)
+    ax.plot(x, shares, linewidth=0.8, linestyle="dotted", color=colour)
+    ax.plot(x, np.where(bases == UNCONFIRMED, np.nan, shares), linewidth=1, color=colour)
+    ax.plot(np.repeat(x, 3), np.column_stack([low, high, np.full(len(x), np.nan)]).ravel(), linewidth=1.2, color=colour)
     for basis, (marker, _) in _MARKS.items():
-        ax.plot(x[bases == basis], shares[bases == basis], marker, mfc=_face(basis, colour), ms=4, **look)
-    ax.plot(x[bases == UNCONFIRMED], alone[bases == UNCONFIRMED], "x", ms=4, **look)
+        ax.plot(x[bases == basis], shares[bases == basis], marker, mfc=_face(basis, colour), ms=4, color=colour)
+    ax.plot(x[bases == UNCONFIRMED], alone[bases == UNCONFIRMED], "x", ms=4, color=colour)

@@ -58,7 +58,7 @@ def _on_unconfirmed(estimates: ShareEstimates, sheet: Path | None) -> list[str]:
     if columns:
         names = quoted((bag.name for bag in bags if bag.outside), 3)
         said.append(
-            f"In {names}, values of {quoted(columns)} lie far outside the labelled range. Check their unit, and "
+            f"In {names}, values of {quoted(columns)} lie outside the labelled range. Check their unit, and "
             "whether a number such as -999 stands for a missing value."
         )
     said.append(

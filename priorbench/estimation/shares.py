@@ -39,9 +39,7 @@ class BagEstimate(NamedTuple):
     def warning(self) -> str:
         if self.basis != UNCONFIRMED:
             return ""
-        return WARNING + (
-            f": values of {quoted(self.outside)} lie far outside the labelled range" if self.outside else ""
-        )
+        return WARNING + (f": values of {quoted(self.outside)} lie outside the labelled range" if self.outside else "")
 
 
 class Change(NamedTuple):

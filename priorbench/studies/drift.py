@@ -6,6 +6,10 @@ from priorbench.common.wording import listing
 from priorbench.reports.pages.chapter import Chapter
 from priorbench.reports.tables.pivot import standard_table
 from priorbench.reports.tables.scores import Condition, Scores
+from priorbench.reports.tables.table import Table
+from priorbench.results import Outcome
+from priorbench.results.measures import SHIFT_TEST_LEVEL
+from priorbench.suites.experiments.labelled_samples import SAMPLE_SIZES
 
 BASELINE = "mlpe"
 UNCORRECTED = "pcc"
@@ -15,9 +19,52 @@ def write(scores: Scores, chapter: Chapter) -> None:
     """No summary over datasets: the baseline's error can be zero, and the datasets drift in unlike ways."""
     for condition in scores.conditions:
         chapter.findings += _finding(scores, condition)
-    for metric in ("mae", "mrae", "shift_rejected", "coverage"):
+    for metric in ("mae", "mrae", "shift_rejected"):
         leading = metric in ("mae", "shift_rejected")
         chapter.add(standard_table(scores, metric, leading=leading, keep_failed=metric == "mae"))
+    for at, method in enumerate(scores.with_metric("coverage")):
+        chapter.add(_coverage_table(scores, method, f"coverage-{method}" if at else "coverage"))
+
+
+def _coverage_table(scores: Scores, method: str, name: str) -> Table:
+    rows = []
+    for condition in scores.conditions:
+        found = [_checked_bags(one, condition.protocol) for one in scores.finished(condition.dataset, method)]
+        if found and all(found):
+            rows.append([scores.label(condition), *_coverage_cells(found)])
+    columns = ["dataset", "bags", "if all got one", "pass the shift test", "on those"]
+    columns += [f"with {size} labels" for size in SAMPLE_SIZES]
+    caption = (
+        f"How often the 95% intervals of {method} hold, with their mean width in brackets. Without labels, only a bag "
+        "that passes the shift test gets one."
+    )
+    return Table(name, "Coverage with and without labels", columns, rows, caption)
+
+
+def _checked_bags(outcome: Outcome, protocol: str) -> dict[str, np.ndarray]:
+    """The raw outputs of the bags that have intervals. Empty if the record lacks one of them."""
+    position = list(outcome.record.values).index(protocol)
+    names = {f"{name}_{position}": name for name in ("true", "checked", "bounds", "shift_p", "sample_bounds")}
+    arrays = {names[stored]: array for stored, array in outcome.arrays(*names).items()}
+    return arrays | {"true": arrays["true"][arrays["checked"]]} if len(arrays) == len(names) else {}
+
+
+def _coverage_cells(splits: list[dict[str, np.ndarray]]) -> list[str]:
+    true, bounds, shift_p = (np.concatenate([one[name] for one in splits]) for name in ("true", "bounds", "shift_p"))
+    passed = shift_p >= SHIFT_TEST_LEVEL
+    cells = [f"{len(true):,}", _held(bounds, true), f"{passed.sum():,}", _held(bounds[passed], true[passed])]
+    for at in range(len(SAMPLE_SIZES)):
+        samples = [one["sample_bounds"][:, at] for one in splits]
+        repeated = [one["true"].repeat(own.shape[1], axis=0) for one, own in zip(splits, samples, strict=True)]
+        cells.append(_held(np.concatenate([np.concatenate(own) for own in samples]), np.concatenate(repeated)))
+    return cells
+
+
+def _held(bounds: np.ndarray, true: np.ndarray) -> str:
+    if not len(true):
+        return "–"
+    is_inside = (bounds[..., 0] - 1e-12 <= true) & (true <= bounds[..., 1] + 1e-12)
+    return f"{is_inside.mean():.0%} ({np.diff(bounds).mean():.2f})"
 
 
 def _finding(scores: Scores, condition: Condition) -> list[str]:

@@ -5,41 +5,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-import typer
-from typer.testing import CliRunner
 
 from priorbench import ShareEstimator, estimate
-from priorbench.cli.estimate import estimate as estimate_command
 from priorbench.errors import IncompleteRunWarning, InputError
 from priorbench.estimation.trials import Trial
-
-QUICK = {"target": "label", "classifier": "logreg", "method": "pacc"}
-
-
-def customers(n_rows, share, seed, gap=2.0):
-    rng = np.random.default_rng(seed)
-    is_yes = rng.permutation(n_rows) < round(share * n_rows)
-    plan = np.where(rng.random(n_rows) < np.where(is_yes, 0.7, 0.2), "basic", "plus")
-    columns = {"calls": rng.normal(gap * is_yes), "spend": rng.normal(size=n_rows), "plan": plan}
-    return pd.DataFrame(columns).round(4).assign(label=np.where(is_yes, "yes", "no"))
-
-
-def of_yes(frame):
-    return frame[frame["class"] == "yes"].set_index("bag")
-
-
-@pytest.fixture(scope="module")
-def model():
-    return ShareEstimator(customers(1000, 0.5, 0), **QUICK)
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    customers(600, 0.5, 0).to_csv("labelled.csv", index=False)
-    app = typer.Typer()
-    app.command()(estimate_command)
-    return lambda *arguments: CliRunner().invoke(app, ["labelled.csv", *arguments, "--classifier", "logreg"])
+from tests.estimation.customers import QUICK, customers, of_yes
 
 
 def test_the_shares_lie_in_their_intervals_and_the_model_can_be_kept(model):
