@@ -8,14 +8,16 @@ from sklearn.utils import check_random_state
 
 from priorbench.common.wording import name_classes
 from priorbench.core.auto.blend import Blend
-from priorbench.core.auto.copies import mean_copies, posterior_codes, seldom_ties
 from priorbench.core.auto.posterior import Mixture, PrevalencePosterior
+from priorbench.core.quantifiers.copies import mean_copies, posterior_codes, seldom_ties
 from priorbench.core.quantifiers.inputs import Posteriors
+from priorbench.core.quantifiers.intervals import unseen_variances
 from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
 _LARGEST_HEDGE = 0.5
+_REACH = 1.5  # in margins
 
 
 class _Evidence(NamedTuple):
@@ -102,14 +104,21 @@ class AutoQuantifier(SoftQuantifier):
         mixture = self._posterior.mixture(state.blended, bags, discounts)
         return _shares(mixture.median_counts() + self._hedging(mixture, state, bags, discounts))
 
-    def _estimates_and_variances(
-        self, state: _Evidence, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _bounds(
+        self, state: _Evidence, bags: np.ndarray, class_sizes: np.ndarray, repeats: np.ndarray, z: float
+    ) -> np.ndarray:
+        """Take the margin from the posterior. A rehearsal ignores the prior, and is far wider on weak evidence."""
+        size = bags.shape[1]
         discounts = self._discounts(state, bags)
         mixture = self._posterior.mixture(state.blended, bags, discounts)
         shift = self._hedging(mixture, state, bags, discounts)
+        shares = _shares(mixture.median_counts() + shift)
         errors = self._posterior.squared_errors(mixture, state.blended, bags, discounts, repeats) + shift**2
-        return _shares(mixture.median_counts() + shift), errors / bags.shape[1] ** 2
+        margins = z * np.sqrt(errors / size**2 + unseen_variances(shares, class_sizes, size, repeats.mean(axis=1)))
+        # The priors pull an estimate away from 0 and 1, so a bound that comes near either is taken all the way.
+        low = np.where(shares < _REACH * margins, 0, shares - margins)
+        high = np.where(1 - shares < _REACH * margins, 1, shares + margins)
+        return np.stack([low, high], axis=-1)
 
     def _discounts(self, state: _Evidence, bags: np.ndarray) -> np.ndarray:
         copies = np.ones(len(bags)) if state.instances is None else mean_copies(state.instances, bags)

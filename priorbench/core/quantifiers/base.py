@@ -1,11 +1,14 @@
 """The base class of all quantifiers: the classifier, the validation data and the batched interface."""
 
+import copy
 import warnings
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
@@ -14,20 +17,27 @@ from sklearn.utils.metaestimators import available_if
 from priorbench.common.wording import name_classes
 from priorbench.core.folds import is_pairwise
 from priorbench.core.precomputed import PrecomputedPosteriors
+from priorbench.core.quantifiers.classifier_attribute import ClassifierAttribute
+from priorbench.core.quantifiers.copies import count_repeats, seldom_ties
 from priorbench.core.quantifiers.feature_cuts import FeatureCuts
-from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS, check_val_split, fit_and_predict, is_pair
+from priorbench.core.quantifiers.held_out import (
+    DEFAULT_FOLDS,
+    check_val_split,
+    cross_validate,
+    fit_and_predict,
+    is_pair,
+)
 from priorbench.core.quantifiers.inputs import (
     Posteriors,
     as_labels,
-    as_matrix,
     check_bags,
     check_flag,
     check_present,
     class_columns,
-    holds_labels,
+    is_number,
     whole_bag,
 )
-from priorbench.core.quantifiers.intervals import interval_bounds, rehearsed_variances
+from priorbench.core.quantifiers.intervals import Rehearsals, rehearsed_bounds
 from priorbench.core.quapy_import import import_quapy
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
@@ -64,15 +74,14 @@ class Quantifier(aggregative.AggregativeQuantifier):
     Attributes
     ----------
     classifier_ : estimator
-        The fitted classifier.
+        The fitted classifier. `classifier` then reads as this too, as in QuaPy, and `get_params` has the argument.
     classes_ : ndarray of shape (n_classes,)
         The classes, in the order of every estimate.
     validation_posteriors_, validation_labels_ : ndarray or None
         The classifier's output for the validation rows, and their labels.
     """
 
-    # QuaPy's base class aliases `classifier` to `classifier_`. Here they are the argument and its fitted copy.
-    classifier: Any = None
+    classifier: Any = ClassifierAttribute()
     # For subclasses that do not take these arguments.
     val_split: Any = None
     n_jobs: int | None = None
@@ -83,6 +92,11 @@ class Quantifier(aggregative.AggregativeQuantifier):
     def __init__(self, classifier: Any = None, fit_classifier: bool = True) -> None:
         self.classifier = classifier
         self.fit_classifier = fit_classifier
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if vars(cls).get("classifier", ...) is None:  # a dataclass field, which would hide the descriptor
+            cls.classifier = ClassifierAttribute()
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Fit the classifier to rows `X` and labels `y`, unless `fit_classifier` is False, and then the correction."""
@@ -106,7 +120,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
         """
         labels = check_present(labels, "validation")
         self._adopt(PrecomputedPosteriors(classes).fit(posteriors, labels), labels, "validation")
-        self._keep_cuts(features, labels)
+        self._keep_cuts(features, labels, are_features=True)
         return self.aggregation_fit(self.classify(posteriors), labels)
 
     def classifier_fit_predict(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray | None]:
@@ -121,16 +135,19 @@ class Quantifier(aggregative.AggregativeQuantifier):
         if self.fit_classifier:
             if split is None and self._needs_validation():
                 raise self._no_validation_error()
-            n_jobs = quapy.environ["N_JOBS"] if self.n_jobs is None else self.n_jobs
             classifier = self._unfitted()
-            fitted, predictions, labels = fit_and_predict(classifier, method, X, y, split, self.random_state, n_jobs)
+            fitted, predictions, labels = fit_and_predict(
+                classifier, method, X, y, split, self.random_state, self._jobs()
+            )
         else:
             fitted = self._prefitted()
             X_held, y_held = split if is_pair(split) else (X, y)
             predictions = getattr(fitted, method)(X_held)
             labels = as_labels(y_held, "validation")
         self._adopt(fitted, y, "training")
-        if predictions is not None and not (isinstance(fitted, PrecomputedPosteriors) or is_pairwise(fitted)):
+        if predictions is None:
+            self._training = classifier, X, y
+        else:
             self._keep_cuts(X, y)
         return predictions, labels
 
@@ -142,9 +159,11 @@ class Quantifier(aggregative.AggregativeQuantifier):
                 raise NotFittedError(f"this {type(self).__name__} has no fitted classifier yet; call fit")
             self._adopt(self._prefitted(), labels, "validation")
         self.__dict__.pop("_fit", None)  # a fit that fails must not leave half of the previous one in use
+        self.__dict__.pop("_derived", None)
+        # GridSearchQ fits the classifier before it sets the arguments that call for validation rows.
+        if (classif_predictions is None or labels is None) and self._needs_validation():
+            classif_predictions, labels = self._cross_validate(self._no_validation_error())
         if classif_predictions is None or labels is None:
-            if self._needs_validation():
-                raise self._no_validation_error()
             predictions = labels = columns = None
         else:
             predictions = np.array(classif_predictions)
@@ -230,8 +249,16 @@ class Quantifier(aggregative.AggregativeQuantifier):
         ndarray of shape (n_bags, n_classes, 2)
             The lower and upper bounds.
         """
+        if not (is_number(level) and 0 < level < 1):
+            raise InputError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}")
         prepared = self.prepare(posteriors)
-        return interval_bounds(self, prepared, check_bags(bags, prepared.size), level)
+        rows = check_bags(bags, prepared.size)
+        labels = self._validation_columns("an interval")
+        absent = self._absent_classes(labels)
+        if absent:
+            raise InputError(f"intervals need validation rows of every class; add some of {name_classes(absent)}")
+        repeats = self._repeats(prepared, rows)
+        return self._bounds(prepared.state, rows, np.bincount(labels), repeats, -ndtri((1 - level) / 2)).clip(0, 1)
 
     @property
     def train_prevalence(self) -> np.ndarray:
@@ -246,10 +273,16 @@ class Quantifier(aggregative.AggregativeQuantifier):
             raise self._not_fitted_error()
         return np.asarray(self._prefitted().classes_)
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments as they were given, with those of `classifier` if `deep`."""
+        unfitted = copy.copy(self)
+        vars(unfitted).pop("classifier_", None)
+        return super(Quantifier, unfitted).get_params(deep)
+
     def set_params(self, **params: Any) -> Self:
         """Set `params` as scikit-learn does. Names such as `classifier__C` also reach the default classifier."""
         sets_nested = any(key.startswith("classifier__") for key in params)
-        if sets_nested and params.get("classifier", self.classifier) is None:
+        if sets_nested and params.get("classifier", self._given) is None:
             params["classifier"] = clone(quapy.environ["DEFAULT_CLS"])
         return super().set_params(**params)
 
@@ -258,6 +291,11 @@ class Quantifier(aggregative.AggregativeQuantifier):
         params = self.get_params(deep=False)
         copies = {name: value if name in shared else clone(value, safe=False) for name, value in params.items()}
         return type(self)(**copies)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted quantifier is stored without its training rows, and without what it can work out again."""
+        left_out = ("_training", "_derived") if "_fit" in vars(self) else ()
+        return {name: value for name, value in super().__getstate__().items() if name not in left_out}
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self)
@@ -294,21 +332,60 @@ class Quantifier(aggregative.AggregativeQuantifier):
         """Return prevalences and corrected labels. A quantifier that offers `corrected_labels` overrides this."""
         raise InputError(f"{type(self).__name__} corrects no labels; for return_labels use EMQ, LEIP or BBSE")
 
-    # Intervals use simulated variances, unless a subclass can compute its own.
-    _estimates_and_variances = rehearsed_variances
+    def _bounds(
+        self, state: Any, bags: np.ndarray, class_sizes: np.ndarray, repeats: np.ndarray, z: float
+    ) -> np.ndarray:
+        """Return each bag's intervals, for the normal quantile `z`. `repeats` counts each row's copies in its bag."""
+        # Some settings, such as LEIP's tau, take effect without a refit.
+        settings = [value for value in self.get_params(deep=False).values() if np.isscalar(value)]
+        rehearsals = self._once(("rehearsals", *settings), lambda: Rehearsals(self))
+        return rehearsed_bounds(
+            rehearsals, self._estimate(state, bags), class_sizes, bags.shape[1], repeats.mean(axis=1), z
+        )
 
-    def _as_posteriors(self, predictions: Any) -> np.ndarray:
-        """Return the predictions as uncalibrated posteriors. A predicted label counts as certain."""
-        if holds_labels(predictions):
-            return np.eye(len(self._classes))[class_columns(predictions, self._classes, "predicted")]
-        return as_matrix(predictions, len(self._classes))
+    def _repeats(self, prepared: Prepared, bags: np.ndarray) -> np.ndarray:
+        """Count each row's copies in its bag: rows of the same number, or with equal outputs where those are rare."""
+        outputs = np.asarray(prepared.posteriors)
+        validation = self.validation_posteriors_
+        is_alike = outputs.ndim == validation.ndim and outputs.dtype.kind == validation.dtype.kind == "f"
+        by_value = is_alike and self._once("seldom ties", lambda: seldom_ties(validation))
+        return count_repeats(bags, outputs if by_value else None)
+
+    def _once(self, key: Any, make: Callable[[], Any]) -> Any:
+        """Return what `make` derives from this fit, and keep it until the next."""
+        derived = vars(self).setdefault("_derived", {})
+        if key not in derived:
+            derived[key] = make()
+        return derived[key]
+
+    def _validation_columns(self, purpose: str) -> np.ndarray:
+        """Return the validation labels as columns. A fit that needed no validation rows is cross-validated now."""
+        if self.validation_labels_ is None:
+            lack = InputError(f"{purpose} needs validation rows, but this fit has none; fit again with val_split=5")
+            self.validation_posteriors_, self.validation_labels_ = self._cross_validate(lack)
+        return class_columns(self.validation_labels_, self._classes, "validation")
+
+    def _cross_validate(self, otherwise: InputError) -> tuple[Any, np.ndarray]:
+        if "_training" not in vars(self):
+            raise otherwise
+        classifier, X, y = self._training
+        self._keep_cuts(X, y)
+        return cross_validate(classifier, self.classifier_, self._classifier_method(), X, y, self._jobs()), y
+
+    def _jobs(self) -> int | None:
+        return quapy.environ["N_JOBS"] if self.n_jobs is None else self.n_jobs
+
+    @property
+    def _given(self) -> Any:
+        """The argument `classifier`."""
+        return vars(self).get("classifier")
 
     def _state_and_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike) -> tuple[Any, np.ndarray]:
         prepared = self.prepare(posteriors)
         return prepared.state, check_bags(bags, prepared.size)
 
     def _unfitted(self) -> Any:
-        classifier = quapy.environ["DEFAULT_CLS"] if self.classifier is None else self.classifier
+        classifier = quapy.environ["DEFAULT_CLS"] if self._given is None else self._given
         if isinstance(classifier, type) or not hasattr(classifier, "fit"):
             raise InputError(f"classifier must be an estimator such as LogisticRegression(), not {classifier!r:.80}")
         if hasattr(classifier, self._classifier_method()):
@@ -318,28 +395,28 @@ class Quantifier(aggregative.AggregativeQuantifier):
         return CalibratedClassifierCV(classifier, cv=DEFAULT_FOLDS)
 
     def _prefitted(self) -> Any:
-        if not hasattr(self.classifier, "classes_"):
+        if not hasattr(self._given, "classes_"):
             raise NotFittedError("fit_classifier=False needs a fitted classifier, one that has classes_; fit it first")
-        if not hasattr(self.classifier, self._classifier_method()):
+        if not hasattr(self._given, self._classifier_method()):
             raise InputError(
-                f"{type(self.classifier).__name__} has no {self._classifier_method()}; wrap it in "
+                f"{type(self._given).__name__} has no {self._classifier_method()}; wrap it in "
                 "CalibratedClassifierCV, or set fit_classifier=True"
             )
-        return self.classifier
+        return self._given
 
     def _adopt(self, fitted: Any, y: ArrayLike, role: str) -> None:
         """Take `fitted` as the classifier, record the prevalence of the labels `y`, and forget any earlier fit."""
         classes = np.array(fitted.classes_)
         counts = np.bincount(class_columns(y, classes, role), minlength=len(classes))
-        self.__dict__.pop("_fit", None)
+        for name in ("_fit", "_feature_cuts", "_training", "_is_replaced"):
+            self.__dict__.pop(name, None)
         self.classifier_ = fitted
         self._classes = classes
         self._label_prevalence = counts / counts.sum()
-        self._n_labels = int(counts.sum())
-        self.__dict__.pop("_feature_cuts", None)
 
-    def _keep_cuts(self, X: Any, y: ArrayLike) -> None:
-        if X is not None and "shift_test" in self.traits.offers:
+    def _keep_cuts(self, X: Any, y: ArrayLike, *, are_features: bool = False) -> None:
+        reads_features = not (isinstance(self.classifier_, PrecomputedPosteriors) or is_pairwise(self.classifier_))
+        if X is not None and (are_features or reads_features) and "shift_test" in self.traits.offers:
             self._feature_cuts = FeatureCuts.of(X, class_columns(y, self._classes, "training"), len(self._classes))
 
     def _require_every_class(self, labels: np.ndarray) -> None:

@@ -67,10 +67,10 @@ class _Unadjusted(Quantifier):
         if "classifier_" in vars(self):
             was_fitted = vars(self).get("_skipped_fit", self) is not vars(self).get("_fit")
             # If `fit` was never called, follow a classifier that has since been replaced or refitted.
-            if was_fitted or (self.classifier_ is self.classifier and self._known is self.classifier.classes_):
+            if was_fitted or (self.classifier_ is self._given and self._known is self._given.classes_):
                 return
         self._known = self._prefitted().classes_
-        self._adopt(self.classifier, self._known, "training")
+        self._adopt(self._given, self._known, "training")
         self._skipped_fit = self.aggregation_fit(None, None)._fit
 
 

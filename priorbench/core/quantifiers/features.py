@@ -75,10 +75,6 @@ class FeatureQuantifier(Quantifier):
             raise InputError(f"the rows have {rows.shape[1]} features, but {self.n_features_in_} in training")
         return len(rows), rows
 
-    def _as_posteriors(self, predictions: Any) -> np.ndarray:
-        """Without a classifier, all that is known of a row's class is the prior."""
-        return np.tile(self._label_prevalence, (n_rows(predictions), 1))
-
 
 class MLPE(FeatureQuantifier):
     """Maximum likelihood prevalence estimation: the training prevalence, whatever the bag.

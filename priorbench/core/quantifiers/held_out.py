@@ -68,14 +68,8 @@ def fit_and_predict(
         return fitted, getattr(fitted, method)(val_split[0]), as_labels(val_split[1], "validation")
     X, y = indexable(X, y)
     if isinstance(val_split, Integral):
-        if getattr(classifier, "gives_out_of_fold", False):
-            fitted = fitted_copy(classifier, X, y)
-            predictions = fitted.out_of_fold_proba_
-            if method == "predict":
-                predictions = fitted.classes_[predictions.argmax(axis=1)]
-            return fitted, predictions, y
-        _require_rows(y, int(val_split), f"{val_split}-fold validation")
-        val_split = StratifiedKFold(val_split)
+        fitted = fitted_copy(classifier, X, y)
+        return fitted, cross_validate(classifier, fitted, method, X, y, n_jobs, int(val_split)), y
     if _names_folds(val_split):
         folds = _checked_folds(val_split.split(X, y) if hasattr(val_split, "split") else val_split, len(y))
         labels = y[np.sort(np.concatenate([held for _, held in folds]))]
@@ -96,6 +90,18 @@ def fit_and_predict(
         raise InputError(f"val_split={val_split} leaves no training row of {name_classes(lost)}; lower it")
     fitted = fitted_copy(classifier, take_part(classifier, X, kept, kept), y[kept])
     return fitted, getattr(fitted, method)(take_part(classifier, X, held, kept)), y[held]
+
+
+def cross_validate(
+    classifier: Any, fitted: Any, method: str, X: Any, y: np.ndarray, n_jobs: int | None, n_folds: int = DEFAULT_FOLDS
+) -> np.ndarray:
+    """Return the output of `method` for each row, from a fit without it. `fitted` is the fit on all rows."""
+    if getattr(classifier, "gives_out_of_fold", False):
+        posteriors = fitted.out_of_fold_proba_
+        return fitted.classes_[posteriors.argmax(axis=1)] if method == "predict" else posteriors
+    _require_rows(y, n_folds, f"{n_folds}-fold validation")
+    X, y = indexable(X, y)
+    return predict_out_of_fold(classifier, method, X, y, list(StratifiedKFold(n_folds).split(X, y)), n_jobs)
 
 
 def _checked_folds(given: Any, size: int) -> list[Fold]:

@@ -1,203 +1,158 @@
-"""Intervals for the class shares among a bag's own rows, from watching a quantifier on bags of known prevalence.
+"""Intervals for the class shares among a bag's own rows, by Neyman's construction.
 
-They count chance, in the bag and in the validation rows. They do not count bias: a biased method under-covers.
+A quantifier is rehearsed on bags of known shares, drawn from validation rows that it was not fitted on. For each class
+and true share, that gives a band in which the estimates fall, bias included. A new estimate's interval is the range
+of true shares whose bands hold it.
 """
 
 import copy
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from priorbench.common.wording import name_classes
 from priorbench.core.kernels.quantify.urn import draw_from_urns
 from priorbench.core.kernels.runtime.jit import as_input
-from priorbench.core.quantifiers.inputs import class_columns, is_number
-from priorbench.errors import InputError
+from priorbench.core.quantifiers.inputs import class_columns
 
-# in each of two rehearsals
-_FEWEST_BAGS = 24
-_MOST_BAGS = 100
-_VALUES_PER_REHEARSAL = 80_000  # bags times rows times classes
-_ROWS_PER_CALL = 1 << 18  # several bags are rehearsed in one call, as many as stay in cache
-_LARGEST_REHEARSED_BAG = 20_000
-# a bag for each class costs the cube of their number, or more
-_MOST_LONE_CLASSES = 128
-_GROUPS = 8
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
+# The true shares at which the bands are measured. They are dense near 0 and 1, where errors change fastest.
+_KNOTS = np.sin(np.linspace(0, np.pi / 2, 17)) ** 2
+_MOST_BAGS = 400  # for each half of the validation rows
+_FEWEST_BAGS = 100
+_VALUES_PER_REHEARSAL = 6_000_000  # bags times rows times classes
+_LARGEST_BAG = 16_384
+_BORROWED_BAGS = 2  # the weight of all classes' mean at a knot, for a class that has few bags there
+_UNSEEN_MISTAKES = 2
+
+
+class Bands(NamedTuple):
+    """The estimates' means and their variances below and above those, each of shape (n_classes, n_knots)."""
+
+    centres: np.ndarray
+    below: np.ndarray
+    above: np.ndarray
 
 
 class _Rehearsal:
-    """A fitted quantifier, and prepared `rows` that it was not fitted on. Class k's begin at `starts[k]`."""
+    """A copy of a quantifier that is fitted on the `kept` validation rows of each class, and tried on the `held`."""
 
-    def __init__(self, quantifier: Any, state: Any, rows: np.ndarray, starts: np.ndarray) -> None:
-        self.quantifier = quantifier
-        self.state = state
-        self.rows = rows
-        self.starts = starts
-        self.slopes = self._slopes()
+    def __init__(self, quantifier: Any, labels: np.ndarray, kept: list[np.ndarray], held: list[np.ndarray]) -> None:
+        validation = quantifier.validation_posteriors_
+        kept_rows = np.concatenate(kept)
+        self.quantifier = copy.copy(quantifier)
+        self.quantifier._fit_correction(quantifier._read(validation[kept_rows])[1], labels[kept_rows])
+        self.state = self.quantifier._prepare(quantifier._read(validation[np.concatenate(held)])[1])
+        self.starts = np.cumsum([0, *map(len, held)])
+        self.class_sizes = np.bincount(labels).astype(np.float64)
 
-    def gaps(self, shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        """For each row of `shares` and `sizes`, how far the estimates of such bags lie from their median."""
-        bags = np.concatenate([self._draw(*one, uniforms) for one in zip(shares, sizes, strict=True)])
-        estimates = self._estimate(bags).reshape(len(shares), len(uniforms), -1)
-        return estimates - np.median(estimates, axis=1, keepdims=True)
-
-    def _slopes(self) -> np.ndarray:
-        """How far each estimate rises with its class's share, from an even bag to one half given over to that class.
-
-        Many classes rise in groups. Neighbours, which tend to be alike, are in different ones.
-        """
-        n_classes = len(self.starts) - 1
-        evenly = np.arange(max(1000, 8 * n_classes))[None] * _GOLDEN_RATIO % 1
-        classes = np.arange(n_classes)
-        groups = classes if n_classes <= _MOST_LONE_CLASSES else classes % _GROUPS
-        raised = np.eye(groups.max() + 1)[:, groups] / np.bincount(groups)[:, None]
-        shares = np.vstack([np.full(n_classes, 1 / n_classes), (raised + 1 / n_classes) / 2])
-        estimates = self._estimate(np.vstack([self._draw(one, np.full(n_classes, 1e12), evenly) for one in shares]))
-        return (estimates[1:] - estimates[0])[groups, classes] / (shares[1:] - shares[0])[groups, classes]
-
-    def _draw(self, shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        counts = np.diff((shares.cumsum() * uniforms.shape[1]).round().astype(np.intp), prepend=0)
-        bags = np.empty(uniforms.shape, np.uint64)
-        draw_from_urns(self.rows, self.starts, counts, sizes, uniforms, bags)
-        return bags
-
-    def _estimate(self, bags: np.ndarray) -> np.ndarray:
-        return self.quantifier._estimate(self.state, as_input(bags, np.uint64))
+    def bands(self, size: int, rng: np.random.Generator) -> Bands:
+        """Estimate bags of `size` rows. The urns add the chance in the validation rows to that in a bag."""
+        n_classes = len(self.class_sizes)
+        n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * n_classes), _FEWEST_BAGS, _MOST_BAGS))
+        counts = _class_counts(n_bags, n_classes, size, rng)
+        bags = np.empty((n_bags, size), np.uint64)
+        draw_from_urns(self.starts, counts, self.class_sizes, rng.random(bags.shape), bags)
+        return fit_bands(counts / size, self.quantifier._estimate(self.state, as_input(bags, np.uint64)))
 
 
-def interval_bounds(quantifier: Any, prepared: Any, bags: np.ndarray, level: float) -> np.ndarray:
-    """estimate ± z √(variance + unseen²), clipped to [0, 1], where z is the normal quantile for `level`."""
-    if not (is_number(level) and 0 < level < 1):
-        raise InputError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}")
-    posteriors = quantifier._as_posteriors(prepared.posteriors)
-    sizes = _class_sizes(quantifier)
-    validation = quantifier.validation_posteriors_
-    repeats = count_repeats(posteriors, bags, None if validation is None else quantifier._as_posteriors(validation))
-    estimates, variances = quantifier._estimates_and_variances(prepared.state, posteriors, bags, repeats)
-    margins = -ndtri((1 - float(level)) / 2) * np.sqrt(variances + _unseen(estimates, sizes, bags.shape[1]) ** 2)
-    return np.stack([estimates - margins, estimates + margins], axis=-1).clip(0, 1)
+class Rehearsals:
+    """A fitted quantifier's bands for each size of bag, measured when they are first asked for."""
+
+    def __init__(self, quantifier: Any) -> None:
+        labels = class_columns(quantifier.validation_labels_, quantifier.classes_, "validation")
+        by_class = [np.flatnonzero(labels == k) for k in range(len(quantifier.classes_))]
+        even = [rows[::2] for rows in by_class]
+        odd = [rows[1::2] if len(rows) > 1 else rows for rows in by_class]
+        with warnings.catch_warnings(action="ignore"):  # they would be about half of the rows
+            self._halves = [_Rehearsal(quantifier, labels, even, odd), _Rehearsal(quantifier, labels, odd, even)]
+        self._bands: dict[int, Bands] = {}
+
+    def bands(self, size: int) -> Bands:
+        if size not in self._bands:
+            rng = np.random.default_rng(0)
+            with warnings.catch_warnings(action="ignore"):  # they would be about made-up bags
+                found = [half.bands(size, rng) for half in self._halves]
+            # The halves differ by chance, which moves their centres in opposite ways. Only the bias stays in the mean.
+            self._bands[size] = Bands(*np.mean(found, axis=0))
+        return self._bands[size]
 
 
-def _class_sizes(quantifier: Any) -> np.ndarray:
-    """How many labelled rows of each class the correction rests on."""
-    if quantifier.validation_labels_ is None:
-        return np.maximum(quantifier._label_prevalence * quantifier._n_labels, 1.0)
-    labels = class_columns(quantifier.validation_labels_, quantifier._classes, "validation")
-    absent = quantifier._absent_classes(labels)
-    if absent:
-        raise InputError(f"intervals need validation rows of every class; add some of {name_classes(absent)}")
-    return np.bincount(labels).astype(np.float64)
+def _class_counts(n_bags: int, n_classes: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """The classes take turns at a share that sweeps from 0 to 1. The others divide the rest at random."""
+    turns = np.arange(n_bags), np.arange(n_bags) % n_classes
+    swept = np.sin(np.linspace(-0.1, 1.1, n_bags).clip(0, 1) * np.pi / 2) ** 2
+    concentrations = rng.choice([0.3, 1, 1], (n_bags, 1))
+    shares = rng.gamma(concentrations, size=(n_bags, n_classes)) + 1e-12
+    shares[turns] = 0
+    shares *= ((1 - swept) / shares.sum(axis=1))[:, None]
+    shares[turns] = swept
+    ends = np.floor(shares.cumsum(axis=1) * size + rng.uniform(0.001, 0.999, (n_bags, 1)))
+    return np.diff(ends.astype(np.intp), prepend=0)
 
 
-def rehearsed_variances(
-    quantifier: Any, state: Any, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each bag's estimate, and its variance over made-up bags of that prevalence, divided by the squared slope."""
-    estimates = quantifier._estimate(state, bags)
-    class_sizes = _class_sizes(quantifier)
-    size = min(bags.shape[1], _LARGEST_REHEARSED_BAG)
-    fewest = _FEWEST_BAGS if len(class_sizes) <= _MOST_LONE_CLASSES else _FEWEST_BAGS // 2
-    n_bags = int(np.clip(_VALUES_PER_REHEARSAL // (size * len(class_sizes)), fewest, _MOST_BAGS))
-    # Every bag gets the same draws, so that its interval does not depend on the others in the call.
-    uniforms = np.random.default_rng(0).random((2, n_bags, size))
-    variances, sizes = np.empty((2, *estimates.shape))
-    shares = estimates.clip(0, None) + 0.5 / bags.shape[1]
-    shares /= shares.sum(axis=1, keepdims=True)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # they would be about made-up bags
-        held_out = None if quantifier.validation_labels_ is None else _held_out_rehearsals(quantifier)
-        step = max(1, _ROWS_PER_CALL // (n_bags * size)) if held_out else 1
-        for first in range(0, len(bags), step):
-            some = slice(first, first + step)
-            for b, bag in enumerate(bags[some], first):
-                members = posteriors[bag]
-                members *= shares[b] / class_sizes
-                members += 1e-100
-                members /= members.sum(axis=1, keepdims=True)
-                # Copies of a row share their error, as if the bag had been drawn from few rows.
-                copying = (repeats[b] - 1) @ members / (members.sum(axis=0) + 1) ** 2
-                sizes[b] = 1 / (1 / class_sizes + copying)
-            rehearsals = held_out or [_rehearsal_on_bag(quantifier, state, bags[first], members)] * 2
-            variances[some] = _error_variances(rehearsals, shares[some], sizes[some], uniforms)
-    return estimates, variances
+def fit_bands(true: np.ndarray, estimated: np.ndarray) -> Bands:
+    """Average the errors of bags at the knots. A bag counts for the two knots around its share, by their nearness."""
+    n_classes = true.shape[1]
+    places = np.interp(true, _KNOTS, np.arange(len(_KNOTS)))
+    left = np.minimum(places.astype(np.intp), len(_KNOTS) - 2)
+    cells = np.stack([left, left + 1]) + len(_KNOTS) * np.arange(n_classes)
+    weights = np.stack([left + 1 - places, places - left])
+
+    def sums(values: Any) -> np.ndarray:
+        return np.bincount(cells.ravel(), (weights * values).ravel(), n_classes * len(_KNOTS)).reshape(n_classes, -1)
+
+    totals = sums(1)
+    seen = totals.any(axis=0)  # tiny bags have few possible shares
+
+    def means(values: np.ndarray) -> np.ndarray:
+        own = sums(values)
+        pooled = np.interp(_KNOTS, _KNOTS[seen], own.sum(axis=0)[seen] / totals.sum(axis=0)[seen])
+        return (own + _BORROWED_BAGS * pooled) / (totals + _BORROWED_BAGS)
+
+    errors = estimated - true
+    biases = means(errors)
+    gaps = errors - (weights * biases.ravel()[cells]).sum(axis=0)
+    return Bands(_KNOTS + biases, 2 * means(gaps.clip(None, 0) ** 2), 2 * means(gaps.clip(0, None) ** 2))
 
 
-def _held_out_rehearsals(quantifier: Any) -> list[_Rehearsal]:
-    """Two copies of the quantifier, each fitted on half of the validation rows and holding the other half."""
-    # Some settings, such as LEIP's tau, take effect without a refit.
-    settings = {name: value for name, value in quantifier.get_params(deep=False).items() if np.isscalar(value)}
-    key, rehearsals = vars(quantifier).get("_rehearsals", (None, None))
-    if key != (quantifier._fit, settings):
-        labels = class_columns(np.asarray(quantifier.validation_labels_), quantifier._classes, "validation")
-        by_class = [np.flatnonzero(labels == k) for k in range(len(quantifier._classes))]
-        halves = [rows[::2] for rows in by_class], [rows[1::2] if len(rows) > 1 else rows for rows in by_class]
-        rehearsals = [_refitted(quantifier, labels, *halves), _refitted(quantifier, labels, *halves[::-1])]
-        quantifier._rehearsals = (quantifier._fit, settings), rehearsals
-    return rehearsals
-
-
-def _refitted(quantifier: Any, labels: np.ndarray, kept: list[np.ndarray], held: list[np.ndarray]) -> _Rehearsal:
-    twin = copy.copy(quantifier)
-    kept_rows = np.concatenate(kept)
-    held_rows = np.concatenate(held)
-    twin.__dict__.pop("_rehearsals", None)
-    validation = np.asarray(quantifier.validation_posteriors_)
-    twin._fit_correction(quantifier._read(validation[kept_rows])[1], labels[kept_rows])
-    state = twin._prepare(quantifier._read(validation[held_rows])[1])
-    return _Rehearsal(twin, state, np.arange(len(held_rows)), np.cumsum([0, *map(len, held)]))
-
-
-def _rehearsal_on_bag(quantifier: Any, state: Any, bag: np.ndarray, members: np.ndarray) -> _Rehearsal:
-    """Without validation rows, a class is stood for by the bag's own rows, as far as each is likely to be of it."""
-    size = min(len(bag), _LARGEST_REHEARSED_BAG)
-    steps = (np.arange(size) + 0.5) / size
-    picked = np.concatenate([totals.searchsorted(steps * totals[-1]) for totals in members.cumsum(axis=0).T])
-    return _Rehearsal(quantifier, state, bag[picked].astype(np.intp), np.arange(members.shape[1] + 1) * size)
-
-
-def _error_variances(
-    rehearsals: list[_Rehearsal], shares: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray
+def rehearsed_bounds(
+    rehearsals: Rehearsals, estimates: np.ndarray, class_sizes: np.ndarray, size: int, copies: np.ndarray, z: float
 ) -> np.ndarray:
-    """Σ gap² / (n − 4) / slope², over the n rehearsed bags. At a border, twice the sum on the free side."""
-    gaps = np.hstack([one.gaps(shares, sizes, draws) for one, draws in zip(rehearsals, uniforms, strict=True)])
-    # Near 0 or 1 the estimates can stray to one side only, and that side shows the true spread.
-    sides = np.square([gaps.clip(0, None), gaps.clip(None, 0)]).sum(axis=2)
-    sides /= gaps.shape[1] - 4  # Student's allowance
-    free = np.minimum(shares, 1 - shares) ** 2 > 8 * sides.max(axis=0)
-    spread = np.where(free, sides.sum(axis=0), 2 * sides.max(axis=0))
-    # An estimate that is steady because it ignores the truth tells nothing.
-    slopes = np.mean([one.slopes for one in rehearsals], axis=0).clip(0, 1)
-    return (spread + 1e-8) / (slopes**2 + 1e-12)
+    """Return the bounds (n_bags, n_classes, 2) for bags of `size` rows, with `copies` of a row on average.
 
-
-def count_repeats(posteriors: np.ndarray, bags: np.ndarray, validation: np.ndarray | None) -> np.ndarray:
-    """For each place in `bags`, how many copies of that instance the bag holds.
-
-    Equal posteriors mark copies too, if the validation rows show that the classifier seldom gives two instances the
-    same ones. Trees and nearest neighbours often do.
+    Bands reach `z` deviations to each side. They are measured at the next power of two, and widened from there.
     """
-    instances = bags
-    if validation is not None and np.square(np.bincount(_value_numbers(validation))).sum() <= 2 * len(validation):
-        used, places = np.unique(bags, return_inverse=True)
-        instances = _value_numbers(posteriors[used])[places.reshape(bags.shape)]
-    repeats = np.empty(bags.shape)
-    for b, bag in enumerate(instances):
-        _, which, copies = np.unique(bag, return_inverse=True, return_counts=True)
-        repeats[b] = copies[which]
-    return repeats
+    # Far more rows than the validation data has would add next to nothing.
+    rehearsed = min(1 << int(min(size, 4 * class_sizes.sum()) - 1).bit_length(), _LARGEST_BAG)
+    bands = rehearsals.bands(rehearsed)
+    estimates = estimates.clip(0, 1)
+    of_validation = (np.square(estimates) / class_sizes).sum(axis=1)
+    widening = np.maximum((copies / size + of_validation) / (1 / rehearsed + of_validation), 1)[:, None, None]
+    unseen = unseen_variances(estimates, class_sizes, size, copies)[..., None]
+    lowest = bands.centres - z * np.sqrt(widening * bands.below + unseen)
+    highest = bands.centres + z * np.sqrt(widening * bands.above + unseen)
+    low = _least_share(highest, estimates)
+    high = 1 - _least_share(1 - lowest[..., ::-1], 1 - estimates)  # the knots are symmetric
+    # An estimate outside all bands would get an empty interval.
+    return np.stack([np.minimum(low, estimates - z / 2 / size), np.maximum(high, estimates + z / 2 / size)], -1)
 
 
-def _value_numbers(posteriors: np.ndarray) -> np.ndarray:
-    """Equal numbers for equal rows. Single precision hides that BLAS rounds a row by its place in the batch."""
-    rows = np.ascontiguousarray(posteriors, np.float32)
-    return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]
+def _least_share(edges: np.ndarray, estimates: np.ndarray) -> np.ndarray:
+    """Return the least true share at which a band's upper edge reaches the estimate, or 1."""
+    reaches = edges >= estimates[..., None]
+    right = np.where(reaches.any(axis=-1), reaches.argmax(axis=-1), len(_KNOTS) - 1).clip(1)
+    before = np.take_along_axis(edges, right[..., None] - 1, -1)[..., 0]
+    after = np.take_along_axis(edges, right[..., None], -1)[..., 0]
+    part = ((estimates - before) / np.maximum(after - before, 1e-12)).clip(0, 1)
+    return np.where(reaches[..., 0], 0, _KNOTS[right - 1] + part * (_KNOTS[right] - _KNOTS[right - 1]))
 
 
-def _unseen(estimates: np.ndarray, class_sizes: np.ndarray, bag_size: int) -> np.ndarray:
-    """The effect of one mistake in each class's labelled rows, and of half a row of the bag: too rare to be seen."""
-    lost = estimates.clip(0, 1) / (class_sizes + 1)
-    gained = (lost.sum(axis=1, keepdims=True) - lost) / max(len(class_sizes) - 1, 1)
-    return np.sqrt(lost**2 + gained**2 + (0.5 / bag_size) ** 2)
+def unseen_variances(estimates: np.ndarray, class_sizes: np.ndarray, size: int, copies: np.ndarray) -> np.ndarray:
+    """Return the variance from mistakes that are too rare to be seen, among the validation rows and in the bag.
+
+    A mistake weighs one part in a class's validation rows, or in the pool that the bag's copies show it to come from.
+    """
+    lost = estimates / (class_sizes + 1)
+    gained = (lost.sum(axis=1, keepdims=True) - lost) / (len(class_sizes) - 1)
+    validation_per_pool = (copies - 1) / size / ((estimates * lost).sum(axis=1) + 1e-12)
+    return (lost**2 + gained**2) * (1 + _UNSEEN_MISTAKES * validation_per_pool[:, None] ** 2) + (0.5 / size) ** 2

@@ -103,8 +103,7 @@ class LEIP(SoftQuantifier):
         splits = self.val_split is not None and (self.fit_classifier or is_pair(self.val_split))
         if splits and not self._needs_validation():
             warnings.warn(
-                f"a fixed tau={self.tau} was set, so val_split will be ignored for the threshold; pass val_split=None "
-                "unless you need intervals",
+                f"a fixed tau={self.tau} was set, so val_split will be ignored; pass val_split=None",
                 stacklevel=3,
             )
         return super().classifier_fit_predict(X, y)

@@ -20,8 +20,6 @@ from scipy.special import chdtrc
 from priorbench.common.copies import copy_codes
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.quantifiers.feature_cuts import FeatureCuts
-from priorbench.core.quantifiers.inputs import class_columns
-from priorbench.errors import InputError
 
 _CELLS = 24
 _FEWEST_CELLS_A_CLASS = 3
@@ -148,12 +146,7 @@ class Cells:
 
 def run_shift_test(quantifier: Any, posteriors: np.ndarray, bags: np.ndarray, features: Any = None) -> ShiftTest:
     """For checked, uncalibrated posteriors and checked bags. The cells are made at the first call after a fit."""
-    if quantifier.validation_labels_ is None:
-        raise InputError("the shift test needs validation rows, but this fit had none; set val_split=5 and fit again")
+    labels = quantifier._validation_columns("the shift test")
     with one_blas_thread():
-        fit, cells = vars(quantifier).get("_shift_cells", (None, None))
-        if fit is not quantifier._fit:
-            labels = class_columns(quantifier.validation_labels_, quantifier.classes_, "validation")
-            cells = Cells(np.asarray(quantifier.validation_posteriors_, np.float64), labels)
-            quantifier._shift_cells = quantifier._fit, cells
+        cells = quantifier._once("cells", lambda: Cells(np.asarray(quantifier.validation_posteriors_, float), labels))
         return cells.test(posteriors, bags, vars(quantifier).get("_feature_cuts"), features)

@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.threads import for_each_range
@@ -78,9 +77,6 @@ class _Thresholds(TwoClasses):
         if missing.any():
             raise InputError(f"the score of row {missing.argmax()} is NaN; drop the row or mend the classifier")
         return len(scores), scores
-
-    def _as_posteriors(self, predictions: Any) -> np.ndarray:
-        return expit(self._read(predictions)[1][:, None] * [-1.0, 1.0])
 
     def _fit_correction(self, validation: np.ndarray, labels: np.ndarray) -> None:
         self._require_every_class(labels)

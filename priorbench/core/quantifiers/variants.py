@@ -109,6 +109,16 @@ class TwoClasses(Quantifier, aggregative.BinaryQuantifier):
 
     traits = Traits(two_classes=True, offers=("intervals",))
 
+    @property
+    def pos_label(self) -> Any:
+        """QuaPy's name for the second class."""
+        return self.classes_[1]
+
+    @property
+    def neg_label(self) -> Any:
+        """QuaPy's name for the first class."""
+        return self.classes_[0]
+
     def _adopt(self, fitted: Any, y: ArrayLike, role: str) -> None:
         if len(fitted.classes_) != 2:
             name = type(self).__name__

@@ -13,7 +13,6 @@ from scipy.stats import multivariate_t
 from threadpoolctl import threadpool_info
 
 from priorbench.core.auto import blend
-from priorbench.core.auto.copies import mean_copies, posterior_codes
 from priorbench.core.auto.posterior import PrevalencePosterior
 from priorbench.core.auto.views import Density, Ellipsoids, KernelRidge
 from priorbench.core.kernels.auto.neighbours import class_bump_sums
@@ -22,6 +21,7 @@ from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.simd import aligned_zeros
 from priorbench.core.log_linear import LogLoss
+from priorbench.core.quantifiers.copies import mean_copies, posterior_codes
 from tests.core.auto.auto_data import calibrated
 
 seeds = st.integers(0, 10**6)

@@ -27,7 +27,8 @@ from priorbench import (
     PrecomputedPosteriors,
 )
 from priorbench.core.kernels.quantify.urn import draw_from_urns
-from priorbench.core.quantifiers.intervals import count_repeats
+from priorbench.core.quantifiers.copies import count_repeats
+from priorbench.core.quantifiers.intervals import fit_bands
 from priorbench.errors import InputError
 from tests.core.auto.auto_data import AWKWARD, awkward_posteriors, calibrated, fitted, fresh_bags
 
@@ -87,14 +88,44 @@ def test_coverage_is_near_the_level(kind, rng):
     assert 0.4 <= at_50 <= 0.7
 
 
-@pytest.mark.parametrize("kind", [EMQ, PACC])
-def test_classes_in_groups_get_the_intervals_that_they_get_alone(kind, rng, monkeypatch):
-    validation, (pool, bags, true) = calibrated(rng, [40] * 32, 3.0), fresh_bags(rng, 32, 8, 600, 3.0)
-    alone = fitted(kind, *validation).interval_bags(pool, bags)
-    monkeypatch.setattr("priorbench.core.quantifiers.intervals._MOST_LONE_CLASSES", 16)
-    grouped = fitted(kind, *validation).interval_bags(pool, bags)
-    assert 0 < abs(width(grouped) / width(alone) - 1) < 0.15
-    assert covered(grouped, true) > 0.9
+@pytest.mark.parametrize("kind", [EMQ, LEIP])
+@pytest.mark.parametrize("share", [0, 0.02, 0.4, 1])
+def test_a_biased_method_covers_every_share(kind, share, rng):
+    def skewed(counts):
+        posteriors, labels = calibrated(rng, counts, 1.5)
+        return softmax(np.log(posteriors) / 2 + [0.5, 0], axis=1), labels
+
+    hits = []
+    for _ in range(10):
+        quantifier = fitted(kind, *skewed([300, 300]))
+        pool = np.concatenate([skewed([round(200 * share), round(200 * (1 - share))])[0] for _ in range(10)])
+        intervals = quantifier.interval_bags(pool, np.arange(2000).reshape(10, 200))
+        hits.append(covered(intervals[:, 0], share))
+    assert np.mean(hits) >= 0.9
+
+
+def test_many_classes_are_covered(rng):
+    pool, bags, true = fresh_bags(rng, 32, 8, 600, 3.0)
+    assert 0.93 < covered(fitted(EMQ, *calibrated(rng, [40] * 32, 3.0)).interval_bags(pool, bags), true) < 0.995
+
+
+def test_a_fit_without_validation_rows_is_cross_validated_when_asked_and_stores_no_rows(features):
+    X, y, X_new = features
+    quantifier = EMQ().fit(X, y)
+    stored = pickle.dumps(quantifier)
+    assert len(stored) < X.nbytes / 10
+    with pytest.raises(InputError, match="fit again with val_split=5"):
+        pickle.loads(stored).predict_interval(X_new)
+    expected = EMQ(val_split=5).fit(X, y).predict_interval(X_new[:99])
+    np.testing.assert_array_equal(quantifier.predict_interval(X_new[:99]), expected)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(quantifier)).predict_interval(X_new[:99]), expected)
+
+
+def test_the_bands_are_the_mean_and_the_spread_of_the_estimates(rng):
+    true = rng.dirichlet([0.5, 0.5], 20_000)
+    bands = fit_bands(true, true + rng.normal([0.1, -0.1], 0.02, true.shape))
+    np.testing.assert_allclose(bands.centres[:, [0, 8, 16]], [[0.1, 0.6, 1.1], [-0.1, 0.4, 0.9]], atol=0.003)
+    np.testing.assert_allclose(np.sqrt([bands.below, bands.above]), 0.02, rtol=0.15)
 
 
 @pytest.mark.parametrize("with_validation", [False, True])
@@ -133,10 +164,8 @@ def test_rows_in_one_leaf_are_not_taken_for_copies(features):
 def test_count_repeats():
     posteriors = np.array([[0.1, 0.9], [0.2, 0.8], [0.1, 0.9], [0.3, 0.7]])
     bags = np.array([[0, 1, 2, 2], [3, 3, 1, 0]])
-    by_number = [[1, 1, 2, 2], [2, 2, 1, 1]]
-    assert count_repeats(posteriors, bags, posteriors[1:]).tolist() == [[3, 1, 3, 3], [2, 2, 1, 1]]
-    assert count_repeats(posteriors, bags, posteriors[[0, 0, 0, 1]]).tolist() == by_number
-    assert count_repeats(posteriors, bags, None).tolist() == by_number
+    assert count_repeats(bags, posteriors).tolist() == [[3, 1, 3, 3], [2, 2, 1, 1]]
+    assert count_repeats(bags, None).tolist() == [[1, 1, 2, 2], [2, 2, 1, 1]]
 
 
 @every_kind
@@ -185,7 +214,7 @@ def test_a_useless_classifier_gives_wide_intervals(kind, rng):
         assert width(fitted(kind, posteriors[:200], np.arange(200) % 2).predict_interval(posteriors[200:])) > 0.7
 
 
-@pytest.mark.parametrize("name", ["one-hot", "dead column", "subnormal", "two rows"])
+@pytest.mark.parametrize("name", ["one-hot", "dead column", "subnormal"])
 @pytest.mark.parametrize("kind", [EMQ, partial(LEIP, tau=0.8, val_split=None)])
 def test_awkward_posteriors_without_validation(kind, name, rng):
     validation, labels, pool = awkward_posteriors(name, rng)
@@ -212,10 +241,11 @@ def test_intervals_need_a_fit_and_every_class(rng):
 @given(st.integers(0, 10**6), st.lists(st.integers(0, 9), min_size=1, max_size=4))
 def test_the_urn_matches_its_twin(seed, counts):
     rng = np.random.default_rng(seed)
-    classes = [rng.integers(1000, size=rng.integers(1, 6)) for _ in counts]
+    starts = np.cumsum([0, *rng.integers(1, 6, len(counts))])
+    classes = list(map(range, starts, starts[1:]))
     sizes, uniforms = rng.uniform(0.5, 9, len(counts)), rng.random((2, sum(counts)))
     bags = np.empty(uniforms.shape, np.uint64)
-    draw_from_urns(np.concatenate(classes), np.cumsum([0, *map(len, classes)]), np.array(counts), sizes, uniforms, bags)
+    draw_from_urns(starts, np.tile(counts, (2, 1)), sizes, uniforms, bags)
     for bag, numbers in zip(bags, map(iter, uniforms), strict=True):
         expected = []
         for rows, count, size in zip(classes, counts, sizes, strict=True):
@@ -229,5 +259,5 @@ def test_the_urn_matches_its_twin(seed, counts):
 
 def test_the_urn_adds_the_variance_of_the_labelled_sample(rng):
     bags = np.empty((4000, 100), np.uint64)
-    draw_from_urns(np.arange(2), np.array([0, 2]), np.array([100]), np.array([50.0]), rng.random(bags.shape), bags)
+    draw_from_urns(np.array([0, 2]), np.full((4000, 1), 100), np.array([50.0]), rng.random(bags.shape), bags)
     assert bags.mean(axis=1).var() == pytest.approx(0.25 * (1 / 100 + 1 / 50), rel=0.08)

@@ -70,7 +70,7 @@ def test_documents_are_tested_by_their_posteriors():
 def test_what_it_lacks_is_named(halves):
     X, y, pool, _ = halves
     with pytest.raises(InputError, match="val_split=5"):
-        EMQ().fit(X, y).shift_test(pool)
+        pickle.loads(pickle.dumps(EMQ().fit(X, y))).shift_test(pool)
     fitted = PACC().fit(X, y)
     with pytest.raises(InputError, match="1500 rows of the 8 numeric columns"):
         fitted.shift_test_bags(fitted.classify(pool), [[0, 1]], features=pool[:, :3])

@@ -23,3 +23,14 @@ def mean_copies(instances: np.ndarray, bags: np.ndarray) -> np.ndarray:
     starts_run = np.diff(ordered, axis=1, prepend=-1) != 0
     firsts = np.maximum.accumulate(np.where(starts_run, places, 0), axis=1)
     return 1 + 2 * (places - firsts).mean(axis=1)
+
+
+def count_repeats(bags: np.ndarray, posteriors: np.ndarray | None) -> np.ndarray:
+    """For each place in `bags`, count the copies of that row in its bag. Equal `posteriors` mark copies too."""
+    used, instances = np.unique(bags, return_inverse=True)
+    if posteriors is not None:
+        instances = posterior_codes(posteriors[used])[instances]
+    repeats = np.empty(bags.shape)
+    for counts, bag in zip(repeats, instances.reshape(bags.shape), strict=True):
+        counts[:] = np.bincount(bag)[bag]
+    return repeats
