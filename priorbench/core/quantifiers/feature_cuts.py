@@ -49,8 +49,12 @@ class FeatureCuts:
         if self.width > _MOST_COLUMNS:  # the commonest words
             columns = np.argsort(-np.asarray((sample != 0).sum(axis=0)).ravel(), kind="stable")[:_MOST_COLUMNS]
         ordered = np.sort(_dense(sample[:, columns]).astype(np.float64), axis=0)
-        low = ordered[len(ordered) // 3]
-        high = ordered[2 * len(ordered) // 3]
+        low = ordered[len(ordered) // 3].copy()
+        high = ordered[2 * len(ordered) // 3].copy()
+        if sparse.issparse(X):
+            # A new document's weights lack the words that training never saw, so only their presence compares.
+            is_weight = (ordered[0] >= 0) & (ordered[-1] <= 1)
+            low[is_weight] = high[is_weight] = 0
         # Where both tertiles are one value, the cuts lie just below and just above it.
         cuts = np.concatenate([np.where(low == high, np.nextafter(low, -np.inf), low), high])
         splits = (np.tile(ordered[0], 2) <= cuts) & ~(np.tile(ordered[-1], 2) <= cuts)

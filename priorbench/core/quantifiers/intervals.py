@@ -131,10 +131,11 @@ def rehearsed_bounds(
     unseen = unseen_variances(estimates, class_sizes, size, copies)[..., None]
     lowest = bands.centres - z * np.sqrt(widening * bands.below + unseen)
     highest = bands.centres + z * np.sqrt(widening * bands.above + unseen)
-    low = _least_share(highest, estimates)
-    high = 1 - _least_share(1 - lowest[..., ::-1], 1 - estimates)  # the knots are symmetric
-    # An estimate outside all bands would get an empty interval.
-    return np.stack([np.minimum(low, estimates - z / 2 / size), np.maximum(high, estimates + z / 2 / size)], -1)
+    # An estimate beyond all centres counts as the nearest. It would else get a narrow interval for being unlikely.
+    usual = estimates.clip(bands.centres.min(axis=1), bands.centres.max(axis=1))
+    low = _least_share(highest, usual)
+    high = 1 - _least_share(1 - lowest[..., ::-1], 1 - usual)  # the knots are symmetric
+    return np.stack([np.minimum(low, estimates), np.maximum(high, estimates)], axis=-1)
 
 
 def _least_share(edges: np.ndarray, estimates: np.ndarray) -> np.ndarray:

@@ -1,19 +1,21 @@
 """StackedClassifier: four different learners, weighted by their out-of-fold log-loss."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from priorbench.common.wording import name_classes
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.stack.features import Scaler, as_table, table_encoder
+from priorbench.core.stack.features import Scaler, as_table, learns_words, table_encoder
 from priorbench.core.stack.folds import assign_folds
 from priorbench.core.stack.members import LEARNERS, Member
 from priorbench.core.stack.weights import fit_weights
@@ -21,6 +23,8 @@ from priorbench.errors import InputError
 
 _VALUES_PER_CALL = 4_000_000
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}
+
+FoldFeatures = Callable[[np.ndarray], Any]
 
 
 class StackedClassifier(ClassifierMixin, BaseEstimator):
@@ -51,7 +55,9 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
     def __init__(self, random_state: Any = None) -> None:
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, *, fold_features: FoldFeatures | None = None
+    ) -> Self:
         """Cross-validate the learners and fit their weights.
 
         Parameters
@@ -62,11 +68,16 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
             The labels.
         groups : array-like of shape (n_rows,) or None, default=None
             Rows of one group stay in one fold, as do copies of a row.
+        fold_features : callable or None, default=None
+            For an `X` whose columns were learnt from these rows, as a vocabulary is. Given the positions of a fold's
+            training rows, it returns the features of all rows as learnt from those alone.
         """
         table = as_table(X)
         self._encoder = None if table is None else table_encoder(table, all_text=table is not X)
         if self._encoder is not None:
             X = self._encoder.fit_transform(table)
+            if learns_words(self._encoder):
+                fold_features = partial(_encoded, self._encoder, table)
         X, y = validate_data(self, X, y, **_NUMBERS)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -76,27 +87,38 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         self._scaler = Scaler(X)
         X = self._scaler(X)
         self.folds_ = assign_folds(X, labels, groups, rng)
-        self._members: dict[str, list[Member]] = {}
+        names = [name for name, learner in LEARNERS.items() if len(self.classes_) <= learner.most_classes]
+        self._members: dict[str, list[Member]] = {name: [] for name in names}
         with one_blas_thread():
-            names = [name for name, learner in LEARNERS.items() if len(self.classes_) <= learner.most_classes]
-            scores = np.array([self._cross_validate(name, X, labels, rng) for name in names])
-            self._blend(scores, labels)
-            del scores  # frees memory for the refits
+            self._blend(self._cross_validate(X, labels, fold_features, rng), labels)
             for name, weight in self.weights_.items():
                 if not weight:
                     self._members[name] = []
                 elif LEARNERS[name].refit:
                     self._members[name] = [Member(LEARNERS[name], X, labels, len(self.classes_), rng)]
+                elif fold_features is not None:  # the folds' learners read other columns than new rows have
+                    self._members[name] = [self._member(name, X, labels, held, rng) for held in self._held_out()]
         return self
 
-    def _cross_validate(self, name: str, X: Any, labels: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
-        scores = np.empty((len(labels), len(self.classes_)), np.float32)
-        self._members[name] = []
-        for held in self._held_out():
-            member = Member(LEARNERS[name], X[~held], labels[~held], len(self.classes_), rng)
-            scores[held] = member.scores(X[held])
-            self._members[name].append(member)
+    def _cross_validate(
+        self, X: Any, labels: np.ndarray, fold_features: FoldFeatures | None, rng: np.random.RandomState
+    ) -> np.ndarray:
+        """Return the learners' out-of-fold scores, of shape (learners, rows, classes)."""
+        folds = self._held_out()
+        features = [X] * len(folds)
+        if fold_features is not None:
+            for at, held in enumerate(folds):
+                learnt = check_array(fold_features(np.flatnonzero(~held)), **_NUMBERS)
+                features[at] = Scaler(learnt[~held])(learnt)
+        scores = np.empty((len(self._members), len(labels), len(self.classes_)), np.float32)
+        for own, (name, members) in zip(scores, self._members.items(), strict=True):
+            for held, rows in zip(folds, features, strict=True):
+                members.append(self._member(name, rows, labels, held, rng))
+                own[held] = members[-1].scores(rows[held])
         return scores
+
+    def _member(self, name: str, X: Any, labels: np.ndarray, held: np.ndarray, rng: np.random.RandomState) -> Member:
+        return Member(LEARNERS[name], X[~held], labels[~held], len(self.classes_), rng)
 
     def _held_out(self) -> np.ndarray:
         return self.folds_ == np.unique(self.folds_)[:, None]
@@ -149,3 +171,7 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _encoded(encoder: Any, table: Any, kept: np.ndarray) -> Any:
+    return clone(encoder).fit(table.iloc[kept]).transform(table)

@@ -40,6 +40,10 @@ def table_encoder(table: pd.DataFrame, all_text: bool) -> ColumnTransformer:
     return ColumnTransformer(parts, sparse_threshold=0.1)
 
 
+def learns_words(encoder: ColumnTransformer) -> bool:
+    return any(isinstance(part, TfidfVectorizer) for part in encoder.get_params().values())
+
+
 def _as_text(cells: Any) -> Any:
     return cells.astype("string").fillna("").astype(object)
 

@@ -1,14 +1,14 @@
 """Classifies a split once, for all the quantifiers that share the classifier, in this run and in later ones."""
 
 import hashlib
+import inspect
 import random
 import warnings
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from priorbench.core.folds import fitted_copy, predict_out_of_fold
 from priorbench.suites import inputs
@@ -61,27 +61,33 @@ class ClassifierPosteriors(Posteriors):
         return sum(self._seconds.values())
 
     def validation(self) -> np.ndarray:
-        def cross_validate() -> np.ndarray:
-            classifier, X, y = self._inputs()
-            folds = self.split.folds()
-            groups = self.split.groups
-            if groups is None:
-                return predict_out_of_fold(classifier, "predict_proba", X, y, folds)
-            posteriors = np.full((len(y), self.split.n_classes), np.nan)
-            for kept, held in folds:  # one at a time, since a classifier's own folds depend on its rows
-                inner = with_group_folds(clone(classifier, safe=False), y[kept], groups[kept])
-                posteriors[np.sort(held)] = predict_out_of_fold(inner, "predict_proba", X, y, [(kept, held)])
-            return posteriors
-
         def compute() -> tuple[np.ndarray, Provenance]:
             if self._gives_out_of_fold:
                 model, provenance = self._model()
                 posteriors = model.out_of_fold_proba_
             else:
-                posteriors, provenance = self._step("validation", cross_validate)
+                posteriors, provenance = self._cross_validate()
             return self._checked(posteriors, len(self.split.y_train)), provenance
 
         return self._once("validation", compute)
+
+    def _cross_validate(self) -> tuple[np.ndarray, Provenance]:
+        split = self.split
+        y = split.y_train
+
+        def predict(X: Any, kept: np.ndarray, held: np.ndarray) -> np.ndarray:
+            groups = None if split.groups is None else split.groups[kept]
+            classifier = with_group_folds(self._classifier(), y[kept], groups)
+            return predict_out_of_fold(classifier, "predict_proba", X, y, [(kept, held)])
+
+        posteriors = np.full((len(y), split.n_classes), np.nan)
+        steps = []
+        for number, (kept, held) in enumerate(split.folds()):
+            with spent_on("data"):
+                X = split.fold_features(kept)
+            posteriors[np.sort(held)], step = self._step(f"fold {number}", partial(predict, X, kept, held))
+            steps.append(step)
+        return posteriors, _joined(steps)
 
     def _of_new_rows(self, pool: Pool) -> np.ndarray:
         name = f"pool {pool.key}"
@@ -91,8 +97,7 @@ class ClassifierPosteriors(Posteriors):
             with spent_on("data"):
                 [X] = adapter.private_copy(self.prototype, pool.features())
             posteriors, of_pool = self._step(name, lambda: model.predict_proba(X))
-            both = Provenance(of_fit.seconds | of_pool.seconds, of_fit.warnings + of_pool.warnings, of_pool.inputs)
-            return self._checked(posteriors, X.shape[0]), both
+            return self._checked(posteriors, X.shape[0]), _joined([of_fit, of_pool])
 
         return self._once(name, compute)
 
@@ -106,20 +111,24 @@ class ClassifierPosteriors(Posteriors):
 
     def _model(self) -> tuple[Any, Provenance]:
         def fit() -> Any:
-            classifier, X, y = self._inputs()
+            split = self.split
+            classifier = self._classifier()
+            X, y = adapter.private_copy(self.prototype, split.X_train, split.y_train)
             if not self._gives_out_of_fold:
-                return fitted_copy(with_group_folds(classifier, y, self.split.groups), X, y)
-            model = clone(classifier, safe=False)
-            model.fit(X, y, groups=self.split.groups)
-            return model
+                return fitted_copy(with_group_folds(classifier, y, split.groups), X, y)
+            learns_words = split.setting.prepares_each_part and split.dataset.text_column is not None
+            takes_folds = "fold_features" in inspect.signature(classifier.fit).parameters
+            more = {"fold_features": split.fold_features} if learns_words and takes_folds else {}
+            classifier.fit(X, y, groups=split.groups, **more)
+            return classifier
 
         self._fitted = self._fitted or self._step("fit", fit)
         return self._fitted
 
-    def _inputs(self) -> tuple[Any, ...]:
+    def _classifier(self) -> Any:
+        """A new, seeded copy of the prototype."""
         split = self.split
-        classifier = adapter.for_classes(self.prototype, split.n_classes, split.seeds("classifier"))
-        return adapter.with_posteriors(classifier), *adapter.private_copy(self.prototype, split.X_train, split.y_train)
+        return adapter.with_posteriors(adapter.for_classes(self.prototype, split.n_classes, split.seeds("classifier")))
 
     def _checked(self, posteriors: Any, n_rows: int) -> np.ndarray:
         return adapter.checked_distributions(posteriors, (n_rows, self.split.n_classes), "posteriors")
@@ -183,6 +192,13 @@ class ClassifierPosteriors(Posteriors):
             random.setstate(outer[1])
         warned = list(dict.fromkeys((entry.category.__name__, str(entry.message)) for entry in caught))
         return value, Provenance({name: seconds}, warned, inputs.current().so_far() if self._is_foreign else {})
+
+
+def _joined(steps: list[Provenance]) -> Provenance:
+    """The provenance of several steps. The last one's inputs include those of the earlier ones."""
+    seconds = {name: taken for step in steps for name, taken in step.seconds.items()}
+    warned = dict.fromkeys(warning for step in steps for warning in step.warnings)
+    return Provenance(seconds, list(warned), steps[-1].inputs)
 
 
 @cache

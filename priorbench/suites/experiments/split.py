@@ -17,6 +17,8 @@ from priorbench.suites.experiments.data import Data
 from priorbench.suites.experiments.splitters import Splitter
 from priorbench.suites.identity import Seeds
 
+_MOST_KEPT_VALUES = 2_000_000  # of a fold's features, unless they come from documents, which are slow to read
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -28,6 +30,7 @@ class Setting:
     train_prevalence: tuple[float, ...] | None = None
     train_size: int | float | None = None  # rows, or a share of the training rows
     max_train_rows: int | None = None
+    prepares_each_part: bool = True  # or else folds and tuning parts take the features of all training rows
 
     def rows(self, dataset: Dataset) -> Fold:
         """The training and the test rows."""
@@ -83,6 +86,7 @@ class Split:
         groups = self.setting.splitter.groups(self.dataset)
         self.train_rows = train
         self.test_rows = test
+        self._fold_features: dict[bytes, Any] = {}
         self.y_train = y[train]
         self.y_test = y[test]
         self.groups = None if groups is None else groups[train]
@@ -109,6 +113,20 @@ class Split:
             return self.X_train[:0]
         return self.preprocessor.transform(take_rows(self.dataset.X, self.test_rows))
 
+    def fold_features(self, kept: np.ndarray) -> Any:
+        """The features of all training rows, with the preprocessing fitted on those at the positions `kept` alone."""
+        if not self.setting.prepares_each_part:
+            return self.X_train
+        key = kept.tobytes()
+        if key in self._fold_features:
+            return self._fold_features[key]
+        preprocessor = make_preprocessor(self.dataset, scale=self.setting.scale)
+        preprocessor.fit(take_rows(self.dataset.X, self.train_rows[kept]))
+        features = preprocessor.transform(take_rows(self.dataset.X, self.train_rows))
+        if features.size <= _MOST_KEPT_VALUES or self.dataset.text_column is not None:
+            self._fold_features[key] = features
+        return features
+
     def prepare(self, rows: Any) -> Any:
         """The features of rows from elsewhere, which may have gaps where the dataset has none."""
         return self.preprocessor.transform(self._gaps.filled(rows))
@@ -122,11 +140,15 @@ class Split:
         return self.setting.splitter.held_out(self.dataset, self.train_rows, share, seed)
 
     def take(self, train: np.ndarray, test: np.ndarray | None = None) -> "Split":
-        """A split of these positions among the training rows, prepared as here. No `test` keeps the test rows."""
+        """A split of these positions among the training rows. No `test` keeps the test rows and their features."""
         part = copy.copy(self)
         part._hold(self.train_rows[train], self.test_rows if test is None else self.train_rows[test])
-        part._prepared = self.preprocessor, take_rows(self.X_train, train)
-        part.X_test = self.X_test if test is None else take_rows(self.X_train, test)
+        if test is not None and self.setting.prepares_each_part:
+            for name in ("_prepared", "X_test", "_gaps", "feature_names"):
+                vars(part).pop(name, None)
+        else:
+            part._prepared = self.preprocessor, take_rows(self.X_train, train)
+            part.X_test = self.X_test if test is None else take_rows(self.X_train, test)
         return part
 
     def training_pool(self, rows: np.ndarray) -> Pool:

@@ -81,6 +81,7 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
         first = Setting(
             seeds, splitter, suite.spec.scale, shift, point.values.get("train_size"), suite.spec.max_train_rows
         )
+        first = replace(first, prepares_each_part=not suite.spec.prepare_on_all_rows)
         settings = [replace(first, seeds=replace(seeds, split=split)) for split in range(design.count)]
         case = _at(point, info)
         with _mistakes_of(case.name):

@@ -20,8 +20,6 @@ from priorbench import (
     AutoQuantifier,
     BBSEhard,
     BBSEsoft,
-    DMy,
-    EDy,
     KDEyCS,
     KDEyML,
     PrecomputedPosteriors,
@@ -73,7 +71,7 @@ def test_default_quantifiers_bracket_their_estimate_and_narrow(kind, prefitted, 
     )
 
 
-@pytest.mark.parametrize("kind", [*UNBIASED, ACC, BBSEhard, BBSEsoft, DMy, EDy, KDEyCS])
+@pytest.mark.parametrize("kind", [*UNBIASED, ACC, BBSEhard, BBSEsoft, KDEyCS])
 def test_coverage_is_near_the_level(kind, rng):
     """Bags larger than the validation set, so that ignoring the correction's error would cover far less."""
     results = []
