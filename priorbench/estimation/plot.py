@@ -34,7 +34,7 @@ def plot_trend(estimates: ShareEstimates, classes: list[int]) -> Figure:
     # The margins are given in inches, because measuring the labels takes longer than all the drawing.
     below = 0.35 + 0.055 * max(map(len, names))
     above = 0.55 + 0.25 * (len(lines) // 4 + (len(lines) > 1))
-    height = above + 1.5 * len(classes) + below
+    height = above + 0.8 + 1.4 * len(classes) + below
     figure = Figure(figsize=(8.5, height))
     margins = {"left": 0.1, "right": 0.98, "bottom": below / height, "top": 1 - above / height, "hspace": 0.3}
     axes = figure.subplots(len(classes), squeeze=False, gridspec_kw=margins).ravel()
@@ -43,7 +43,7 @@ def plot_trend(estimates: ShareEstimates, classes: list[int]) -> Figure:
             x = np.array([places[bag.key[:along]] for bag in own]) + 0.4 * ((at + 0.5) / len(lines) - 0.5)
             _draw(ax, x, own, k, colour)
         ax.set(xlim=(-0.6, len(places) - 0.4), ylim=(0, None), xticks=[])
-        ax.locator_params("y", nbins=3)
+        ax.locator_params("y", nbins=4)
         if k == classes[-1]:
             ax.set_xticks([places[key] for key in ticks], names, rotation=35, ha="right", rotation_mode="anchor")
         finished(ax, for_plot(estimates.classes[k]), "", "share", legend=False)
