@@ -1,8 +1,10 @@
 """RLLS, BayesianCC, FM and SORD beside the packages that they equal."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
-from types import SimpleNamespace
+from importlib.util import find_spec
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -43,8 +45,7 @@ def _fit_mlquantify(module: str, name: str, posteriors: Posteriors, labels: np.n
 
 
 def fm(experiment: Experiment) -> Iterator[Row]:
-    # The peer's SLSQP stops about a thousandth short of the minimum.
-    return quantifiers._batched("FM", experiment, partial(_fit_mlquantify, "counting"), partial(_within, 3e-3))
+    return quantifiers._batched("FM", experiment, partial(_fit_mlquantify, "counting"), partial(_within, 1e-3))
 
 
 def sord(experiment: Experiment) -> Iterator[Row]:
@@ -53,6 +54,9 @@ def sord(experiment: Experiment) -> Iterator[Row]:
 
 def bayes_cc(experiment: Experiment) -> Iterator[Row]:
     diagnostics = import_peer("numpyro.diagnostics", "numpyro")[0]
+    if "stan" not in sys.modules and find_spec("stan") is None:
+        # QuaPy insists on importing PyStan, a large package that only another of its methods calls.
+        sys.modules.update({name: ModuleType(name) for name in ("stan", "stan.common")})
     module, peer = import_peer("quapy.method.confidence", "QuaPy")
     split, posteriors = quantifiers._classified(experiment)
     ours = quantifiers._fit_ours("BayesianCC", posteriors, split.y_train)

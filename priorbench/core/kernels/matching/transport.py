@@ -18,31 +18,31 @@ def nearest_mixtures(
     size = bags.shape[1]
     weights = np.empty(n_steps + 2)  # below 0, in each step, and from 1 on
     moments = np.empty(n_steps + 2)
+    scores = np.full(size + 1, np.inf)
+    scales = np.zeros(len(knots))
+    for i in range(len(knots)):
+        if second[i] != first[i]:
+            scales[i] = n_steps / (second[i] - first[i])
     for bag in range(len(bags)):
-        scores = bags[bag]
+        for i in range(size):
+            scores[i] = max(bags[bag, i], knots[0])
         weights[:] = 0.0
         moments[:] = 0.0
-        passed = 0
-        for i in range(len(knots) - 1):
-            difference = second[i] - first[i]
-            if difference == 0.0:
-                continue
-            scale = n_steps / difference
-            left = knots[i]
-            while passed < size and scores[passed] <= left:
-                passed += 1
-            while True:
-                is_last = passed == size or scores[passed] >= knots[i + 1]
-                right = knots[i + 1] if is_last else scores[passed]
-                weight = abs(difference) * (right - left)
-                place = min(max((passed / size - first[i]) * scale + 1.0, 0.0), n_steps + 1.0)
-                cell = int(place)
-                weights[cell] += weight
-                moments[cell] += weight * (place - cell)
-                if is_last:
-                    break
-                left = right
-                passed += 1
+        left = knots[0]
+        knot = np.uint64(0)
+        passed = np.uint64(0)
+        while knot < np.uint64(len(knots) - 1):  # without a branch: which comes next cannot be predicted
+            next_knot = knots[knot + np.uint64(1)]
+            is_score = scores[passed] < next_knot
+            right = min(scores[passed], next_knot)
+            weight = abs(second[knot] - first[knot]) * (right - left)
+            place = min(max((passed / size - first[knot]) * scales[knot] + 1.0, 0.0), n_steps + 1.0)
+            cell = np.uint32(place)
+            weights[cell] += weight
+            moments[cell] += weight * (place - cell)
+            left = right
+            passed += np.uint64(is_score)
+            knot += np.uint64(not is_score)
         total = weights.sum()
         below = weights[0]
         best = 0
