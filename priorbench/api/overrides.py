@@ -1,7 +1,6 @@
 """Turns the keywords of `run` into the changes that they make to its suites."""
 
 import dataclasses
-import inspect
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -74,9 +73,6 @@ def _in_memory(name: str, given: Any, overrides: Overrides, text_column: str | N
     if not (isinstance(given, tuple) and len(given) == 2):
         columns = f" Its columns are: {', '.join(map(str, given.columns))}." if isinstance(given, pd.DataFrame) else ""
         raise InputError(f"Dataset '{name}' has no labels. Pass (X, y), or name the target.{columns}")
-    for_files = overrides.reader_keys.keys() - inspect.signature(from_memory).parameters.keys()
-    if for_files:
-        raise InputError(f"'{min(for_files)}' is a key for files, and dataset '{name}' is in memory. Remove it.")
     return from_memory(*given, name=name, text_column=text_column, **_reading(overrides))
 
 

@@ -2,31 +2,29 @@
 
 import warnings
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import f_classif
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
 from sklearn.utils.extmath import row_norms
-from threadpoolctl import ThreadpoolController
 
+from priorbench.core.logistic import CompiledLogisticRegression
+from priorbench.core.stack.boosted_trees import BoostedTrees
+from priorbench.core.stack.network import Network
 from priorbench.core.thinning import cut_largest_classes
 
 # Added to posteriors before the logarithm: a forest's 0 means "under one vote", not "impossible".
 _FLOOR = 1e-3
 _FLOOR_PER_SHARE = 0.03  # a rare class gets less, or the floor would drown what is known of it
 _MOST_ROWS = 50_000
-_libraries = cache(ThreadpoolController)
 
 
 def _linear(X: Any, n_classes: int) -> Any:
     # The prior variance of a logit stays bounded, however wide the data.
-    return LogisticRegression(C=100 / max(float(row_norms(X, squared=True).mean()), 100), tol=1e-3)
+    return CompiledLogisticRegression(C=100 / max(float(row_norms(X, squared=True).mean()), 100), tol=1e-3)
 
 
 def _trees(X: Any, n_classes: int) -> Any:
@@ -39,21 +37,13 @@ def _network(X: Any, n_classes: int) -> Any:
     n_rows = X.shape[0]
     batch = min(int(np.clip(n_rows // 16, 64, 256)), n_rows)
     epochs = min(1300 * batch // n_rows, 30)
-    return MLPClassifier((128,), alpha=batch / n_rows, batch_size=batch, learning_rate_init=0.01, max_iter=epochs)
+    return Network(batch, epochs)
 
 
 def _boosting(X: Any, n_classes: int) -> Any:
     n_rows, n_columns = X.shape
     rounds = int(np.clip(min(160, 7e7 / (n_rows * n_columns)) // n_classes, 8, 30))
-    return HistGradientBoostingClassifier(
-        max_iter=rounds,
-        learning_rate=0.3,
-        l2_regularization=3,
-        max_leaf_nodes=16,
-        min_samples_leaf=int(np.clip(n_rows // 10, 2, 20)),
-        max_bins=63,
-        early_stopping=False,
-    )
+    return BoostedTrees(rounds, min_leaf=int(np.clip(n_rows // 10, 2, 20)))
 
 
 class Learner(NamedTuple):
@@ -87,8 +77,11 @@ class Member:
             return
         self.columns = None if learner.most_columns is None else _telling_columns(X, y, learner.most_columns)
         X = self._input(X)
-        self.model = learner.make(X, len(self.seen)).set_params(random_state=rng.randint(2**31 - 1))
-        with warnings.catch_warnings(), _one_openmp_thread():
+        self.model = learner.make(X, len(self.seen))
+        seed = rng.randint(2**31 - 1)
+        if "random_state" in self.model.get_params():
+            self.model.set_params(random_state=seed)
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the steps are limited on purpose
             warnings.filterwarnings("ignore", "The number of unique classes")
             self.model.fit(X, y)
@@ -96,8 +89,7 @@ class Member:
     def scores(self, X: Any) -> np.ndarray:
         """Log-posteriors (rows, classes)."""
         X = X.astype(np.float64)  # in single precision, BLAS would round copies of a row visibly apart
-        with _one_openmp_thread():
-            odds = self.model.predict_proba(self._input(X)) * self.thinning if len(self.seen) > 1 else np.ones((1, 1))
+        odds = self.model.predict_proba(self._input(X)) * self.thinning if len(self.seen) > 1 else np.ones((1, 1))
         posteriors = np.tile(self.floors, (X.shape[0], 1))
         posteriors[:, self.seen] += odds / odds.sum(axis=1, keepdims=True)
         return np.log(posteriors)
@@ -106,11 +98,6 @@ class Member:
         if self.columns is None:
             return X
         return X[:, self.columns].toarray() if sparse.issparse(X) else X.take(self.columns, axis=1)
-
-
-def _one_openmp_thread() -> Any:
-    """Limit OpenMP to one thread, because it hangs after a fork and spins when other processes want the cores."""
-    return _libraries().limit(limits=1, user_api="openmp")
 
 
 def _telling_columns(X: Any, y: np.ndarray, count: int) -> np.ndarray:

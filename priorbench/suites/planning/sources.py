@@ -77,7 +77,8 @@ class Loader:
             self.notify(replace(dataset, aside=aside).describe())
 
         def samples(folder: str | None, shares: str | None) -> Samples | None:
-            return read_samples(_beside(suite, folder), _beside(suite, shares), dataset) if folder and shares else None
+            prevalences = _beside(suite, shares) if shares else None
+            return read_samples(_beside(suite, folder), prevalences, dataset) if folder else None
 
         return Loaded(
             dataset_name(source),
@@ -90,9 +91,9 @@ class Loader:
 
     def _read(self, source: Source, suite: SuiteFile) -> Dataset:
         columns: dict[str, Any] = {"target": source.target, "text_column": source.text_column}
+        options = source.model_dump(include=set(READER_KEYS), exclude_none=True)
+        aside = list(dict.fromkeys(name for _, name in source.named_columns if name not in source.columns))
         if source.path is not None:
-            options = source.model_dump(include=set(READER_KEYS), exclude_none=True)
-            aside = list(dict.fromkeys(name for _, name in source.named_columns if name not in source.columns))
             path = _beside(suite, source.path)
             name = dataset_name(source)
             if source.labels_path is None:
@@ -100,7 +101,7 @@ class Loader:
             dataset = from_memory(*matrix_and_labels(path, _beside(suite, source.labels_path)), name=name, **options)
             return replace(dataset, source=f"file: {path.name}")
         if source.openml is not None:
-            return self.store.load_openml(source.openml, **columns)
+            return self.store.load_openml(source.openml, aside=aside, **columns, **options)
         wanted = (str(source.name), suite.spec.prepare_on_all_rows)
         if wanted not in self._catalogue:
             try:

@@ -59,7 +59,9 @@ class DatasetSpec(ReaderKeys):
         if not sources and self.name is None:
             raise ValueError("give a name from the catalogue, a path, an openml id or a synthetic table")
         for key in (*READER_KEYS, "target", "text_column", "labels_path", "test_path", "samples", "dev_samples"):
-            applies = self.path is not None or (self.openml is not None and key in ("target", "text_column"))
+            applies = self.path is not None or (
+                self.openml is not None and key in (*READER_KEYS, "target", "text_column")
+            )
             if getattr(self, key) is not None and not applies:
                 raise ValueError(f"'{key}' describes a file: add a path, or remove the key")
         if self.synthetic and (self.min_class_size or self.train_prevalence):
@@ -67,7 +69,8 @@ class DatasetSpec(ReaderKeys):
         if self.synthetic and (self.group or self.time or self.aside):
             raise ValueError("synthetic data has no columns for group, time or aside: remove them")
         for pair in (("samples", "prevalences"), ("dev_samples", "dev_prevalences")):
-            if (getattr(self, pair[0]) is None) != (getattr(self, pair[1]) is None):
+            is_submission = pair[0] == "samples" and self.samples is not None
+            if (getattr(self, pair[0]) is None) != (getattr(self, pair[1]) is None) and not is_submission:
                 raise ValueError(f"'{pair[0]}' is a folder of bags and '{pair[1]}' the file of their shares: give both")
         if self.test_labels_path and not self.test_path:
             raise ValueError("'test_labels_path' has the labels of a matrix: name that as test_path")

@@ -1,1 +1,1 @@
-"""The kernel of logistic regression."""
+"""The kernels of classifiers that minimise the log-loss: logistic regression and boosted trees."""
