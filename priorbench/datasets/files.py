@@ -13,6 +13,7 @@ from priorbench.datasets.columns.matrices import dataset_from_arrays
 from priorbench.datasets.columns.schema import Rows, Schema
 from priorbench.datasets.dataset import Dataset, file_sha256
 from priorbench.datasets.formats.cells import Cells
+from priorbench.datasets.formats.folder import files_in, joined
 from priorbench.datasets.formats.known import read_cells
 from priorbench.datasets.formats.options import READER_KEYS, Options
 from priorbench.datasets.formats.text import without_compression
@@ -28,12 +29,12 @@ def read_file(
     aside: Sequence[str] = (),
     **keys: Any,
 ) -> Dataset:
-    """Read a labelled dataset from a CSV, TSV, xlsx, Parquet, ARFF, svmlight, .mat or .npz file.
+    """Read a labelled dataset from a table, such as a CSV, xlsx or Parquet file, or from a file of arrays.
 
     Parameters
     ----------
     path : str or path-like
-        The file. A text file may be compressed with gzip, bzip2 or xz.
+        The file, or a folder of tables with the same columns. A text file may be compressed with gzip, bzip2 or xz.
     target : str, default=None
         The column or array of labels. In a table it is by default the last column.
     text_column : str, default=None
@@ -62,12 +63,22 @@ def read_file(
     with faults_of(path):
         options = Options.from_keys(target=target, text_column=text_column, aside=aside, **keys)
         name = name or Path(without_compression(path.name)).stem
-        content = read_cells(path, options)
+        content = _read_folder(path, options) if path.is_dir() else read_cells(path, options)
         if isinstance(content, Cells):
             dataset = dataset_from_cells(content, options, name)
         else:
             dataset = dataset_from_arrays(content, options, name)
+        if path.is_dir():
+            return replace(dataset, source=f"folder: {path.name}")
         return replace(dataset, source=f"file: {path.name}", sha256=file_sha256(path))
+
+
+def _read_folder(folder: Path, options: Options) -> Cells:
+    parts = {}
+    for file in files_in(folder):
+        with faults_of(Path(file.name)):
+            parts[file.name] = read_cells(file, options)
+    return joined(parts)
 
 
 def _with_reader_keys(docstring: str | None) -> str:

@@ -13,6 +13,7 @@ from priorbench.datasets.catalogue import CATALOGUE, CAVEATS, BuiltIn, Entry
 from priorbench.datasets.catalogue_steps import content_hash
 from priorbench.datasets.dataset import Dataset, file_sha256
 from priorbench.datasets.files import faults_of, read_file
+from priorbench.datasets.formats.options import as_strings
 from priorbench.datasets.remote import newsgroups
 from priorbench.datasets.remote.cache import Cache, Cached
 from priorbench.datasets.remote.download import DownloadError
@@ -88,7 +89,9 @@ class Store:
             raise DatasetUnavailable(f"{name} ({dataset.source}): {error} Replace or remove it.") from None
         return replace(dataset, name=name, citation=entry.citation, caveat=" ".join(filter(None, caveats)))
 
-    def load_openml(self, id: int, *, target: str | None = None, text_column: str | None = None) -> Dataset:
+    def load_openml(
+        self, id: int, *, target: str | None = None, text_column: str | None = None, **keys: Any
+    ) -> Dataset:
         """Load any OpenML dataset as it is published there.
 
         Parameters
@@ -99,6 +102,8 @@ class Store:
             The column of labels. By default it is the one that OpenML names, or else the last.
         text_column : str, default=None
             A column of documents, to be turned into TF-IDF features.
+        **keys : dict
+            Further arguments of `read_file`, such as `drop`, `keep` and `aside`.
 
         Returns
         -------
@@ -112,9 +117,9 @@ class Store:
         entry = replace(known, name=name) if known else Entry(name, "", "", OpenML((), int(id)), f"{name}.arff")
         path = self._in_data_folder(entry) or (known and self._in_data_folder(known))
         if path:
-            dataset = _read_data_file(path, target=target, text_column=text_column)
+            dataset = _read_data_file(path, target=target, text_column=text_column, **keys)
         else:
-            dataset = _read_cached(self._cached(entry), target, text_column)
+            dataset = _read_cached(self._cached(entry), target, text_column, **keys)
         return replace(dataset, name=entry.name, citation=entry.citation or dataset.citation)
 
     def fetch(self, name: str) -> str:
@@ -252,6 +257,6 @@ def _read_cached(cached: Cached, target: str | None = None, text_column: str | N
     if "target" in about and (not target or has_several_targets):
         raise InputError(f"{about['origin']} has no single default target ({target or 'none'}). Set target.")
     ignored = [column for column in about.get("ignore", ()) if column not in (target, text_column)]
-    keys.setdefault("drop", ignored)
+    keys["drop"] = [*ignored, *as_strings(keys.get("drop", ()))]
     dataset = read_file(cached.path, target=target, text_column=text_column, **keys)
     return replace(dataset, source=f"cache: {about['origin']}", citation=about.get("citation", ""))

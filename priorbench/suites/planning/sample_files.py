@@ -13,25 +13,32 @@ from priorbench.datasets import Dataset, read_like
 from priorbench.datasets.columns.labels import places
 from priorbench.datasets.dataset import file_sha256
 from priorbench.datasets.files import faults_of
+from priorbench.datasets.formats.folder import files_in
 from priorbench.datasets.formats.text import TextFile, without_compression
 from priorbench.errors import InputError
 from priorbench.suites.experiments.samples import Samples
 from priorbench.suites.identity import digest
 
 _SUM_TOLERANCE = 0.001  # LeQua's
-_LITTER = ("thumbs.db", "desktop.ini")
 
 
-def read_samples(folder: Path, prevalences: Path, dataset: Dataset) -> Samples:
+def read_samples(folder: Path, prevalences: Path | None, dataset: Dataset) -> Samples:
+    """Without a prevalence file, every file of the folder is a sample, and its true shares are NaN."""
     if not folder.is_dir():
         raise InputError(f"There is no folder of samples at {folder}. Check the path.")
-    if not prevalences.is_file():
+    if prevalences and not prevalences.is_file():
         raise InputError(f"There is no prevalence file at {prevalences}. Check the path.")
     if dataset.dropped_classes:
         raise InputError(f"{folder}: samples may hold the classes that min_class_size drops. Remove that key.")
-    with faults_of(prevalences):
-        ids, true = _read_shares(prevalences, dataset.classes)
-    files = _files_of(ids, folder, prevalences)
+    found = _sample_files(folder, prevalences)
+    if prevalences:
+        with faults_of(prevalences):
+            ids, true = _read_shares(prevalences, dataset.classes)
+        files = _files_of(ids, found, folder, prevalences)
+    else:
+        ids = list(found)
+        true = np.full((len(ids), len(dataset.classes)), np.nan)
+        files = list(found.values())
     read_like(files[0], dataset.schema, aside=(), labels=False)  # a mistake in one is usually in all
     content = ids, list(map(file_sha256, files)), hashlib.sha256(true.data).hexdigest(), repr(dataset.schema)
     return Samples(digest(*content), ids, files, true, dataset.schema)
@@ -87,15 +94,21 @@ def _plain(name: str) -> str:
     return name.lstrip("0") or "0" if name.isdecimal() else name
 
 
-def _files_of(ids: list[str], folder: Path, prevalences: Path) -> list[Path]:
+def _sample_files(folder: Path, prevalences: Path | None) -> dict[str, Path]:
     found: dict[str, Path] = {}
-    for file in sorted(folder.resolve().iterdir()):
-        is_litter = file.name.startswith((".", "~$")) or file.name.lower() in _LITTER
-        if is_litter or not file.is_file() or file.samefile(prevalences):
+    for file in files_in(folder.resolve()):
+        if prevalences and file.samefile(prevalences):
             continue
         other = found.setdefault(_plain(Path(without_compression(file.name)).stem), file)
         if other != file:
             raise InputError(f"{folder}: {other.name} and {file.name} are the same sample. Remove one.")
+    empty = [file.name for file in found.values() if not file.stat().st_size]
+    if empty or not found:
+        raise InputError(f"{folder}: There is nothing in {quoted(empty) or 'it'}. Each sample needs a file of rows.")
+    return found
+
+
+def _files_of(ids: list[str], found: dict[str, Path], folder: Path, prevalences: Path) -> list[Path]:
     wanted = dict(zip(map(_plain, ids), ids, strict=True))
     faults = []
     lacking = [name for plain, name in wanted.items() if plain not in found]
@@ -104,9 +117,6 @@ def _files_of(ids: list[str], folder: Path, prevalences: Path) -> list[Path]:
     stray = [file.name for plain, file in found.items() if plain not in wanted]
     if stray:
         faults.append(f"{prevalences.name} has no line for {quoted(stray)}.")
-    empty = [file.name for file in found.values() if not file.stat().st_size]
-    if empty:
-        faults.append(f"There is nothing in {quoted(empty)}.")
     if faults:
         raise InputError(f"{folder}: {' '.join(faults)} Each sample needs one file and one line.")
     return [found[plain] for plain in wanted]
