@@ -14,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from priorbench.datasets import limits
 from priorbench.datasets.dataset import Dataset, column_roles
+from priorbench.datasets.words import terms
 
 MAX_DENSE_LEVELS = 1000
 
@@ -79,7 +80,7 @@ def _for_frame(dataset: Dataset, scale: bool) -> ColumnTransformer:
         words = dense_tfidf(dataset.dense_vocabulary)
         parts.append(("word", make_pipeline(words, StandardScaler()) if scale else words, dataset.text_column))
     elif sparse_text:
-        parts.append(("word", TfidfVectorizer(), dataset.text_column))
+        parts.append(("word", TfidfVectorizer(tokenizer=terms, token_pattern=None), dataset.text_column))
     names_may_clash = (sparse_text and len(parts) > 1) or not set(numeric).isdisjoint(levels)
     transformer = ColumnTransformer(parts, sparse_threshold=1.0, verbose_feature_names_out=names_may_clash)
     if is_sparse:

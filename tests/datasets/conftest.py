@@ -31,6 +31,12 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "stall":
             server.closing.wait(30)
             return
+        if isinstance(fault, dict):
+            self.send_response(429)
+            for header in fault.items():
+                self.send_header(*header)
+            self.end_headers()
+            return
         if isinstance(fault, int) or body is None:
             self.send_error(fault or 404)
             return

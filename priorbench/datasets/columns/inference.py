@@ -1,24 +1,27 @@
 """Infer the schema of a labelled table from its cells. Every tabular source goes through these checks."""
 
-import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from priorbench.common.wording import quoted, setting
-from priorbench.datasets.columns.aside import check_complete
+from priorbench.datasets.columns.aside import as_written, check_complete
 from priorbench.datasets.columns.labels import Labels, encode_labels
 from priorbench.datasets.columns.layouts import Columns, Feature
+from priorbench.datasets.columns.leaks import copies_of_target, refuse_if_determined
 from priorbench.datasets.columns.order import in_order, order_of
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
 from priorbench.datasets.columns.roles import RoleFinder, is_free_text
+from priorbench.datasets.columns.scales import scales_of
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.dataset import Dataset
-from priorbench.datasets.formats.cells import Cells, find_target, spellings
+from priorbench.datasets.formats.cells import Cells, Column, find_target, spellings
 from priorbench.datasets.formats.options import Options, find_column, has_name
+from priorbench.datasets.words import terms
 from priorbench.errors import InputError
+
+_FEW_COLUMNS = 10
 
 
 def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
@@ -72,12 +75,13 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     dropped = {find_column(cells.names, column, "drop") for column in options.drop}
     categorical = {find_column(cells.names, column, "categorical") for column in options.categorical}
     numeric = {find_column(cells.names, column, "numeric") for column in options.numeric} - aside
+    keep = {find_column(cells.names, column, "keep") for column in options.keep} - aside - dropped
     named = cells.declared_target if options.target is None else options.target
     text = None if options.text_column is None else find_column(cells.names, options.text_column, "text_column")
     used = set(range(len(cells.names))) - aside - dropped
-    if text is None and len(used) == 2:  # documents and their labels, in either order
-        free = (i for i in used - categorical if not has_name([cells.names[i]], named or ""))
-        text = next((i for i in free if is_free_text(cells.columns[i])), None)
+    if text is None:
+        targets = {i for i in used if named and has_name([cells.names[i]], named)}
+        text = _find_documents(cells, used, categorical | targets)
         if text is not None:
             notes.append(f"{cells.names[text]!r} is read as documents")
     target = find_target(cells.names, named, notes, {*aside, text})
@@ -99,43 +103,72 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
 
     declared = options.posteriors or target in categorical or isinstance(cells.columns[target], pd.Categorical)
     labels = encode_labels(
-        cells.columns[target], names[target], cells.where, missing=options.missing, declared=declared
+        cells.columns[target],
+        names[target],
+        cells.where,
+        missing=options.missing,
+        declared=declared,
+        order=options.order,
     )
     cells = cells.take(np.flatnonzero(labels.codes >= 0))
     y = labels.codes[labels.codes >= 0]
 
-    finder = RoleFinder(options)
+    finder = RoleFinder(options, has_documents=text is not None)
     candidates = {
         names[i]: column for i, column in enumerate(cells.columns) if i not in (target, text, *dropped, *aside)
     }
-    features = finder.find(cells, candidates, {names[i] for i in categorical}, {names[i] for i in numeric})
-    notes = cells.notes + notes + labels.notes + finder.notes + _copies_of_target(features, y)
+    kept = {names[i] for i in keep}
+    features = finder.find(cells, candidates, {names[i] for i in categorical}, {names[i] for i in numeric}, kept)
+    if not options.posteriors:
+        features = _without_leaks(features, y, [cells.columns[i] for i in aside], kept, finder.notes)
+    notes = cells.notes + notes + labels.notes + finder.notes
     if text is not None:
-        if not any(re.search(r"[^\W\d]\w", document) for document in spellings(cells.columns[text])[1]):
+        if not any(not term.isdecimal() for document in spellings(cells.columns[text])[1] for term in terms(document)):
             raise InputError(f"{setting('text_column', names[text])} holds no words. Is it the right column?")
         features[Feature(names[text], "text")] = cells.columns[text]
     if not features:
         raise InputError(f"no feature is left beside the target {names[target]!r}. {'; '.join(finder.notes)}".strip())
     columns = [*features.values(), pd.Categorical.from_codes(y, pd.Index(labels.classes, dtype=object))]
     columns += [cells.columns[i] for i in aside]
-    kept = [*(one.name for one in features), names[target], *(names[i] for i in aside)]
+    in_use = [*(one.name for one in features), names[target], *(names[i] for i in aside)]
     positional = () if cells.has_header else tuple(names)
-    schema = Schema(options, names[target], labels.classes, Columns(tuple(features)), positional_names=positional)
-    return schema, replace(cells, names=kept, columns=columns, notes=notes, has_header=True)
+    layout = Columns(tuple(features) if options.posteriors else _with_scales(features, candidates, y, kept))
+    schema = Schema(options, names[target], labels.classes, layout, positional_names=positional)
+    return schema, replace(cells, names=in_use, columns=columns, notes=notes, has_header=True)
 
 
-def _copies_of_target(features: dict[Feature, Any], y: np.ndarray) -> list[str]:
-    """Return a note on features that repeat the target, since they make every method look perfect."""
-    n_classes = int(y.max()) + 1
-    if len(y) < 10 * n_classes:
-        return []
-    example_of_class = np.unique(y, return_index=True)[1]
-    copies = []
-    for feature, column in features.items():
-        values = column.codes if isinstance(column, pd.Categorical) else column
-        examples = values[example_of_class]
-        if (values == examples[y]).all() and len(np.unique(examples)) == n_classes:
-            copies.append(feature.name)
-    if not copies:
-        return []
-    return [f"{quoted(copies)} repeats the target, so scores will be perfect; {setting('drop', copies)} removes it"]
+def _without_leaks(
+    features: dict[Feature, Column], y: np.ndarray, aside: list[Column], kept: set[str], notes: list[str]
+) -> dict[Feature, Column]:
+    """Leave out the features that repeat the target, and refuse those that determine it, unless they are `kept`."""
+    columns = {feature.name: column for feature, column in features.items()}
+    copies = copies_of_target({name: column for name, column in columns.items() if name not in kept}, y)
+    if copies:
+        notes.append(f"dropped {quoted(copies)}: it repeats the target; {setting('keep', copies)} keeps it")
+    others = {name: column for name, column in columns.items() if name not in copies}
+    refuse_if_determined(others, y, map(as_written, aside), kept)
+    return {feature: column for feature, column in features.items() if feature.name in others}
+
+
+def _with_scales(
+    features: dict[Feature, Column], written: dict[str, Column], y: np.ndarray, kept: set[str]
+) -> tuple[Feature, ...]:
+    numbers = {one.name: values for one, values in features.items() if one.role == "number" and one.name not in kept}
+    scales = scales_of(numbers, written, y)
+    return tuple(feature._replace(scale=scales.get(feature.name)) for feature in features)
+
+
+def _find_documents(cells: Cells, used: set[int], excluded: set[int]) -> int | None:
+    """Return the one column of free text, if the table has nothing else to learn from but the target."""
+    free = (
+        [at for at in sorted(used - excluded) if is_free_text(cells.columns[at])] if len(used) <= _FEW_COLUMNS else []
+    )
+    if len(used) == 2 or len(free) != 1:
+        return free[0] if free and len(used) == 2 else None
+    others = {str(cells.names[at]): cells.columns[at] for at in used - {free[0]}}
+    try:
+        features = RoleFinder(Options(), has_documents=True).find(cells, others, set(), set(), set())
+    except InputError:  # it is raised again once the roles are known, if the column is then a feature
+        return None
+    varying = [values for values in features.values() if len(pd.unique(values)) > 1]
+    return free[0] if len(varying) <= 1 else None

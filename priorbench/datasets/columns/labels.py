@@ -103,7 +103,13 @@ def describe_merges(column: str, groups: list[list[str]], exact: bool) -> list[s
 
 
 def encode_labels(
-    values: object, column: str, where: Callable[[int], str], *, missing: tuple[str, ...], declared: bool
+    values: object,
+    column: str,
+    where: Callable[[int], str],
+    *,
+    missing: tuple[str, ...],
+    declared: bool,
+    order: tuple[str, ...],
 ) -> Labels:
     """Encode a target column as class codes, and check that it holds classes.
 
@@ -112,6 +118,15 @@ def encode_labels(
     """
     rows, texts = spellings(values)
     absent, doubtful = _absent_labels(texts, missing, declared)
+    doubtful = [text for text in doubtful if fold(text) not in map(fold, order)]
+    unclear = [text for text in doubtful if fold(text) != "none" and text.strip() != "Na"]  # Na is sodium
+    if unclear and "+" not in texts:
+        first = where(int(np.argmax(rows == texts.index(unclear[0]))))
+        raise InputError(
+            f"the target {column!r} has {unclear[0]!r} in {first}, "
+            f"which may be a class or mean that the row has no label. Set {setting('missing', unclear)} to leave such "
+            f"rows out, or {setting('categorical', [column])} if it is a class."
+        )
     codes, classes, merged = merge_spellings(rows, texts, absent, exact=declared)
     notes = describe_merges(column, merged, declared)
     if doubtful:
@@ -141,7 +156,7 @@ def _absent_labels(texts: list[str], missing: tuple[str, ...], declared: bool) -
         return absent, []
     doubtful = [text for text in texts if fold(text) in NO_VALUE_OR_A_NAME and text not in absent]
     others = set(texts) - absent - set(doubtful)
-    if len(others) > 1 and all(canonical_number(text.strip()) for text in others):
+    if len(others) > 1 and all(canonical_number(text.strip()) or fold(text) in ("true", "false") for text in others):
         return absent | set(doubtful), []
     return absent, doubtful
 

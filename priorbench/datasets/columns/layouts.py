@@ -10,9 +10,12 @@ from scipy import sparse
 from priorbench.common.wording import counted, quoted
 from priorbench.datasets import limits
 from priorbench.datasets.columns.labels import places
+from priorbench.datasets.columns.scales import Scale, on_scale
 from priorbench.datasets.columns.values import parse_categories, parse_documents, parse_numbers
-from priorbench.datasets.formats.cells import Arrays, Cells, Column
+from priorbench.datasets.formats.cells import Arrays, Cells, Column, spellings
+from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.datasets.formats.options import Options, fold_name
+from priorbench.datasets.words import are_sentences
 from priorbench.errors import InputError
 
 
@@ -23,6 +26,17 @@ class Feature(NamedTuple):
     role: Literal["number", "truth", "category", "text"]
     levels: tuple[str, ...] = ()
     exact: bool = False  # its categories are taken as written
+    scale: Scale | None = None  # of its numbers, which another file must share
+
+    def fit(self, column: Column) -> float:
+        """Return the share of a column's cells that could be this feature's."""
+        rows, texts = spellings(column)
+        if self.role == "text":
+            return float(are_sentences([texts[at] for at in rows[:200]]))
+        if self.role == "number":
+            values = np.array([canonical_number(text.strip()) or "nan" for text in texts], dtype=float)[rows]
+            return float(np.mean(~np.isnan(values))) * (self.scale.fit(values) if self.scale else 1)
+        return float(np.mean(places(texts, self.levels or ("false", "true"))[rows] >= 0))
 
 
 @dataclass(frozen=True)
@@ -49,7 +63,11 @@ class Columns:
             raise InputError(f"column {min(not_numeric)!r} must hold numbers, as it does in the labelled data.")
         X = {}
         for feature in self.features:
-            if feature.role == "number":
+            if feature.scale:
+                X[feature.name] = on_scale(
+                    feature.name, values[feature.name], numeric[feature.name], feature.scale, notes
+                )
+            elif feature.role == "number":
                 X[feature.name] = values[feature.name]
             else:
                 X[feature.name] = _convert(feature, columns[feature.name], options, notes)
@@ -87,6 +105,7 @@ class Matrix:
     names: tuple[str, ...] = ()
     is_sparse: bool = False
     first_index: int | None = None  # 0 or 1 for svmlight; a new file without a feature 0 does not show which
+    left_out: tuple[int, ...] = ()  # the columns that repeat the target
 
     def read(self, found: Cells | Arrays, options: Options, notes: list[str]) -> Any:
         """Return X with this width, and sparse only if the labelled data was sparse."""
@@ -109,7 +128,8 @@ class Matrix:
         if self.is_sparse:
             return sparse.csr_matrix(X)
         limits.check_dense_size(*X.shape)
-        return X.toarray() if sparse.issparse(X) else X
+        X = X.toarray() if sparse.issparse(X) else X
+        return np.delete(X, self.left_out, axis=1) if self.left_out else X
 
     def _from_indices(self, found: Arrays, notes: list[str]) -> Arrays:
         """Number an svmlight file's features as the labelled data does, and pad or cut it to that width."""

@@ -8,6 +8,7 @@ from priorbench.common.wording import listing, setting
 from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import encode_labels, label_vector
 from priorbench.datasets.columns.layouts import Matrix, float_matrix
+from priorbench.datasets.columns.leaks import copies_of_target
 from priorbench.datasets.columns.order import in_order, order_of
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
 from priorbench.datasets.columns.roles import numbers_the_rows
@@ -33,7 +34,7 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
     declared = is_posteriors or bool(options.categorical) or isinstance(y.dtype, pd.CategoricalDtype)
     default_name = "labels" if is_posteriors else "y"
     column = default_name if y.name is None else str(y.name)
-    labels = encode_labels(y, column, arrays.where, missing=options.missing, declared=declared)
+    labels = encode_labels(y, column, arrays.where, missing=options.missing, declared=declared, order=options.order)
     order = options.order or order_of(y)
     labelled = labels.codes >= 0
     notes = list(arrays.notes)
@@ -61,16 +62,30 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
             notes.append(
                 f"column {listing(counters)} of X, from 0, numbers the rows and may give the classes away; remove it"
             )
-    layout = Matrix(X.shape[1], arrays.feature_names or (), sparse.issparse(X), arrays.first_index)
+    copies = () if is_posteriors or sparse.issparse(X) else _copies(X, labels.codes, options, notes)
+    layout = Matrix(X.shape[1], arrays.feature_names or (), sparse.issparse(X), arrays.first_index, copies)
+    names = arrays.feature_names and tuple(name for at, name in enumerate(arrays.feature_names) if at not in copies)
     dataset = Dataset(
         name,
-        X,
+        np.delete(X, copies, axis=1) if copies else X,
         labels.codes,
         labels.classes,
-        arrays.feature_names,
+        names,
         is_posteriors,
         notes=(*notes, *labels.notes),
         schema=Schema(options, column, labels.classes, layout, is_posteriors, posterior_columns=tuple(columns)),
         aside=aside,
     )
     return in_order(dataset, order)
+
+
+def _copies(X: np.ndarray, y: np.ndarray, options: Options, notes: list[str]) -> tuple[int, ...]:
+    """Return the positions of the columns that repeat the target, unless there are no others."""
+    columns = {str(at): column for at, column in enumerate(X.T) if str(at) not in options.keep}
+    copies = copies_of_target(columns, y)
+    if not copies or len(copies) == X.shape[1]:
+        return ()
+    notes.append(
+        f"dropped column {listing(copies)} of X, from 0: it repeats the target; {setting('keep', copies)} keeps it"
+    )
+    return tuple(map(int, copies))

@@ -9,15 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from priorbench.common.wording import quoted, setting
-from priorbench.datasets.columns.dates import DATE
+from priorbench.datasets.columns.dates import DATE, TIME_OF_DAY
 from priorbench.datasets.columns.layouts import Feature
 from priorbench.datasets.columns.values import parse_categories, parse_numbers
 from priorbench.datasets.formats.cells import Cells, Column
 from priorbench.datasets.formats.numbers import canonical_number, mask
 from priorbench.datasets.formats.options import Options
+from priorbench.datasets.words import are_sentences
 from priorbench.errors import InputError
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|identifier)|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](Id|ID)")
+_TIME_NAME = re.compile(r"\b(year|month|week|day|date|datetime|timestamp|epoch|created|posted|wave)\b|^time$")
+# Years, a spreadsheet's day numbers, months and days such as 202401 and 20240131, and Unix times in s and ms.
+_TIME_SPANS = ((1950, 2100), (36526, 51136), (195001, 210012), (19500101, 21001231), (6e8, 4e9), (6e11, 4e12))
+_HALF_HOURS = 48
 _QUANTITY = re.compile(r"[+-]?\d[\d.,]* ?[^\d]{1,8}")
 _DATES = "dates; convert them to numbers to use them"
 _ROWS_TO_JUDGE_UNIQUENESS = 10
@@ -48,8 +53,29 @@ def numbers_the_rows(values: np.ndarray, n_columns: int) -> bool:
     return bool(is_counter or log_chance < np.log(1e-6))
 
 
-def _are_sentences(levels: list[str]) -> bool:
-    return bool(np.mean([level.count(" ") for level in levels]) >= 3)
+def _is_serial_number(values: np.ndarray) -> bool:
+    """Return whether whole numbers are too long for measurements, as the ids of posts and Unix times are."""
+    sizes = np.abs(values)
+    if len(values) < _ROWS_TO_JUDGE_UNIQUENESS:
+        return False
+    if 1e14 <= np.median(sizes) < 2**64:
+        return True
+    # Amounts of money can be as long, but they differ in length.
+    is_narrow = sizes.min() >= 1e8 and sizes.max() <= 3 * sizes.min()
+    return bool(is_narrow and len(np.unique(values)) >= max(_ROWS_TO_JUDGE_UNIQUENESS, len(values) / 2))
+
+
+def _counts_time(name: str, values: np.ndarray) -> bool:
+    """Return whether numbers are named after time or an id, are years or dates, or only rise or fall down the file."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+    if _TIME_NAME.search(words) or _ID_NAME.fullmatch(name):
+        return True
+    if not (values % 1).any() and any(low <= values.min() and values.max() <= high for low, high in _TIME_SPANS):
+        return True
+    steps = np.sign(np.diff(values))
+    return bool(
+        np.count_nonzero(steps) >= _ROWS_TO_JUDGE_UNIQUENESS and abs(steps.sum()) >= 0.9 * np.count_nonzero(steps)
+    )
 
 
 def is_free_text(column: Column) -> bool:
@@ -57,7 +83,14 @@ def is_free_text(column: Column) -> bool:
     if not isinstance(column, pa.Array) or len(column) < _ROWS_TO_JUDGE_UNIQUENESS:
         return False
     texts = column.drop_null().unique()
-    return len(texts) >= 0.5 * len(column) and _are_sentences([text.strip() for text in texts[:1000].to_pylist()])
+    some = [text.strip() for text in texts[:1000].to_pylist()]
+    return len(texts) >= 0.5 * len(column) and are_sentences(some) and not _are_dates(some)
+
+
+def _are_dates(levels: list[str]) -> bool:
+    """Return whether the values are dates, or many times of day."""
+    pattern = f"{DATE}|{TIME_OF_DAY}" if len(levels) > _HALF_HOURS else DATE
+    return bool(mask(pc.match_substring_regex(pa.array(levels), pattern)).mean() >= 0.9)
 
 
 def _are_quantities(levels: list[str]) -> bool:
@@ -70,14 +103,15 @@ class RoleFinder:
     """Decides the role of each feature column, and collects notes on what it reinterprets or leaves out."""
 
     options: Options
+    has_documents: bool
     notes: list[str] = field(default_factory=list)
 
     def find(
-        self, cells: Cells, columns: dict[str, Column], categorical: set[str], numeric: set[str]
+        self, cells: Cells, columns: dict[str, Column], categorical: set[str], numeric: set[str], kept: set[str]
     ) -> dict[Feature, Column]:
         """Return the features among `columns`, each with its parsed values.
 
-        `categorical` and `numeric` name the columns whose role the user gave.
+        `categorical` and `numeric` name the columns whose role the user gave, and `kept` those to use in any role.
         """
         maybe_numeric = {name: column for name, column in columns.items() if name not in categorical}
         parsed = parse_numbers(maybe_numeric, cells, self.options, self.notes)
@@ -95,10 +129,10 @@ class RoleFinder:
         for name, column in columns.items():
             try:
                 if name in parsed:
-                    if name not in numeric:
+                    if name not in numeric | kept:
                         self._check_numbers(name, parsed[name], name in counters)
                     features[Feature(name, "number")] = parsed[name]
-                elif name in categorical:
+                elif name in categorical | kept:
                     found = parse_categories(name, column, self.options, self.notes, exact=True)
                     features[Feature(name, "category", tuple(found.categories), exact=True)] = found
                 elif isinstance(column, np.ndarray):
@@ -119,6 +153,11 @@ class RoleFinder:
         keeping = f"{setting('numeric', [name])} keeps it"
         if is_counter:
             raise _NotAFeature(f"an identifier (it numbers the rows); {keeping}")
+        present = values[~np.isnan(values)]
+        if not (present % 1).any() and _is_serial_number(present):
+            raise _NotAFeature(f"an identifier or a timestamp (its numbers are too long for measurements); {keeping}")
+        if self.has_documents and _counts_time(name, present):
+            raise _NotAFeature(f"it counts time or rows, which would outweigh the documents in later data; {keeping}")
         has_id_name = _ID_NAME.fullmatch(name) or name == "(unnamed 1)"
         if has_id_name and (np.nan_to_num(values) % 1 == 0).all():
             if len(np.unique(values)) >= 0.9 * len(values):
@@ -152,13 +191,13 @@ class RoleFinder:
         """Return why a column of words cannot be used as categories, or the empty text if it can."""
         if not levels:
             return "empty"
-        if mask(pc.match_substring_regex(pa.array(levels), DATE)).mean() >= 0.9:
+        if _are_dates(levels):
             return _DATES
         has_many_repeats = len(levels) < 0.5 * filled_rows
         is_too_short_to_judge = filled_rows < _ROWS_TO_JUDGE_UNIQUENESS and not _ID_NAME.fullmatch(name)
         if has_many_repeats or is_too_short_to_judge:
             return ""
-        if _are_sentences(levels):
+        if are_sentences(levels[:1000]):
             return f"free text; set {setting('text_column', name)} to use its words"
         if _are_quantities(levels):
             return f"numbers with a unit, such as {levels[0]!r}; remove the unit to use them"

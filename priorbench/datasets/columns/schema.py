@@ -54,6 +54,10 @@ class Schema:
         features = self.layout.features if isinstance(self.layout, Columns) else ()
         return next((feature.name for feature in features if feature.role == "text"), None)
 
+    @property
+    def _has_only_documents(self) -> bool:
+        return self.layout.names == (self.text_column,)
+
     def options_for_others(self, aside: Sequence[str] | None) -> Options:
         """Return the options for reading another file, which tell the reader what columns to expect."""
         return replace(
@@ -61,6 +65,7 @@ class Schema:
             header=False if self.positional_names else self.options.header,
             aside=self.options.aside if aside is None else tuple(aside),
             expected=() if self.positional_names else self.layout.names,
+            only_documents=self._has_only_documents,
         )
 
     def apply(
@@ -117,16 +122,42 @@ class Schema:
 
     def _named(self, cells: Cells) -> Cells:
         """Name the columns of a file without a header like those of the labelled file. The target may be absent."""
-        if not self.positional_names or cells.has_header:
+        if cells.has_header:
             return cells
-        without_target = [name for name in self.positional_names if name != self.target]
-        for names in (self.positional_names, without_target):
-            if len(names) == len(cells.names):
-                return replace(cells, names=list(names))
+        if self._has_only_documents and len(cells.names) == 1:
+            return replace(cells, names=list(self.layout.names))
+        if not self.positional_names:
+            return cells
+        names = list(self.positional_names)
+        without_target = [name for name in names if name != self.target]
+        width = len(cells.names)
+        if width == len(without_target):
+            return replace(cells, names=without_target)
+        if width >= len(names):
+            rows, texts = spellings(cells.columns[names.index(self.target)])
+            is_class = places(texts, self.all_classes) >= 0
+            has_labels = len(np.unique(rows[~is_class[rows]])) <= 1 or is_class[rows].mean() > 0.5
+            if width == len(names) and (has_labels or names[-1] == self.target):
+                return replace(cells, names=names)
+            chosen = names if has_labels else without_target
+            extra = [f"column {at}" for at in range(len(names) + 1, len(names) + 1 + width - len(chosen))]
+            found = replace(cells, names=[*chosen, *extra])
+            # With the labelled file's width, something else may stand in the labels' place.
+            gain = self._fit(found) - self._fit(replace(cells, names=names)) if width == len(names) else 1
+            if gain < -0.1:
+                return replace(cells, names=names)
+            if len(extra) == 1 and gain > 0.1:
+                return replace(found, notes=[*cells.notes, f"its last column, {extra[0]!r}, is no feature"])
         raise InputError(
-            f"it has {len(cells.names)} columns, but the labelled data has {len(self.positional_names)} and no header. "
+            f"its {width} columns cannot be matched with the {len(names)} of the labelled data, which has no header. "
             "Give it the same columns in the same order, with or without the labels."
         )
+
+    def _fit(self, cells: Cells) -> float:
+        """Return how much like the labelled features the columns of these names are, from 0 to 1."""
+        assert isinstance(self.layout, Columns)
+        columns = cells.columns_named(self.layout.names)
+        return float(np.mean([one.fit(column) for one, column in zip(self.layout.features, columns, strict=True)]))
 
     def _codes(self, labels: Any, found: Cells | Arrays) -> np.ndarray:
         """Return each label's position in `all_classes`, or -1 if it is missing. An unknown class is an error."""

@@ -9,15 +9,19 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from priorbench.common.wording import setting
+from priorbench.datasets.formats import dialects
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.header import names_a_column
 from priorbench.datasets.formats.options import Options, has_name
-from priorbench.datasets.formats.rows import SAMPLE_ROWS, Line, cells_from_rows, is_blank
+from priorbench.datasets.formats.rows import SAMPLE_ROWS, Line, cells_from_rows, gather, is_blank
 from priorbench.datasets.formats.text import TextFile
+from priorbench.datasets.words import are_sentences
 from priorbench.errors import InputError
 
 # In a tie the earlier delimiter wins, because commas are common inside cells, and tabs and semicolons are not.
 _DELIMITERS = ("\t", ";", "|", ",")
+_NO_DELIMITER = "\x1f"
+_TABLE_SUFFIXES = (".csv", ".tsv")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
@@ -36,14 +40,21 @@ def read_delimited(file: TextFile, options: Options) -> Cells:
     """Read a table from delimited text, detecting the delimiter and the quoting unless they are given."""
 
     def lines(skipped: int) -> Iterator[str]:
-        return islice(file.lines(), skipped, None)
+        found = islice(file.lines(), skipped, None)
+        return dialects.without_c45_marks(found) if is_c45 else found
 
     def read(*, quoting: bool | None) -> Cells:
-        rows = _rows(lines(skipped), delimiter, skipped + 1, quoting)
+        rows = _rows(lines(skipped), delimiter, skipped + 1, quoting, dialects.quotes_every_word(head))
         return cells_from_rows(rows, options, "line", pad=False)
 
     with _long_cells():
-        head = list(islice(lines(options.skip_rows or 0), SAMPLE_ROWS))
+        start = options.skip_rows or 0
+        head = list(islice(file.lines(), start, start + SAMPLE_ROWS))
+        if options.only_documents and _is_one_document_a_line(head, file.suffix, options):
+            return _documents(file)
+        is_c45 = options.delimiter in (None, ",") and dialects.is_c45(head, file.suffix)
+        if is_c45:
+            head = list(dialects.without_c45_marks(head))
         hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
         skipped = (options.skip_rows or 0) + bool(hint)
         delimiter = options.delimiter or (hint[1] if hint else _detect_delimiter(head, options))
@@ -64,9 +75,37 @@ def read_delimited(file: TextFile, options: Options) -> Cells:
             f"only one column was found, {table.names[0][:60]!r}. A table needs features and a target; "
             f"if another character separates its columns, set {setting('delimiter', 'CHARACTER')}."
         )
+    if is_c45:
+        table.notes.append("full stops and comments at the ends of lines are left out, as in C4.5's files")
     table.notes[:0] = file.notes
     table.dot_is_usual = delimiter != ";"
     return table
+
+
+def _is_one_document_a_line(head: list[str], suffix: str, options: Options) -> bool:
+    """Return whether a new file for a dataset of documents is no table, since it has neither a header nor columns."""
+    lines = [line for line in head if line.strip()]
+    if not lines or any(names_a_column([line.strip('"\n')], options) for line in lines[:3]):
+        return False
+    for delimiter in {*_DELIMITERS, options.delimiter or ","}:
+        rows = list(_split(lines, delimiter))
+        if any(len(cells) > 1 and names_a_column(cells, options) for cells in rows[:3]):
+            return False
+        # In prose a space follows the mark, or else not every line has as many.
+        is_prose = delimiter != "\t" and all(line.count(delimiter) == line.count(f"{delimiter} ") for line in lines)
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        if not is_prose and max(widths.values(), default=0) > 0.9 * len(rows):
+            return False
+    has_other_name = suffix in _TABLE_SUFFIXES and not are_sentences(lines[:1]) and " " not in lines[0].strip()
+    return not (has_other_name and options.header is not False)
+
+
+def _documents(file: TextFile) -> Cells:
+    is_quoted = file.suffix in _TABLE_SUFFIXES
+    rows = _rows(file.lines(), _NO_DELIMITER, 1, is_quoted, False)
+    columns, positions = gather(((number, [" ".join(cells)]) for number, cells in rows if not is_blank(cells)), 1)
+    notes = [*file.notes, "each line is read as one document"]
+    return Cells(["column 1"], list(columns), positions, "line", notes, has_header=False)
 
 
 @contextmanager
@@ -79,7 +118,9 @@ def _long_cells() -> Iterator[None]:
         csv.field_size_limit(previous)
 
 
-def _rows(lines: Iterable[str], delimiter: str, number: int, quoting: bool | None) -> Iterator[Line]:
+def _rows(
+    lines: Iterable[str], delimiter: str, number: int, quoting: bool | None, bare_na_is_blank: bool
+) -> Iterator[Line]:
     """Yield each row's cells with the number of its first line, counting from `number`."""
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
@@ -101,6 +142,8 @@ def _rows(lines: Iterable[str], delimiter: str, number: int, quoting: bool | Non
                 'Close it, or put the whole cell in quotes and double the quotes inside (""). '
                 f"If quotes are ordinary text in this file, set {setting('quoting', False)}."
             )
+        if bare_na_is_blank and "NA" in cells:
+            cells = next(_split([dialects.without_bare_na("".join(consumed))], delimiter))
         yield number, cells
         number += len(consumed)
         consumed.clear()
@@ -135,7 +178,7 @@ def _detect_delimiter(head: list[str], options: Options) -> str:
 
     expected = options.expected or ()
     if head and len(expected) == 1 and has_name([head[0].strip('"\n')], expected[0]):
-        return "\x1f"  # a single column must not be split at the commas in its numbers or its text
+        return _NO_DELIMITER  # a single column must not be split at the commas in its numbers or its text
     scores = {delimiter: score(delimiter) for delimiter in _DELIMITERS}
     if options.quoting is None:
         unquoted = score("\t", quoting=False)

@@ -14,6 +14,7 @@ from priorbench.datasets.formats.arff import read_arff
 from priorbench.datasets.formats.arrays import read_lone_array, read_mat, read_npz
 from priorbench.datasets.formats.cells import Arrays, Cells
 from priorbench.datasets.formats.delimited import read_delimited
+from priorbench.datasets.formats.frames import read_json, read_spss, read_stata
 from priorbench.datasets.formats.options import Options, keys_for
 from priorbench.datasets.formats.parquet import read_parquet
 from priorbench.datasets.formats.svmlight import read_svmlight
@@ -52,11 +53,16 @@ FORMATS = {
     "xlsx": Format(read_workbook, _ROWS + keys_for("xlsx"), r"(.*\n)*xl/workbook\.xml\n"),
     "npz": Format(read_npz, _ARRAYS, r"(.*\.npy\n)+\Z"),
     "npy": Format(read_lone_array, _ARRAYS, "\x93NUMPY", (".npy",)),
+    "Stata": Format(read_stata, _COLUMNS, "<stata_d", (".dta",)),
+    "SPSS": Format(read_spss, _COLUMNS, r"\$FL[23]", (".sav", ".zsav")),
+    "JSON": Format(
+        read_json, _COLUMNS + keys_for("text"), r'\[?\s*\{\s*"[^"]*"\s*:.*[}\],]$', (".jsonl", ".ndjson", ".json")
+    ),
     "ARFF": Format(read_arff, _COLUMNS + keys_for("text"), "(?i)@relation", (".arff",)),
     "svmlight": Format(read_svmlight, keys_for("file", "text"), _SVMLIGHT_LINE, (".svm", ".svmlight", ".libsvm")),
     "CSV": Format(read_delimited, _ROWS + keys_for("text", "CSV"), ""),  # last, because it matches any text
 }
-_NOT_READ = (".ods", ".json", ".jsonl", ".pkl", ".pickle", ".h5", ".feather", ".zip")
+_NOT_READ = (".ods", ".pkl", ".pickle", ".h5", ".feather", ".zip")
 
 
 def read_cells(path: Path, options: Options) -> Cells | Arrays:
@@ -86,7 +92,7 @@ def _check_keys_apply(options: Options, format_name: str) -> None:
 def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
     """Return the format's name and the input of its reader. The content counts too, because files get renamed."""
     if options.format is not None:
-        names = {name.lower(): name for name in FORMATS} | {"tsv": "CSV", "libsvm": "svmlight"}
+        names = {name.lower(): name for name in FORMATS} | {"tsv": "CSV", "jsonl": "JSON", "libsvm": "svmlight"}
         name = names.get(str(options.format).lower())
         if name is None:
             raise InputError(f"{setting('format', options.format)} is unknown.{suggest(str(options.format), names)}")

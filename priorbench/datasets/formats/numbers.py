@@ -141,6 +141,12 @@ def _without_decoration(cells: pa.Array) -> pa.Array:
     return cells
 
 
+def unit_in(text: str) -> str:
+    """Return the first currency or percent sign in the text, if there is one."""
+    found = re.search(_UNIT, text)
+    return found[0] if found else ""
+
+
 def _common_unit(name: str, cells: pa.Array, where: Callable[[int], str]) -> str:
     """Return the currency or percent sign that all cells share, if any. Mixed units are an error."""
     if not mask(pc.match_substring_regex(cells, _UNIT)).any():
@@ -162,6 +168,13 @@ def to_floats(column: NumberColumn, mark: str) -> np.ndarray:
         return column.reading[1]
     digits = pc.replace_substring_regex(column.cells, rf"^\+|[{_GROUP_MARK[mark]}'’]|{_SPACE}", "")
     return pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def number_column_as(cells: pa.Array, mark: str) -> np.ndarray:
+    """Parse the cells with this decimal mark. One that is no such number becomes NaN."""
+    bare = _without_decoration(cells)
+    fitting = pc.if_else(pc.match_substring_regex(bare, _PATTERNS[mark]), bare, None)
+    return to_floats(NumberColumn("", fitting, (mark,), True, Counter()), mark)
 
 
 def choose_mark(column: NumberColumn, evidence: set[str], dot_is_usual: bool, where: Callable[[int], str]) -> str:

@@ -57,6 +57,7 @@ class Options:
 
     `target`, `text_column` and `aside` are not among `READER_KEYS`, because callers have arguments of their own for
     them. `expected` is set only when a new file is read like a labelled one, and names the features of that one.
+    `only_documents` then says whether documents are its only feature.
     """
 
     target: str | None = field(default=None, metadata={"applies_to": ("file",)})
@@ -68,7 +69,9 @@ class Options:
     numeric: tuple[str, ...] = _key(
         list[str], ("columns", "memory"), "Columns of numbers to keep, though they look like identifiers."
     )
-    keep: tuple[str, ...] = _key(list[str], ("columns", "memory"), "Columns to use, though they look like leaks.")
+    keep: tuple[str, ...] = _key(
+        list[str], ("file", "memory"), "Columns to use as they are, though they look like leaks."
+    )
     order: tuple[str, ...] = _key(list[str], ("file", "memory"), "The classes, from the lowest to the highest.")
     date_format: str | None = _key(str, ("file", "memory"), "The form of a time column's dates, such as %d/%m/%y.")
     missing: tuple[str, ...] = _key(
@@ -80,14 +83,18 @@ class Options:
     sheet: str | int | None = _key(str, ("xlsx",), "The name of the worksheet to read.")
     header: bool | None = _key(bool, ("rows",), "Whether the first row names the columns.")
     skip_rows: int | None = _key(int, ("rows",), "The number of lines above the table.")
+    header_rows: int | None = _key(
+        int, ("rows",), "The number of rows of the header, of which the first has the names."
+    )
     quoting: bool | None = _key(bool, ("CSV",), "Whether double quotes enclose cells; if false, they are plain text.")
-    format: str | None = _key(str, ("file",), "The file's format: csv, xlsx, parquet, arff, svmlight, mat, npz or npy.")
+    format: str | None = _key(str, ("file",), "The file's format, such as csv, xlsx, json or svmlight.")
     transpose: bool | None = _key(
         bool, ("rows", "arrays", "memory"), "Whether each column is a sample, as in gene expression tables."
     )
     posteriors: bool | None = _key(bool, ("file", "memory"), "Whether the columns are a classifier's posteriors.")
     aside: tuple[str, ...] = field(default=(), metadata={"applies_to": ("columns", "arrays")})
     expected: tuple[str, ...] | None = None
+    only_documents: bool = False
 
     @classmethod
     def from_keys(cls, **keys: Any) -> Self:
@@ -111,6 +118,8 @@ class Options:
             raise InputError(f'delimiter must be one character, such as ";" or "\\t"; got {self.delimiter!r}.')
         if self.skip_rows is not None and (not isinstance(self.skip_rows, int) or self.skip_rows < 0):
             raise InputError(f"skip_rows must be a number of rows, 0 or more; got {self.skip_rows!r}.")
+        if self.header_rows is not None and (not isinstance(self.header_rows, int) or self.header_rows < 1):
+            raise InputError(f"header_rows must be a number of rows, 1 or more; got {self.header_rows!r}.")
         for key, declared in READER_KEYS.items():
             if declared.annotation is bool and getattr(self, key) not in (None, True, False):
                 raise InputError(f"{key} must be true or false; got {getattr(self, key)!r}.")

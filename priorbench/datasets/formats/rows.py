@@ -15,6 +15,7 @@ from priorbench.common.wording import GuessNote, counted, listing, setting
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.header import is_header, names_a_column
+from priorbench.datasets.formats.margins import ends_with_totals, further_header_rows, marked_target
 from priorbench.datasets.formats.numbers import looks_numeric, mask
 from priorbench.datasets.formats.options import Options, fold
 from priorbench.datasets.formats.orientation import label_row, refuse_if_transposed
@@ -66,20 +67,40 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
         data_rows = _data_rows(chain(body, rows), [], width, unit, pad, notes)
         table = [first[:width], *(cells for _, cells in data_rows)]
         return _transposed(table, options, notes)
-    has_header = _decide_header((first_number, first), below, options, unit, notes)
+    further = options.header_rows - 1 if options.header_rows else further_header_rows(below, width, options)
+    has_header = _decide_header((first_number, first), below[further:], options, unit, notes)
+    target = None
     if has_header:
         names = [" ".join(cell.replace("\ufeff", "").split()) for cell in first[:width]]
         names[0] = re.sub(r"^# ?(?=.)", "", names[0])  # numpy.savetxt writes its header as a comment
+        if further:
+            numbers = listing(number for number, _ in body[:further])
+            notes.append(f"skipped {unit} {numbers}: more of the header; {setting('header_rows', 1)} reads it as data")
+            target = marked_target(names, below[:further])
+            body = body[further:]
     else:
         names = [f"column {position}" for position in range(1, width + 1)]
         body = sample[start:]
         first = []
     data_rows = _data_rows(chain(body, rows), first, width, unit, pad, notes)
     columns, positions = gather(data_rows, width)
+    if ends_with_totals(columns):
+        notes.append(f"skipped {unit} {positions[-1]}: the totals of the columns")
+        columns = [column[:-1] for column in columns]
+        positions = positions[:-1]
     used = [i for i, column in enumerate(columns) if (has_header and names[i]) or _has_values(column)]
     names = [names[i] for i in used]
     columns = [columns[i] for i in used]
-    return Cells(names, columns, positions, unit, notes, has_header=has_header, has_row_names=has_row_names)
+    return Cells(
+        names,
+        columns,
+        positions,
+        unit,
+        notes,
+        has_header=has_header,
+        has_row_names=has_row_names,
+        declared_target=target,
+    )
 
 
 def _has_values(column: pa.Array) -> bool:
@@ -104,7 +125,9 @@ def _decide_header(first: Line, below: list[list[str]], options: Options, unit: 
     number, cells = first
     yes = setting("header", True)
     no = setting("header", False)
-    found = is_header(cells, below, options) if options.header is None else options.header
+    found = options.header
+    if found is None:
+        found = (options.header_rows or 1) > 1 or is_header(cells, below, options)
     if found is None:
         raise InputError(
             f"{unit} {number} may be a header or data: {_excerpt(cells)}. Set {yes} if it names the columns, or {no}."

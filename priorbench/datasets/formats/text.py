@@ -56,6 +56,7 @@ class TextFile:
     """A text file whose lines are decoded on demand, so that the whole text is never in memory."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
+        self.suffix = Path(without_compression(path.name.lower())).suffix
         self._path = path
         self._length = 0
         sample = b""

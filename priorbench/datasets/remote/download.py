@@ -14,6 +14,7 @@ ATTEMPTS = 3
 PAUSE_SECONDS = 1.0
 STALL_SECONDS = 20.0
 TOTAL_SECONDS = 900.0
+LONGEST_WAIT_SECONDS = 120.0
 
 T = TypeVar("T")
 
@@ -57,6 +58,18 @@ def _http_status(error: Exception) -> int | None:
     return getattr(response, "status_code", None)
 
 
+def _asked_wait(error: Exception) -> float:
+    """Return the seconds that the server's Retry-After header asks for, or 0."""
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    response = getattr(error, "response", None)
+    try:
+        return 0.0 if response is None else Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    except InvalidHeader:
+        return 0.0
+
+
 class _ProgressBar:
     """The progress bar that pooch updates. It also stops a download that is too large or past its deadline."""
 
@@ -85,8 +98,9 @@ def download(addresses: Sequence[str], checksum: str | None, path: Path, label: 
     `checksum` is a SHA-256, or "md5:" and an MD5, or None for no check. `label` is shown beside the progress bar.
     """
     for url in addresses:
+        wait = 0.0
         for attempt in range(ATTEMPTS):
-            time.sleep(PAUSE_SECONDS * attempt)
+            time.sleep(max(wait, PAUSE_SECONDS * attempt))
             try:
                 return _retrieve(url, checksum, path, label)
             except (OSError, ValueError, DownloadError) as error:
@@ -96,6 +110,10 @@ def download(addresses: Sequence[str], checksum: str | None, path: Path, label: 
                 status = _http_status(error)
                 is_refused = status is not None and status < 500 and status != 429
                 if isinstance(error, DownloadError) or is_refused:  # another attempt would fail in the same way
+                    break
+                wait = _asked_wait(error)
+                if wait > LONGEST_WAIT_SECONDS:
+                    reason += f", and the server asks to wait {wait:,.0f} s"
                     break
     raise DownloadError(f"{reason}, at {url}")
 

@@ -29,7 +29,7 @@ def test_a_stray_cell_never_turns_numbers_into_categories(read):
 
 
 def test_further_missing_values_add_to_the_usual_ones(read):
-    dataset = read(table(x=["-999.0", "NA", "2", "5"]), missing=[-999])
+    dataset = read(table(x=["-999.0", "NA", "2", "5"]), keep="x", missing=[-999])
     assert np.isnan(dataset.X[:4, 0]).tolist() == [True, True, False, False]
     assert "'NA' (6 cells)" in notes(dataset)
 
@@ -49,7 +49,7 @@ def test_numeric_labels_sort_as_numbers(read):
     assert (dataset.classes, dataset.y[:4].tolist()) == (("-1", "2", "10"), [2, 1, 0, 1])
 
 
-@pytest.mark.parametrize("word", ["None", "NA"])
+@pytest.mark.parametrize("word", ["None", "Na"])
 def test_a_class_that_looks_missing_is_kept_and_remarked(read, word):
     text = table(y=["mild", "severe", word])
     assert word in read(text).classes
@@ -80,7 +80,11 @@ def test_rows_without_a_label_are_dropped_and_named(read, labels):
         ({}, {"drop": ["y"]}, "one role"),
         ({}, {"drop": ["z"]}, 'drop="z" is not a column'),
         ({}, {"text_column": "x"}, "holds no words"),
-        ({"e": [""], "x": [f"this is review number {n}" for n in range(ROWS)]}, {}, 'no feature.*text_column="x"'),
+        (
+            {name: [f"this is review number {n}" for n in range(ROWS)] for name in "ex"},
+            {},
+            'no feature.*text_column="e"',
+        ),
     ],
 )
 def test_unusable_columns(read, columns, options, message):
@@ -113,7 +117,6 @@ def test_a_column_that_is_no_feature_is_dropped_with_its_reason(read, column, va
     [
         ({"site_id": "112"}, "may be an identifier"),
         ({"a": range(99), "b": range(23, -1, -1), "c": range(1, 99)}, "taken for ranks"),
-        ({"code": "01"}, "'code' repeats the target"),
         ({"mass": [f"{n} kg" for n in range(5)]}, "remove the unit"),
         ({"doors": ["many", "few", "4"]}, "also holds numbers"),
         ({"town": ["Bern", "NA", "None"]}, "'NA' is read as missing"),

@@ -16,10 +16,11 @@ def table(headings, labels, order=(0, 1, 2)):
 
 
 def test_a_table_of_posteriors_gets_a_hint(read):
-    dataset = read(table(["p0", "p1", "p2"], [0, 1, 2]))
+    headings = ["p0", "p1", "p2"]
+    dataset = read(table(headings, [0, 1, 2]), keep=headings)
     assert not dataset.is_posteriors
     assert "posteriors=True" in notes(dataset)
-    assert "posteriors" not in notes(read(table(["p0", "p1", "p2"], [0, 1, 2]), posteriors=False))
+    assert "posteriors" not in notes(read(table(headings, [0, 1, 2]), keep=headings, posteriors=False))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from priorbench.datasets import drop_rare_classes, make_preprocessor, read_file, read_like
 from priorbench.errors import InputError
 
-ROWS = [f"{row / 7:.3f},town{row % 12},{row % 3 == 0},{'yes' if row % 2 else 'no'}" for row in range(60)]
+ROWS = [f"{row / 7:.3f},town{row % 11},{row % 3 == 0},{'yes' if row % 2 else 'no'}" for row in range(60)]
 
 
 @pytest.fixture

@@ -93,7 +93,7 @@ def test_paths_and_formats_that_are_not_read(tmp_path, read):
     (tmp_path / "reviews.csv").touch()
     with pytest.raises(InputError, match=r"no such file. Did you mean 'reviews\.csv'"):
         read_file(tmp_path / "review.csv")
-    with pytest.raises(InputError, match="folder"):
+    with pytest.raises(InputError, match=r"reviews\.csv: the file is empty"):
         read_file(tmp_path)
     with pytest.raises(InputError, match="format is not read"):
         read(b"anything", "data.pkl")

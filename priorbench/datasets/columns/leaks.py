@@ -1,0 +1,115 @@
+"""Find the columns that give the label away: copies of the target, finer labels, and the ids of groups."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from priorbench.common.wording import quoted, setting
+from priorbench.errors import InputError
+
+Values = np.ndarray | pd.Categorical
+
+_CHANCE = 1e-4  # of taking any of a table's columns for a leak, when none has to do with the labels
+_SLIPS = 0.01  # how often a finer label may disagree with the target, relative to chance
+_MANY_VALUES = 20
+_SLIPS_AMONG_MANY = 0.1  # a patient's diagnosis can change
+_GLANCE = 2000  # rows
+
+
+def copies_of_target(columns: Mapping[str, Values], y: np.ndarray) -> list[str]:
+    """Return the columns that have one value for each class, or that spell the target together, as one-hot columns."""
+    sizes = np.bincount(y)
+    if len(y) < 10 * len(sizes):
+        return []
+    copies = []
+    indicators = {}
+    for name, values in columns.items():
+        if len(pd.unique(values[:_GLANCE])) > len(sizes) + 1:
+            continue
+        codes = pd.factorize(values)[0]
+        counts = _counts(codes + 1, y)  # the first row counts the cells without a value
+        filled = counts[1:] > 0
+        is_pure = (filled.sum(axis=1) == 1).all()
+        is_mostly_filled = counts[0].sum() <= len(y) / 2 and (filled.sum(axis=0) == 1).all()
+        is_blank_for_one_class = len(counts) == len(sizes) and ((counts > 0).sum(axis=0) == 1).all()
+        if _is_beyond_chance(codes, y, len(columns)) or len(y) >= 10 * len(columns):
+            if is_pure and (is_mostly_filled or is_blank_for_one_class):
+                copies.append(name)
+            elif len(filled) == 2:
+                for row in counts[1:]:
+                    if row.sum() == row.max() == sizes[row.argmax()]:
+                        indicators[name] = row.argmax()
+    is_one_hot = len(set(indicators.values())) >= max(2, len(sizes) - 1)
+    return [*copies, *indicators] if is_one_hot else copies
+
+
+def refuse_if_determined(
+    columns: Mapping[str, Values], y: np.ndarray, aside: Iterable[np.ndarray], kept: set[str]
+) -> None:
+    """Raise InputError if rows with the same value in some column, other than the `kept` ones, share their label."""
+    suspects = [name for name, values in columns.items() if name not in kept and _determines(values, y, len(columns))]
+    if not suspects:
+        return
+    copies = pd.util.hash_pandas_object(pd.DataFrame(columns), index=False).to_numpy()
+    # Where the user has named a group with one label, each of its members' traits has one label too.
+    groups = [values for values in aside if _agree(pd.factorize(values)[0], y, _SLIPS_AMONG_MANY)]
+    leaks = []
+    for name in suspects:
+        values = columns[name]
+        units = groups or ([copies] if len(pd.unique(values)) > _MANY_VALUES else [np.arange(len(y))])
+        firsts = ~pd.DataFrame(dict(enumerate([*units, values]))).duplicated().to_numpy()
+        if _determines(values[firsts], y[firsts], len(columns)):
+            leaks.append(name)
+    if leaks:
+        raise InputError(
+            f"the column {quoted(leaks)} determines the target: rows that share a value in it share their label, so "
+            f"scores would be too good. If it is a finer label, set {setting('drop', leaks)}. If it names a group, "
+            f"such as a patient, set {setting('group', leaks[0])}. If new rows will have it too, and it is a fair "
+            f"feature, set {setting('keep', leaks)}."
+        )
+
+
+def _determines(values: Values, y: np.ndarray, n_columns: int) -> bool:
+    is_measured = isinstance(values, np.ndarray) and bool((np.nan_to_num(values[:_GLANCE]) % 1).any())
+    if is_measured:
+        blanks = np.isnan(values).astype(int)
+        if blanks.any() and _agree(blanks, y, _SLIPS) and _is_beyond_chance(blanks, y, n_columns):
+            return True  # it was measured for one class only
+        if len(pd.unique(values)) > len(y) / 2:
+            return False
+    codes, levels = pd.factorize(values, sort=True, use_na_sentinel=False)
+    has_many_values = len(levels) > _MANY_VALUES
+    slips = _SLIPS_AMONG_MANY if has_many_values else _SLIPS
+    if not _agree(codes, y, slips) or not _is_beyond_chance(codes, y, n_columns):
+        return False
+    changes = np.count_nonzero(np.diff(_counts(codes, y).argmax(axis=1)))
+    if not isinstance(values, np.ndarray) or changes >= max(len(levels) / 5, y.max() + 1):
+        return True
+    # Each class has its own stretch of the numbers, as when a measurement separates them. Codes do so too, but they
+    # are whole, and are few, or consecutive, or stand together in the file.
+    are_consecutive = np.ptp(levels) == len(levels) - 1
+    stand_together = np.count_nonzero(np.diff(codes)) < min(len(levels), len(y) / 2)
+    return not is_measured and (not has_many_values or are_consecutive or stand_together) and _agree(codes, y, _SLIPS)
+
+
+def _counts(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Count the rows of each code and class."""
+    n_classes = y.max() + 1
+    return np.bincount(codes * n_classes + y, minlength=(codes.max() + 1) * n_classes).reshape(-1, n_classes)
+
+
+def _agree(codes: np.ndarray, y: np.ndarray, slips: float) -> bool:
+    """Return whether rows with one code differ in their labels at most `slips` times as often as any two rows do."""
+    counts = _counts(codes, y)
+    sizes = counts.sum(axis=1)
+    differing = (sizes - (counts**2).sum(axis=1) / sizes.clip(1)).sum()
+    by_chance = (len(y) - len(sizes)) * (1 - ((np.bincount(y) / len(y)) ** 2).sum())
+    return bool(by_chance > 0 and differing <= slips * by_chance)
+
+
+def _is_beyond_chance(codes: np.ndarray, y: np.ndarray, n_columns: int) -> bool:
+    """Return whether so many rows repeat an earlier row's code that their labels would hardly all agree by luck."""
+    repeats = pd.Series(codes).duplicated().to_numpy()
+    log_shares = np.log(np.bincount(y).clip(1) / len(y))
+    return bool(log_shares[y[repeats]].sum() < np.log(_CHANCE / n_columns))

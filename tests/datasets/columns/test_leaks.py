@@ -1,0 +1,121 @@
+"""Columns that give the label away, or that only tell rows apart."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from priorbench.datasets import from_memory, memory_like, read_file
+from priorbench.errors import InputError
+from tests.datasets.samples import notes
+
+RNG = np.random.default_rng(0)
+PATIENT = RNG.integers(0, 60, 300)
+Y = RNG.integers(0, 2, 60)[PATIENT]
+NOISE = RNG.normal(size=300)
+POSTS = [" ".join(RNG.choice(["good", "bad", "lamp", "very", "slow", "box"], 8)) for _ in Y]
+
+
+def load(column, y=Y, **keys):
+    return from_memory(pd.DataFrame({"x": NOISE, "c": column, "y": y}), "y", name="data", **keys)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [Y, 0.5 - Y, Y == 1, np.where(Y, "ill", "well"), np.where(Y, "x", ""), np.where(NOISE > 1, np.nan, Y)],
+)
+def test_a_copy_of_the_target_is_left_out(column):
+    dataset = load(column)
+    assert dataset.feature_names == ("x",)
+    assert 'it repeats the target; keep=["c"]' in notes(dataset)
+    assert load(column, keep="c").feature_names == ("x", "c")
+
+
+def test_the_target_in_one_hot_columns_is_left_out():
+    y = PATIENT % 3
+    frame = pd.get_dummies(y, prefix="is").assign(x=NOISE)
+    assert from_memory(frame, y, name="data").feature_names == ("x",)
+    assert load(y == 0, y).feature_names == ("x", "c")  # as feathers tell birds
+
+
+def test_a_copy_in_a_matrix_is_left_out_of_new_rows_too():
+    X = np.column_stack([Y, NOISE])
+    dataset = from_memory(X, Y, name="data")
+    assert dataset.X.tolist() == memory_like(X, dataset.schema).X.tolist() == X[:, 1:].tolist()
+    assert from_memory(X, Y, name="data", keep=["0"]).X.shape == (300, 2)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [f"{label}.{'abc'[patient % 3]}" for label, patient in zip(Y, PATIENT, strict=True)],
+        10 * Y + PATIENT % 3,
+        [f"P{patient}" for patient in PATIENT],
+        PATIENT,
+        np.unique(100 * Y + PATIENT, return_inverse=True)[1],
+        RNG.normal(25, 3, 60).round(3)[PATIENT],
+        np.where(Y, NOISE, np.nan),
+    ],
+    ids=["finer label", "finer code", "names", "ids", "ids by class", "a patient's trait", "measured in one class"],
+)
+def test_a_column_that_determines_the_target_stops_until_a_key_settles_it(column):
+    with pytest.raises(InputError, match=r"""'c' determines.*drop=\["c"\].*group="c".*keep=\["c"\]"""):
+        load(column)
+    assert load(column, drop="c").feature_names == ("x",)
+    assert load(column, keep="c").feature_names == ("x", "c")
+
+
+def test_a_patients_traits_pass_once_the_patient_is_the_group():
+    frame = pd.DataFrame({"patient": PATIENT, "height": RNG.normal(170, 9, 60)[PATIENT], "x": NOISE})
+    assert from_memory(frame, Y, name="data", aside=["patient"]).feature_names == ("height", "x")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        (NOISE + 9 * Y).round(1),
+        (20 * NOISE + 300 * Y).round(),
+        np.where(NOISE > 2, 1 - Y, Y),
+        RNG.lognormal(20, 1, 300).round(),
+    ],
+    ids=["separates", "separates in whole numbers", "nearly always right", "large amounts"],
+)
+def test_an_informative_column_passes(column):
+    assert load(column).feature_names == ("x", "c")
+
+
+def test_copies_of_rows_make_no_column_a_leak():
+    frame = pd.DataFrame(RNG.normal(size=(60, 2))[PATIENT])
+    assert from_memory(frame, Y, name="data").X.shape == (300, 2)
+
+
+@pytest.mark.parametrize("name", ["binary-iris.1", "binary-acute.a", "binary-acute.b", "uci-dry-bean", "segment"])
+def test_real_data_passes(data_dir, name):
+    assert "repeats" not in notes(read_file(data_dir / f"{name}.csv.gz"))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        630045177719791648 + 10**12 * PATIENT,
+        RNG.integers(1_600_000_000, 1_700_000_000, 300),
+        [f"24-02-2015 11.{patient:02}" for patient in PATIENT],
+        [f"Tue Feb 24 11:{patient:02}:52 +0000 2015" for patient in PATIENT],
+        [f"11:{patient:02}" for patient in PATIENT],
+    ],
+)
+def test_long_ids_and_timestamps_are_left_out(column):
+    dataset = load(column)
+    assert dataset.feature_names == ("x",)
+    assert "dropped 'c'" in notes(dataset)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [("n", np.arange(300) // 7), ("n", 2015 + PATIENT % 4), ("reviewMonth", PATIENT % 12)]
+)
+def test_beside_documents_a_count_of_time_is_left_out(name, column):
+    frame = pd.DataFrame({name: column, "stars": PATIENT % 5, "post": POSTS})
+    dataset = from_memory(frame, Y, name="data", text_column="post")
+    assert dataset.feature_names == ("stars", "post")
+    assert f'numeric=["{name}"] keeps it' in notes(dataset)
+    assert name in from_memory(frame, Y, name="data", text_column="post", numeric=name).feature_names
+    assert name in from_memory(frame[[name, "stars"]], Y, name="data").feature_names

@@ -1,0 +1,188 @@
+"""Files as survey tools, statistics packages and spreadsheets export them, and new files beside a labelled one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from priorbench.datasets import read_file, read_like
+from priorbench.datasets.formats import frames
+from priorbench.errors import InputError
+from tests.datasets.samples import notes
+
+RNG = np.random.default_rng(0)
+FRAME = pd.DataFrame(
+    {
+        "share": RNG.uniform(0.1, 0.9, 40).round(2),
+        "spend": RNG.integers(800, 3000, 40),
+        "town": RNG.choice(["Bern", "Oslo"], 40),
+        "label": RNG.choice(["no", "yes"], 40),
+    }
+)
+POSTS = [" ".join(RNG.choice(["good,", "bad", "lamp", "very", "slow", "box"], 8)) for _ in range(40)]
+
+
+def csv(frame=FRAME, **more):
+    return frame.to_csv(index=False, lineterminator="\n", **more)
+
+
+@pytest.fixture
+def like(read, tmp_path):
+    def read_new(labelled, new, file="new.csv", **keys):
+        (tmp_path / file).write_text(new, encoding="utf-8")
+        return read_like(tmp_path / file, read(labelled, **keys).schema, labels=False)
+
+    return read_new
+
+
+@pytest.mark.parametrize(
+    ("columns", "further"),
+    [
+        (FRAME.columns, ["[f],[f],[t],[t]"]),
+        (FRAME.columns, ["%,CHF,,"]),
+        (FRAME.columns, ["share,What do you spend?,Where?,Again?", ",".join(['"{""ImportId"":""QID1""}"'] * 4)]),
+        (["town", "label"], ["Where do you live?,Would you come again?"]),
+        (["town", "label"], ["d,d", ",class"]),
+    ],
+)
+def test_further_rows_of_a_header_are_skipped(read, like, columns, further):
+    clean = csv(FRAME[columns])
+    text = clean.replace("\n", "\n" + "\n".join(further) + "\n", 1)
+    dataset = read(text)
+    assert dataset.fingerprint == read(clean).fingerprint == read(text, header_rows=len(further) + 1).fingerprint
+    assert "more of the header" in notes(dataset)
+    assert like(clean, text).X.equals(dataset.X)
+
+
+def test_the_key_reads_a_further_row_as_data(read):
+    text = csv(FRAME[["town", "label"]]).replace("\n", "\nRome,maybe\n", 1)
+    assert len(read(text, header_rows=1).y) == 41
+    with pytest.raises(InputError, match="1 or more"):
+        read(text, header_rows=0)
+
+
+@pytest.mark.parametrize("first", ["NA,NA,Bern,no", "0.5,900,Rome,maybe", ",,Rome,no"])
+def test_an_odd_first_row_stays(read, first):
+    assert len(read(csv().replace("\n", f"\n{first}\n", 1)).y) == 41
+
+
+def test_oranges_class_is_the_target(read):
+    assert read(csv(FRAME[["label", "town"]]).replace("\n", "\nd,d\nclass,\n", 1)).classes == ("no", "yes")
+
+
+def test_na_is_no_label_where_words_are_quoted_and_is_asked_about_elsewhere(read):
+    text = csv(quoting=2) + '0.5,900,"Bern",NA\n'
+    assert read(text).fingerprint == read(csv()).fingerprint
+    bare = text.replace('"', "")
+    with pytest.raises(InputError, match=r"""'NA' in line 42.*missing=\["NA"\].*categorical=\["label"\]"""):
+        read(bare)
+    assert read(bare, missing=["NA"]).classes == ("no", "yes")
+    assert read(bare, categorical=["label"]).classes == read(bare, order="NA,no,yes").classes == ("NA", "no", "yes")
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        {"share": FRAME.share.map("{:.0%}".format)},
+        {"spend": FRAME.spend.map("{:,}".format).str.replace(",", ".")},
+    ],
+)
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_a_new_files_spelling_is_read_on_the_labelled_scale(like, spelt, delimiter):
+    new = csv(FRAME.assign(**spelt).assign(share=spelt.get("share", 0)), sep=delimiter)
+    [name] = spelt
+    assert like(csv(), new).X[name].tolist() == pytest.approx(FRAME[name].tolist())
+
+
+def test_shares_are_read_as_the_labelled_percentages(like):
+    labelled = csv(FRAME.assign(share=FRAME.share.map("{:.0%}".format)))
+    assert like(labelled, csv()).X.share.tolist() == pytest.approx((100 * FRAME.share).tolist())
+
+
+def test_another_scale_or_currency_is_refused(like):
+    new = csv(FRAME.assign(share=100 * FRAME.share))
+    with pytest.raises(InputError, match=r"""'share' has numbers around.*drop=\["share"\].*keep=\["share"\]"""):
+        like(csv(), new)
+    assert like(csv(), new, keep="share").X.share.max() > 10
+    assert "share" not in like(csv(), new, drop="share").X
+    dollars = csv(FRAME.assign(spend=FRAME.spend.map("${}".format)))
+    with pytest.raises(InputError, match="'spend' is in €"):
+        like(dollars, dollars.replace("$", "€"))
+
+
+@pytest.mark.parametrize("share", ["", f"{FRAME.share.sum():.2f}", f"{FRAME.share.mean():.2f}"])
+def test_a_row_of_totals_is_no_data(like, share):
+    rows = like(csv(), f"{csv()}{share},{FRAME.spend.sum()},,\n")
+    assert (len(rows.X), rows.notes) == (40, ["skipped line 42: the totals of the columns"])
+    assert len(like(csv(), f"{csv()},{FRAME.spend.sum() + 5},,\n").X) == 41
+
+
+@pytest.mark.parametrize(("ending", "file"), [(".", "data.txt"), (".|224", "data.csv"), (" | seen", "x.data")])
+def test_the_line_endings_of_c45(read, ending, file):
+    text = "|held-out rows\n" + csv(header=False).replace("\n", f"{ending}\n")
+    assert read(text, file).fingerprint == read(csv()).fingerprint
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "dta", "sav"])
+def test_formats_that_pandas_reads(read, tmp_path, suffix):
+    path = tmp_path / f"saved.{suffix}"
+    coded = FRAME.assign(label=(FRAME.label == "yes") + 1)
+    labels = {"label": {1: "no", 2: "yes"}}
+    if suffix == "dta":
+        coded.to_stata(path, write_index=False, value_labels=labels)
+    elif suffix == "sav":
+        pytest.importorskip("pyreadstat").write_sav(coded, str(path), variable_value_labels=labels)
+    else:
+        FRAME.assign(meta=[{"batch": [1]}] * 40).to_json(path, orient="records", lines=suffix == "jsonl")
+    dataset = read_file(path)
+    clean = read(csv())
+    assert (dataset.classes, dataset.y.tolist()) == (clean.classes, clean.y.tolist())
+    assert dataset.X.equals(clean.X)
+
+
+def test_what_pandas_cannot_give_is_named(read, monkeypatch):
+    with pytest.raises(InputError, match="no records"):
+        read('{"a": [1, 2], "b": [3, 4]}', "data.json")
+    monkeypatch.setattr(frames, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"priorbench\[spss\]"):
+        read(b"$FL2", "data.sav")
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("file", ["new.txt", "new.csv"])
+def test_one_document_a_line(like, header, file):
+    labelled = csv(pd.DataFrame({"text": POSTS, "label": FRAME.label}), header=header)
+    new = [*POSTS[:20], "fine"]
+    assert like(labelled, "\n".join(new), file).X.iloc[:, 0].tolist() == new
+
+
+@pytest.mark.parametrize("new", ["id,body\n1,so good\n2,so bad\n", "body\nso good\nso bad\n"])
+def test_a_table_under_other_names_is_not_taken_for_documents(like, new):
+    with pytest.raises(InputError, match="lacks the column 'text'"):
+        like(csv(pd.DataFrame({"text": POSTS, "label": FRAME.label})), new)
+
+
+@pytest.mark.parametrize(
+    "columns", ["label share spend town week", "share spend town week", "week share spend town", "share spend town"]
+)
+def test_a_new_file_without_a_header_may_have_a_further_column(like, columns):
+    labelled = csv(FRAME[["label", "share", "spend", "town"]], header=False)
+    new = csv(FRAME.assign(week=np.arange(40) // 5)[columns.split()], header=False)
+    assert like(labelled, new, target="column 1").X.iloc[:, 1].tolist() == FRAME.spend.tolist()
+
+
+def test_a_further_column_in_front_is_refused(like):
+    with pytest.raises(InputError, match="5 columns cannot be matched"):
+        like(csv(header=False), FRAME.to_csv(header=False))
+
+
+def test_a_folder_is_one_table(read, tmp_path):
+    folder = tmp_path / "samples"
+    folder.mkdir()
+    with pytest.raises(InputError, match="folder is empty"):
+        read_file(folder)
+    (folder / "2.txt").write_text(csv(FRAME[:25]))
+    (folder / "10.txt").write_text(csv(FRAME[25:]))
+    assert read_file(folder).fingerprint == read(csv()).fingerprint
+    (folder / "11.txt").write_text(csv(FRAME[["town", "label"]]))
+    with pytest.raises(InputError, match=r"11\.txt has the columns"):
+        read_file(folder)
