@@ -36,15 +36,16 @@ def _complete_run(source: PathLike | None, suites: list[str], options: dict[str,
     return results
 
 
-def regenerate_readme(root: Path, source: PathLike | None, **options: Any) -> list[Path]:
+def regenerate_readme(scope: regions.Scope, source: PathLike | None, **options: Any) -> list[Path]:
     """Rewrite the marked regions and their figures. Returns the files that changed, and the copies of edited ones."""
-    suites = regions.needed_suites(regions.read_pages(root))
+    root = scope.root
+    suites = regions.needed_suites(regions.read_pages(scope), scope)
     report = compose(_complete_run(source, suites, options | {"out": root / _RUN}), write_chapter)
-    pages = regions.read_pages(root)  # again, since the user may have written on during the run
-    files = regions.regenerated(pages, root, report)
+    pages = regions.read_pages(scope)  # again, since the user may have written on during the run
+    files = regions.regenerated(pages, scope, report)
     changed = [path for path, content in files.items() if not path.is_file() or path.read_bytes() != content]
     # Only the regions of a page change, and their seals show an edit. A figure has no seal, so it is always copied.
-    written = dict.fromkeys(regions.shown_figures(pages, root), "")
+    written = dict.fromkeys(regions.shown_figures(root), "")
     for page, text in pages.items():
         written[page] = "" if regions.may_be_edited(text) else sha256(page.read_bytes())
     outputs = Outputs(root, _by_name(written, root), f"{_RUN}/{KEPT_FOLDER}")
@@ -55,9 +56,9 @@ def _by_name(by_path: dict[Path, Any], root: Path) -> dict[str, Any]:
     return {path.relative_to(root).as_posix(): value for path, value in by_path.items()}
 
 
-def check_readme(root: Path, source: PathLike | None, **options: Any) -> list[str]:
+def check_readme(scope: regions.Scope, source: PathLike | None, **options: Any) -> list[str]:
     """What is out of date in the marked regions. Only the documented suite is run again."""
-    pages = regions.read_pages(root)
+    pages = regions.read_pages(scope)
     with tempfile.TemporaryDirectory() as scratch:
         results = _complete_run(source, ["documented"], options | {"out": scratch})
-        return regions.stale_regions(pages, root, compose(results, write_chapter))
+        return regions.stale_regions(pages, scope, compose(results, write_chapter))

@@ -8,6 +8,8 @@ timings, which shows an edit by hand.
 import hashlib
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from priorbench.errors import InputError
@@ -36,13 +38,24 @@ def _section_of(region: re.Match[str]) -> str:
     return region["name"].partition("_")[0]
 
 
-def read_pages(root: Path) -> dict[Path, str]:
-    """The pages that have regions."""
+@dataclass(frozen=True)
+class Scope:
+    """The regions that a command is about: those of `suites` on `pages`, where an empty one means all."""
+
+    root: Path
+    pages: Sequence[Path] = ()
+    suites: Sequence[str] = ()
+
+    def holds(self, region: re.Match[str]) -> bool:
+        return not self.suites or _section_of(region) in self.suites
+
+    def regions(self, text: str) -> list[re.Match[str]]:
+        return [region for region in _REGION.finditer(text) if self.holds(region)]
+
+
+def _marked_pages(root: Path) -> dict[Path, str]:
     paths = [path for path in (root / "README.md", *sorted((root / "docs").glob("**/*.md"))) if path.is_file()]
     pages = {path: text for path in paths if _OPENING.search(text := path.read_text(encoding="utf-8"))}
-    for path, text in pages.items():
-        if len(_OPENING.findall(text)) != len(_REGION.findall(text)):
-            raise InputError(f"{path} has a region without its closing mark. Add <!-- /priorbench --> after it.")
     if not pages:
         raise InputError(
             f"No README.md or docs/ page in {root.resolve()} has a marked region. Give the checkout as --root."
@@ -50,8 +63,29 @@ def read_pages(root: Path) -> dict[Path, str]:
     return pages
 
 
-def needed_suites(pages: dict[Path, str]) -> list[str]:
-    return list(dict.fromkeys(_section_of(region) for text in pages.values() for region in _REGION.finditer(text)))
+def read_pages(scope: Scope) -> dict[Path, str]:
+    """The text of each page that has a region in `scope`."""
+    pages = _marked_pages(scope.root)
+    if scope.pages:
+        known = {path.resolve(): path for path in pages}
+        for page in scope.pages:
+            if (scope.root / page).resolve() not in known:
+                names = ", ".join(path.relative_to(scope.root).as_posix() for path in pages)
+                raise InputError(f"{page} is not a page with a marked region. Name some of these: {names}.")
+        chosen = [known[(scope.root / page).resolve()] for page in scope.pages]
+        pages = {path: pages[path] for path in chosen}
+    for path, text in pages.items():
+        if len(_OPENING.findall(text)) != len(_REGION.findall(text)):
+            raise InputError(f"{path} has a region without its closing mark. Add <!-- /priorbench --> after it.")
+    shown = needed_suites(pages, Scope(scope.root))
+    for suite in scope.suites:
+        if suite not in shown:
+            raise InputError(f"No region of these pages shows '{suite}'. They show: {', '.join(shown)}.")
+    return {path: text for path, text in pages.items() if scope.regions(text)}
+
+
+def needed_suites(pages: dict[Path, str], scope: Scope) -> list[str]:
+    return list(dict.fromkeys(_section_of(region) for text in pages.values() for region in scope.regions(text)))
 
 
 def may_be_edited(text: str) -> bool:
@@ -60,9 +94,10 @@ def may_be_edited(text: str) -> bool:
     return any(_seal(region["body"]) != region["seal"] or _TIMING.search(region["body"]) for region in filled)
 
 
-def shown_figures(pages: dict[Path, str], root: Path) -> list[Path]:
-    """The figures that the regions show already, which an earlier call therefore wrote."""
-    found = (region for text in pages.values() for region in _REGION.finditer(text) if region["kind"] == "figure")
+def shown_figures(root: Path) -> list[Path]:
+    """The figures that the regions of any page show already, which an earlier call therefore wrote."""
+    texts = _marked_pages(root).values()
+    found = (region for text in texts for region in _REGION.finditer(text) if region["kind"] == "figure")
     return [root / FIGURES / f"{region['name']}.png" for region in found if f"{region['name']}.png" in region["body"]]
 
 
@@ -86,13 +121,15 @@ def _content(region: re.Match[str], page: Path, root: Path, report: Report) -> t
     )
 
 
-def regenerated(pages: dict[Path, str], root: Path, report: Report) -> dict[Path, bytes]:
+def regenerated(pages: dict[Path, str], scope: Scope, report: Report) -> dict[Path, bytes]:
     """The new content of every page and figure. Nothing is written, so an error loses nothing."""
     files: dict[Path, bytes] = {}
     for page, text in pages.items():
 
         def rewrite(region: re.Match[str], page: Path = page) -> str:
-            body, figures = _content(region, page, root, report)
+            if not scope.holds(region):
+                return region[0]
+            body, figures = _content(region, page, scope.root, report)
             files.update(figures)
             return (
                 f"<!-- priorbench:{region['kind']} {region['name']} -->\n{body}\n\n<!-- /priorbench {_seal(body)} -->"
@@ -102,15 +139,15 @@ def regenerated(pages: dict[Path, str], root: Path, report: Report) -> dict[Path
     return files
 
 
-def stale_regions(pages: dict[Path, str], root: Path, report: Report) -> list[str]:
+def stale_regions(pages: dict[Path, str], scope: Scope, report: Report) -> list[str]:
     """Regions of the documented suite are compared with `report`, and the others with their seals."""
     problems = []
     for page, text in pages.items():
-        for region in _REGION.finditer(text):
+        for region in scope.regions(text):
             where = f"{page.name}, {region['kind']} {region['name']}"
             if _section_of(region) == "documented" and region["kind"] != "figure":
                 shown = _without_timings(region["body"])
-                measured = _without_timings(_content(region, page, root, report)[0])
+                measured = _without_timings(_content(region, page, scope.root, report)[0])
                 if shown != measured:
                     lines = [f"  shown:    {line}" for line in shown if line not in measured]
                     lines += [f"  measured: {line}" for line in measured if line not in shown]

@@ -128,3 +128,47 @@ def test_another_picture_with_a_figures_name_stops_it(readme, source, tmp_path):
     theirs.write_text("mine")
     assert "will not be overwritten" in readme("--from", source).stderr
     assert (theirs.read_text(), (tmp_path / "README.md").read_text()) == ("mine", README)
+
+
+def test_only_the_named_page_is_rewritten(readme, source, tmp_path):
+    slow = "<!-- priorbench:table speed_headline -->\n<!-- /priorbench -->"
+    (tmp_path / "docs" / "page.md").write_text(slow)
+    assert readme("README.md", "--from", source).stdout == f"wrote {tmp_path / 'README.md'}\n"
+    assert "| digits-parity | 91.1" in (tmp_path / "README.md").read_text()
+    assert (tmp_path / "docs" / "page.md").read_text() == slow
+
+
+def test_only_the_named_suites_run_and_change(readme, source, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr("priorbench.api.regeneration.fetch_all", lambda suites, store: [])
+    monkeypatch.setattr(
+        "priorbench.api.regeneration.run", lambda suites, **options: asked.extend(suites) or load_results(source)
+    )
+    slow = "<!-- priorbench:table speed_headline -->\n| old |\n<!-- /priorbench 00000000 -->\n"
+    (tmp_path / "docs" / "page.md").write_text(slow + PAGE)
+    assert readme("--suites", "documented").exit_code == 0
+    assert asked == ["documented"]
+    text = (tmp_path / "docs" / "page.md").read_text()
+    assert text.startswith(slow)
+    assert "documented_sparsity.png" in text
+    assert readme("--check", "--suites", "documented").exit_code == 0
+    assert "speed_headline was edited" in readme("--check").stderr
+
+
+def test_a_figure_that_another_page_shows_is_ours(readme, source, tmp_path):
+    readme("--from", source)
+    (tmp_path / "docs/figures/documented_sparsity.png").write_text("an older drawing")
+    (tmp_path / "README.md").write_text(PAGE)
+    assert readme("README.md", "--from", source).exit_code == 0
+    assert (tmp_path / "docs/figures/documented_sparsity.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["docs/typo.md"], "README.md, docs/page.md"), (["--suites", "documented,uci"], "shows 'uci'")],
+)
+def test_an_unknown_page_or_suite_is_named(readme, source, tmp_path, arguments, message):
+    done = readme(*arguments, "--from", source)
+    assert done.exit_code == 2
+    assert message in done.stderr
+    assert (tmp_path / "README.md").read_text() == README
