@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from scipy.optimize import isotonic_regression
 
 from priorbench.reports.escapes import for_plot
 from priorbench.reports.pages import classifiers
@@ -12,7 +14,6 @@ from priorbench.reports.pages.chapter import Chapter
 from priorbench.reports.plots.canvas import (
     COLUMN,
     PAGE,
-    SMALL_TYPE,
     NothingToPlot,
     axes_for,
     candidates,
@@ -29,7 +30,8 @@ Fit = tuple[str, dict[str, np.ndarray]]
 
 _READABLE_FEATURES = 100
 _SHOWN_INTERVALS = 30
-_NAMED_PEAKS = 6
+_MAX_NAMED = 44
+_NAME_STRIP = 0.14  # of the height of the data
 
 
 def _fits(
@@ -57,29 +59,36 @@ def _mark_truth(ax: Axes, x: np.ndarray, y: np.ndarray, label: str) -> None:
     ax.plot(x, y, linestyle="", marker="x", color=BLACK, markersize=4, label=label, zorder=4)
 
 
-def _name_peaks(ax: Axes, fit: dict[str, np.ndarray], heights: np.ndarray) -> None:
-    """Name the tallest selected features, but for those whose names would overlap a taller one's."""
+def _name_selected(ax: Axes, fit: dict[str, np.ndarray], heights: np.ndarray) -> str:
+    """Name the selected features under the axes, each joined to its bar. Returns the label for that axis."""
     names = stored_names(fit)
-    placed: list[tuple[float, float, float]] = []
-    for at in sorted(names, key=lambda one: -abs(heights[one])):
-        text = for_plot(names[at], 22)
-        x = at / len(heights)
-        y = heights[at] / np.abs(heights).max()
-        width = 0.012 * len(text) + 0.02
-        start = x - width if x > 0.75 else x
-        is_clear = all(start > right or start + width < left or abs(y - level) > 0.2 for left, right, level in placed)
-        if fit["support"][at] and is_clear and len(placed) < _NAMED_PEAKS and heights[at]:
-            placed.append((start, start + width, y))
-            ax.annotate(
-                text,
-                (at, heights[at]),
-                xytext=(-4 if x > 0.75 else 4, 0),
-                textcoords="offset points",
-                ha="right" if x > 0.75 else "left",
-                va="center",
-                fontsize=SMALL_TYPE,
-                bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 0.5},
-            )
+    selected = sorted((at for at in names if fit["support"][at]), key=lambda at: -abs(heights[at]))
+    shown = np.sort(selected[:_MAX_NAMED])
+    margin = 0.02 * len(heights) + 0.5
+    ax.set_xlim(-margin, len(heights) - 1 + margin)
+    low, high = ax.dataLim.intervaly
+    bottom = low - _NAME_STRIP * (high - low)
+    ax.set_ylim(bottom, high + 0.05 * (high - low) + 1e-12)
+    if not selected:
+        return "feature"
+    places = _apart(shown, (len(heights) - 1) / _MAX_NAMED, len(heights) - 1)
+    paths = [[(at, min(heights[at], 0)), (at, low), (x, bottom)] for at, x in zip(shown, places, strict=True)]
+    ax.add_collection(LineCollection(paths, colors=GREY, linewidths=0.4, alpha=0.6, zorder=1), autolim=False)
+    ax.set_xticks(places, [for_plot(names[at], 22) for at in shown], rotation=90)
+    if len(shown) < len(selected):
+        return f"features in order; the {len(shown)} largest selected are named"
+    return "features in order; the selected are named"
+
+
+def _room_for_names(fit: dict[str, np.ndarray]) -> float:
+    """In inches."""
+    return 0.055 * max((min(len(name), 22) for at, name in stored_names(fit).items() if fit["support"][at]), default=0)
+
+
+def _apart(positions: np.ndarray, gap: float, end: float) -> np.ndarray:
+    """The nearest positions between 0 and `end` that keep their order and are `gap` apart."""
+    steps = gap * np.arange(len(positions))
+    return isotonic_regression(positions - steps).x.clip(0, end - steps[-1]) + steps
 
 
 def plot_feature_importance_demo(
@@ -90,11 +99,29 @@ def plot_feature_importance_demo(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Each feature's importance, with the published selection threshold and the features that the model selects."""
+    """Each feature's importance, with the published selection threshold and the features that the model selects.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        A two-class dataset, whose first split is shown. By default, the one nearest to 100 features.
+    method : str, default="ard"
+        A classifier that has `feature_importances_`.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     title, [(_, fit)] = _fits(results, suite, dataset, "importance", [method])
     importance = fit["importance"]
     support = fit["support"]
-    ax = axes_for(ax, (PAGE, 2.3))
+    ax = axes_for(ax, (PAGE, 2.3 + _room_for_names(fit)))
     features = np.arange(len(importance))
     colour = styles(results)[method]["color"]
     width = float(np.clip(180 / len(features), 0.4, 6))
@@ -112,16 +139,34 @@ def plot_feature_importance_demo(
     if "true_coef" in fit:
         relevant = fit["true_coef"] != 0
         _mark_truth(ax, features[relevant], importance[relevant], "truly relevant")
-    _name_peaks(ax, fit, importance)
-    ax.set_ylim(bottom=0)
-    return finished(ax, f"{for_plot(method)} on {title}", "feature", "importance (1/α)")
+    label = _name_selected(ax, fit, importance)
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= ax.get_ylim()[1]])
+    figure = finished(ax, f"{for_plot(method)} on {title}", label, "importance (1/α)")
+    ax.xaxis.grid(visible=False)
+    return figure
 
 
 def plot_sparsity_comparison(results: Run, dataset: str | None = None, *, suite: str | None = None) -> Figure:
-    """ARD's coefficients above L1's, with a marker on each selected feature."""
+    """ARD's coefficients above L1's, with a marker on each selected feature.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        A two-class dataset, whose first split is shown. By default, the one nearest to 100 features.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+
+    Returns
+    -------
+    Figure
+    """
     title, fits = _fits(results, suite, dataset, "coef", ["ard", "adaptive-ard"], ["l1", "l1-cv"])
-    figure = new_figure((PAGE, 3.6))
-    for ax, (method, fit) in zip(figure.subplots(2, 1, sharex=True, sharey=True), fits, strict=True):
+    figure = new_figure((PAGE, 3.6 + sum(_room_for_names(fit) for _, fit in fits)))
+    panels = figure.subplots(2, 1)
+    weights = np.concatenate([fit["coef"] for _, fit in fits])
+    for ax, (method, fit) in zip(panels, fits, strict=True):
         coef = fit["coef"]
         style = styles(results, linestyle="", markersize=3)[method]
         selected = np.flatnonzero(fit["support"])
@@ -130,12 +175,13 @@ def plot_sparsity_comparison(results: Run, dataset: str | None = None, *, suite:
         ax.plot(selected, coef[selected], label="selected", **style)
         if others.size:
             ax.vlines(others, 0, coef[others], color=GREY, linewidth=0.6, label="not selected", zorder=1)
-        _name_peaks(ax, fit, coef)
         ax.axhline(0, color=GREY, linewidth=0.8)
         if "true_coef" in fit:
             _mark_truth(ax, np.flatnonzero(fit["true_coef"]), fit["true_coef"][fit["true_coef"] != 0], "true weight")
         counts = f"{np.count_nonzero(coef)} of {len(coef)} non-zero, {fit['support'].sum()} selected"
-        finished(ax, f"{method} on {title}: {counts}", "feature", "coefficient")
+        ax.update_datalim([(0, weights.min()), (0, weights.max())])  # both on one scale
+        finished(ax, f"{method} on {title}: {counts}", _name_selected(ax, fit, coef), "coefficient")
+        ax.xaxis.grid(visible=False)
     return figure
 
 
@@ -147,7 +193,25 @@ def plot_coefficient_intervals(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The thirty largest coefficients with their 95% intervals."""
+    """The thirty largest coefficients with their 95% intervals.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        A two-class dataset, whose first split is shown. By default, the one nearest to 100 features.
+    method : str, optional
+        A classifier with intervals. By default "adaptive-ard", or else "ard".
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     title, [(method, fit)] = _fits(results, suite, dataset, "interval", [method] if method else ["adaptive-ard", "ard"])
     largest = np.argsort(-np.abs(fit["coef"]), kind="stable")[:_SHOWN_INTERVALS]
     shown = largest[np.argsort(-fit["coef"][largest], kind="stable")]
@@ -166,6 +230,7 @@ def plot_coefficient_intervals(
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_yticks(places, [for_plot(names.get(at, str(at)), 22) for at in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.locator_params(axis="x", nbins=5)
     return finished(ax, f"{for_plot(method)} on {title}", "coefficient and 95% interval", "feature")
 
 
@@ -177,7 +242,25 @@ def plot_elbo(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The ELBO at each iteration of one fit. Two models' bounds share no scale, so each has its own plot."""
+    """The ELBO at each iteration of one fit. Two models' bounds share no scale, so each has its own plot.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        A two-class dataset, whose first split is shown. By default, the one nearest to 100 features.
+    method : str, optional
+        By default "ard", or else "adaptive-ard".
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     title, [(method, fit)] = _fits(results, suite, dataset, "elbo", [method] if method else ["ard", "adaptive-ard"])
     elbo = fit["elbo"]
     ax = axes_for(ax, (COLUMN, 2.1))
@@ -193,7 +276,19 @@ def plot_elbo(
 
 
 def plot_scalability_comparison(results: Run, *, suite: str | None = None) -> Figure:
-    """Fit time and accuracy against the size of the data."""
+    """Fit time and accuracy against the size of the data.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+
+    Returns
+    -------
+    Figure
+    """
     for scores in candidates(results, suite, "predictions", prefer="scaling"):
         conditions, methods, seconds = scores.complete("fit_seconds")
         if not methods:

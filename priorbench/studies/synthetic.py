@@ -34,7 +34,8 @@ def write_recovery(scores: Scores, chapter: Chapter) -> None:
     if spans:
         chapter.findings.append(f"Share of the non-zero weights that 95% intervals cover: {'; '.join(spans)}.")
     chapter.add(_beside_published_recovery(scores))
-    classifiers.add_metric_tables(scores, chapter, leading=("support_f1", "n_false_selected", "weight_coverage"))
+    leading = ("support_f1", "n_false_selected", "weight_coverage")
+    classifiers.add_metric_tables(scores, chapter, leading, without=("balanced_accuracy", "sensitivity", "specificity"))
     caption = "Support F1 behind the best method's. Ticks are settings, and marks their mean."
     chapter.plot("against-best", caption, plots.plot_against_best, scores, leading=True, metric="support_f1")
     ard_plots.add_weight_plots(scores, chapter)

@@ -1,5 +1,7 @@
 import inspect
 import io
+import re
+from itertools import combinations
 
 import matplotlib
 import numpy as np
@@ -245,7 +247,9 @@ def test_a_selected_features_near_copy_is_named_as_its_stand_in(tmp_path):
     data["ill"] = np.where(3 * data.dose - 1.5 * data.age > rng.logistic(size=400), "yes", "no")
     results = run_suite("classifiers", data=data, target="ill", methods="adaptive-ard", splits=1, out=tmp_path)
     found = {name: row["stand-ins"] for name, row in table(results, "features_data").items()}
-    assert found in ({"dose": "dose in ml", "age": "–"}, {"dose in ml": "dose", "age": "–"})
+    assert found.pop("age") == "–"
+    assert found
+    assert found.items() <= {"dose": "dose in ml", "dose in ml": "dose"}.items()
 
 
 def test_selected_features_have_their_names_in_the_table_and_the_plots(tmp_path):
@@ -259,12 +263,32 @@ def test_selected_features_have_their_names_in_the_table_and_the_plots(tmp_path)
     rows = table(results, f"features_{name}")
     assert list(rows)[:2] == ["gene 31", "gene 7"]
     for gene, truth in (("gene 31", 3), ("gene 7", -1.5)):
-        weight, low, high, splits, by_l1 = (cell.value for cell in rows[gene].values())
+        weight, low, high, inclusion, splits, by_l1 = (cell.value for cell in rows[gene].values())
         assert low < weight < high
+        assert inclusion > 0.99
         assert weight == pytest.approx(truth, rel=0.3)
         assert (splits, by_l1) == (3, 3)
     labels = [label.get_text() for label in reports.plot_coefficient_intervals(results).axes[0].get_yticklabels()]
     assert (labels[0], labels[-1]) == ("gene 31", "gene 7")
-    assert {"gene 31", "gene 7"} <= {
-        text.get_text() for text in reports.plot_sparsity_comparison(results).axes[0].texts
-    }
+    named = reports.plot_sparsity_comparison(results).axes[0].get_xticklabels()
+    assert {"gene 31", "gene 7"} <= {text.get_text() for text in named}
+
+
+def test_every_selected_feature_is_named_clear_of_the_bars_and_of_other_names(classifiers):
+    figure = reports.plot_feature_importance_demo(classifiers, "300x20-k5")
+    figure.draw_without_rendering()
+    [ax] = figure.axes
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) == fit_of(classifiers, "300x20-k5", "ard")["support"].sum()
+    assert not any(first.overlaps(second) for first, second in combinations([ax.bbox, *boxes], 2))
+
+
+def test_twenty_families_have_twenty_colours(crowded):
+    assert len({style["color"] for style in styles(crowded).values()}) == 20
+
+
+@pytest.mark.parametrize("name", [name for name in reports.__all__ if name not in ("NothingToPlot", "plot_speed_ups")])
+def test_a_docstring_lists_every_argument(name):
+    function = getattr(reports, name)
+    listed = re.findall(r"^(?:\*\*)?(\w+)(?: : .+)?\n    \S", inspect.getdoc(function), re.MULTILINE)
+    assert listed == list(inspect.signature(function).parameters)

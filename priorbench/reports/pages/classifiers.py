@@ -36,7 +36,7 @@ def write(scores: Scores, chapter: Chapter) -> None:
     chapter.add(_overview(scores))
     chapter.add(standard_table(scores, "accuracy", leading=len(scores.conditions) > 1, keep_failed=True))
     chapter.add(_summary(scores), shows_datasets=False)
-    add_metric_tables(scores, chapter, leading=("log_loss", "n_selected"), added=("accuracy",))
+    add_metric_tables(scores, chapter, leading=("log_loss", "n_selected"), without=("accuracy",))
     caption = "Accuracy behind the best method's. Ticks are datasets, and marks their mean."
     chapter.plot("against-best", caption, plots.plot_against_best, scores, leading=True)
     add_ranking_plot(scores, chapter, "accuracy")
@@ -51,9 +51,9 @@ def write(scores: Scores, chapter: Chapter) -> None:
 
 
 def add_metric_tables(
-    scores: Scores, chapter: Chapter, leading: tuple[str, ...] = (), added: tuple[str, ...] = ()
+    scores: Scores, chapter: Chapter, leading: tuple[str, ...] = (), without: tuple[str, ...] = ()
 ) -> None:
-    scored = [name for name, measure in MEASURES.items() if measure.of_predictions and name not in added]
+    scored = [name for name, measure in MEASURES.items() if measure.of_predictions and name not in without]
     of_weights = ("support_f1", "n_false_selected", "weight_coverage")
     for metric in (*of_weights, *scored, "n_selected", "selected_accuracy", "fit_seconds"):
         table = standard_table(scores, metric, leading=metric in leading, keep_failed=metric == "accuracy")
@@ -114,7 +114,7 @@ def _overview(scores: Scores) -> Table | None:
         )
     return Table(
         "overview",
-        f"Held-out accuracy on {scores.conditions[0].dataset}" if is_single else "Held-out accuracy, in detail",
+        f"Accuracy on held-out rows of {scores.conditions[0].dataset}" if is_single else "Accuracy in detail",
         [columns[at] for at in kept],
         [[row[at] for at in kept] for row in rows],
         caption,

@@ -69,24 +69,20 @@ def _add_listed_tables(scores: Scores, chapter: Chapter) -> None:
     """The suite file's own tables come first. One that failed tasks left empty must not cost the run its report."""
     usual = chapter.tables
     chapter.tables = []
+    measures = set()  # a measure that the suite shows in its own way needs no second leading table
     for number, keys in enumerate(scores.section.settings.get("tables", ()), 1):
         options = TableOptions(**{"name": f"table-{number}"} | keys)
         try:
             metric = options.metric or scores.section.leading_metric
             check_table(options, measure_of(metric), scores.section)
             chapter.add(pivot(scores, metric, options))
+            measures.add(measure_of(metric).title)
         except InputError as error:
             chapter.conclude(f"The suite's table {number} is missing. {error}")
     names = {table.name for table in chapter.tables}
-    listed = [_figures(table) for table in chapter.tables]
     for table in usual:
         if table.name not in names:
-            chapter.tables.append(replace(table, leading=False) if _figures(table) in listed else table)
-
-
-def _figures(table: Table) -> set[float]:
-    """What it shows, however that is arranged and rounded."""
-    return {cell.value for row in table.cells for cell in row if cell.value and math.isfinite(cell.value)}
+            chapter.tables.append(replace(table, leading=False) if table.title in measures else table)
 
 
 def _grouped(name: str, title: str, messages: list[tuple[Outcome, str]], *, is_urgent: bool = False) -> Table:

@@ -62,12 +62,14 @@ def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
 
 
 def _other_errors(scores: Scores, metric: str) -> list[str]:
-    """With two classes, an error for ordered classes says no more than MAE."""
+    """Those that the tasks noted, since any other takes a reading of all raw outputs. `Results.table` gives those."""
+    noted = {name for one in scores.run.of(scores.section) for values in one.record.values.values() for name in values}
+    # With two classes, an error for ordered classes says no more than MAE.
     has_grades = any(len(info.classes) > 2 and ORDER in info.outputs for info in scores.section.datasets)
     return [
         name
         for name, measure in MEASURES.items()
-        if measure.is_quantification_error and name != metric and (has_grades or ORDER not in measure.needs)
+        if measure.is_quantification_error and name in noted - {metric} and (has_grades or ORDER not in measure.needs)
     ]
 
 

@@ -58,7 +58,27 @@ def plot_against_best(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """How far each method is from the best, on each dataset and on average: a ratio for errors, else a difference."""
+    """How far each method is from the best, on each dataset and on average: a ratio for errors, else a difference.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    metric : str or callable, optional
+        A measure's name, or an error function as `Results.table` takes it. By default, the suite's leading measure.
+    methods : list of str, optional
+        The methods to show. By default, those over the suite's classifier.
+    datasets : list of str, optional
+        The datasets to sum up. By default, all.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
         conditions, whole, means = scores.complete(name, chosen)
         measure = measure_of(name)
@@ -102,7 +122,27 @@ def plot_critical_difference(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Average ranks across datasets. A bar joins the methods that Nemenyi's test cannot tell apart."""
+    """Average ranks across datasets. A bar joins the methods that Nemenyi's test cannot tell apart.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    metric : str or callable, optional
+        A measure's name, or an error function as `Results.table` takes it. By default, the suite's leading measure.
+    methods : list of str, optional
+        The methods to show. By default, those over the suite's classifier.
+    datasets : list of str, optional
+        The datasets to sum up. By default, all.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
         ranking = scores.ranking(name, chosen)
         if ranking is not None and ranking.p_value is not None:
@@ -148,7 +188,21 @@ def _draw_ranking(results: Run, ranking: Ranking, measure: str, ax: Axes | None)
 
 
 def plot_error_against_time(results: Run, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
-    """MAE against time per bag for quantifiers; error rate against fit time for classifiers."""
+    """MAE against time per bag for quantifiers; error rate against fit time for classifiers.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     for scores in candidates(results, suite, "estimates", "predictions"):
         quantifies = scores.section.has("estimates")
         conditions, methods, means = scores.complete("mae" if quantifies else "accuracy", scores.on_suite_classifier())
@@ -163,8 +217,9 @@ def plot_error_against_time(results: Run, *, suite: str | None = None, ax: Axes 
             error = 100 * (1 - means.mean(axis=0))
             labels = ("time per fit (ms)", "error rate (%)")
         ax = axes_for(ax)
+        style = styles(results, linestyle="")
         for method, x, y in zip(methods, time, error, strict=True):
-            ax.plot(x, y, label=for_plot(method), markersize=5.5, **styles(results, linestyle="")[method])
+            ax.plot(x, y, label=for_plot(method), markersize=5.5, **style[method])
         log_scale_if_wide(ax, "x")
         log_scale_if_wide(ax, "y")
         return finished(ax, _scope(scores, conditions), *labels)
@@ -172,15 +227,30 @@ def plot_error_against_time(results: Run, *, suite: str | None = None, ax: Axes 
 
 
 def plot_interval_coverage(results: Run, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
-    """How often 95% intervals hold the truth, against their width."""
+    """How often 95% intervals hold the truth, against their width.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     for scores in candidates(results, suite, "estimates"):
         conditions, methods, coverage = scores.complete("coverage")
         if not methods:
             continue
         width = scores.complete("interval_width", methods)[2]
         ax = axes_for(ax)
+        every_style = styles(results, linestyle="")
         for at, method in enumerate(methods):
-            style = styles(results, linestyle="")[method]
+            style = every_style[method]
             ax.plot(width[:, at], 100 * coverage[:, at], markersize=2.5, alpha=0.4, **style)
             ax.plot(
                 width[:, at].mean(),

@@ -28,6 +28,21 @@ def plot_panels(results: Run, plot: Callable[..., Figure], *, suite: str | None 
     """A one-panel plot, such as `plot_diagonal`, for each dataset (24 at most), over one legend.
 
     Each protocol has its own panels while that makes 12 at most. Otherwise the titles name the one that is shown.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    plot : callable
+        A plot that takes `dataset` and `ax`.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    **options
+        Further arguments of `plot`.
+
+    Returns
+    -------
+    Figure
     """
     for scores in candidates(results, suite, "estimates", "predictions", prefer="estimates"):
         methods = options.get("methods") or scores.on_suite_classifier()

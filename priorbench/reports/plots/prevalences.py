@@ -114,7 +114,29 @@ def plot_diagonal(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Mean estimated against true prevalence of the class called `label`, in bins."""
+    """Mean estimated against true prevalence of the class called `label`, in bins.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        By default, the first that has such records.
+    label : str, optional
+        The class to show. By default the second of two, or else the one whose share varies most.
+    protocol : str, optional
+        Its name in results.csv. By default, the dataset's first.
+    methods : list of str, optional
+        The methods to show. By default, those over the suite's classifier.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     title, shown, by_method = _bags(results, suite, dataset, protocol, methods, label)
     style = styles(results)
     ax = axes_for(ax)
@@ -134,7 +156,27 @@ def plot_error_by_shift(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """MAE against the absolute difference between a bag's prevalence and the training prevalence."""
+    """MAE against the absolute difference between a bag's prevalence and the training prevalence.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        By default, the first that has such records.
+    protocol : str, optional
+        Its name in results.csv. By default, the dataset's first.
+    methods : list of str, optional
+        The methods to show. By default, those over the suite's classifier.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     title, _, by_method = _bags(results, suite, dataset, protocol, methods)
     style = styles(results)
     ax = axes_for(ax)
@@ -155,7 +197,29 @@ def plot_bias(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Box plots of estimated minus true prevalence of the class called `label`."""
+    """Box plots of estimated minus true prevalence of the class called `label`.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        By default, the first that has such records.
+    label : str, optional
+        The class to show. By default the second of two, or else the one whose share varies most.
+    protocol : str, optional
+        Its name in results.csv. By default, the dataset's first.
+    methods : list of str, optional
+        The methods to show. By default, those over the suite's classifier.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     title, shown, by_method = _bags(results, suite, dataset, protocol, methods, label)
     style = styles(results)
     ax = axes_for(ax, (COLUMN, 0.8 + 0.15 * len(by_method)))
@@ -188,7 +252,25 @@ def plot_reliability(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Accuracy against the top posterior. Of the quantifiers that share posteriors, the first stands for all."""
+    """Accuracy against the top posterior. Of the quantifiers that share posteriors, the first stands for all.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        By default, the first that has such records.
+    methods : list of str, optional
+        The methods to show. By default, all.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes. By default, a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     scores, dataset = _find(results, suite, dataset, "estimates", "predictions")
     style = styles(results)
     ax = axes_for(ax)

@@ -19,8 +19,13 @@ OLIVE = "#999933"
 GREY = "#888888"
 OWN_COLOURS = ("#E8003D", "#8A00E6", "#00B300")  # for the user's methods alone, which `finished` brings to the front
 
-_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK, INDIGO, WINE, OLIVE, GREY)
-_MARKERS = "osD^vPX<>dph"  # twelve against eleven colours, so that cycling both meets every pair
+# Beyond eleven families, a colour of one's own matters more than being safe for every eye. Markers differ too.
+_MORE_COLOURS = (
+    *("#8C510A", "#44AA99", "#EE8866", "#6A3D9A", "#117733", "#DDCC22"),
+    *("#AA4499", "#7788EE", "#A6C43A", "#A50F15", "#00555F", "#C2A383"),
+)
+_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK, INDIGO, WINE, OLIVE, GREY, *_MORE_COLOURS)
+_MARKERS = "osD^vPX<>dph"  # their number shares no factor with that of the colours, so cycling both meets every pair
 
 
 def styles(results: Run, **common: Any) -> dict[str, dict[str, Any]]:
@@ -38,7 +43,7 @@ def styles(results: Run, **common: Any) -> dict[str, dict[str, Any]]:
             colour, marker = highlights[info.name], _MARKERS[0]
         else:
             colour, marker = every_pair[families.index(info.family) % len(every_pair)]
-        wishes = [(colour, one) for one in marker + _MARKERS] + every_pair
+        wishes = itertools.chain(((colour, one) for one in marker + _MARKERS), every_pair)
         colour, marker = next((pair for pair in wishes if pair not in taken), (BLACK, f"${len(taken)}$"))
         taken.add((colour, marker))
         line = "--" if _is_variant(info) and not info.is_own else "-"

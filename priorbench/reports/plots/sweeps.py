@@ -28,6 +28,21 @@ def plot_sweep(
     """Plot a measure against a factor: a line for each method, and a panel for each dataset and protocol (24 at most).
 
     Methods that lack the factor are left out. The other factors of the suite's sweep are averaged over.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    factor : str
+        Any factor, such as "bag_size", "classifier" or a parameter with a grid.
+    metric : str or callable, optional
+        A measure's name, or an error function as `Results.table` takes it. By default, the suite's leading measure.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+
+    Returns
+    -------
+    Figure
     """
     known: dict[str, Level] = {}
     for scores in canvas.candidates(results, suite, "estimates", "predictions"):

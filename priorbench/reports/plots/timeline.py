@@ -24,7 +24,23 @@ _MAX_MARKED = 30  # times
 def plot_shares_over_time(
     results: Run, *, dataset: str | None = None, methods: Sequence[str] | None = None, suite: str | None = None
 ) -> Figure:
-    """For a dataset with a `time` and the protocol `groups`. A panel for each of up to four classes that vary most."""
+    """For a dataset with a `time` and the protocol `groups`. A panel for each of up to four classes that vary most.
+
+    Parameters
+    ----------
+    results : Results
+        The run.
+    dataset : str, optional
+        By default, the first that has such records.
+    methods : list of str, optional
+        The methods to show. By default five, your own first.
+    suite : str, optional
+        One of the run's suites. By default, the one of the right kind with the most datasets.
+
+    Returns
+    -------
+    Figure
+    """
     for scores in canvas.candidates(results, suite, "estimates"):
         for info in scores.section.datasets:
             if info.timeline is not None and dataset in (None, info.name):

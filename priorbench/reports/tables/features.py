@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -106,10 +107,10 @@ def feature_list(run: Run) -> pd.DataFrame | None:
 
 
 def _stand_ins(scores: Scores, dataset: str, method: str) -> dict[str, str]:
-    """Feature -> its near-copies, those that the most splits found first."""
+    """Feature -> its near-copies, those that the most fits found first."""
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for outcome in scores.finished(dataset, method):
-        for feature, copy in outcome.arrays("stand_ins").get("stand_ins", ()):
+        for feature, copy in chain(*outcome.arrays("stand_ins", "all_rows_stand_ins").values()):
             found[str(feature)][str(copy)] += 1
     return {
         feature: listing((name for name, _ in copies.most_common(_STAND_INS))) + ", …" * (len(copies) > _STAND_INS)

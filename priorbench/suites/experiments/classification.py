@@ -116,6 +116,8 @@ def _fit_on_all_rows(prototype: Any, split: Split) -> dict[str, np.ndarray]:
             columns["low"], columns["high"] = interval.reshape(*weights.shape, 2)[at].T
         if hasattr(model, "inclusion_probability_"):
             columns["inclusion_probability"] = np.atleast_2d(model.inclusion_probability_)[at]
+    if split.n_classes == 2 and hasattr(model, "get_stand_ins"):
+        columns["stand_ins"] = _stand_ins(model, X, np.asarray(columns["name"]))
     return {f"all_rows_{name}": np.asarray(column) for name, column in columns.items()}
 
 
@@ -194,7 +196,7 @@ def _score_weights(model: Any, split: Split, arrays: dict[str, np.ndarray]) -> d
         if interval is not None:
             arrays["interval"] = interval.reshape(-1, 2)
         if hasattr(model, "get_stand_ins"):
-            arrays["stand_ins"] = _stand_ins(model, split)
+            arrays["stand_ins"] = _stand_ins(model, split.X_train, split.feature_names)
     arrays |= _names_to_show(arrays, split)
     if "importance" in arrays:
         metrics["n_top_fifth"] = float(np.sum(arrays["importance"] > np.percentile(arrays["importance"], 80)))
@@ -213,11 +215,11 @@ def _names_to_show(arrays: dict[str, np.ndarray], split: Split) -> dict[str, np.
     return {"named": np.flatnonzero(shown), "names": np.array([str(name) for name in split.feature_names[shown]], str)}
 
 
-def _stand_ins(model: Any, split: Split) -> np.ndarray:
+def _stand_ins(model: Any, X: Any, names: np.ndarray) -> np.ndarray:
     """Pairs of names: a selected feature, and one of its closest near-copies."""
-    found = model.get_stand_ins(split.X_train)
+    found = model.get_stand_ins(X)
     pairs = [(feature, copy) for feature, copies in found.items() for copy in list(copies)[:_NAMED_WEIGHTS]]
-    return split.feature_names[np.array(pairs, dtype=np.intp).reshape(-1, 2)].astype(str)
+    return names[np.array(pairs, dtype=np.intp).reshape(-1, 2)].astype(str)
 
 
 def _score_recovery(truth: np.ndarray, support: np.ndarray, interval: np.ndarray | None) -> dict[str, float]:
