@@ -19,6 +19,7 @@ from priorbench.errors import InputError
 from priorbench.estimation.sources import is_path
 
 FOLDS = 5
+_USEFUL_AUC = 0.65  # passes without the test, which a few rows cannot satisfy
 _CHANCE = 0.005  # that a classifier of pure noise passes for one that has learnt something
 
 
@@ -72,7 +73,8 @@ def has_learnt(posteriors: np.ndarray, y: np.ndarray) -> bool:
     # Each fold's fit has seen the other folds' rows, which doubles the variance.
     variances = 2 * ranks.var(axis=0) * sizes * (len(y) - sizes) / (len(y) - 1)
     tests = 1 if len(sizes) == 2 else len(sizes)
-    return bool(tests * ndtr(-(sums / np.sqrt(variances + 1e-12)).max()) < _CHANCE)
+    aucs = 0.5 + sums / (sizes * (len(y) - sizes))
+    return bool(aucs.mean() >= _USEFUL_AUC or tests * ndtr(-(sums / np.sqrt(variances + 1e-12)).max()) < _CHANCE)
 
 
 def nothing_learnt(dataset: Dataset, source: Any) -> str:

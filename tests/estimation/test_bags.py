@@ -121,3 +121,8 @@ def test_a_classifier_that_learnt_nothing_stops_it(options, message):
 def test_without_a_text_the_columns_in_use_are_named():
     with pytest.raises(InputError, match=r"It had the columns 'spend', but not 'calls', 'plan'"):
         ShareEstimator(customers(300, 0.5, 0), drop=["calls", "plan"], **QUICK)
+
+
+def test_five_rows_of_each_class_can_show_that_it_learnt():
+    model = ShareEstimator(customers(10, 0.5, 0, gap=6), **QUICK)
+    assert model.classes == ("no", "yes")

@@ -8,6 +8,7 @@ import numpy as np
 
 from priorbench.suites.experiments.bags import Bags
 from priorbench.suites.experiments.evaluate import Arrays, Check, PreparedPool
+from priorbench.suites.experiments.labelled_samples import labelled_samples
 
 
 def intervals(quantifier: Any, prepared: PreparedPool, bags: Bags) -> Arrays:
@@ -63,4 +64,6 @@ class CostlyChecks:
             checks.append(Check(intervals, positions, "interval_seconds"))
         if self.shift_test:
             checks.append(Check(partial(shift_test, with_features=with_features), positions, "shift_test_seconds"))
+        if self.intervals and self.shift_test:
+            checks.append(labelled_samples(positions))
         return checks
