@@ -15,16 +15,20 @@ def categorical_order(labels: Any) -> list | None:
     return dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else None
 
 
+def are_numbers(classes: np.ndarray) -> bool:
+    """Whether every class is a number, or the text of one."""
+    return bool(pd.to_numeric(pd.Series(classes), errors="coerce").notna().all())
+
+
 def ranked_columns(classes: np.ndarray, order: Any, asker: str) -> np.ndarray:
     """The positions in `classes`, from the lowest class to the highest. `asker` is named in errors."""
     if order is None:
-        numbers = np.asarray(pd.to_numeric(pd.Series(classes), errors="coerce"), dtype=float)
-        if np.isnan(numbers).any():
+        if not are_numbers(classes):
             raise InputError(
                 f"{asker} needs ordered classes, but {name_classes(classes.tolist())} have no order; "
                 "list them in `order`, lowest first"
             )
-        return numbers.argsort(kind="stable")
+        return pd.to_numeric(pd.Series(classes)).to_numpy().argsort(kind="stable")
     if np.ndim(order) != 1 or len(set(order)) < len(order):
         raise InputError(f"order must list each class once, lowest first, not {order!r:.80}")
     ranks = {label: rank for rank, label in enumerate(order)}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
+from priorbench.core.auto.order import Grades
 from priorbench.core.auto.views import Classifier, Density, Ellipsoids, KernelRidge, LogitSpace, View
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.threads import for_each_range
@@ -19,6 +20,8 @@ _SCALE_PENALTY = 3.0, 0.03
 _WEIGHT_PENALTY = 15.0, 0.05
 _BIAS_PENALTY = 3.0, 0.0
 _COST_OF_A_VIEW = 2  # in nats, and twice a bias's, since neighbouring rows' scores are not independent
+_CLEAR_GAIN = 0.05  # the share of the blind loss that a classifier must remove to be trusted in full
+_SHARPEST = 5.0
 _NEGLIGIBLE_LOGITS = 0.02
 _SMALLEST_LIKELIHOOD = 1e-100
 _ROWS_PER_CALL = 512
@@ -42,28 +45,56 @@ def fit_weights(scores: Sequence[np.ndarray], labels: np.ndarray) -> tuple[np.nd
     first_loss = loss(first)[0]
     strengths = np.array([_SCALE_PENALTY, _WEIGHT_PENALTY, _BIAS_PENALTY]) @ [1, min(blind_loss, first_loss)]
 
-    def fit(n_used: int) -> tuple[np.ndarray, float]:
+    def fit(n_used: int, clarity: float) -> tuple[np.ndarray, float]:
         centre = np.eye(1, n_used + n_classes)[0]
         penalties = np.repeat(strengths, [1, n_used - 1, n_classes])
+        penalties[0] = _SCALE_PENALTY[0] + clarity * (penalties[0] - _SCALE_PENALTY[0])
         found, value = loss.minimise(centre, penalties)
-        cost = _COST_OF_A_VIEW * np.count_nonzero(found[:n_used]) + n_classes - 1
+        of_first = clarity * (_COST_OF_A_VIEW * bool(found[0]) + 1)
+        cost = of_first + _COST_OF_A_VIEW * np.count_nonzero(found[1:n_used]) + n_classes - 2
         return np.insert(found, n_used, np.zeros(n_views - n_used)), value + cost
 
-    fixed = (nothing, blind_loss - _COST_OF_A_VIEW), (first, first_loss)
-    models, costs = zip(*fixed, fit(1), fit(n_views), strict=True)
+    # A faint signal comes with much overfitting. Then the choice between all of it and none must give way to its scale.
+    clarity = 1.0
+    if first_loss > (1 - _CLEAR_GAIN) * blind_loss:
+        clarity = float(np.clip((1 - loss(fit(1, 0.0)[0])[0] / blind_loss) / _CLEAR_GAIN, 0, 1))
+    fixed = (nothing, blind_loss - clarity * _COST_OF_A_VIEW), (first, first_loss)
+    models, costs = zip(*fixed, fit(1, clarity), fit(n_views, clarity), strict=True)
     support = softmax(-np.array(costs))
     average = support @ np.array(models)
     second_opinion = float(support[2:].sum() * min(loss(average)[0] / (first_loss + 1e-12), 1))
     weights, biases = np.split(average, [n_views])
     effects = weights * np.sqrt([view.var(axis=1).mean() for view in scores])
-    return np.where(effects < _NEGLIGIBLE_LOGITS, 0.0, weights), biases, second_opinion
+    weights = np.where(effects < _NEGLIGIBLE_LOGITS, 0.0, weights)
+    # Where no row is wrong, only the penalty keeps the scale finite, and the doubt that it leaves biases the shares.
+    sharpening = float(np.clip(1 + _least_margin(scores, labels, weights, biases), 1, _SHARPEST))
+    return sharpening * weights, sharpening * biases, second_opinion / sharpening**2
+
+
+def _least_margin(scores: Sequence[np.ndarray], labels: np.ndarray, weights: np.ndarray, biases: np.ndarray) -> float:
+    """The least lead of a row's own class over the next, in nats. It is negative if a row is wrong."""
+    logits = np.tile(biases.astype(np.float32), (len(labels), 1))
+    for weight, view in zip(weights.tolist(), scores, strict=True):
+        logits += weight * view
+    own = np.arange(len(labels)), labels
+    leads = logits[own]
+    logits[own] = -np.inf
+    return float(np.min(leads - logits.max(axis=1)))
 
 
 class Blend:
-    """A fitted map from posteriors to class likelihoods. `labels` are column numbers, and cover every column."""
+    """A fitted map from posteriors to class likelihoods. `labels` are column numbers, and cover every column.
+
+    `ranks` gives each column's place in the order of the classes, if that is to be used.
+    """
 
     def __init__(
-        self, posteriors: np.ndarray, labels: np.ndarray, train_prevalence: np.ndarray, rng: np.random.Generator
+        self,
+        posteriors: np.ndarray,
+        labels: np.ndarray,
+        train_prevalence: np.ndarray,
+        rng: np.random.Generator,
+        ranks: np.ndarray | None = None,
     ) -> None:
         rows = cut_largest_classes(labels, MAX_ROWS, rng)
         posteriors = posteriors[rows]
@@ -74,10 +105,11 @@ class Blend:
             "classifier": self.classifier,
             "simplex density": Density(floor=1e-4, bandwidth=0.1),
         }
+        ridge = KernelRidge()
         on_logits: dict[str, View] = {
             "neighbours": Density(floor=1e-3),
             "ellipsoids": Ellipsoids(),
-            "kernel ridge": KernelRidge(),
+            "kernel ridge": ridge,
         }
         self.weights = dict.fromkeys([*on_simplex, *on_logits], 0.0)
         if len(self.class_sizes) > MANY_CLASSES:
@@ -88,6 +120,9 @@ class Blend:
             scores = [view.fit(posteriors, labels).astype(np.float32) for view in on_simplex.values()]
             del posteriors  # with a thousand classes, each such table is large
             scores += [view.fit(logits, labels).astype(np.float32) for view in on_logits.values()]
+            if ranks is not None:
+                on_logits["grades"] = Grades(ridge, scores[-1], ranks)
+                scores.append(on_logits["grades"].fit(logits, labels).astype(np.float32))
             weights, self.biases, self.second_opinion = fit_weights(scores, labels)
         self.weights.update(zip(on_simplex | on_logits, weights.tolist(), strict=True))
         self.on_simplex = self._with_weights(on_simplex)

@@ -1,6 +1,6 @@
 """AutoQuantifier: likelihoods blended on validation data, then the posterior median of a bag's prevalence."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +8,13 @@ from sklearn.utils import check_random_state
 
 from priorbench.common.wording import name_classes
 from priorbench.core.auto.blend import Blend
+from priorbench.core.auto.order import shows_order
 from priorbench.core.auto.posterior import Mixture, PrevalencePosterior
+from priorbench.core.order import are_numbers
 from priorbench.core.quantifiers.copies import mean_copies, posterior_codes, seldom_ties
 from priorbench.core.quantifiers.inputs import Posteriors
 from priorbench.core.quantifiers.intervals import unseen_variances
+from priorbench.core.quantifiers.ordered import Ordered
 from priorbench.core.quantifiers.variants import SoftQuantifier
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
@@ -29,7 +32,7 @@ class _Evidence(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class AutoQuantifier(SoftQuantifier):
+class AutoQuantifier(Ordered, SoftQuantifier):
     """A quantifier that adapts itself to the validation data, with nothing to tune.
 
     It learns class likelihoods as a blend of the classifier's posteriors and of models fitted to them, weighted by
@@ -46,6 +49,9 @@ class AutoQuantifier(SoftQuantifier):
         The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the choice among validation rows, and the split when `val_split` is a fraction.
+    order : sequence, False or None, default=None
+        The classes, lowest first. None takes the order of an ordered Categorical, or of labels that are numbers, and
+        False takes none. An order is used only if the validation rows confuse near classes more than distant ones.
 
     Attributes
     ----------
@@ -53,6 +59,8 @@ class AutoQuantifier(SoftQuantifier):
         The weight of each model in the blend, by name.
     choice_ : str
         The blend in words.
+    uses_order_ : bool
+        Whether the validation rows bore out an order of the classes.
     """
 
     traits = Traits(offers=("intervals", "shift_test"))
@@ -60,11 +68,14 @@ class AutoQuantifier(SoftQuantifier):
     # Defaults for the first release's pickles, which lack these attributes.
     _hedge = 0.0
     _ties_are_copies = False
+    uses_order_ = False
 
     classifier: Any = None
     fit_classifier: bool = True
     val_split: Any = 5
     random_state: Any = None
+    _: KW_ONLY
+    order: Any = None
 
     def _fit_correction(self, validation: Posteriors, labels: np.ndarray) -> None:
         if len(self._classes) < 2:
@@ -75,13 +86,28 @@ class AutoQuantifier(SoftQuantifier):
         if absent:
             raise InputError(f"AutoQuantifier needs validation rows of every class; add some of {name_classes(absent)}")
         source = self._label_prevalence if self._label_prevalence.all() else np.bincount(labels) / len(labels)
-        self._blend = Blend(validation.posteriors, labels, source, self._generator())
+        ranks = self._ranks()
+        self.uses_order_ = ranks is not None and shows_order(validation.posteriors, labels, ranks)
+        self._blend = Blend(
+            validation.posteriors, labels, source, self._generator(), ranks if self.uses_order_ else None
+        )
         self._posterior = PrevalencePosterior(self._blend.class_sizes, source)
         self._hedge = _LARGEST_HEDGE * round(self._blend.second_opinion, 1)  # 0 saves half of the work
         self._ties_are_copies = seldom_ties(validation.posteriors)
         self.weights_ = self._blend.weights
         used = sorted((name for name, weight in self.weights_.items() if weight), key=lambda name: -self.weights_[name])
         self.choice_ = " + ".join(f"{self.weights_[name]:.2g} {name}" for name in used) or "the prior alone"
+        self.choice_ += ", with the classes in order" * self.uses_order_
+
+    def _ranks(self) -> np.ndarray | None:
+        order = self._declared_order
+        if order is False or (order is None and not are_numbers(self._classes)):
+            return None
+        return self._ranked_columns().argsort()
+
+    def _counts(self, mixture: Mixture) -> np.ndarray:
+        """Ordered classes are judged by sums of shares. Those have medians near their means, though a share has not."""
+        return mixture.average(mixture.counts) if self.uses_order_ else mixture.median_counts()
 
     def _generator(self) -> np.random.Generator:
         if isinstance(self.random_state, np.random.Generator):
@@ -102,7 +128,7 @@ class AutoQuantifier(SoftQuantifier):
     def _estimate(self, state: _Evidence, bags: np.ndarray) -> np.ndarray:
         discounts = self._discounts(state, bags)
         mixture = self._posterior.mixture(state.blended, bags, discounts)
-        return _shares(mixture.median_counts() + self._hedging(mixture, state, bags, discounts))
+        return _shares(self._counts(mixture) + self._hedging(mixture, state, bags, discounts))
 
     def _bounds(
         self, state: _Evidence, bags: np.ndarray, class_sizes: np.ndarray, repeats: np.ndarray, z: float
@@ -112,7 +138,7 @@ class AutoQuantifier(SoftQuantifier):
         discounts = self._discounts(state, bags)
         mixture = self._posterior.mixture(state.blended, bags, discounts)
         shift = self._hedging(mixture, state, bags, discounts)
-        shares = _shares(mixture.median_counts() + shift)
+        shares = _shares(self._counts(mixture) + shift)
         errors = self._posterior.squared_errors(mixture, state.blended, bags, discounts, repeats) + shift**2
         margins = z * np.sqrt(errors / size**2 + unseen_variances(shares, class_sizes, size, repeats.mean(axis=1)))
         # The priors pull an estimate away from 0 and 1, so a bound that comes near either is taken all the way.
@@ -130,10 +156,10 @@ class AutoQuantifier(SoftQuantifier):
         The classifier's counts do not share the blend's learning errors. A gap that is larger than the blend's variance
         explains is put down to the classifier, and moves the counts little.
         """
-        counts = mixture.median_counts()
+        counts = self._counts(mixture)
         if state.plain is None:
             return np.zeros_like(counts)
-        gap = self._posterior.mixture(state.plain, bags, discounts).median_counts() - counts
+        gap = self._counts(self._posterior.mixture(state.plain, bags, discounts)) - counts
         variance = mixture.variance_about(counts).sum(axis=1, keepdims=True)
         return gap * self._hedge * variance / (variance + np.square(gap).sum(axis=1, keepdims=True))
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from functools import partial
+from importlib import import_module, reload
 from importlib.util import find_spec
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -57,6 +58,7 @@ def bayes_cc(experiment: Experiment) -> Iterator[Row]:
     if "stan" not in sys.modules and find_spec("stan") is None:
         # QuaPy insists on importing PyStan, a large package that only another of its methods calls.
         sys.modules.update({name: ModuleType(name) for name in ("stan", "stan.common")})
+    reload(import_module("quapy.method._bayesian"))  # it looks for its packages once, when it is imported
     module, peer = import_peer("quapy.method.confidence", "QuaPy")
     split, posteriors = quantifiers._classified(experiment)
     ours = quantifiers._fit_ours("BayesianCC", posteriors, split.y_train)

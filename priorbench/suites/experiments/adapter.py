@@ -17,7 +17,7 @@ from priorbench.common.tolerances import ANSWER_SUM_TOLERANCE
 from priorbench.core.folds import Fold
 from priorbench.core.precomputed import PrecomputedPosteriors
 from priorbench.core.traits import Traits
-from priorbench.datasets import take_rows
+from priorbench.datasets import Dataset, take_rows
 
 _LIBRARIES = ("quapy", "priorbench")
 
@@ -129,6 +129,17 @@ def with_seed(estimator: Any, seed: int) -> Any:
     if unset:
         estimator.set_params(**dict.fromkeys(unset, seed))
     return estimator
+
+
+def with_order(quantifier: Any, dataset: Dataset) -> Any:
+    """Say what the class codes mean to one of ours that takes an `order`, since it would take any numbers for one."""
+    if _inherits(quantifier, "Ordered") and quantifier.order is not False:
+        if quantifier.order is not None:
+            codes = {name: code for code, name in enumerate(dataset.classes)}
+            quantifier.order = [codes.get(str(name), name) for name in quantifier.order]
+        elif not dataset.is_ordered:
+            quantifier.order = False
+    return quantifier
 
 
 def for_classes(prototype: Any, n_classes: int, seed: int) -> Any:

@@ -38,6 +38,7 @@ def fit_correction(
 
     The classifier is cross-validated only if the quantifier needs that, or `keep_validation` asks for it.
     """
+    quantifier = adapter.with_order(quantifier, posteriors.split.dataset)
     chosen = slice(None) if rows is None else rows
     labels = posteriors.split.y_train[chosen].copy()
     if keep_validation or adapter.needs_validation(quantifier):

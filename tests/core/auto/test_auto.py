@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 from priorbench import EMQ, LEIP, PACC, UPP, AutoQuantifier, KDEyML
 from priorbench.core.auto import blend
 from priorbench.core.kernels.runtime.threads import thread_limit
-from priorbench.core.protocols import bag_prevalences
+from priorbench.core.metrics import nmd
+from priorbench.core.protocols import SmoothUPP, bag_prevalences
 from priorbench.core.quapy_import import import_quapy
 from priorbench.errors import InputError
 from tests.core.auto.auto_data import AWKWARD, awkward_posteriors, calibrated, fitted, fresh_bags
@@ -199,6 +200,43 @@ def test_the_thread_count_changes_nothing(rng):
             return auto.interval_bags(np.roll(pool, 1, axis=1), bags)
 
     np.testing.assert_array_equal(results(1), results(3))
+
+
+def graded(rng, rows):
+    labels = np.arange(rows) % 5
+    return softmax(-((rng.normal(labels, 1.5)[:, None] - np.arange(5)) ** 2) / 4.5, axis=1), labels
+
+
+def test_an_order_is_used_only_where_validation_bears_it_out(rng):
+    posteriors, labels = graded(rng, 500)
+    pool, pool_labels = graded(rng, 5000)
+    bags = SmoothUPP(200, 100, share=0.2).bags(pool_labels)
+    true = bag_prevalences(pool_labels, bags)
+    fits = [AutoQuantifier(order=order).fit_posteriors(posteriors, labels) for order in (None, False, [2, 0, 4, 1, 3])]
+    assert [one.uses_order_ for one in fits] == [True, False, False]
+    assert "in order" in fits[0].choice_
+    right, none, wrong = (one.aggregate_bags(pool, bags) for one in fits)
+    assert nmd(true, right).mean() < nmd(true, none).mean()
+    assert np.array_equal(wrong, none)
+    words = np.array(["b", "e", "a", "d", "c"])
+    assert not AutoQuantifier().fit_posteriors(posteriors, words[labels], words).uses_order_
+    assert AutoQuantifier(order=words).fit_posteriors(posteriors, words[labels], words).uses_order_
+
+
+def test_a_faint_overconfident_signal_is_rescaled_and_not_dropped(rng):
+    labels = np.arange(4000) % 2
+    logits = 2.2 * 0.15 * rng.normal(0.15 * (labels - 0.5))
+    auto = AutoQuantifier().fit_posteriors(softmax(np.outer(logits, [0, 1]), axis=1), labels)
+    assert 0.25 < auto.weights_["classifier"] < 0.7
+
+
+def test_a_timid_classifier_without_mistakes_is_counted(rng):
+    labels = np.arange(60) % 2
+    posteriors = softmax(np.outer(rng.normal(7 * (labels - 0.5), 0.5), [0, 1]), axis=1)
+    bag = np.concatenate([np.flatnonzero(labels == 0), [1, 3, 5]])
+    assert AutoQuantifier().fit_posteriors(posteriors, labels).aggregate(posteriors[bag])[1] == pytest.approx(
+        1 / 11, abs=1e-3
+    )
 
 
 def test_bad_input_is_refused(features, rng):

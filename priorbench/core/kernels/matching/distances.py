@@ -1,5 +1,7 @@
 """Distances from a pool's rows to fixed points."""
 
+import math
+
 import numpy as np
 
 from priorbench.core.kernels.runtime.jit import kernel
@@ -30,6 +32,16 @@ def add_gaps(
             passed += 1
         for k in range(n_classes):
             sums[row, k] += slopes[k] * value + offsets[k]
+
+
+@kernel(fastmath=True)
+def add_roots(products: np.ndarray, squares: np.ndarray, centre_squares: np.ndarray, sums: np.ndarray) -> None:
+    """Add each point's Euclidean distances to some centres to `sums`, from the squared lengths and dot `products`."""
+    for row in range(len(products)):
+        total = 0.0
+        for j in range(products.shape[1]):
+            total += math.sqrt(max(squares[row] + centre_squares[j] - 2.0 * products[row, j], 0.0))
+        sums[row] += total
 
 
 @kernel()

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.metrics.pairwise import euclidean_distances
 
-from priorbench.core.kernels.matching.distances import add_gaps
+from priorbench.core.kernels.matching.distances import add_gaps, add_roots
 from priorbench.core.kernels.matching.sums import count_cells, sum_values
 from priorbench.core.kernels.quantify.rows import sum_rows
+from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.inputs import check_choice, check_count, check_flag, range_length
 from priorbench.errors import InputError
+
+_BLOCK = 256  # rows by centres, whose dot products stay in the cache
 
 
 class Representation:
@@ -210,13 +212,31 @@ class Distances(Representation):
                 centres = as_input(sorted_centres, np.float64)
                 labels = as_input(sorted_labels, np.uint32)
                 add_gaps(values, values.argsort(), centres, labels, len(self._sizes), sums)
+        elif isinstance(self.distance, str):
+            sums = self._euclidean_sums(points)
         else:
-            measure = self.distance if callable(self.distance) else euclidean_distances
             starts = self._sizes.cumsum() - self._sizes
             step = range_length(1 + len(self._centres) // 4)
             for first in range(0, len(points), step):
-                distances = measure(points[first : first + step], self._centres)
+                distances = self.distance(points[first : first + step], self._centres)
                 sums[first : first + step] = np.add.reduceat(distances, starts, axis=1)
         if not np.isfinite(sums).all():
             raise InputError("a distance between two rows is NaN or infinite; mend the distance, or scale the rows")
         return as_input(sums / self._sizes, np.float64)
+
+    def _euclidean_sums(self, points: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(self._sizes), len(points)))
+        squares = np.einsum("ij,ij->i", points, points)
+        blocks = [
+            (k, block.T.copy(), np.einsum("ij,ij->i", block, block))
+            for k, centres in enumerate(np.split(self._centres, self._sizes.cumsum()[:-1]))
+            for block in np.split(centres, range(_BLOCK, len(centres), _BLOCK))
+        ]
+
+        def add(start: int, stop: int) -> None:
+            for k, block, block_squares in blocks:
+                add_roots(points[start:stop] @ block, squares[start:stop], block_squares, sums[k, start:stop])
+
+        with one_blas_thread():
+            for_each_range(add, len(points), _BLOCK)
+        return sums.T
