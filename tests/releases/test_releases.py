@@ -13,6 +13,7 @@ import pytest
 from scipy import sparse
 
 from priorbench.datasets import READER_KEYS, Store
+from priorbench.errors import InputError
 from tests.harness import run_suite
 from tests.releases import pin
 
@@ -62,14 +63,32 @@ def test_every_command_takes_the_flags_that_it_took(archive):
         assert set(flags) <= set(now[command])
 
 
+def check_interval(fitted, X):
+    """The stored bounds did not count the method's bias. One that kept no validation rows now says how to get some."""
+    try:
+        low, high = fitted.predict_interval(X).T
+    except InputError as error:
+        assert "val_split=5" in str(error)
+    else:
+        assert ((low <= fitted.predict(X)) & (fitted.predict(X) <= high) & (low < high)).all()
+
+
 @pytest.mark.parametrize(("archive", "name"), members("pickles/", ".pickle"))
 def test_a_pickle_answers_as_it_did(archive, name):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Trying to unpickle")
         fitted, calls = pickle.loads(read(archive, name))
-    answers = [pin.answer(fitted, method, argument) for method, argument, _ in calls]
-    assert answers
-    for answer, (method, _, expected) in zip(answers, calls, strict=True):
+    assert calls
+    for method, argument, expected in calls:
+        if method == "predict_interval":
+            check_interval(fitted, argument)
+            continue
+        answer = pin.answer(fitted, method, argument)
+        if method == "estimate":  # the stored intervals did not hold, so only the estimates, rows and PCC must agree
+            estimate, low, high, _, shift_p, _ = answer.T
+            assert not ((low > estimate) | (high < estimate)).any()
+            assert np.isnan(low[shift_p < 0.05]).all()
+            answer, expected = answer[:, [0, 3, 5]], expected[:, [0, 3, 5]]
         answer, expected = (one.toarray() if sparse.issparse(one) else one for one in (answer, expected))
         if expected.dtype.kind == "f":
             np.testing.assert_allclose(answer, expected, atol=1e-5, err_msg=method)
@@ -94,6 +113,9 @@ def test_a_suite_file_gives_the_values_that_it_gave(archive, name, tmp_path):
         opened.extractall(tmp_path)
     keys = ["dataset", "method", "protocol", "split", "metric"]
     expected = pd.read_csv((tmp_path / name).with_suffix(".csv")).set_index(keys).value
+    expected = expected.drop(["coverage", "interval_width"], level="metric", errors="ignore")  # they left out the bias
+    # The releases scaled the features before the folds. On these datasets, this key does that and nothing else.
+    (tmp_path / name).write_text(f"prepare_on_all_rows = true\n{(tmp_path / name).read_text()}")
     found = run_suite(tmp_path / name, out=tmp_path / "out").frame.set_index(keys).value
     # Processors round ARD's float32 sums differently. Another split or bag moves a value far more.
     np.testing.assert_allclose(found.reindex(expected.index), expected, rtol=1e-3, atol=1e-6)

@@ -1,5 +1,6 @@
 """Drives ARDClassifier's compiled loop: the random stream, the threads and the stopping rule."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from priorbench.errors import InputError
 _NOISE_PER_CALL = 1 << 17  # stays in cache between being drawn and being used
 _COST_PER_CALL = 1 << 29  # a fraction of a second, after which Ctrl-C is seen
 _SMALLEST_SHARED_COST = 1 << 22  # a shorter pass is over before another thread has woken
+_FEWEST_DRAWN_AHEAD = 256  # weights
 _FIRST_BOOST = 10
 _LARGEST_BOOSTED_RATE = 0.1
 
@@ -54,7 +56,7 @@ class _Noise:
         self._source = random_state if is_shared else np.random.RandomState(random_state)
         is_twister = not is_shared or self._source.get_state(legacy=False)["bit_generator"] == "MT19937"
         self._stream = NormalStream(self._source.get_state()) if is_twister else None
-        self._is_shared = is_shared
+        self.is_shared = is_shared
 
     def fill(self, out: np.ndarray) -> None:
         if self._stream:
@@ -64,7 +66,7 @@ class _Noise:
 
     def hand_back(self) -> None:
         """Leave the caller's RandomState as if it had drawn the numbers itself."""
-        if self._stream and self._is_shared:
+        if self._stream and self.is_shared:
             self._source.set_state(self._stream.state())
 
 
@@ -147,24 +149,39 @@ def fit_posteriors(matrix: Matrix, labels: np.ndarray, settings: Settings, rando
     steps_by_noise = _NOISE_PER_CALL // (2 * half)
     steps_by_cost = _COST_PER_CALL // (settings.n_draws * matrix.cost)
     most_steps = max(1, min(CHECK_INTERVAL, steps_by_noise, steps_by_cost))
-    buffer = np.zeros(INTERCEPT + most_steps * 2 * half + LANES, np.float32)
-    draws = buffer[INTERCEPT:]
+    buffer, spare = np.zeros((2, padded(INTERCEPT + most_steps * 2 * half + LANES)), np.float32)
     noise = _Noise(random_state)
+    # On wide data the draws take as long as the steps, so a second thread makes the next call's meanwhile.
+    draws_ahead = is_binary and thread_count() > 1 and not noise.is_shared
+    draws_ahead = draws_ahead and n_weights >= _FEWEST_DRAWN_AHEAD and matrix.cost < _SMALLEST_SHARED_COST
 
-    noise.fill(draws[:n_weights])
-    fits = [_Fit(matrix, labels == k, draws[:n_weights], start, settings) for k, start in intercepts.items()]
+    def steps_from(step: int) -> int:
+        return min(most_steps, CHECK_INTERVAL - step % CHECK_INTERVAL, settings.max_iter - step)
+
+    def draw(into: np.ndarray, step: int, count: int) -> None:
+        """The first step has no ELBO to estimate, and a call without steps has nothing else."""
+        noise.fill(into[INTERCEPT:][0 if step else half : max(count * 2 * half, half)])
+
+    start = buffer[INTERCEPT : INTERCEPT + n_weights]
+    noise.fill(start)
+    fits = [_Fit(matrix, labels == k, start, intercept, settings) for k, intercept in intercepts.items()]
     running = fits
     step = 0
     while running:
-        if all(fit.is_stopping for fit in running):
-            count = 0
-            noise.fill(draws[:half])
+        count = 0 if all(fit.is_stopping for fit in running) else steps_from(step)
+        if step and draws_ahead:
+            buffer, spare = spare, buffer
         else:
-            count = min(most_steps, CHECK_INTERVAL - step % CHECK_INTERVAL, settings.max_iter - step)
-            noise.fill(draws[0 if step else half : count * 2 * half])
+            draw(buffer, step, count)
         rate = settings.learning_rate if is_binary else _boosted(settings.learning_rate, step)
         steps = ard_steps.Steps(step, True, buffer, settings.n_draws, n_weights, rate, settings.ridge)
-        _advance_all(running, steps, count)
+        if count and draws_ahead:
+            following = step + count
+            _side_by_side(
+                partial(fits[0].advance, steps, count, 1), partial(draw, spare, following, steps_from(following))
+            )
+        else:
+            _advance_all(running, steps, count)
         step += count
         running = [fit for fit in running if not fit.is_finished]
         for fit in running:
@@ -178,6 +195,10 @@ def fit_posteriors(matrix: Matrix, labels: np.ndarray, settings: Settings, rando
         outcome = "Converged" if all(fit.converged for fit in fits) else "Stopped"
         print(f"{outcome} after {step} steps: ELBO {_recent_elbo(fits):.4f}")
     return posteriors
+
+
+def _side_by_side(*jobs: Callable[[], None]) -> None:
+    for_each_range(lambda index, _: jobs[index](), len(jobs), 1)
 
 
 def _recent_elbo(fits: list[_Fit]) -> float:

@@ -15,6 +15,7 @@ from priorbench.core.kernels.ard.passes import streaming_read
 from priorbench.core.kernels.runtime import fast_math
 from priorbench.core.kernels.runtime.jit import kernel
 from priorbench.core.kernels.runtime.simd import LANES, load, store
+from priorbench.core.kernels.runtime.threads import thread_limit
 from tests.core.ard.ard_twin import assert_same_posterior, assert_same_state, fit_twin, make_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::priorbench.core.ard.FeatureScaleWarning")
@@ -183,3 +184,13 @@ def test_streaming_read_reads_everything_once(shape):
 def test_streaming_read_refuses_what_it_would_have_to_convert():
     with pytest.raises(ValueError, match="C-ordered float32"):
         streaming_read(np.ones((3, 3)))
+
+
+@pytest.mark.parametrize("parameters", [{"tol": 0, "max_iter": 73}, {"tol": 0.01, "learning_rate": 0.1}])
+def test_drawing_ahead_on_a_second_thread_changes_no_number(parameters):
+    X, y = make_problem(40, 2000)
+    with thread_limit(2):
+        ahead = ARDClassifier(random_state=0, **parameters).fit(X, y)
+    in_turn = ARDClassifier(random_state=np.random.RandomState(0), **parameters).fit(X, y)
+    np.testing.assert_array_equal(ahead.coef_, in_turn.coef_)
+    np.testing.assert_array_equal(ahead.elbo_history_, in_turn.elbo_history_)

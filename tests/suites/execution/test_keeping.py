@@ -148,7 +148,7 @@ def test_the_figures_are_drawn_again_only_after_a_change(tmp_path, monkeypatch):
     drawn = []
 
     def plot(chapter, *args, **options):
-        chapter.plots = [Plot(chapter.name, "", lambda: drawn.append(chapter.name) or Figure((1, 1)))]
+        chapter.plots = [Plot(chapter.name, "", lambda: drawn.append(chapter.name) or Figure((1, 1)), leading=True)]
 
     monkeypatch.setattr(Chapter, "plot", plot)
     suites = [write_suite(tmp_path, CLASSIFIERS, name) for name in "ab"]
