@@ -46,6 +46,7 @@ def test_every_name_takes_the_arguments_that_it_took(archive):
         assert positional[1][: len(positional[0])] == positional[0], path
         defaults = {name: default for name, _, default in now}
         keys = READER_KEYS if path.startswith("priorbench.datasets") and "keys" in defaults else ()
+        keys = ["features"] if path.endswith(".fit_posteriors") and "more" in defaults else keys
         for name, _, default in before:
             if name == "call_all" or (name in keys and name not in defaults):  # the first was in no user doc
                 continue

@@ -1,10 +1,9 @@
 """Looks for ways in which test rows are known to a classifier beforehand."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from priorbench.common.copies import copy_codes
 from priorbench.core.folds import Fold
@@ -33,9 +32,9 @@ def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> Copies | None:
 
 
 def suspect_groups(dataset: Dataset, train: np.ndarray, test: np.ndarray) -> list[str]:
-    """A warning of the first column with many values, few rows each and one label within each."""
-    for name, values in _candidates(dataset):
-        if _disagreement(pd.factorize(values[:_GLANCE])[0], dataset.y[:_GLANCE], unknown=0) > 0.1:
+    """A warning of the first column aside with many values, few rows each and one label within each."""
+    for name, values in dataset.aside.items():
+        if name == IS_TEST or _disagreement(pd.factorize(values[:_GLANCE])[0], dataset.y[:_GLANCE], unknown=0) > 0.1:
             continue
         codes = pd.factorize(values)[0]
         sizes = np.bincount(codes[codes >= 0], minlength=1)
@@ -47,22 +46,6 @@ def suspect_groups(dataset: Dataset, train: np.ndarray, test: np.ndarray) -> lis
                 f'split make scores too good. Set group = "{name}", or pass --group.'
             ]
     return []
-
-
-def _candidates(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
-    """Columns of names first, then those of whole numbers."""
-    yield from ((name, values) for name, values in dataset.aside.items() if name != IS_TEST)
-    X = dataset.X
-    names = dataset.feature_names
-    if isinstance(X, pd.DataFrame):
-        yield from ((str(name), column.to_numpy()) for name, column in X.select_dtypes("category").items())
-        numbers = X.select_dtypes("float")
-        X = numbers.to_numpy()
-        names = tuple(numbers.columns)
-    if names and not sparse.issparse(X):
-        some = X[:: max(1, len(X) // 200)]
-        for at in np.flatnonzero((some == np.rint(some)).all(axis=0) & (np.ptp(some, axis=0) >= _MIN_LEVELS - 1)):
-            yield names[at], X[:, at]
 
 
 def _disagreement(codes: np.ndarray, y: np.ndarray, unknown: float = 1.0) -> float:

@@ -12,7 +12,7 @@ from priorbench.results.factors import CLASSIFIER
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.experiment import Recipe
 from priorbench.suites.planning.cases import product
-from priorbench.suites.planning.prefitted import PrefittedMethod, holds_frozen_learner
+from priorbench.suites.planning.prefitted import method_class
 from priorbench.suites.spec.catalogue import CLASSIFIERS, MethodEntry
 from priorbench.suites.spec.files import SuiteFile
 from priorbench.suites.spec.importing import import_object, sent_along
@@ -87,8 +87,7 @@ def packaged(candidate: Candidate, suite: SuiteFile) -> Method:
     info = candidate.info.model_copy(update=known)
     try:
         with sent_along(suite.path.parent):
-            kind = PrefittedMethod if holds_frozen_learner(candidate.recipe) else Method
-            return kind.of(info, candidate.recipe, suite.path.parent)
+            return method_class(candidate.recipe).of(info, candidate.recipe, suite.path.parent)
     except Exception as error:
         raise InputError(f"Method '{info.name}' cannot be sent to a worker: {error}. Make it picklable.") from error
 

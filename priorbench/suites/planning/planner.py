@@ -15,7 +15,7 @@ from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.split import Setting
 from priorbench.suites.identity import Seeds, digest, own_source_digest
 from priorbench.suites.planning import cases
-from priorbench.suites.planning.prefitted import refuse_prefitted
+from priorbench.suites.planning.prefitted import FrozenMethod, refuse_prefitted
 from priorbench.suites.planning.selection import Selection, Source, dataset_name
 from priorbench.suites.planning.sources import Loader, splitter_for
 from priorbench.suites.planning.survey import survey
@@ -79,24 +79,39 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
     for point in cases.swept(suite.spec.sweep, cases.TRAINING_FACTORS):
         shift = _train_prevalence(point.values.get("train_prevalence", source.train_prevalence), data, suite)
         first = Setting(
-            seeds, splitter, suite.spec.scale, shift, point.values.get("train_size"), suite.spec.max_train_rows
+            seeds,
+            splitter,
+            train_prevalence=shift,
+            train_size=point.values.get("train_size"),
+            max_train_rows=suite.spec.max_train_rows,
+            prepares_each_part=not suite.spec.prepare_on_all_rows,
         )
-        first = replace(first, prepares_each_part=not suite.spec.prepare_on_all_rows)
         settings = [replace(first, seeds=replace(seeds, split=split)) for split in range(design.count)]
         case = _at(point, info)
         with _mistakes_of(case.name):
             found = survey(source, data, settings, protocols)
         section.datasets.append(case.model_copy(update=found | {"splits": design}))
         for split, setting in enumerate(settings):
-            batch = _batch(Experiment(data, setting, bag_sources), methods, kind.runs_alone(suite.spec))
-            batches.append(batch)
-            for task in batch.tasks:
-                section.tasks.append(
-                    TaskEntry(dataset=case.name, method=task.method.info.name, split=split, key=task.key)
-                )
+            for scale, sharing in _by_scale(methods, suite).items():
+                experiment = Experiment(data, replace(setting, scale=scale), bag_sources)
+                batches.append(_batch(experiment, sharing, kind.runs_alone(suite.spec)))
+                section.tasks += _entries(batches[-1], case.name, split)
     for warning in leak_warnings(section.datasets[-1:]) if source.is_users else ():
         loader.notify(warning)
     return batches
+
+
+def _by_scale(methods: list[Method], suite: SuiteFile) -> dict[bool, list[Method]]:
+    """The methods by whether their features are standardised. A frozen model's are not, unless the suite says so."""
+    groups: dict[bool, list[Method]] = {}
+    for method in methods:
+        keeps_units = isinstance(method, FrozenMethod) and "scale" not in suite.spec.model_fields_set
+        groups.setdefault(suite.spec.scale and not keeps_units, []).append(method)
+    return groups
+
+
+def _entries(batch: Batch, dataset: str, split: int) -> list[TaskEntry]:
+    return [TaskEntry(dataset=dataset, method=task.method.info.name, split=split, key=task.key) for task in batch.tasks]
 
 
 def _at(point: cases.Point, info: DatasetInfo) -> DatasetInfo:

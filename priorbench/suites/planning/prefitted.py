@@ -15,7 +15,11 @@ from priorbench.errors import InputError
 from priorbench.suites.tasks import Method
 
 
-class PrefittedMethod(Method):
+class FrozenMethod(Method):
+    """A method with a part that was fitted beforehand, and so knows the features in their own units."""
+
+
+class PrefittedMethod(FrozenMethod):
     """A method with a part that has learnt from labels, and that no split fits again."""
 
 
@@ -44,8 +48,10 @@ def _is_frozen_learner(part: Any) -> bool:
     return isinstance(part, FrozenEstimator) and _Search(part.estimator, _learns_from_labels).found
 
 
-def holds_frozen_learner(recipe: Any) -> bool:
-    return _Search(recipe, _is_frozen_learner).found
+def method_class(recipe: Any) -> type[Method]:
+    if not _Search(recipe, lambda part: isinstance(part, FrozenEstimator)).found:
+        return Method
+    return PrefittedMethod if _Search(recipe, _is_frozen_learner).found else FrozenMethod
 
 
 def refuse_prefitted(methods: Iterable[Method], dataset: str) -> None:

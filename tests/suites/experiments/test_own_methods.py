@@ -121,6 +121,20 @@ def test_a_frozen_step_that_saw_no_labels_is_allowed(tmp_path):
     assert not run_suite("quick", data=NOISE[0], target=NOISE[1], methods=method, splits=1, out=tmp_path).failures
 
 
+def test_a_frozen_classifier_gets_the_features_in_their_own_units(tmp_path):
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(1000, 1, 300)})
+    frame["y"] = (frame.x + np.random.default_rng(1).normal(0, 0.3, 300) > 1000).astype(int)
+    frame[:100].to_csv(tmp_path / "train.csv", index=False)
+    frame[100:200].to_csv(tmp_path / "test.csv", index=False)
+    model = make_pipeline(StandardScaler(), LogisticRegression()).fit(frame[["x"]][200:].to_numpy(), frame.y[200:])
+    files = {"data": tmp_path / "train.csv", "test": tmp_path / "test.csv", "out": tmp_path / "out"}
+    results = run_suite("classifiers", methods=[{"frozen": FrozenEstimator(model)}, "logreg"], splits=1, **files)
+    assert values(results, "accuracy", method="frozen") == model.score(
+        frame[["x"]][100:200].to_numpy(), frame.y[100:200]
+    )
+    assert values(results, "accuracy", method="logreg") > 0.8
+
+
 def test_a_frozen_classifier_from_a_suite_file_needs_a_test_file(run, tmp_path):
     rng = np.random.default_rng(1)
     for name in ("train", "test"):

@@ -65,7 +65,10 @@ def test_posteriors_come_as_npy_or_csv(run, tmp_path):
 def test_replicates_with_noise_for_labels_score_as_a_coin_when_grouped(run, tmp_path):
     save(tmp_path, train=replicates())
     nearest = 'kind = "classification"\nmethod = [{ name = "knn", params = { n_neighbors = 1 } }]\n'
-    leaking, grouped = run(nearest + dataset()), run(nearest + dataset('group = "patient"'), out=tmp_path / "grouped")
+    with pytest.raises(InputError, match="'patient' determines the target"):
+        run(nearest + dataset())
+    leaking = run(nearest + dataset('aside = ["patient"]'))
+    grouped = run(nearest + dataset('group = "patient"'), out=tmp_path / "grouped")
     assert values(leaking, "accuracy").mean() > 0.9
     assert 'group = "patient"' in (leaking.path / "report.md").read_text().replace("\\", "")
     assert values(grouped, "accuracy").mean() == pytest.approx(0.5, abs=0.1)
@@ -83,7 +86,7 @@ def test_groups_may_be_an_array_in_python(tmp_path):
 
 
 def test_a_feature_of_loaded_data_can_become_the_group(tmp_path):
-    data = from_memory(replicates(40), "label", name="data")
+    data = from_memory(replicates(40), "label", name="data", keep="patient")
     split = splits(tmp_path, CLASSIFY, own_data=[data], group="patient")[0]
     assert (split.X_train.shape[1], len(set(split.groups))) == (8, 28)
 
