@@ -55,6 +55,7 @@ def sord(experiment: Experiment) -> Iterator[Row]:
 
 def bayes_cc(experiment: Experiment) -> Iterator[Row]:
     diagnostics = import_peer("numpyro.diagnostics", "numpyro")[0]
+    import_module("numpyro").enable_validation(False)  # QuaPy's model cannot be traced under its checks of arguments
     if "stan" not in sys.modules and find_spec("stan") is None:
         # QuaPy insists on importing PyStan, a large package that only another of its methods calls.
         sys.modules.update({name: ModuleType(name) for name in ("stan", "stan.common")})
