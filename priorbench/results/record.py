@@ -1,4 +1,27 @@
-"""One task's outcome, stored as a zip of NumPy arrays and one JSON document. Nothing is pickled."""
+"""One task's outcome, stored as a zip of NumPy arrays and one JSON document. Nothing is pickled.
+
+`records/KEY.npz` holds `record.json`, which has the fields of `Record`, and those of these arrays that apply.
+
+test_rows, labels, predicted, posteriors, scores
+    A classifier's test rows and its answers. Labels are positions in the manifest's `classes`.
+coef, variance, importance, interval, elbo
+    What a two-class model has of these, for up to 200,000 features.
+support, selected_ids, true_coef
+    The selection as a mask and as hashes of the features' names, and a synthetic truth.
+named, names, stand_ins
+    The positions and names of the selected and the weightiest features, and pairs of a selected one and a near-copy.
+all_rows_*
+    In the first split, the columns of features.csv from one fit on all rows.
+true_N, estimated_N, sizes_N, train_prevalence
+    The shares, as bags by classes, and the bags' sizes, under the Nth protocol in `values`.
+checked_N, bounds_N, shift_p_N
+    The positions of the bags that got the costly checks, their 95% bounds and their shift test's p-values.
+reliability
+    For ten bins of confidence: the rows, their summed confidence, and how many are right.
+
+`Record.seconds` divides a task's time into importing, compiling, data, classifier, tuning, method, bags, measures and
+other. Shared work counts for the first task that needs it. A failed task's traceback is in `Record.details`.
+"""
 
 import io
 import json

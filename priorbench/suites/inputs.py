@@ -1,6 +1,11 @@
 """Notes the modules, files and environment variables that a user's code reads, so that no result outlives them.
 
 An input is named `KIND:WHAT`, and its state is a short text that `state_of` can compute again at any time.
+
+A module counts as changed when its file does, or when its name finds another file. An installed package counts by all
+its files, and those above 1 MB by their size. A file or module that was looked for in vain counts when it appears. A
+folder that is listed, and not written into, counts by its names. A process, the network and a pipe always count as
+changed. A worker keeps its modules, so a method also depends on what the user's earlier methods read in that worker.
 """
 
 import os

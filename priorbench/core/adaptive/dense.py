@@ -1,4 +1,24 @@
-"""The dense part: a Gaussian prior of learnt variance on every weight, fitted by expectation propagation."""
+"""The dense part: a Gaussian prior of learnt variance on every weight, fitted by expectation propagation.
+
+The prior is w ~ N(0, sI), where s is the `variance`. Each row's likelihood is replaced with a site
+exp(νᵢfᵢ − τᵢfᵢ²/2), whose τ are the `precisions` and ν the `pulls`. That makes the posterior Gaussian:
+
+    Σ = (XᵀTX + I/s)⁻¹        μ = ΣXᵀν
+
+T is the diagonal of τ, and centring X by τ integrates b out. Taking a row's site out again leaves its cavity N(m, v),
+which is what the other rows say of its logit. The likelihood's mean over the cavity is about sigmoid(yκm), so matching
+the mean and variance of cavity × likelihood gives
+
+    g = yκ sigmoid(−yκm)        h = κ² sigmoid(κm) sigmoid(−κm)
+    τ = h / (1 − vh)            ν = (g + hm) / (1 − vh)
+
+All sites move at once, damped. The evidence is stationary in s where ‖μ‖²/s equals the `degrees_of_freedom`
+γ = Σ τᵢ xᵢᵀΣxᵢ. On separable data s would grow for ever, so √(sD) has an exponential hyperprior of mean 10:
+
+    s ← s (‖μ‖²/s + 1) / (γ + √(sD)/10)
+
+The fit stops when the cavities' forecasts κm no longer move.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,9 @@
-"""The training matrix as the adaptive model sees it: free of units, without constant columns, stored by column."""
+"""The training matrix as the adaptive model sees it: free of units, without constant columns, stored by column.
+
+One wild cell would set its column's scale, and flatten all other cells. So a column's mean and deviation are taken
+without the cells beyond 4.1 deviations, in up to four rounds, and cells beyond 7.1 are clipped there. Where over half
+of a column has one value, as in word counts, deviations are from that value and among the other cells.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

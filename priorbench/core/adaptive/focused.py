@@ -1,4 +1,9 @@
-"""The focused part, for more features than rows: a Gaussian prior that favours the dense part's large weights."""
+"""The focused part, for more features than rows: a Gaussian prior that favours the dense part's large weights.
+
+It is fitted only if the rows are few enough to solve in their space. A feature's prior variance follows the fourth
+power of its dense weight, less that power's upper quartile, so three quarters of the features leave. The variances keep
+their sum and the sites are the dense part's, so one solve fits it.
+"""
 
 from dataclasses import replace
 

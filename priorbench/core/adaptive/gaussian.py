@@ -2,6 +2,9 @@
 
 A site is exp(pull · logit − precision · logit² / 2). Three routes solve this one problem: exactly in the space of the
 features, exactly in the space of the rows, and without any matrix when both are large.
+
+On the last route the mean comes from conjugate gradients and the variances from belief propagation, and sparse input
+is only ever multiplied by vectors.
 """
 
 from collections.abc import Callable

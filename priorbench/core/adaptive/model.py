@@ -1,4 +1,9 @@
-"""Fits the parts for each class and joins them into one posterior, in the design's units."""
+"""Fits the parts for each class and joins them into one posterior, in the design's units.
+
+A weight's posterior is the mixture of the parts, in the proportions of their multipliers. An interval has equal tails,
+widened to hold the posterior mean, and also the slab's own interval if the slab has more mass than a tail. The other
+parts may draw a selected weight's bound only halfway to 0. An unselected weight's interval is widened to hold 0.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,15 @@
-"""Weighs the parts, and then the classes, by how well they predict rows that were left out."""
+"""Weighs the parts, and then the classes, by how well they predict rows that were left out.
+
+The dense part's leave-one-out logits are its cavities. So are the focused part's, but each fifth of the rows gets its
+prior from the others. The sparse part's are fᵢ − vᵢgᵢ, where vᵢ is the logit's variance without the row.
+
+Positive multipliers and a shift minimise the log-loss of their sum. The sparse part chose its features on all rows,
+which flatters it, so a Gaussian prior holds the multipliers near 0.3 (sparse) and 0.7 (dense). With a focused part it
+holds them near 0, 0.5 and 0.5, and the sparse multiplier also costs log D.
+
+With K classes, each is fitted against the rest. A K × K matrix, shrunk towards the identity and fitted on the
+leave-one-out logits, turns these into the logits of a softmax.
+"""
 
 from dataclasses import dataclass
 

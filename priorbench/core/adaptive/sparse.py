@@ -1,4 +1,34 @@
-"""The sparse part: a spike-and-slab prior of learnt share and width, fitted by coordinate ascent on the ELBO."""
+"""The sparse part: a spike-and-slab prior of learnt share and width, fitted by coordinate ascent on the ELBO.
+
+A weight is N(0, u) with probability ρ, and otherwise 0; u is the `slab` and ρ the `share`. The posterior factorises,
+and the fit maximises
+
+    ELBO = Σ E log sigmoid(yᵢfᵢ) − Σ KL(qⱼ ‖ prior) + the intercept's entropy + log p(ρ, u)
+
+Each fᵢ is taken as Gaussian. Three normal distribution functions stand in for the sigmoid, so the expectation has a
+closed form, as do its `slopes` gᵢ and `curvatures` cᵢ in fᵢ's mean. Under that quadratic model, the best qⱼ is the
+prior times exp(Bw − Aw²/2), with the `precision` A and the `pull` B. With column j centred by c, and the `residuals`
+rᵢ = gᵢ − cᵢ × (fᵢ's move so far in this sweep):
+
+    A = Σ cᵢxᵢⱼ²                B = A E[wⱼ] + Σ rᵢxᵢⱼ
+    σⱼ² = u / (1 + uA)          μⱼ = Bσⱼ²
+    logit πⱼ = logit ρ + ½ log(σⱼ²/u) + ½ μⱼ²/σⱼ²
+
+The weight is then N(μⱼ, σⱼ²), the `slab_mean` and `slab_variance`, with the `inclusion` probability πⱼ. After a sweep
+the prior is learnt from all features together. Its hyperprior acts as a few imaginary features, with an exponential
+tail on √u:
+
+    ρ = (Σπⱼ + 0.1) / (D + 1.1)
+    u^(3/2) / 3 + (Σπⱼ + 1) u = Σ E[wⱼ²] + 1
+
+The first sweep starts from the dense part, largest weights first. A sweep that lowers the ELBO is retried at half the
+step, and the fit stops when a full step gains less than `tol` × √rows. If it stalls, it also starts from zero, and
+keeps the higher ELBO. If included features correlate above 0.95, it likewise tries their whole weight on the first.
+
+A factorised σⱼ² is too small beside correlated neighbours, so for the features with πⱼ > 0.1 (at most 500) it is
+corrected to the diagonal of their joint covariance. A weight is selected if πⱼ > ½, its sign is 99% certain in the
+factorised slab, and the corrected slab's 95% interval excludes 0.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

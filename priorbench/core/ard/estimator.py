@@ -1,4 +1,17 @@
-"""ARD logistic regression by stochastic variational inference, as published."""
+"""ARD logistic regression by stochastic variational inference, as published.
+
+Each weight has the prior N(0, 1/αⱼ) and the approximate posterior N(μⱼ, σⱼ²). The intercept's α stays at 10⁻⁶. With
+λ = `lambda_init`, the fit maximises
+
+    ELBO = E[log p(y | X, w)] − ½ Σ [α(μ² + σ²) − log α − log σ² − 1] − λ Σ μ²
+
+Each step draws w = μ + σε with standard normal ε, and takes an Adam step on μ and log σ². Every tenth step sets
+αⱼ = 1/(μⱼ² + σⱼ²). The fit starts near μ = 0 with log σ² = −2.3, and log σ² never falls below −10.
+
+The sources that ard-classifier names are Tipping (2001), "Sparse Bayesian Learning and the Relevance Vector Machine";
+Kingma and Welling (2013), "Auto-Encoding Variational Bayes"; and Bishop (2006), "Pattern Recognition and Machine
+Learning".
+"""
 
 import warnings
 from numbers import Integral, Real
@@ -66,6 +79,24 @@ class ARDClassifier(BayesianClassifier):
         The ELBO estimate after each step.
     classes_, n_features_in_, feature_names_in_
         As everywhere in scikit-learn.
+
+    Notes
+    -----
+    A fit that stops early gives the same result as asking for that many steps. Reaching `max_iter` first gives a
+    ConvergenceWarning, unless `tol` is 0. A fit that diverges raises ValueError. A column that is far from unit scale,
+    as it is fitted, gives a `FeatureScaleWarning`. There is no `sample_weight`.
+
+    A RandomState is left in the state that its `randn` would leave. A Generator, or NumPy's global state for None,
+    seeds a new stream. A seed gives the same bits on any number of threads. Another processor, or the same matrix in
+    sparse form, rounds differently, and a long fit on wide data amplifies that.
+
+    With more than two classes, all use the same draws and each stops by itself. The intercept starts at the class's
+    log-odds. The step size starts at 10 × `learning_rate`, but is never raised above 0.1, and falls by one
+    `learning_rate` every 50 steps. `predict_proba` scales the sigmoids to sum to 1.
+
+    The arithmetic is float32, and the attributes are float64. A fit holds one float32 copy of X, and one more if X is
+    not yet standardised. It needs none of a large, C-ordered float32 array of over 128 columns. Sparse input is never
+    made dense, and a large array whose columns are nearly all at one value each is held as sparse.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

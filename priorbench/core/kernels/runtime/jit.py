@@ -1,4 +1,8 @@
-"""How every kernel is compiled and cached."""
+"""How every kernel is compiled and cached.
+
+The cache is keyed by the sources of a kernel and its helpers, the processor, and the versions of Numba and NumPy. When
+several processes need the same kernel, one compiles it while the others wait, for at most a minute.
+"""
 
 import contextlib
 import hashlib
