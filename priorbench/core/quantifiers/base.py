@@ -18,7 +18,7 @@ from priorbench.common.wording import name_classes
 from priorbench.core.folds import is_pairwise
 from priorbench.core.precomputed import PrecomputedPosteriors
 from priorbench.core.quantifiers.classifier_attribute import ClassifierAttribute
-from priorbench.core.quantifiers.copies import count_repeats, seldom_ties
+from priorbench.core.quantifiers.copies import Instances, count_repeats, posterior_codes
 from priorbench.core.quantifiers.feature_cuts import FeatureCuts
 from priorbench.core.quantifiers.held_out import (
     DEFAULT_FOLDS,
@@ -257,8 +257,9 @@ class Quantifier(aggregative.AggregativeQuantifier):
         absent = self._absent_classes(labels)
         if absent:
             raise InputError(f"intervals need validation rows of every class; add some of {name_classes(absent)}")
-        repeats = self._repeats(prepared, rows)
-        return self._bounds(prepared.state, rows, np.bincount(labels), repeats, -ndtri((1 - level) / 2)).clip(0, 1)
+        repeats = self._repeats(prepared.posteriors, rows)
+        class_sizes = self._instances().class_sizes
+        return self._bounds(prepared.state, rows, class_sizes, repeats, -ndtri((1 - level) / 2)).clip(0, 1)
 
     @property
     def train_prevalence(self) -> np.ndarray:
@@ -343,13 +344,21 @@ class Quantifier(aggregative.AggregativeQuantifier):
             rehearsals, self._estimate(state, bags), class_sizes, bags.shape[1], repeats.mean(axis=1), z
         )
 
-    def _repeats(self, prepared: Prepared, bags: np.ndarray) -> np.ndarray:
-        """Count each row's copies in its bag: rows of the same number, or with equal outputs where those are rare."""
-        outputs = np.asarray(prepared.posteriors)
-        validation = self.validation_posteriors_
-        is_alike = outputs.ndim == validation.ndim and outputs.dtype.kind == validation.dtype.kind == "f"
-        by_value = is_alike and self._once("seldom ties", lambda: seldom_ties(validation))
-        return count_repeats(bags, outputs if by_value else None)
+    def _instances(self) -> Instances:
+        """Return what the validation rows show of copies."""
+
+        def find() -> Instances:
+            outputs = self.validation_posteriors_
+            codes = posterior_codes(outputs) if outputs.dtype.kind == "f" else np.zeros(len(outputs), np.intp)
+            return Instances(codes, self._validation_columns("finding copies"), len(self._classes))
+
+        return self._once("instances", find)
+
+    def _repeats(self, predictions: Any, bags: np.ndarray) -> np.ndarray:
+        """Count each row's copies in its bag: by row number, and by equal outputs where those mark copies."""
+        outputs = np.asarray(predictions)
+        by_value = outputs.ndim == self.validation_posteriors_.ndim and self._instances().by_value
+        return count_repeats(bags, (lambda rows: posterior_codes(outputs[rows])) if by_value else None)
 
     def _once(self, key: Any, make: Callable[[], Any]) -> Any:
         """Return what `make` derives from this fit, and keep it until the next."""

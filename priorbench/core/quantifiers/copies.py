@@ -1,8 +1,13 @@
 """Finds copies of an instance by their posteriors, so that a bag's estimate depends on its rows' values alone."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from priorbench.common.copies import copy_codes
+
+_LEAST_DISTINCT = 0.25  # as shares of the rows
+_COMMONEST = 0.05
 
 
 def posterior_codes(posteriors: np.ndarray) -> np.ndarray:
@@ -25,12 +30,44 @@ def mean_copies(instances: np.ndarray, bags: np.ndarray) -> np.ndarray:
     return 1 + 2 * (places - firsts).mean(axis=1)
 
 
-def count_repeats(bags: np.ndarray, posteriors: np.ndarray | None) -> np.ndarray:
-    """For each place in `bags`, count the copies of that row in its bag. Equal `posteriors` mark copies too."""
+def count_repeats(bags: np.ndarray, codes_of: Callable[[np.ndarray], np.ndarray] | None) -> np.ndarray:
+    """For each place in `bags`, count that row's copies in its bag: by row number, and by `codes_of` row numbers."""
     used, instances = np.unique(bags, return_inverse=True)
-    if posteriors is not None:
-        instances = posterior_codes(posteriors[used])[instances]
+    if codes_of is not None:
+        instances = codes_of(used)[instances]
     repeats = np.empty(bags.shape)
     for counts, bag in zip(repeats, instances.reshape(bags.shape), strict=True):
         counts[:] = np.bincount(bag)[bag]
     return repeats
+
+
+def are_copies(codes: np.ndarray) -> bool:
+    """Whether rows with equal `codes` are copies. Coarse values, as from flags or a tree, are equal by chance."""
+    counts = np.bincount(codes)
+    return bool(len(counts) >= _LEAST_DISTINCT * len(codes) and counts.max() <= 1 + _COMMONEST * len(codes))
+
+
+def effective_sizes(codes: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """Return how many independent rows each class's rows are worth, given that those with equal `codes` are copies."""
+    _, places, counts = np.unique(codes * n_classes + labels, return_inverse=True, return_counts=True)
+    sizes = np.bincount(labels, minlength=n_classes)
+    return np.maximum(sizes**2 / np.maximum(np.bincount(labels, counts[places], n_classes), 1), 1)
+
+
+class Instances:
+    """Tells copies from other rows, by the `codes` of labelled rows' values.
+
+    Attributes
+    ----------
+    by_value : bool
+        Whether equal values mark copies.
+    codes : ndarray of shape (n_rows,)
+        A number that only a row's copies share.
+    class_sizes : ndarray of shape (n_classes,)
+        The number of independent rows that each class is worth.
+    """
+
+    def __init__(self, codes: np.ndarray, labels: np.ndarray, n_classes: int) -> None:
+        self.by_value = are_copies(codes)
+        self.codes = codes if self.by_value else np.arange(len(codes))
+        self.class_sizes = effective_sizes(self.codes, labels, n_classes)

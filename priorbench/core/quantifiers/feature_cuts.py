@@ -1,16 +1,24 @@
-"""The features' side of the shift test: how much of each class lies above each feature's tertiles."""
+"""The features' side of the shift test: how much of each class lies above cuts in each feature and in novelty."""
 
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtr, rel_entr
+from scipy.special import chdtri, ndtr, rel_entr
 
+from priorbench.common.copies import copy_codes
+from priorbench.core.kernels.runtime.blas import one_blas_thread
+from priorbench.core.quantifiers.copies import Instances, count_repeats, effective_sizes
+from priorbench.core.quantifiers.novelty import Novelty
 from priorbench.errors import InputError
 
 _SAMPLE_ROWS = 1000
 _MOST_ROWS = 50_000
 _MOST_COLUMNS = 5000
+_NOVELTY_ROWS = 4000
+_NOVELTY_QUANTILES = (0.7, 0.9, 0.97)
+_MOST_NOVELTY_WORK = 400_000  # classes times columns squared
+_FEWEST_NOVELTY_ROWS = 20
 _VALUES_PER_PASS = 1 << 22
 _ALLOWANCE = 0.01  # a smaller change in a share is not worth a warning, however large the bag
 
@@ -32,59 +40,39 @@ def _dense(X: Any) -> np.ndarray:
     return X.toarray() if sparse.issparse(X) else X
 
 
-class FeatureCuts:
-    """The share of each class's training rows above each feature's tertiles (the cuts). No row is stored."""
+class _Cuts:
+    """The share of each class's training rows above each of some cuts. No row is stored."""
 
-    @classmethod
-    def of(cls, X: Any, labels: np.ndarray, n_classes: int) -> Self | None:
-        numbers = _numbers(X)
-        return None if numbers is None else cls(numbers, labels, n_classes)
+    cuts: np.ndarray
+    shares: np.ndarray  # (n_classes, n_cuts)
+    class_sizes: np.ndarray
 
-    def __init__(self, X: Any, labels: np.ndarray, n_classes: int) -> None:
-        rng = np.random.default_rng(0)
-        self.width = X.shape[1]
-        rows = rng.permutation(len(labels))[:_MOST_ROWS]
-        sample = X[rows[:_SAMPLE_ROWS]]
-        columns = np.arange(self.width)
-        if self.width > _MOST_COLUMNS:  # the commonest words
-            columns = np.argsort(-np.asarray((sample != 0).sum(axis=0)).ravel(), kind="stable")[:_MOST_COLUMNS]
-        ordered = np.sort(_dense(sample[:, columns]).astype(np.float64), axis=0)
-        low = ordered[len(ordered) // 3].copy()
-        high = ordered[2 * len(ordered) // 3].copy()
-        if sparse.issparse(X):
-            # A new document's weights lack the words that training never saw, so only their presence compares.
-            is_weight = (ordered[0] >= 0) & (ordered[-1] <= 1)
-            low[is_weight] = high[is_weight] = 0
-        # Where both tertiles are one value, the cuts lie just below and just above it.
-        cuts = np.concatenate([np.where(low == high, np.nextafter(low, -np.inf), low), high])
-        splits = (np.tile(ordered[0], 2) <= cuts) & ~(np.tile(ordered[-1], 2) <= cuts)
-        self.columns = np.tile(columns, 2)[splits]
-        self.cuts = cuts[splits]
+    def _above(self, X: Any) -> np.ndarray:
+        """Whether each row lies above each cut."""
+        raise NotImplementedError
+
+    def _measure(self, X: Any, rows: np.ndarray, labels: np.ndarray, n_classes: int) -> None:
         members = sparse.csr_array((np.ones(len(rows)), (labels[rows], rows)), shape=(n_classes, len(labels)))
-        self.class_sizes = np.maximum(members.sum(axis=1), 1)
-        self.shares = self._sums(members, X) / self.class_sizes[:, None]
+        self.shares = self._sums(members, X) / np.maximum(members.sum(axis=1), 1)[:, None]
 
     def _sums(self, weights: Any, X: Any) -> np.ndarray:
         """`weights` (groups, rows) times whether each row lies above each cut."""
         used = np.unique(weights.indices)
         weights = weights.tocsc()
-        sums = np.zeros((weights.shape[0], len(self.cuts)))
-        step = 1 + _VALUES_PER_PASS // max(len(self.cuts), 1)
+        sums = np.zeros((weights.shape[0], self.cuts.size))
+        step = 1 + _VALUES_PER_PASS // max(self.cuts.size, 100)
         for rows in np.split(used, np.arange(step, len(used), step)):
-            sums += weights[:, rows] @ (_dense(X[rows][:, self.columns]) > self.cuts).astype(np.float64)
+            sums += weights[:, rows] @ self._above(X[rows]).astype(np.float64)
         return sums
 
-    def observe(self, X: Any, bags: np.ndarray, n_rows: int) -> np.ndarray:
+    def observe(self, X: Any, bags: np.ndarray) -> np.ndarray:
         """The share of each bag above each cut."""
-        numbers = _numbers(X)
-        if numbers is None or numbers.shape != (n_rows, self.width):
-            raise InputError(f"features must be {n_rows} rows of the {self.width} numeric columns that fit was given")
         places = np.repeat(np.arange(len(bags)), bags.shape[1]), bags.ravel().astype(np.intp)
-        members = sparse.csr_array((np.ones(bags.size), places), shape=(len(bags), n_rows))
-        return self._sums(members, numbers) / bags.shape[1]
+        members = sparse.csr_array((np.ones(bags.size), places), shape=(len(bags), X.shape[0]))
+        return self._sums(members, X) / bags.shape[1]
 
-    def test(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the Bonferroni p-value and the z-score of the cut at which a bag differs most from the mixture.
+    def scores(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> np.ndarray:
+        """Return the z-score of each bag's share above each cut, against the mixture's.
 
         `grain` is the mean number of copies of a row, divided by the bag's size.
         """
@@ -96,5 +84,97 @@ class FeatureCuts:
         # A binomial deviance, at the size that has this variance. A plain z-score misjudges shares near 0 and 1.
         sizes = expected * (1 - expected) / (variances + _ALLOWANCE**2)
         deviances = 2 * sizes * (rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))
-        scores = np.sqrt(deviances.max(axis=1).clip(0))
-        return np.minimum(2 * len(self.cuts) * ndtr(-scores), 1), scores
+        return np.sign(observed - expected) * np.sqrt(deviances.clip(0))
+
+
+class NoveltyCuts(_Cuts):
+    """Cuts at high values of `Novelty`, which is fitted on the rows `kept` and measured on the rows `held`."""
+
+    def __init__(self, X: Any, labels: np.ndarray, n_classes: int, kept: np.ndarray, held: np.ndarray) -> None:
+        self.novelty = Novelty(_dense(X[kept]).astype(np.float64), labels[kept])
+        scores = self.novelty(_dense(X[held]))
+        self.cuts = np.quantile(scores, _NOVELTY_QUANTILES, axis=0)
+        members = labels[held] == np.arange(n_classes)[:, None]
+        self.shares = members @ self._beyond(scores) / np.maximum(members.sum(axis=1, keepdims=True), 1)
+
+    def _beyond(self, scores: np.ndarray) -> np.ndarray:
+        return (scores[:, None] > self.cuts).reshape(len(scores), -1).astype(np.float64)
+
+    def _above(self, X: Any) -> np.ndarray:
+        return self._beyond(self.novelty(_dense(X)))
+
+
+class FeatureCuts(_Cuts):
+    """Cuts at each feature's tertiles."""
+
+    # Defaults for the first release's pickles, which lack these attributes.
+    novel: NoveltyCuts | None = None
+    ties_are_copies = False
+
+    @classmethod
+    def of(cls, X: Any, labels: np.ndarray, n_classes: int) -> Self | None:
+        numbers = _numbers(X)
+        return None if numbers is None else cls(numbers, labels, n_classes)
+
+    def __init__(self, X: Any, labels: np.ndarray, n_classes: int) -> None:
+        self.width = X.shape[1]
+        rows = np.random.default_rng(0).permutation(len(labels))[:_MOST_ROWS]
+        self._place_cuts(X[rows[:_SAMPLE_ROWS]])
+        self._measure(X, rows, labels, n_classes)
+        instances = Instances(copy_codes(X[rows]), labels[rows], n_classes)
+        self.ties_are_copies = instances.by_value
+        self.class_sizes = instances.class_sizes
+        is_held = instances.codes[:_NOVELTY_ROWS] % 2 == 1  # copies stay in one half
+        kept = rows[:_NOVELTY_ROWS][~is_held]
+        held = rows[:_NOVELTY_ROWS][is_held]
+        if n_classes * self.width**2 <= _MOST_NOVELTY_WORK and len(held) >= _FEWEST_NOVELTY_ROWS:
+            with one_blas_thread():
+                self.novel = NoveltyCuts(X, labels, n_classes, kept, held)
+            self.novel.class_sizes = effective_sizes(instances.codes[:_NOVELTY_ROWS][is_held], labels[held], n_classes)
+
+    def _place_cuts(self, sample: Any) -> None:
+        columns = np.arange(self.width)
+        if self.width > _MOST_COLUMNS:  # the commonest words
+            columns = np.argsort(-np.asarray((sample != 0).sum(axis=0)).ravel(), kind="stable")[:_MOST_COLUMNS]
+        ordered = np.sort(_dense(sample[:, columns]).astype(np.float64), axis=0)
+        # A new document's weights lack the words that training never saw, so only their presence compares.
+        is_weight = sparse.issparse(sample) & (ordered[0] >= 0) & (ordered[-1] <= 1)
+        low = np.where(is_weight, 0, ordered[len(ordered) // 3])
+        high = np.where(is_weight, 0, ordered[2 * len(ordered) // 3])
+        # Where both tertiles are one value, the cuts lie just below and just above it.
+        cuts = np.concatenate([np.where(low == high, np.nextafter(low, -np.inf), low), high])
+        splits = (np.tile(ordered[0], 2) <= cuts) & ~(np.tile(ordered[-1], 2) <= cuts)
+        self.columns = np.tile(columns, 2)[splits]
+        self.cuts = cuts[splits]
+
+    def _above(self, X: Any) -> np.ndarray:
+        return _dense(X[:, self.columns]) > self.cuts
+
+    def checked(self, X: Any, n_rows: int) -> Any:
+        """Return a pool's features as a matrix of numbers."""
+        numbers = _numbers(X)
+        if numbers is None or numbers.shape != (n_rows, self.width):
+            raise InputError(f"features must be {n_rows} rows of the {self.width} numeric columns that fit was given")
+        return numbers
+
+    def telling(self) -> np.ndarray:
+        """Return for each cut, from 0 to 1, how much of the differences between the classes is more than chance."""
+        pooled = self.class_sizes @ self.shares / self.class_sizes.sum()
+        between = self.class_sizes @ np.square(self.shares - pooled)
+        by_chance = chdtri(len(self.shares) - 1, 0.01) * pooled * (1 - pooled)
+        return (1 - by_chance / (between + 1e-12)).clip(0, 1)
+
+    def test(self, X: Any, bags: np.ndarray, above: np.ndarray, mixture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each bag's p-value and largest z-score. `above` holds its shares above the cuts.
+
+        By Bonferroni's correction, the features share half of the level, and the cuts in novelty the other half.
+        """
+        repeats = count_repeats(bags, (lambda rows: copy_codes(X[rows])) if self.ties_are_copies else None)
+        grain = repeats.mean(axis=1, keepdims=True) / bags.shape[1]
+        largest = np.abs(self.scores(above, mixture, grain)).max(axis=1)
+        pvalues = 2 * len(self.cuts) * ndtr(-largest)
+        if self.novel is not None:
+            excess = self.novel.scores(self.novel.observe(X, bags), mixture, grain).max(axis=1)
+            pvalues = np.minimum(pvalues, self.novel.cuts.size * ndtr(-excess))
+            largest = np.maximum(largest, excess)
+        return np.minimum(2 * pvalues, 1), largest

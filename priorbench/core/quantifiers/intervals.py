@@ -43,7 +43,7 @@ class _Rehearsal:
         self.quantifier._fit_correction(quantifier._read(validation[kept_rows])[1], labels[kept_rows])
         self.state = self.quantifier._prepare(quantifier._read(validation[np.concatenate(held)])[1])
         self.starts = np.cumsum([0, *map(len, held)])
-        self.class_sizes = np.bincount(labels).astype(np.float64)
+        self.class_sizes = quantifier._instances().class_sizes
 
     def bands(self, size: int, rng: np.random.Generator) -> Bands:
         """Estimate bags of `size` rows. The urns add the chance in the validation rows to that in a bag."""
@@ -60,9 +60,14 @@ class Rehearsals:
 
     def __init__(self, quantifier: Any) -> None:
         labels = class_columns(quantifier.validation_labels_, quantifier.classes_, "validation")
-        by_class = [np.flatnonzero(labels == k) for k in range(len(quantifier.classes_))]
-        even = [rows[::2] for rows in by_class]
-        odd = [rows[1::2] if len(rows) > 1 else rows for rows in by_class]
+        codes = quantifier._instances().codes
+        even = []
+        odd = []
+        for k in range(len(quantifier.classes_)):
+            rows = np.flatnonzero(labels == k)
+            is_odd = np.unique(codes[rows], return_inverse=True)[1] % 2 == 1  # copies stay in one half
+            even.append(rows[~is_odd])
+            odd.append(rows[is_odd] if is_odd.any() else rows)
         with warnings.catch_warnings(action="ignore"):  # they would be about half of the rows
             self._halves = [_Rehearsal(quantifier, labels, even, odd), _Rehearsal(quantifier, labels, odd, even)]
         self._bands: dict[int, Bands] = {}

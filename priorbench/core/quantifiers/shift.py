@@ -8,8 +8,12 @@ likeliest mixture, a bag of N rows is expected to have the share m_c = Σ a_ck q
 The terms of v are the bag's chance, with r_c for copies of a row; the validation rows' chance; and an allowance for the
 difference between the folds' classifiers and the final one, which no size of bag averages away.
 
-Where the features are numbers, `FeatureCuts` tests those against the mixture instead. That sees more, and holds
-also for a classifier that remembers its training rows, whose posteriors then differ from its out-of-fold ones.
+The final classifier may also be surer of new rows than the folds' were: it had more data, it may be an average of
+fits, and new rows may copy its training rows. So each class has a second component, with its validation posteriors
+moved halfway to the truth.
+
+Where the features are numbers, `FeatureCuts` tests those against the mixture instead. That sees more, and
+depends little on the classifier.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +21,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from priorbench.common.copies import copy_codes
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.quantifiers.feature_cuts import FeatureCuts
 
@@ -66,7 +69,7 @@ def _likeliest(observed: np.ndarray, shares: np.ndarray) -> np.ndarray:
 class Cells:
     """Each top class has cells of its own, so that the classes can be told apart however many there are."""
 
-    def __init__(self, posteriors: np.ndarray, labels: np.ndarray) -> None:
+    def __init__(self, posteriors: np.ndarray, labels: np.ndarray, class_sizes: np.ndarray) -> None:
         n_classes = posteriors.shape[1]
         top = posteriors.argmax(axis=1)
         self.centres: list[np.ndarray] = []
@@ -76,17 +79,15 @@ class Cells:
             sample = self._points(posteriors[rows[:: 1 + len(rows) // _MOST_CLUSTERED_ROWS]])
             self.centres.append(_cluster(sample, count) if len(rows) else np.zeros((1, n_classes)))
         self.starts = np.cumsum([0, *map(len, self.centres)])
-        cells = self.of(posteriors)
+        self.class_sizes = class_sizes
+        self.shares = self._class_shares(posteriors, labels)
+        self.surer_shares = self._class_shares((posteriors + np.eye(n_classes)[labels]) / 2, labels)
+
+    def _class_shares(self, posteriors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        n_classes = len(self.centres)
         n_cells = self.starts[-1]
-        self.class_sizes = np.maximum(np.bincount(labels, minlength=n_classes), 1)
-        counts = np.bincount(labels * n_cells + cells, minlength=n_classes * n_cells).reshape(n_classes, n_cells)
-        self.shares = counts / self.class_sizes[:, None]
-        # How often two different instances in a cell have equal posteriors, as they do under trees and neighbours.
-        values = copy_codes(posteriors.astype(np.float32))  # float32 hides the rounding differences of BLAS
-        sizes = counts.sum(axis=0)
-        self.coincidence = np.bincount(cells, np.bincount(values)[values] - 1, n_cells) / np.maximum(
-            sizes * (sizes - 1), 1
-        )
+        counts = np.bincount(labels * n_cells + self.of(posteriors), minlength=n_classes * n_cells)
+        return counts.reshape(n_classes, n_cells) / np.maximum(np.bincount(labels, minlength=n_classes), 1)[:, None]
 
     def _points(self, posteriors: np.ndarray) -> np.ndarray:
         logs = np.log(posteriors + _FLOOR)
@@ -102,37 +103,39 @@ class Cells:
                 cells[part] += _nearest(self._points(posteriors[part]), self.centres[k])
         return cells
 
-    def test(
-        self, posteriors: np.ndarray, bags: np.ndarray, cuts: FeatureCuts | None = None, features: Any = None
-    ) -> ShiftTest:
+    def _sums(self, posteriors: np.ndarray, bags: np.ndarray, *weights: np.ndarray | None) -> list[np.ndarray]:
+        """Sum each of `weights`, which has a value for each place in `bags`, by bag and cell. None counts rows."""
         used, places = np.unique(bags, return_inverse=True)
-        cells = self.of(posteriors[used])
-        values = copy_codes(posteriors[used].astype(np.float32))
         n_cells = self.starts[-1]
-        counts, pairs = np.empty((2, len(bags), n_cells))
-        for at, bag in enumerate(places.reshape(bags.shape)):
-            counts[at] = found = np.bincount(cells[bag], minlength=n_cells)
-            same_row, same_value = (
-                np.bincount(cells[bag], np.bincount(ids)[ids], n_cells) for ids in (bag, values[bag])
-            )
-            pairs[at] = np.maximum(same_row, same_value - self.coincidence * found * (found - 1))
-        size = bags.shape[1]
-        observed = counts / size
-        if cuts is None or features is None or not len(cuts.cuts):
-            return self._judge(observed, _likeliest(observed, self.shares), pairs, size)
-        above = cuts.observe(features, bags, len(posteriors))
-        # The cuts may be many and all say the same, so together they count as one for each class.
-        weight = min(1.0, len(self.shares) / len(cuts.cuts))
+        cells = self.of(posteriors[used])[places.reshape(bags.shape)] + n_cells * np.arange(len(bags))[:, None]
+        flat = [None if values is None else values.ravel() for values in weights]
+        return [np.bincount(cells.ravel(), values, len(bags) * n_cells).reshape(-1, n_cells) for values in flat]
+
+    def test_features(self, posteriors: np.ndarray, bags: np.ndarray, cuts: FeatureCuts, features: Any) -> ShiftTest:
+        X = cuts.checked(features, len(posteriors))
+        [counts] = self._sums(posteriors, bags, None)
+        above = cuts.observe(X, bags)
+        # The cuts may be many and all say the same, so together they count as one for each class at most.
+        weights = cuts.telling()
+        weights *= len(self.shares) / max(weights.sum(), len(self.shares))
         mixture = _likeliest(
-            np.hstack([observed, weight * above, weight * (1 - above)]),
+            np.hstack([counts / bags.shape[1], weights * above, weights * (1 - above)]),
             np.hstack([self.shares, cuts.shares, 1 - cuts.shares]),
         )
-        return ShiftTest(*cuts.test(above, mixture, pairs.sum(axis=1, keepdims=True) / size**2))
+        return ShiftTest(*cuts.test(X, bags, above, mixture))
 
-    def _judge(self, observed: np.ndarray, mixture: np.ndarray, pairs: np.ndarray, size: int) -> ShiftTest:
-        expected = mixture @ self.shares
-        copies = (pairs + pairs.sum(axis=1, keepdims=True) / size) / (observed * size + 1)
-        grain = copies / size + np.square(mixture) @ (self.shares / self.class_sizes[:, None]) / (expected + 1e-12)
+    def test(self, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray) -> ShiftTest:
+        """Test the posteriors alone. `repeats` counts each row's copies in its bag."""
+        size = bags.shape[1]
+        counts, pairs = self._sums(posteriors, bags, None, repeats)
+        observed = counts / size
+        components = np.vstack([self.shares, self.surer_shares])
+        parts = _likeliest(observed, components)
+        expected = parts @ components
+        mixture = parts.reshape(len(bags), 2, len(self.shares)).sum(axis=1)
+        copies = (pairs + pairs.sum(axis=1, keepdims=True) / size) / (counts + 1)
+        in_validation = (parts * np.tile(mixture / self.class_sizes, 2)) @ components
+        grain = copies / size + in_validation / (expected + 1e-12)
         unseen = np.square(mixture / self.class_sizes).sum(axis=1, keepdims=True) + (copies / size) ** 2
         variance = expected * grain + (_ALLOWANCE * expected) ** 2 + unseen
         statistic = (np.square(observed - expected) / variance).sum(axis=1)
@@ -147,6 +150,10 @@ class Cells:
 def run_shift_test(quantifier: Any, posteriors: np.ndarray, bags: np.ndarray, features: Any = None) -> ShiftTest:
     """For checked, uncalibrated posteriors and checked bags. The cells are made at the first call after a fit."""
     labels = quantifier._validation_columns("the shift test")
+    cuts = vars(quantifier).get("_feature_cuts")
+    validation = np.asarray(quantifier.validation_posteriors_, np.float64)
     with one_blas_thread():
-        cells = quantifier._once("cells", lambda: Cells(np.asarray(quantifier.validation_posteriors_, float), labels))
-        return cells.test(posteriors, bags, vars(quantifier).get("_feature_cuts"), features)
+        cells = quantifier._once("cells", lambda: Cells(validation, labels, quantifier._instances().class_sizes))
+        if cuts is None or features is None or not len(cuts.cuts):
+            return cells.test(posteriors, bags, quantifier._repeats(posteriors, bags))
+        return cells.test_features(posteriors, bags, cuts, features)

@@ -25,7 +25,7 @@ from priorbench import (
     PrecomputedPosteriors,
 )
 from priorbench.core.kernels.quantify.urn import draw_from_urns
-from priorbench.core.quantifiers.copies import count_repeats
+from priorbench.core.quantifiers.copies import count_repeats, posterior_codes
 from priorbench.core.quantifiers.intervals import fit_bands
 from priorbench.errors import InputError
 from tests.core.auto.auto_data import AWKWARD, awkward_posteriors, calibrated, fitted, fresh_bags
@@ -162,7 +162,7 @@ def test_rows_in_one_leaf_are_not_taken_for_copies(features):
 def test_count_repeats():
     posteriors = np.array([[0.1, 0.9], [0.2, 0.8], [0.1, 0.9], [0.3, 0.7]])
     bags = np.array([[0, 1, 2, 2], [3, 3, 1, 0]])
-    assert count_repeats(bags, posteriors).tolist() == [[3, 1, 3, 3], [2, 2, 1, 1]]
+    assert count_repeats(bags, lambda rows: posterior_codes(posteriors[rows])).tolist() == [[3, 1, 3, 3], [2, 2, 1, 1]]
     assert count_repeats(bags, None).tolist() == [[1, 1, 2, 2], [2, 2, 1, 1]]
 
 
