@@ -348,9 +348,8 @@ class Quantifier(aggregative.AggregativeQuantifier):
         """Return what the validation rows show of copies."""
 
         def find() -> Instances:
-            outputs = self.validation_posteriors_
-            codes = posterior_codes(outputs) if outputs.dtype.kind == "f" else np.zeros(len(outputs), np.intp)
-            return Instances(codes, self._validation_columns("finding copies"), len(self._classes))
+            labels = class_columns(self.validation_labels_, self._classes, "validation")
+            return Instances.of_outputs(self.validation_posteriors_, labels, len(self._classes))
 
         return self._once("instances", find)
 

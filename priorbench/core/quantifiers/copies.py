@@ -1,6 +1,7 @@
-"""Finds copies of an instance by their posteriors, so that a bag's estimate depends on its rows' values alone."""
+"""Finds the copies of a row, which add no evidence, by their features or their posteriors."""
 
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from priorbench.common.copies import copy_codes
 
 _LEAST_DISTINCT = 0.25  # as shares of the rows
 _COMMONEST = 0.05
+_SAMPLE_ROWS = 1000
 
 
 def posterior_codes(posteriors: np.ndarray) -> np.ndarray:
@@ -71,3 +73,13 @@ class Instances:
         self.by_value = are_copies(codes)
         self.codes = codes if self.by_value else np.arange(len(codes))
         self.class_sizes = effective_sizes(self.codes, labels, n_classes)
+
+    @classmethod
+    def of_outputs(cls, outputs: np.ndarray, labels: np.ndarray, n_classes: int) -> Self:
+        """By a classifier's outputs. Labels and a forest's votes repeat without copies, so they mark none."""
+        if outputs.dtype.kind == "f":
+            codes = posterior_codes(outputs)
+            sample = slice(_SAMPLE_ROWS)
+            if outputs.ndim == 1 or len(np.unique(outputs[sample])) > 1.5 * len(np.unique(codes[sample])):
+                return cls(codes, labels, n_classes)
+        return cls(np.zeros(len(outputs), np.intp), labels, n_classes)

@@ -25,7 +25,7 @@ from priorbench import (
     PrecomputedPosteriors,
 )
 from priorbench.core.kernels.quantify.urn import draw_from_urns
-from priorbench.core.quantifiers.copies import count_repeats, posterior_codes
+from priorbench.core.quantifiers.copies import Instances, count_repeats, posterior_codes
 from priorbench.core.quantifiers.intervals import fit_bands
 from priorbench.errors import InputError
 from tests.core.auto.auto_data import AWKWARD, awkward_posteriors, calibrated, fitted, fresh_bags
@@ -151,6 +151,20 @@ def test_copies_of_a_row_are_no_new_evidence(kind, rng):
     assert width(quantifier.predict_interval(np.tile(pool[:90], (10, 1)))) > 1.8 * width(
         quantifier.predict_interval(pool)
     )
+
+
+@pytest.mark.parametrize("kind", [EMQ, PACC])
+def test_copies_among_the_validation_rows_are_no_new_evidence(kind, rng):
+    posteriors, labels = calibrated(rng, [60] * 3)
+    pool = calibrated(rng, [300] * 3)[0]
+    once = fitted(kind, posteriors, labels).predict_interval(pool)
+    thrice = fitted(kind, posteriors.repeat(3, axis=0), labels.repeat(3)).predict_interval(pool)
+    np.testing.assert_allclose(thrice, once, atol=0.015)
+
+
+def test_a_forests_equal_votes_are_not_taken_for_copies(rng):
+    posteriors, labels = calibrated(rng, [40] * 25, 4.0)
+    assert not Instances.of_outputs(rng.multinomial(20, posteriors) / 20, labels, 25).by_value
 
 
 def test_rows_in_one_leaf_are_not_taken_for_copies(features):

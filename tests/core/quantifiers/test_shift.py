@@ -16,6 +16,7 @@ from priorbench import EMQ, PACC, UPP, StackedClassifier
 from priorbench.core.protocols import bag_prevalences
 from priorbench.datasets import Store
 from priorbench.errors import InputError
+from tests.core.auto.auto_data import calibrated
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +58,26 @@ def test_posteriors_alone_show_a_class_that_training_never_saw():
     mixed = np.append(sure[1000:1300], rng.uniform(0.3, 0.7, 200))
     assert fitted.shift_test(np.column_stack([1 - sure, sure])[1000:]).pvalue > 0.05
     assert fitted.shift_test(np.column_stack([1 - mixed, mixed])).pvalue < 0.01
+
+
+def test_a_classifier_that_is_surer_of_new_rows_raises_no_alarm():
+    rng = np.random.default_rng(0)
+    posteriors, labels = calibrated(rng, [1000] * 3, 1.5)
+    remembered = (posteriors + np.eye(3)[labels]) / 2
+    fitted = EMQ().fit_posteriors(posteriors[:1500], labels[:1500])
+    assert fitted.shift_test(np.vstack([posteriors[1500:2200], remembered[2200:]])).pvalue > 0.05
+
+
+def test_an_unseen_class_that_moves_no_single_feature_is_found():
+    rng = np.random.default_rng(0)
+    labels = np.arange(3000) % 2
+    X = rng.normal(size=(3000, 1)) + 0.2 * rng.normal(size=(3000, 4))
+    X[:, 0] = labels + rng.normal(size=3000)
+    fitted = PACC().fit(X[:2000], labels[:2000])
+    bag = X[2000:].copy()
+    assert fitted.shift_test(bag).pvalue > 0.05
+    bag[:200, 1] = rng.permutation(bag[:200, 1])
+    assert fitted.shift_test(bag).pvalue < 0.001
 
 
 def test_documents_are_tested_by_their_posteriors():
