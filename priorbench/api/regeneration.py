@@ -21,12 +21,13 @@ _RUN = "runs/readme"
 
 def _complete_run(source: PathLike | None, suites: list[str], options: dict[str, Any]) -> Run:
     """The run at `source`, or a new one. A page must never show figures from part of the data."""
+    to_run = [regions.suite_to_run(suite) for suite in suites]
     if source is None:
         store = Store(options["data_dir"], options["offline"])
-        for name, outcome in fetch_all(suites, store):
+        for name, outcome in fetch_all(to_run, store):
             if isinstance(outcome, DatasetUnavailable):
                 raise DatasetUnavailable(f"Nothing was changed, because {name} is unavailable. {outcome}")
-    results = run(suites, **options) if source is None else load_results(source)
+    results = run(to_run, **options) if source is None else load_results(source)
     failures = [one for one in results.failures if one.section.name in suites]
     if failures:
         first = failures[0]

@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from priorbench.errors import InputError
@@ -17,6 +18,7 @@ from priorbench.reports.escapes import for_markdown
 from priorbench.reports.pages.document import Report
 from priorbench.reports.pages.figures import render
 from priorbench.reports.pages.writing import findings_as_markdown
+from priorbench.studies.suite_files import SUITES
 
 FIGURES = Path("docs", "figures")
 _OPENING = re.compile(r"<!-- priorbench:(?P<kind>\w+) (?P<name>[\w-]+) -->")
@@ -38,6 +40,23 @@ def _section_of(region: re.Match[str]) -> str:
     return region["name"].partition("_")[0]
 
 
+@cache
+def _sections(suite: str) -> dict[str, Path]:
+    """The files of a built-in suite, by the names that regions use. `quick` and `binary` each include two."""
+    return {file.path.stem: file.path for file in SUITES.load(suite)} if suite in SUITES.titles() else {}
+
+
+def _belongs(section: str, suite: str) -> bool:
+    return section == suite or section in _sections(suite)
+
+
+def suite_to_run(section: str) -> str:
+    """A built-in suite's name, or the path of one part of it."""
+    if section in SUITES.titles():
+        return section
+    return str(_sections("full").get(section, section))
+
+
 @dataclass(frozen=True)
 class Scope:
     """The regions that a command is about: those of `suites` on `pages`, where an empty one means all."""
@@ -47,7 +66,7 @@ class Scope:
     suites: Sequence[str] = ()
 
     def holds(self, region: re.Match[str]) -> bool:
-        return not self.suites or _section_of(region) in self.suites
+        return not self.suites or any(_belongs(_section_of(region), suite) for suite in self.suites)
 
     def regions(self, text: str) -> list[re.Match[str]]:
         return [region for region in _REGION.finditer(text) if self.holds(region)]
@@ -79,7 +98,7 @@ def read_pages(scope: Scope) -> dict[Path, str]:
             raise InputError(f"{path} has a region without its closing mark. Add <!-- /priorbench --> after it.")
     shown = needed_suites(pages, Scope(scope.root))
     for suite in scope.suites:
-        if suite not in shown:
+        if not any(_belongs(section, suite) for section in shown):
             raise InputError(f"No region of these pages shows '{suite}'. They show: {', '.join(shown)}.")
     return {path: text for path, text in pages.items() if scope.regions(text)}
 

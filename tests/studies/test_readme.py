@@ -172,3 +172,15 @@ def test_an_unknown_page_or_suite_is_named(readme, source, tmp_path, arguments, 
     assert done.exit_code == 2
     assert message in done.stderr
     assert (tmp_path / "README.md").read_text() == README
+
+
+def test_one_part_of_a_suite_runs_alone(readme, tmp_path):
+    (tmp_path / "docs" / "page.md").write_text("<!-- priorbench:table quick-quantifiers_mae -->\n<!-- /priorbench -->")
+    with shortcuts():
+        done = CliRunner().invoke(app, ["readme", "--root", str(tmp_path), "--suites", "quick"])
+    assert done.exit_code == 0
+    assert "| breast-cancer |" in (tmp_path / "docs" / "page.md").read_text()
+    assert [section.name for section in load_results(tmp_path / "runs/readme").manifest.sections] == [
+        "quick-quantifiers"
+    ]
+    assert (tmp_path / "README.md").read_text() == README
