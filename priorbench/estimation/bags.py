@@ -9,9 +9,10 @@ import pandas as pd
 
 from priorbench.datasets.columns.aside import name_groups
 from priorbench.datasets.formats.options import Options
-from priorbench.estimation.sources import Source, natural_key
+from priorbench.estimation.sources import Source
 
 _NO_VALUE = "(no value)"
+_NUMBERED = re.compile(r"(?P<word>[^\W\d]\D*)(?P<number>\d{1,18})")  # such as w2 or Week 10
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 
 
@@ -56,7 +57,8 @@ def divided(sources: Sequence[Source], by: Sequence[str], options: Options, note
     for column in columns:
         combined = codes * len(column.categories) + column.codes
         _, firsts, codes = np.unique(combined, return_index=True, return_inverse=True)
-    bags = [Bag(key, []) for key in zip(*(column[firsts].tolist() for column in columns), strict=True)]
+    values = (np.asarray(column[firsts]).tolist() for column in columns)
+    bags = [Bag(key, []) for key in zip(*values, strict=True)]
     ends = np.cumsum([source.X.shape[0] for source in sources])
     for source, own in sorted(zip(sources, np.split(codes, ends[:-1]), strict=True), key=lambda pair: pair[0].name):
         order = own.argsort(kind="stable")
@@ -74,10 +76,11 @@ def _in_order(values: pd.Categorical) -> pd.Categorical:
         turns = np.diff([*months, *months[:1]]) < 0
         if turns.sum() > 1:  # with one turn they are in order already, perhaps over a new year
             names.sort(key=_month)
-    elif len({re.sub(r"\d+", "0", name.lower()) for name in names}) == 1 and re.fullmatch(
-        r"\D{2,}\d+\D*|[^\d+.,-]\d+\D*", names[0]
-    ):
-        names.sort(key=natural_key)
+    else:
+        numbered = [_NUMBERED.fullmatch(name) for name in names]
+        numbers = {match[0]: int(match["number"]) for match in numbered if match}
+        if all(numbered) and len({match["word"].lower() for match in numbered if match}) == 1:
+            names.sort(key=numbers.__getitem__)
     return values.set_categories(list(dict.fromkeys([*names, _NO_VALUE]))).fillna(_NO_VALUE)
 
 

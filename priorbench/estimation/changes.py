@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from priorbench.estimation.shares import LABEL_SHIFT, BagEstimate, Change
+from priorbench.estimation.shares import BagEstimate, Change
 
 _Z = 2.0  # a little above the normal 1.96, since V and the shares are estimated too
 _SLOPE_ERROR = 0.01  # between the folds' classifiers, which the correction was learnt from, and the final one
@@ -46,13 +46,28 @@ class Calibration(NamedTuple):
         unseen = np.eye(len(sizes)) + (1 - np.eye(len(sizes))) / (len(sizes) - 1)  # one more mistake in each class
         return cls(inverse, (sizes[:, None] * seen + unseen) / sizes[:, None], sizes)
 
-    def bounds(self, earlier: BagEstimate, later: BagEstimate) -> np.ndarray:
+    def bounds(self, earlier: "_Side", later: "_Side") -> np.ndarray:
         centre = (later.pcc - earlier.pcc) @ self.inverse
         change = later.shares - earlier.shares
         weights = earlier.shares / earlier.rows + later.shares / later.rows + change**2 / self.sizes
         one_row = 0.5 / earlier.rows**2 + 0.5 / later.rows**2
         margin = _Z * np.sqrt(weights @ self.variances + (_SLOPE_ERROR * change) ** 2 + one_row)
-        return np.stack([np.minimum(centre - margin, change), np.maximum(centre + margin, change)], axis=1)
+        return np.stack([np.minimum(centre - margin, change), np.maximum(centre + margin, change)], axis=-1).clip(-1, 1)
+
+
+class _Side(NamedTuple):
+    """The earlier or the later bags of all the pairs. Each array starts with the axes (pairs, classes or 1)."""
+
+    shares: np.ndarray
+    bounds: np.ndarray
+    pcc: np.ndarray
+    rows: np.ndarray
+    labels: np.ndarray
+    skipped: np.ndarray
+
+    @classmethod
+    def of(cls, bags: Sequence[BagEstimate]) -> Self:
+        return cls(*(np.array([np.atleast_1d(getattr(bag, name)) for bag in bags]) for name in cls._fields))
 
 
 def changes(bags: Sequence[BagEstimate], calibration: Calibration | None) -> list[Change]:
@@ -60,20 +75,20 @@ def changes(bags: Sequence[BagEstimate], calibration: Calibration | None) -> lis
     pairs = list(pairwise(bags))
     if len(bags) > 2:
         pairs.append((bags[0], bags[-1]))
-    return [
-        Change(earlier.name, later.name, later.shares - earlier.shares, _bounds(earlier, later, calibration))
-        for earlier, later in pairs
-    ]
+    if not pairs:
+        return []
+    earlier, later = map(_Side.of, zip(*pairs, strict=True))
+    found = zip(pairs, later.shares - earlier.shares, _bounds(earlier, later, calibration), strict=True)
+    return [Change(first.name, second.name, shares, bounds) for (first, second), shares, bounds in found]
 
 
-def _bounds(earlier: BagEstimate, later: BagEstimate, calibration: Calibration | None) -> np.ndarray:
-    widest = later.bounds - earlier.bounds[:, ::-1]  # holds however the two errors are related
-    if np.isnan(widest).any() or earlier.skipped or later.skipped:
-        return widest
-    if earlier.basis != LABEL_SHIFT or later.basis != LABEL_SHIFT:  # labels share no error with another bag
-        margins = np.hypot(later.bounds - later.shares[:, None], earlier.bounds[:, ::-1] - earlier.shares[:, None])
-        return (later.shares - earlier.shares)[:, None] + margins * [-1, 1]
-    if calibration is None:
-        return widest
-    shared = calibration.bounds(earlier, later).clip(-1, 1)
-    return np.where(np.diff(shared) < np.diff(widest), shared, widest)
+def _bounds(earlier: _Side, later: _Side, calibration: Calibration | None) -> np.ndarray:
+    """NaN unless both bags have an interval."""
+    widest = later.bounds - earlier.bounds[..., ::-1]  # holds however the two errors are related
+    shared = widest if calibration is None else calibration.bounds(earlier, later)
+    bounds = np.where(np.diff(shared) < np.diff(widest), shared, widest)
+    # Labels share no error with another bag. What skipped rows leave open is no chance, and adds up in full.
+    margins = np.hypot(later.bounds - later.shares[..., None], earlier.bounds[..., ::-1] - earlier.shares[..., None])
+    apart = (later.shares - earlier.shares)[..., None] + margins * [-1, 1]
+    bounds = np.where((earlier.labels + later.labels)[..., None], apart, bounds)
+    return np.where((earlier.skipped + later.skipped)[..., None], widest, bounds)

@@ -12,9 +12,11 @@ from scipy.stats import rankdata
 
 from priorbench.common.wording import counted, listing, quoted, setting, suggest
 from priorbench.datasets import READER_KEYS, Dataset, from_memory, read_file
+from priorbench.datasets.files import faults_of
 from priorbench.datasets.formats.cells import Cells, cells_from_frame, spellings
+from priorbench.datasets.formats.folder import files_in
 from priorbench.datasets.formats.known import read_cells
-from priorbench.datasets.formats.options import as_strings, has_name
+from priorbench.datasets.formats.options import Options, as_strings, has_name
 from priorbench.errors import InputError
 from priorbench.estimation.sources import is_path
 
@@ -32,24 +34,32 @@ def read_labelled(
     if not is_path(source) and not isinstance(source, tuple) and target is None:
         raise InputError('name the column of labels, as in target="label", or pass a pair (X, y).')
     exact = as_strings(keys.get("categorical") or ())
+    dropped = as_strings(keys.get("drop") or ())
+    own = [name for name in by if not has_name([*aside, *dropped], name)]
+    cells = _cells(source, {"target": target, "aside": aside, **keys}) if own else None
+    present = [name for name in own if cells is not None and has_name(cells.names, name)]
     # The labelled data may lack a column of `by`, which a key could then not name.
-    keys = keys | {"categorical": [name for name in exact if not has_name(by, name) or has_name(aside, name)]}
-
-    def read(**more: Any) -> Dataset:
-        if is_path(source):
-            return read_file(source, target=target, aside=aside, **keys | more)
+    keys = keys | {"drop": [*dropped, *present], "categorical": [name for name in exact if not has_name(own, name)]}
+    if is_path(source):
+        dataset = read_file(source, target=target, aside=aside, **keys)
+    else:
         X, y = source if isinstance(source, tuple) else (source, target)
-        return from_memory(X, y, name="labelled", aside=aside, **keys | more)
+        dataset = from_memory(X, y, name="labelled", aside=aside, **keys)
+    notes = [f"the new rows are divided by {quoted(present)}, so that is no feature"] if present else []
+    schema = replace(dataset.schema, options=replace(dataset.schema.options, categorical=exact))
+    return replace(dataset, schema=schema, notes=(*dataset.notes, *notes))
 
-    dataset = read()
-    features = dataset.feature_names or getattr(dataset.schema.layout, "names", ())
-    used = [name for name in by if has_name(features, name)]
-    if used:
-        dataset = read(drop=[*dataset.schema.options.drop, *used])
-        dataset = replace(
-            dataset, notes=(*dataset.notes, f"the new rows are divided by {quoted(used)}, so that is no feature")
-        )
-    return replace(dataset, schema=replace(dataset.schema, options=replace(dataset.schema.options, categorical=exact)))
+
+def _cells(source: Any, keys: dict[str, Any]) -> Cells | None:
+    """All the columns of the labelled data, if it is a table."""
+    if not is_path(source):
+        table = source[0] if isinstance(source, tuple) else source
+        return cells_from_frame(table) if isinstance(table, pd.DataFrame) else None
+    path = Path(source).expanduser()
+    with faults_of(path):
+        first = next(iter(files_in(path)), path) if path.is_dir() else path
+        found = read_cells(first, Options.from_keys(**keys))
+    return found if isinstance(found, Cells) else None
 
 
 def check(dataset: Dataset, classifier: str | None) -> None:
@@ -97,11 +107,8 @@ def nothing_learnt(dataset: Dataset, source: Any) -> str:
 def _unused_columns(dataset: Dataset, source: Any) -> dict[str, float]:
     """The mean length of the values in each column that was left out, or whose values hardly ever repeat."""
     schema = dataset.schema
-    table = source[0] if isinstance(source, tuple) else source
-    if is_path(table):
-        table = read_cells(Path(table).expanduser(), schema.options)
-    cells = cells_from_frame(table) if isinstance(table, pd.DataFrame) else table
-    if not isinstance(cells, Cells):
+    cells = _cells(source, vars(schema.options))
+    if cells is None:
         return {}
     features = getattr(schema.layout, "features", ())
     used = [schema.target, *dataset.aside, *(one.name for one in features if 2 * len(one.levels) < len(dataset.y))]

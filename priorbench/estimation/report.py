@@ -25,7 +25,7 @@ from priorbench.reports.tables.cells import Strong
 from priorbench.reports.tables.table import Table
 
 _MOST_PANELS = 6
-_MOST_BAGS_ON_THE_PAGE = 200
+_MOST_LINES_ON_THE_PAGE = 500  # of each table
 _BASELINES = {"pcc": "the classifier alone", "mlpe": "the labelled data's own shares"}
 
 
@@ -208,7 +208,8 @@ def page(fit: FitSummary, estimates: ShareEstimates, command: str, sheet: Path |
     plot = Plot("shares", caption, partial(plot_trend, estimates, shown))
     first = Chapter("shares", "Class shares", findings=findings(fit, estimates, sheet), plots=[plot])
     second = Chapter("figures", "The figures behind them")
-    for table in tables(fit, estimates, _MOST_BAGS_ON_THE_PAGE, _MOST_BAGS_ON_THE_PAGE):
+    most = max(24, _MOST_LINES_ON_THE_PAGE // len(means))
+    for table in tables(fit, estimates, most, most):
         second.add(table)
     second.add(Table("errors", "Errors", ["message"], [[message] for message in estimates.failures.values()]))
     remarks = [("labelled", line.strip()) for line in fit.remarks]

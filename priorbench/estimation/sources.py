@@ -1,7 +1,6 @@
 """The new files, folders and tables in memory: their names, and their rows."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from priorbench.datasets.columns.aside import as_written
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.files import faults_of
 from priorbench.datasets.formats.cells import Cells, cells_from_frame
+from priorbench.datasets.formats.folder import files_in
 from priorbench.datasets.formats.known import read_cells
 from priorbench.datasets.formats.options import has_name
 from priorbench.errors import InputError
@@ -86,19 +86,8 @@ def named_sources(new: Any, others: Sequence[Path | None]) -> dict[str, Any]:
     sources = list(new) if isinstance(new, list | tuple) else [new]
     paths: dict[Path, Path] = {}
     for path in (Path(source).expanduser() for source in sources if is_path(source)):
-        files = [file for file in _files_in(path) if file.resolve() not in others] if path.is_dir() else []
+        files = [file for file in files_in(path) if file.resolve() not in others] if path.is_dir() else []
         paths |= {file.resolve(): file for file in files or [path]}
     times = Counter(path.name for path in paths.values())
     named: dict[str, Any] = {path.name if times[path.name] == 1 else str(path): path for path in paths.values()}
     return named | {f"table {at}": source for at, source in enumerate(sources, 1) if not is_path(source)}
-
-
-def _files_in(folder: Path) -> list[Path]:
-    """In natural order, 2 before 10, and without hidden files and Office's locks."""
-    files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$"))]
-    return sorted(files, key=lambda path: natural_key(path.name))
-
-
-def natural_key(text: str) -> str:
-    """What sorts w2 before w10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.lower())
