@@ -67,6 +67,10 @@ def advising(caller: Caller) -> Iterator[None]:
         _caller.reset(token)
 
 
+def is_advising(caller: Caller) -> bool:
+    return _caller.get() == caller
+
+
 def setting(key: str, value: object) -> str:
     """Write a reader's key and its value so that the user can paste it into the call, suite file or command."""
     written = json.dumps(value, ensure_ascii=False)

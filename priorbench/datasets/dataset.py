@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from priorbench.common.wording import counted, listing
-from priorbench.datasets.formats.numbers import canonical_number
 from priorbench.errors import InputError
 
 
@@ -89,9 +88,8 @@ class Dataset:
     @property
     def is_ordered(self) -> bool:
         """Whether `classes` runs from the lowest to the highest: by a declared order, or because they are numbers."""
-        numbers = [canonical_number(str(name)) for name in self.classes]
-        values = [float(number) for number in numbers if number]
-        return self.has_declared_order or (len(values) == len(numbers) and values == sorted(values))
+        numbers = pd.to_numeric([str(name).replace(",", ".") for name in self.classes], errors="coerce")
+        return self.has_declared_order or bool((numbers[1:] >= numbers[:-1]).all())
 
     @cached_property
     def fingerprint(self) -> str:

@@ -154,17 +154,19 @@ def _with_scales(
     features: dict[Feature, Column], written: dict[str, Column], y: np.ndarray, kept: set[str]
 ) -> tuple[Feature, ...]:
     numbers = {one.name: values for one, values in features.items() if one.role == "number" and one.name not in kept}
-    scales = scales_of(numbers, written, y)
+    scales = scales_of(numbers, written, y, has_documents=any(one.role == "text" for one in features))
     return tuple(feature._replace(scale=scales.get(feature.name)) for feature in features)
 
 
 def _find_documents(cells: Cells, used: set[int], excluded: set[int]) -> int | None:
     """Return the one column of free text, if the table has nothing else to learn from but the target."""
-    free = (
-        [at for at in sorted(used - excluded) if is_free_text(cells.columns[at])] if len(used) <= _FEW_COLUMNS else []
-    )
-    if len(used) == 2 or len(free) != 1:
-        return free[0] if free and len(used) == 2 else None
+    if len(used) > _FEW_COLUMNS:
+        return None
+    free = [at for at in sorted(used - excluded) if is_free_text(cells.columns[at])]
+    if free and len(used) == 2:
+        return free[0]
+    if len(free) != 1:
+        return None
     others = {str(cells.names[at]): cells.columns[at] for at in used - {free[0]}}
     try:
         features = RoleFinder(Options(), has_documents=True).find(cells, others, set(), set(), set())

@@ -1,5 +1,6 @@
 """Turn a target column into class codes. Categorical features use the same merging of spellings."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from decimal import Decimal
@@ -42,11 +43,16 @@ def label_vector(y: Any, rows: int, if_transposed: str = " Is X transposed?") ->
     return pd.Series(y)
 
 
+def _loosely(text: str) -> str:
+    """Normalise a value like `fold`, and also remove a full stop after a word."""
+    return re.sub(r"(?<=\w)\.$", "", fold(text))
+
+
 def places(texts: list[str], levels: tuple[str, ...]) -> np.ndarray:
     """Return each text's position among the levels, or -1. An exact match is preferred to a normalised one."""
 
     def plain(text: str) -> str:
-        return canonical_number(text.strip()) or fold(text)
+        return canonical_number(text.strip()) or _loosely(text)
 
     loose = {plain(level): position for position, level in enumerate(levels)}
     exact = {str(level): position for position, level in enumerate(levels)}
@@ -73,7 +79,7 @@ def merge_spellings(
     all_numbers = all(numbers.values())
     groups = defaultdict(list)
     for text in numbers:
-        groups[numbers[text] if all_numbers else fold(text)].append(text)
+        groups[numbers[text] if all_numbers else _loosely(text)].append(text)
     name_of = {}
     for key, group in groups.items():
         for text in group:

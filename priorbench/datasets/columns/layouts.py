@@ -105,7 +105,7 @@ class Matrix:
     names: tuple[str, ...] = ()
     is_sparse: bool = False
     first_index: int | None = None  # 0 or 1 for svmlight; a new file without a feature 0 does not show which
-    left_out: tuple[int, ...] = ()  # the columns that repeat the target
+    left_out: tuple[int, ...] = ()  # the columns that would give the classes away
 
     def read(self, found: Cells | Arrays, options: Options, notes: list[str]) -> Any:
         """Return X with this width, and sparse only if the labelled data was sparse."""

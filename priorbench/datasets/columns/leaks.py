@@ -1,14 +1,15 @@
 """Find the columns that give the label away: copies of the target, finer labels, and the ids of groups."""
 
 from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from priorbench.common.wording import quoted, setting
+from priorbench.common.wording import is_advising, quoted, setting
 from priorbench.errors import InputError
 
-Values = np.ndarray | pd.Categorical
+Values: TypeAlias = np.ndarray | pd.Categorical
 
 _CHANCE = 1e-4  # of taking any of a table's columns for a leak, when none has to do with the labels
 _SLIPS = 0.01  # how often a finer label may disagree with the target, relative to chance
@@ -24,10 +25,14 @@ def copies_of_target(columns: Mapping[str, Values], y: np.ndarray) -> list[str]:
         return []
     copies = []
     indicators = {}
+    of_one_class = np.flatnonzero(y == sizes.argmax())[:_GLANCE]
     for name, values in columns.items():
-        if len(pd.unique(values[:_GLANCE])) > len(sizes) + 1:
+        some = values[of_one_class]
+        if isinstance(some, np.ndarray) and np.fmax.reduce(some) > np.fmin.reduce(some):
             continue
         codes = pd.factorize(values)[0]
+        if codes.max() >= len(sizes):
+            continue
         counts = _counts(codes + 1, y)  # the first row counts the cells without a value
         filled = counts[1:] > 0
         is_pure = (filled.sum(axis=1) == 1).all()
@@ -62,21 +67,32 @@ def refuse_if_determined(
         if _determines(values[firsts], y[firsts], len(columns)):
             leaks.append(name)
     if leaks:
+        in_readers = f" ({setting('aside', leaks[:1])} in read_file and from_memory)" if is_advising("python") else ""
         raise InputError(
             f"the column {quoted(leaks)} determines the target: rows that share a value in it share their label, so "
             f"scores would be too good. If it is a finer label, set {setting('drop', leaks)}. If it names a group, "
-            f"such as a patient, set {setting('group', leaks[0])}. If new rows will have it too, and it is a fair "
-            f"feature, set {setting('keep', leaks)}."
+            f"such as a patient, set {setting('group', leaks[0])}{in_readers}. If new rows will have it too, "
+            f"and it is a fair feature, set {setting('keep', leaks)}."
         )
 
 
+def follows_classes(counter: np.ndarray, y: np.ndarray) -> bool:
+    """Return whether the classes lie unevenly along a row counter, as they do when the rows are sorted by class."""
+    from scipy.stats import chi2_contingency
+
+    fifths = counter.argsort().argsort() * 5 // len(y)
+    counts = _counts(fifths, y)
+    return bool(chi2_contingency(counts[:, counts.any(axis=0)]).pvalue < 0.05)
+
+
 def _determines(values: Values, y: np.ndarray, n_columns: int) -> bool:
-    is_measured = isinstance(values, np.ndarray) and bool((np.nan_to_num(values[:_GLANCE]) % 1).any())
+    is_measured = isinstance(values, np.ndarray) and bool((values[:_GLANCE] % 1 > 0).any())
     if is_measured:
         blanks = np.isnan(values).astype(int)
         if blanks.any() and _agree(blanks, y, _SLIPS) and _is_beyond_chance(blanks, y, n_columns):
             return True  # it was measured for one class only
-        if len(pd.unique(values)) > len(y) / 2:
+        ordered = np.sort(values[blanks == 0])
+        if np.count_nonzero(ordered[1:] != ordered[:-1]) > len(y) / 2:
             return False
     codes, levels = pd.factorize(values, sort=True, use_na_sentinel=False)
     has_many_values = len(levels) > _MANY_VALUES
@@ -90,7 +106,8 @@ def _determines(values: Values, y: np.ndarray, n_columns: int) -> bool:
     # are whole, and are few, or consecutive, or stand together in the file.
     are_consecutive = np.ptp(levels) == len(levels) - 1
     stand_together = np.count_nonzero(np.diff(codes)) < min(len(levels), len(y) / 2)
-    return not is_measured and (not has_many_values or are_consecutive or stand_together) and _agree(codes, y, _SLIPS)
+    are_codes = not is_measured and bool(not has_many_values or are_consecutive or stand_together)
+    return are_codes and _agree(codes, y, _SLIPS)
 
 
 def _counts(codes: np.ndarray, y: np.ndarray) -> np.ndarray:

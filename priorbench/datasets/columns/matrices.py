@@ -8,7 +8,7 @@ from priorbench.common.wording import listing, setting
 from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import encode_labels, label_vector
 from priorbench.datasets.columns.layouts import Matrix, float_matrix
-from priorbench.datasets.columns.leaks import copies_of_target
+from priorbench.datasets.columns.leaks import copies_of_target, follows_classes
 from priorbench.datasets.columns.order import in_order, order_of
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
 from priorbench.datasets.columns.roles import numbers_the_rows
@@ -54,20 +54,12 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
         X = np.ascontiguousarray(X[:, columns])
     elif options.posteriors is None:
         notes += hint_of_posteriors(X, len(labels.classes))
-    if not sparse.issparse(X):
-        # A quick test of all columns at once leaves few for the slow one.
-        candidates = np.flatnonzero((np.ptp(X, axis=0) >= len(X) - 1) & (X[0] % 1 == 0))
-        counters = [int(column) for column in candidates if numbers_the_rows(X[:, column], X.shape[1])]
-        if counters:
-            notes.append(
-                f"column {listing(counters)} of X, from 0, numbers the rows and may give the classes away; remove it"
-            )
-    copies = () if is_posteriors or sparse.issparse(X) else _copies(X, labels.codes, options, notes)
-    layout = Matrix(X.shape[1], arrays.feature_names or (), sparse.issparse(X), arrays.first_index, copies)
-    names = arrays.feature_names and tuple(name for at, name in enumerate(arrays.feature_names) if at not in copies)
+    left_out = () if is_posteriors or sparse.issparse(X) else _leaks(X, labels.codes, options, notes)
+    layout = Matrix(X.shape[1], arrays.feature_names or (), sparse.issparse(X), arrays.first_index, left_out)
+    names = arrays.feature_names and tuple(name for at, name in enumerate(arrays.feature_names) if at not in left_out)
     dataset = Dataset(
         name,
-        np.delete(X, copies, axis=1) if copies else X,
+        np.delete(X, left_out, axis=1) if left_out else X,
         labels.codes,
         labels.classes,
         names,
@@ -79,13 +71,23 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
     return in_order(dataset, order)
 
 
-def _copies(X: np.ndarray, y: np.ndarray, options: Options, notes: list[str]) -> tuple[int, ...]:
-    """Return the positions of the columns that repeat the target, unless there are no others."""
+def _leaks(X: np.ndarray, y: np.ndarray, options: Options, notes: list[str]) -> tuple[int, ...]:
+    """Return the columns that repeat the target or number rows sorted by class, unless there are no others."""
     columns = {str(at): column for at, column in enumerate(X.T) if str(at) not in options.keep}
-    copies = copies_of_target(columns, y)
-    if not copies or len(copies) == X.shape[1]:
+    # A quick test of all columns at once leaves few for the slow one.
+    candidates = map(str, np.flatnonzero((np.ptp(X, axis=0) >= len(X) - 1) & (X[0] % 1 == 0)))
+    counters = [at for at in candidates if at in columns and numbers_the_rows(columns[at], X.shape[1])]
+    are_ranks = len(counters) > max(2, X.shape[1] / 2)
+    found = {
+        "it repeats the target": copies_of_target(columns, y),
+        "it numbers rows that are sorted by class": [
+            at for at in counters if not are_ranks and follows_classes(columns[at], y)
+        ],
+    }
+    leaks = sorted(int(at) for group in found.values() for at in group)
+    if len(leaks) == X.shape[1]:
         return ()
-    notes.append(
-        f"dropped column {listing(copies)} of X, from 0: it repeats the target; {setting('keep', copies)} keeps it"
-    )
-    return tuple(map(int, copies))
+    for reason, group in found.items():
+        if group:
+            notes.append(f"dropped column {listing(group)} of X, from 0: {reason}; {setting('keep', group)} keeps it")
+    return tuple(leaks)

@@ -22,6 +22,7 @@ class Scale(NamedTuple):
     low: float
     high: float
     unit: str = ""
+    ceiling: float = np.inf  # beside documents, its largest value: a column that has moved past it counts time
 
     def fit(self, values: np.ndarray) -> float:
         """Return the share of the values that are of about these sizes."""
@@ -29,7 +30,9 @@ class Scale(NamedTuple):
         return float(np.mean((sizes >= self.low / 2) & (sizes <= self.high * 2))) if len(sizes) else 1.0
 
 
-def scales_of(values: dict[str, np.ndarray], written: dict[str, Column], y: np.ndarray) -> dict[str, Scale]:
+def scales_of(
+    values: dict[str, np.ndarray], written: dict[str, Column], y: np.ndarray, *, has_documents: bool
+) -> dict[str, Scale]:
     """Return the scale of each numeric column that holds more than zeros."""
     if not values:
         return {}
@@ -37,7 +40,11 @@ def scales_of(values: dict[str, np.ndarray], written: dict[str, Column], y: np.n
     sizes = pd.DataFrame(np.abs(np.column_stack([column[rows] for column in values.values()])))
     by_class = sizes.where(sizes > 0).groupby(y[rows])
     bounds = zip(values, by_class.quantile(0.1).min(), by_class.quantile(0.9).max(), strict=True)
-    return {name: Scale(low, high, _unit(written[name])) for name, low, high in bounds if low > 0}
+    return {
+        name: Scale(low, high, _unit(written[name]), np.nanmax(values[name]) if has_documents else np.inf)
+        for name, low, high in bounds
+        if low > 0
+    }
 
 
 def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes: list[str]) -> np.ndarray:
@@ -60,6 +67,11 @@ def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes
                 f"{scale.high:.4g} in the labelled data. Write it in one unit in both, or set "
                 f"{setting('drop', [name])}. If the numbers are right, set {setting('keep', [name])}."
             )
+    if len(values) >= 10 and np.mean(values > scale.ceiling) > 0.9:
+        raise InputError(
+            f"column {name!r} lies above all its values in the labelled data, as a count of time does, and would "
+            f"outweigh the documents. Set {setting('drop', [name])}, or {setting('keep', [name])} to use it as it is."
+        )
     return values
 
 

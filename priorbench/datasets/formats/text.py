@@ -45,11 +45,21 @@ def detect_encoding(content: bytes) -> str:
     readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     for reading in sorted(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)):
         head = content[:4096].decode(reading.encoding, "ignore")
-        if "\0" not in head and (reading.encoding == "utf_8" or re.search(r"[\r\n\t ,;|]", head)):
+        # Fixed-width exports leave a few NULs. UTF-16 leaves many, or else other control characters.
+        is_text = "\0" not in head or (head.count("\0") < len(head) / 10 and not re.search("[\1-\10\16-\31]", head))
+        if reading.encoding == "cp1252" and _is_another_script(head):
+            break
+        if is_text and (reading.encoding == "utf_8" or re.search(r"[\r\n\t ,;|]", head)):
             return reading.encoding
-    raise InputError(
-        f"the file is not text in a usual encoding. Set {setting('encoding', 'cp1250')} or the like, or save it as CSV."
-    )
+    likeliest = from_bytes(content).best()
+    advice = setting("encoding", likeliest.encoding if likeliest else "cp1250")
+    raise InputError(f"the file is not text in a usual encoding. Set {advice} or the like, or save it as UTF-8.")
+
+
+def _is_another_script(text: str) -> bool:
+    """Return whether most accented letters stand in long runs, as when Chinese or Russian is read as Windows-1252."""
+    runs = re.findall(r"[^\0-\x7f]+", text)
+    return "\0" not in text and sum(len(run) for run in runs if len(run) > 3) > max(20, sum(map(len, runs)) / 2)
 
 
 class TextFile:
@@ -81,7 +91,7 @@ class TextFile:
     def lines(self) -> Iterator[str]:
         try:
             with io.TextIOWrapper(open_bytes(self._path), self._encoding, newline=None) as stream:
-                yield from (line.lstrip("\ufeff\x1a") for line in stream)
+                yield from (line.lstrip("\ufeff\x1a").replace("\0", "") for line in stream)
         except LookupError:
             raise InputError(f"{setting('encoding', self._encoding)} is unknown. Examples: utf-8, cp1250.") from None
         except UnicodeError:

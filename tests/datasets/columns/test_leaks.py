@@ -119,3 +119,19 @@ def test_beside_documents_a_count_of_time_is_left_out(name, column):
     assert f'numeric=["{name}"] keeps it' in notes(dataset)
     assert name in from_memory(frame, Y, name="data", text_column="post", numeric=name).feature_names
     assert name in from_memory(frame[[name, "stars"]], Y, name="data").feature_names
+
+
+def test_beside_documents_a_number_that_has_moved_on_is_refused():
+    frame = pd.DataFrame({"n": RNG.integers(1, 90, 300), "post": POSTS})
+    later = frame.assign(n=frame.n + 90)
+    with pytest.raises(InputError, match=r"""'n' lies above.*drop=\["n"\].*keep=\["n"\]"""):
+        memory_like(later, from_memory(frame, Y, name="data", text_column="post").schema)
+    for key, width in (("drop", 1), ("keep", 2)):
+        schema = from_memory(frame, Y, name="data", text_column="post", **{key: "n"}).schema
+        assert memory_like(later, schema).X.shape == (300, width)
+
+
+def test_a_matrix_loses_its_row_counter_where_that_tells_the_classes():
+    X = np.column_stack([np.arange(300), NOISE])
+    assert from_memory(X, np.sort(Y), name="data").X.tolist() == X[:, 1:].tolist()
+    assert from_memory(X, np.arange(300) % 2, name="data").X.shape == (300, 2)

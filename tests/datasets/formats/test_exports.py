@@ -186,3 +186,19 @@ def test_a_folder_is_one_table(read, tmp_path):
     (folder / "11.txt").write_text(csv(FRAME[["town", "label"]]))
     with pytest.raises(InputError, match=r"11\.txt has the columns"):
         read_file(folder)
+
+
+def test_a_nul_after_a_word_and_a_full_stop_after_a_class_change_nothing(read):
+    text = csv().replace("Oslo", "Oslo\0", 1).replace("yes\n", "yes.\n", 2)
+    assert read(text).fingerprint == read(csv()).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("encoding", "review"),
+    [("gbk", "今天的米饭很好吃，我们还会再来这家店"), ("cp1251", "Сегодня обед был очень вкусный и мы придём ещё")],
+)
+def test_a_national_encoding_is_named_and_not_read_as_accents(read, encoding, review):
+    content = csv(pd.DataFrame({"review": [f"{review} {at}" for at in range(40)], "y": FRAME.label})).encode(encoding)
+    with pytest.raises(InputError, match="encoding=") as error:
+        read(content)
+    assert read(content, encoding=str(error.value).split('"')[1]).X.review[0] == f"{review} 0"
