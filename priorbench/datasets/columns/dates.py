@@ -18,7 +18,8 @@ _DAY = (
 )
 _CLOCK = r"\d\d?[:.h]\d\d"
 DATE = rf"(?i)^{_WEEKDAY}(({_DAY})((,? +|[t_:]| at ){_CLOCK}.*)?|{_MONTH} +\d\d? {_CLOCK}.* \d{{4}})$"
-TIME_OF_DAY = r"(?i)^\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?$"
+# Digits and marks in any layout, with a time of day or with a year, month and day among them.
+TIMESTAMP = r"(?i)^[\d\W_t]*(\d:\d\d|(19|20)\d\d\W*[01]\d\W*[0-3]\d)[\d\W_tz]*([ap]m)?$"
 _YEAR_AND_MONTH = rf"(?i)^((19|20)\d\d[-/](0?[1-9]|1[0-2])|(0?[1-9]|1[0-2])/\d{{4}}|{_MONTH}[- ]\d{{4}})$"
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.年])(\d\d?)[-/.月](\d{1,4})日?(?:,? +|[Tt_:]| at |$)(.*)")
 _ORDERS = ("dmy", "mdy", "ymd")

@@ -12,7 +12,7 @@ from priorbench.errors import InputError
 Values: TypeAlias = np.ndarray | pd.Categorical
 
 _CHANCE = 1e-4  # of taking any of a table's columns for a leak, when none has to do with the labels
-_SLIPS = 0.01  # how often a finer label may disagree with the target, relative to chance
+_SLIPS = 0.025  # how often a finer label may disagree with the target, relative to chance
 _MANY_VALUES = 20
 _SLIPS_AMONG_MANY = 0.1  # a patient's diagnosis can change
 _GLANCE = 2000  # rows

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from priorbench.common.wording import quoted, setting
-from priorbench.datasets.columns.dates import DATE, TIME_OF_DAY
+from priorbench.datasets.columns.dates import DATE, TIMESTAMP
 from priorbench.datasets.columns.layouts import Feature
 from priorbench.datasets.columns.values import parse_categories, parse_numbers
 from priorbench.datasets.formats.cells import Cells, Column
@@ -22,6 +22,7 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|identifier)|index|idx|row|no\.?|n
 _TIME_NAME = re.compile(r"\b(year|month|week|day|date|datetime|timestamp|epoch|created|posted|wave)\b|^time$")
 # Years, a spreadsheet's day numbers, months and days such as 202401 and 20240131, and Unix times in s and ms.
 _TIME_SPANS = ((1950, 2100), (36526, 51136), (195001, 210012), (19500101, 21001231), (6e8, 4e9), (6e11, 4e12))
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d\d){0,3}")
 _HALF_HOURS = 48
 _QUANTITY = re.compile(r"[+-]?\d[\d.,]* ?[^\d]{1,8}")
 _DATES = "dates; convert them to numbers to use them"
@@ -54,15 +55,27 @@ def numbers_the_rows(values: np.ndarray, n_columns: int) -> bool:
 
 
 def _is_serial_number(values: np.ndarray) -> bool:
-    """Return whether whole numbers are too long for measurements, as the ids of posts and Unix times are."""
+    """Return whether whole numbers are ids or timestamps: long, and of one length."""
     sizes = np.abs(values)
     if len(values) < _ROWS_TO_JUDGE_UNIQUENESS:
         return False
     if 1e14 <= np.median(sizes) < 2**64:
         return True
     # Amounts of money can be as long, but they differ in length.
-    is_narrow = sizes.min() >= 1e8 and sizes.max() <= 3 * sizes.min()
-    return bool(is_narrow and len(np.unique(values)) >= max(_ROWS_TO_JUDGE_UNIQUENESS, len(values) / 2))
+    if sizes.min() < 1e5 or sizes.max() > 10 * sizes.min():
+        return False
+    distinct = np.unique(values)
+    if all(_COMPACT_DATE.fullmatch(f"{value:.0f}") for value in distinct):
+        return True
+    is_mostly_distinct = len(distinct) >= max(_ROWS_TO_JUDGE_UNIQUENESS, len(values) / 2)
+    return is_mostly_distinct and bool(sizes.min() >= 1e8 or (sizes.min() >= 1e6 and _is_sorted(values)))
+
+
+def _is_sorted(values: np.ndarray) -> bool:
+    """Return whether the values nearly always rise, or nearly always fall, down the file."""
+    steps = np.sign(np.diff(values))
+    changes = np.count_nonzero(steps)
+    return bool(changes >= _ROWS_TO_JUDGE_UNIQUENESS and abs(steps.sum()) >= 0.9 * changes)
 
 
 def _counts_time(name: str, values: np.ndarray) -> bool:
@@ -72,10 +85,7 @@ def _counts_time(name: str, values: np.ndarray) -> bool:
         return True
     if not (values % 1).any() and any(low <= values.min() and values.max() <= high for low, high in _TIME_SPANS):
         return True
-    steps = np.sign(np.diff(values))
-    return bool(
-        np.count_nonzero(steps) >= _ROWS_TO_JUDGE_UNIQUENESS and abs(steps.sum()) >= 0.9 * np.count_nonzero(steps)
-    )
+    return _is_sorted(values)
 
 
 def is_free_text(column: Column) -> bool:
@@ -88,8 +98,8 @@ def is_free_text(column: Column) -> bool:
 
 
 def _are_dates(levels: list[str]) -> bool:
-    """Return whether the values are dates, or many times of day."""
-    pattern = f"{DATE}|{TIME_OF_DAY}" if len(levels) > _HALF_HOURS else DATE
+    """Return whether the values are dates, or many timestamps."""
+    pattern = f"{DATE}|{TIMESTAMP}" if len(levels) > _HALF_HOURS else DATE
     return bool(mask(pc.match_substring_regex(pa.array(levels), pattern)).mean() >= 0.9)
 
 
@@ -155,7 +165,7 @@ class RoleFinder:
             raise _NotAFeature(f"an identifier (it numbers the rows); {keeping}")
         present = values[~np.isnan(values)]
         if not (present % 1).any() and _is_serial_number(present):
-            raise _NotAFeature(f"an identifier or a timestamp (its numbers are too long for measurements); {keeping}")
+            raise _NotAFeature(f"an identifier or a timestamp (its numbers are long and alike); {keeping}")
         if self.has_documents and _counts_time(name, present):
             raise _NotAFeature(f"it counts time or rows, which would outweigh the documents in later data; {keeping}")
         has_id_name = _ID_NAME.fullmatch(name) or name == "(unnamed 1)"

@@ -59,7 +59,7 @@ def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes
         if scale.fit(other) > fit + 0.2:
             notes.append(f"{name!r}: {how}, to match the labelled data")
             return other
-    if fit < 0.1 and len(np.unique(values[np.abs(values) > 0])) >= 5:
+    if fit < 0.1 and len(np.unique(values[np.abs(values) > 0])) >= 3:
         factor = max(_FACTORS, key=lambda factor: scale.fit(values * factor))
         if scale.fit(values * factor) > 0.8:
             raise InputError(
@@ -78,9 +78,9 @@ def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes
 def _other_readings(values: np.ndarray, written: Column, unit: str, scale: Scale) -> dict[str, np.ndarray]:
     readings = {}
     if unit == "%" and not scale.unit:
-        readings["25% is read as 0.25"] = values / 100
+        readings["the percentages are divided by 100"] = values / 100
     if scale.unit == "%" and not unit:
-        readings["0.25 is read as 25%"] = values * 100
+        readings["the shares are multiplied by 100"] = values * 100
     if isinstance(written, pa.Array) and _marked(written[:100]).any():
         is_marked = _marked(written)
         is_whole = numbers.mask(pc.invert(pc.match_substring_regex(written, "[.,]")))

@@ -36,7 +36,10 @@ def further_header_rows(below: list[list[str]], width: int, options: Options) ->
             break
         is_new = np.array([cell not in one for cell, one in zip(cells, values, strict=True)])
         is_described = all(_DESCRIPTOR.fullmatch(cell) for cell in cells if cell) and is_new[~gaps].any()
-        has_evidence = (~gaps & is_numeric).any() or (~gaps & has_few_values).sum() >= 2
+        is_question = np.array([cell.endswith(("?", ":")) or cell.count(" ") > 3 for cell in cells])
+        has_evidence = (~gaps & (is_numeric | (has_few_values & is_question))).any() or (
+            ~gaps & has_few_values
+        ).sum() >= 2
         is_repeated = any(
             cells[at] == other[at]
             for other in rows[position + 1 : most]

@@ -74,7 +74,7 @@ def test_a_patients_traits_pass_once_the_patient_is_the_group():
     [
         (NOISE + 9 * Y).round(1),
         (20 * NOISE + 300 * Y).round(),
-        np.where(NOISE > 2, 1 - Y, Y),
+        np.where(NOISE > 1.8, 1 - Y, Y),
         RNG.lognormal(20, 1, 300).round(),
     ],
     ids=["separates", "separates in whole numbers", "nearly always right", "large amounts"],
@@ -100,6 +100,9 @@ def test_real_data_passes(data_dir, name):
         RNG.integers(1_600_000_000, 1_700_000_000, 300),
         [f"24-02-2015 11.{patient:02}" for patient in PATIENT],
         [f"Tue Feb 24 11:{patient:02}:52 +0000 2015" for patient in PATIENT],
+        [f"20150224_11{patient:02}" for patient in PATIENT],
+        20150201 + PATIENT % 28,
+        np.sort(RNG.integers(10**6, 10**7, 300)),
         [f"11:{patient:02}" for patient in PATIENT],
     ],
 )

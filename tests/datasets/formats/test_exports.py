@@ -41,6 +41,7 @@ def like(read, tmp_path):
         (FRAME.columns, ["%,CHF,,"]),
         (FRAME.columns, ["share,What do you spend?,Where?,Again?", ",".join(['"{""ImportId"":""QID1""}"'] * 4)]),
         (["town", "label"], ["Where do you live?,Would you come again?"]),
+        (["town", "label"], [",Again?"]),
         (["town", "label"], ["d,d", ",class"]),
     ],
 )
