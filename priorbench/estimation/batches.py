@@ -61,20 +61,19 @@ class BagEstimator:
         inputs, posteriors, tested, outside = self._passes(X, np.repeat(np.arange(len(batch)), sizes), is_tested)
         answers = self._shares(inputs, members)
         shift_p = self._shift_p(tested, [is_tested[rows].sum() for rows in members])
+        means = np.add.reduceat(posteriors, sizes.cumsum() - sizes) / sizes[:, None]
+        failed = self.ranges.test(outside, sizes, means)
         found = []
         for at, (bag, rows) in enumerate(zip(batch, members, strict=True)):
-            own = posteriors[rows[0] : rows[-1] + 1]
-            mean = own.mean(axis=0)
-            p, columns = self.ranges.test(outside[at], len(rows), mean) or (1.0, ())
+            p, columns = failed.get(at, (1.0, ()))
             p = min(p, shift_p[at])
             basis = UNCONFIRMED if p < LEVEL else LABEL_SHIFT
             bounds = np.where(p < LEVEL, np.nan, answers["bounds"][at])
-            found.append(
-                (BagEstimate(bag.key, len(rows), answers["estimated"][at], bounds, p, mean, basis, columns), own)
-            )
+            estimate = BagEstimate(bag.key, len(rows), answers["estimated"][at], bounds, p, means[at], basis, columns)
+            found.append((estimate, posteriors[rows[0] : rows[-1] + 1]))
         return found
 
-    def _passes(self, X: Any, bag_of_row: np.ndarray, is_tested: np.ndarray) -> tuple[Any, np.ndarray, Any, np.ndarray]:
+    def _passes(self, X: Any, bag_of_row: np.ndarray, is_tested: np.ndarray) -> tuple[Any, np.ndarray, Any, Any]:
         """What the quantifier reads, the posteriors, the tested rows' features, and the counts outside the ranges."""
         members = sparse.csc_array((np.ones(len(bag_of_row)), (bag_of_row, np.arange(len(bag_of_row)))))
         kept = []

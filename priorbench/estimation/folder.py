@@ -47,10 +47,10 @@ def write(fit: FitSummary, estimates: ShareEstimates, folder: Path, command: str
             if not content.isascii():  # without this mark, Excel garbles other scripts
                 content = "\ufeff".encode() + content
             name = _name_for(content, outputs)
-            if not (folder / name).exists() or outputs.is_intact(name):
+            if not (folder / name).exists() or _is_blank(name, outputs):
                 files[name] = content
         is_in_use = any(bag.labels for bag in estimates.bags)
-        leave = [one for one in sheets if is_in_use or not outputs.is_intact(one)]
+        leave = [one for one in sheets if is_in_use or not _is_blank(one, outputs)]
         sheet = None if name is None else folder / name
         files["report.html"] = page(fit, estimates, command, sheet).encode(errors="backslashreplace")
 
@@ -66,7 +66,14 @@ def _name_for(sheet: bytes, outputs: Outputs) -> str:
         if sha256(sheet) in hashes.split() and not outputs.is_foreign(name):
             return name
     names = (numbered(_TO_LABEL, number) for number in count(1))
-    return next(name for name in names if outputs.is_intact(name) or not (outputs.folder / name).exists())
+    return next(name for name in names if _is_blank(name, outputs) or not (outputs.folder / name).exists())
+
+
+def _is_blank(sheet: str, outputs: Outputs) -> bool:
+    """Whether it is as we wrote it, and we did not write it with the user's earlier labels."""
+    if not outputs.is_intact(sheet):
+        return False
+    return not pd.read_csv(outputs.folder / sheet, dtype=object, keep_default_na=False).iloc[:, -1].any()
 
 
 def _outputs(folder: Path) -> Outputs:

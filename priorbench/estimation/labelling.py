@@ -27,6 +27,7 @@ _CHANGED = (
     "the data has changed since the draw. Use the data file, the columns and the seed that the rows were drawn with, "
     "or label a new sample."
 )
+_LEAST_KEPT = 0.9  # of the lines of a longer sample than this call's, for it to be recognised
 _TELLING_ROWS = 10  # with this many rows left undrawn, another order would not have drawn the same ones
 
 
@@ -90,8 +91,9 @@ class Labelling:
             digest.update(source.row_hashes[rows].astype("<u8").tobytes())
         # The legacy generator, because NumPy keeps its stream from one release to the next.
         order = np.random.RandomState(np.frombuffer(digest.digest(), "<u4")).permutation(len(is_listed))
-        is_missing = np.append(~is_listed[order], True)
-        return order[: max(self.wanted, is_missing.argmax())]
+        turns = np.flatnonzero(is_listed[order]) + 1
+        is_dense = np.arange(1, len(turns) + 1) >= _LEAST_KEPT * turns
+        return order[: turns[is_dense].max(initial=self.wanted)]
 
     def _lines_of(self, source: Source) -> np.ndarray:
         """For each row of the source, its position among the answers, or -1."""

@@ -28,7 +28,7 @@ def plot_trend(estimates: ShareEstimates, classes: list[int]) -> Figure:
     lines = defaultdict(list)
     for bag in bags:
         lines[" / ".join(bag.key[along:])].append(bag)
-    colours = [BLUE] if len(lines) == 1 else [colormaps["Dark2"](at) for at in range(len(lines))]
+    colours: list[Any] = [BLUE] if len(lines) == 1 else [colormaps["Dark2"](at) for at in range(len(lines))]
     ticks = list(places)[:: math.ceil(len(places) / _MOST_TICKS)]
     names = [for_plot(" / ".join(key), 22) for key in ticks]
     # The margins are given in inches, because measuring the labels takes longer than all the drawing.

@@ -5,6 +5,7 @@ beyond a limit than chance explains. If r − 1 of n labelled rows lie beyond it
 hypergeometric tail.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -86,26 +87,29 @@ class Ranges:
             names, [Limits(mean - gap, mean + gap, _DEVIATIONS**-2, _MANY) for mean, gap in margins], class_sizes
         )
 
-    def count(self, X: Any, rows: np.ndarray, members: Any) -> np.ndarray:
-        """How many of `rows` lie outside, as (bags, limits, columns). `members` marks each bag's among them."""
+    def count(self, X: Any, rows: np.ndarray, members: Any) -> sparse.csr_array:
+        """How many of `rows` lie outside, as (bags, limits × columns). `members` marks each bag's among them."""
         if not self.limits:
-            return np.zeros((members.shape[0], 0, 0))
+            return sparse.csr_array((members.shape[0], 1))
         values = _numbers(take_rows(X, rows))
-        return np.stack([(members @ _outside(values, limits)).toarray() for limits in self.limits], axis=1)
+        return sparse.hstack([members @ _outside(values, limits) for limits in self.limits], "csr")
 
-    def test(self, counts: np.ndarray, n_rows: int, shares: np.ndarray) -> Outside | None:
-        """Judge one bag's counts. Its rough class `shares` say how many labelled rows stand behind the limits."""
-        labelled = max(_FEWEST_LABELLED, round(1 / (shares / self.class_sizes).sum()))
-        failed: dict[int, float] = {}
-        for limits, found in zip(self.limits, counts.astype(int), strict=True):
-            columns = np.flatnonzero(found > max(1, limits.allowed * n_rows))
-            if len(columns):
-                beyond = found[columns] + round(limits.tail * 2 * labelled)
-                chances = counts.size * 2 * hypergeom.sf(found[columns] - 1, n_rows + labelled, n_rows, beyond)
-                failed |= {column: p for column, p in zip(columns, chances, strict=True) if p < _LEVEL}
-        if not failed:
-            return None
-        return Outside(min(failed.values()), tuple(self.names[at] if self.names else f"x{at}" for at in sorted(failed)))
+    def test(self, counts: sparse.csr_array, sizes: np.ndarray, shares: np.ndarray) -> dict[int, Outside]:
+        """The bags that fail, by position. Their rough class `shares` say how many labelled rows a limit rests on."""
+        if not self.limits:
+            return {}
+        entries = counts.tocoo()
+        kinds, columns = np.divmod(entries.col, len(self.limits[0].low))
+        allowed = np.array([limits.allowed for limits in self.limits])[kinds] * sizes[entries.row]
+        is_many = entries.data > np.maximum(1, allowed)
+        bags, kinds, columns, found = (one[is_many] for one in (entries.row, kinds, columns, entries.data))
+        labelled = np.maximum(_FEWEST_LABELLED, 1 / (shares / self.class_sizes).sum(axis=1)).round()[bags]
+        beyond = found + (2 * np.array([limits.tail for limits in self.limits])[kinds] * labelled).round()
+        chances = 2 * counts.shape[1] * hypergeom.sf(found - 1, sizes[bags] + labelled, sizes[bags], beyond)
+        failed: dict[int, dict[str, float]] = defaultdict(dict)
+        for at in sorted(np.flatnonzero(chances < _LEVEL), key=columns.__getitem__):
+            failed[int(bags[at])][self.names[columns[at]] if self.names else f"x{columns[at]}"] = chances[at]
+        return {bag: Outside(min(named.values()), tuple(named)) for bag, named in failed.items()}
 
 
 def _numbers(X: Any) -> Any:

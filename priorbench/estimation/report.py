@@ -63,7 +63,7 @@ def _on_unconfirmed(estimates: ShareEstimates, sheet: Path | None) -> list[str]:
         )
     said.append(
         f"To settle it, open {sheet or 'your file of labels'} and fill in the last column from the top of each {noun}, "
-        f"for 30 rows or more. Then repeat the command with --labels {sheet or 'and that file'}."
+        f"for 30 rows or more. Then repeat the command{f' with --labels {sheet}' if sheet else ''}."
     )
     return said
 

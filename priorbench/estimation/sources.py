@@ -16,7 +16,7 @@ from priorbench.datasets import memory_like
 from priorbench.datasets.columns.aside import as_written
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.files import faults_of
-from priorbench.datasets.formats.cells import Cells, cells_from_frame
+from priorbench.datasets.formats.cells import Arrays, Cells, cells_from_frame
 from priorbench.datasets.formats.folder import files_in
 from priorbench.datasets.formats.known import read_cells
 from priorbench.datasets.formats.options import has_name
@@ -51,6 +51,7 @@ def is_path(source: Any) -> bool:
 
 def read_source(name: str, given: Any, schema: Schema, by: Sequence[str]) -> Source:
     """Read a path, or data in memory, by the labelled data's columns."""
+    found: Cells | Arrays | None
     if is_path(given):
         path = Path(given).expanduser()
         with faults_of(path):

@@ -126,3 +126,27 @@ def test_without_a_text_the_columns_in_use_are_named():
 def test_five_rows_of_each_class_can_show_that_it_learnt():
     model = ShareEstimator(customers(10, 0.5, 0, gap=6), **QUICK)
     assert model.classes == ("no", "yes")
+
+
+def test_files_with_other_categories_share_a_batch(model):
+    rows = customers(200, 0.4, 1)
+    tables = [rows, rows.assign(plan=rows.plan.mask(rows.index < 5, "gold").mask(rows.index > 195))]
+    for together, table in zip(model.apply(tables).bags, tables, strict=True):
+        assert together.shares == pytest.approx(model.apply(table).bags[0].shares)
+
+
+def test_a_bag_that_the_method_fails_on_does_not_lose_the_others():
+    def picky(posteriors):
+        if len(posteriors) == 77:
+            raise ValueError("not that size")
+        return posteriors.mean(axis=0)
+
+    model = ShareEstimator(customers(200, 0.5, 0), **QUICK | {"method": picky})
+    found = model.apply({"odd": customers(77, 0.5, 1), "even": customers(80, 0.5, 1)})
+    assert ([bag.name for bag in found.bags], list(found.failures)) == (["even"], ["odd"])
+
+
+def test_a_column_of_by_may_determine_the_labelled_class():
+    rows = customers(300, 0.5, 0)
+    rows.insert(0, "shop", rows.label + (rows.index % 3).astype(str))
+    assert ShareEstimator(rows, by="shop", **QUICK).schema.layout.names == ("calls", "spend", "plan")

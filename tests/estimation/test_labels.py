@@ -143,3 +143,11 @@ def test_the_whole_round_on_the_command_line_never_overwrites_a_filled_file(comm
     longer = pd.read_csv("out/to-label-2.csv")
     assert (len(longer), longer.label.count(), path.read_bytes()) == (300, 99, content)
     assert max(map(len, (first.output + second.output).splitlines())) <= 100
+    assert command(*arguments).exit_code == 0
+    assert pd.read_csv("out/to-label-2.csv").equals(longer)
+
+
+def test_a_longer_sample_is_recognised_without_its_flag(model):
+    labels = filled(model.apply(NEW, label_rows=300).to_label, 250).drop(index=[120, 121])
+    [bag] = model.apply(NEW, labels=labels).bags
+    assert (bag.labels, bag.skipped) == (248, 2)
