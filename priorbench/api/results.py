@@ -59,7 +59,7 @@ class Results(Run):
         Other Parameters
         ----------------
         rows, columns : str or list of str, optional
-            Any factors, which are the columns of `frame`. By default, datasets by methods.
+            Any factors, as `frame` names them. By default, datasets by methods.
         methods, datasets : list of str, optional
             Which to show, and in what order. By default, all.
         against : str, optional

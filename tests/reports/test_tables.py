@@ -61,6 +61,18 @@ def test_rivals_are_tested_against_a_named_method(tmp_path):
         results.table(against="mine", methods="mine").p_values()
 
 
+def test_a_table_needs_the_method_that_it_is_against(tmp_path):
+    results = store(tmp_path, {("d", "a"): scored(0.9 + NOISE), ("d", "b"): [FAILED] * 5})
+    with pytest.raises(InputError, match="'b' has no cell"):
+        results.table(against="b")
+
+
+def test_two_methods_on_four_datasets_have_no_critical_difference(tmp_path):
+    tasks = {(name, method): scored([value]) for name in "wxyz" for method, value in (("a", 0.9), ("b", 0.8))}
+    caption = next(one.caption for one in store(tmp_path, tasks)._report.tables if one.name == "suite_summary")
+    assert caption.endswith("Sign test over 4 datasets: p = 0.12, so the ranks do not differ significantly.")
+
+
 def test_a_row_that_every_split_tests_on_counts_once(tmp_path):
     def task(n_wrong):
         predicted = (np.arange(100) < n_wrong).astype(int)

@@ -184,6 +184,7 @@ def _draw_ranking(results: Run, ranking: Ranking, measure: str, ax: Axes | None)
     title = f"{ranking.test}: p = {significant(ranking.p_value, 2)}"
     if ranking.critical_difference is not None:
         title += f"\ncritical difference {ranking.critical_difference:.2f}"
+        title += "\nwhich no two ranks reach" * bool(np.ptp(ranks) <= reach)
     return finished(ax, title, f"rank by {measure}, {ranking.n_datasets} datasets", "method")
 
 

@@ -40,6 +40,8 @@ def pivot(scores: Scores, metric: Metric, options: TableOptions, averaged_over: 
     entries = entries_of(scores, conditions, methods, options.factors, averaged_over)
     if not entries:
         raise InputError(f"None of its methods has a value of {measure.noun} on its datasets.")
+    if options.against and not any(options.against in scores.section.method(one.method).aliases for one in entries):
+        raise InputError(f"'{options.against}' has no cell in this table. Name another method, or other factors.")
     rows, columns = _axes(entries, options)
     by_row = _lines(entries, rows, columns)
     by_column = _lines(entries, columns, rows)
