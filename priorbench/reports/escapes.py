@@ -27,6 +27,7 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "≤": r"$\le$",
     "≥": r"$\ge$",
     "α": r"$\alpha$",
+    "σ": r"$\sigma$",
     "\0": "{}",  # keeps two hyphens apart
     "\1": r"\allowbreak{}",
 }

@@ -22,7 +22,7 @@ from priorbench.reports.plots.canvas import (
     new_figure,
 )
 from priorbench.reports.plots.style import BLACK, GREY, styles
-from priorbench.reports.tables.features import stored_names
+from priorbench.reports.tables.features import interval_name, stored_names
 from priorbench.reports.tables.scores import Scores
 from priorbench.results import Run
 
@@ -193,7 +193,7 @@ def plot_coefficient_intervals(
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The thirty largest coefficients with their 95% intervals.
+    """The thirty largest coefficients with their intervals, which are 95% ones for adaptive ARD alone.
 
     Parameters
     ----------
@@ -231,7 +231,9 @@ def plot_coefficient_intervals(
     ax.set_yticks(places, [for_plot(names.get(at, str(at)), 22) for at in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=5)
-    return finished(ax, f"{for_plot(method)} on {title}", "coefficient and 95% interval", "feature")
+    info = next(one for section in results.manifest.sections for one in section.methods if one.name == method)
+    label = f"coefficient, with\n{interval_name(info, n_classes=2)}"
+    return finished(ax, f"{for_plot(method)} on {title}", label, "feature")
 
 
 def plot_elbo(
@@ -329,5 +331,10 @@ def add_weight_plots(scores: Scores, chapter: Chapter) -> None:
         plot_sparsity_comparison,
         scores,
     )
-    chapter.plot("coefficients", "The largest weights with their 95% intervals.", plot_coefficient_intervals, scores)
+    chapter.plot(
+        "coefficients",
+        "The largest weights on the first split, with their intervals.",
+        plot_coefficient_intervals,
+        scores,
+    )
     chapter.plot("elbo", "The evidence lower bound during a fit on the first split.", plot_elbo, scores)

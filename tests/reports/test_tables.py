@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from priorbench.errors import InputError
-from priorbench.results import Record, Status
+from priorbench.results import ProtocolInfo, Record, Status
 from tests.reports.runs import bagged, findings, scored, store, table
 
 NOISE = np.array([0.01, -0.01, 0.005, -0.005, 0.0])
@@ -71,6 +71,26 @@ def test_two_methods_on_four_datasets_have_no_critical_difference(tmp_path):
     tasks = {(name, method): scored([value]) for name in "wxyz" for method, value in (("a", 0.9), ("b", 0.8))}
     caption = next(one.caption for one in store(tmp_path, tasks)._report.tables if one.name == "suite_summary")
     assert caption.endswith("Sign test over 4 datasets: p = 0.12, so the ranks do not differ significantly.")
+
+
+def test_a_group_of_test_rows_counts_once(tmp_path):
+    def task(n_wrong):
+        predicted = (np.arange(100) < n_wrong).astype(int)
+        arrays = {"labels": np.zeros(100, int), "predicted": predicted, "test_groups": np.arange(100) // 10}
+        return [(scored([1 - predicted.mean()])[0], arrays)]
+
+    results = store(tmp_path, {("d", "a"): task(10), ("d", "b"): task(40)}, unit="bags")
+    assert results.table().p_values().loc["d", "b"] == pytest.approx(2 / 2**3)
+
+
+def test_the_times_of_one_period_give_no_mark_and_no_interval(tmp_path):
+    tasks = {
+        ("d", name): [bagged(noise, 2, np.random.default_rng(0))] for name, noise in (("emq", 0.1), ("cc", 0.1001))
+    }
+    results = store(tmp_path, tasks, kind="quantification", unit="bags")
+    results.manifest.sections[0].datasets[0].protocols = [ProtocolInfo(name="upp", is_timeline=True)]
+    assert not any(cell.mark or cell.interval for cell in results.table().cells[0])
+    assert "Neighbouring times err alike" in str(results.table())
 
 
 def test_a_row_that_every_split_tests_on_counts_once(tmp_path):

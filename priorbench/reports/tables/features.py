@@ -13,7 +13,7 @@ from priorbench.reports.tables.numbers import fixed, significant
 from priorbench.reports.tables.scores import Scores
 from priorbench.reports.tables.statistics import mean_jaccard
 from priorbench.reports.tables.table import Table
-from priorbench.results import DatasetInfo, Run
+from priorbench.results import DatasetInfo, MethodInfo, Run
 
 UNSTABLE = 0.5  # a mean Jaccard overlap
 _SHOWN = 25
@@ -51,6 +51,12 @@ class Selector:
 def stored_names(fit: dict[str, np.ndarray]) -> dict[int, str]:
     """Position -> name, for the selected and the weightiest features. Records of format 1 have none."""
     return dict(zip(fit["named"].tolist(), fit["names"].tolist(), strict=True)) if "names" in fit else {}
+
+
+def interval_name(method: MethodInfo, n_classes: int) -> str:
+    """What a weight's bounds may be called. Only adaptive ARD's, for two classes, are known to keep their level."""
+    is_adaptive = method.entry == "adaptive-ard" or method.entry.endswith("AdaptiveARDClassifier")
+    return "a 95% interval" if is_adaptive and n_classes == 2 else "about ±2σ of the approximate posterior"
 
 
 def stability(scores: Scores, dataset: str, method: str) -> float:
@@ -146,7 +152,7 @@ def selected_features(scores: Scores, info: DatasetInfo) -> Table | None:
         numbers = [NO_VALUE if np.isnan(value) else significant(value) for value in weight]
         counts = [Cell(str(one.count(name)), one.count(name)) for one in found]
         rows.append([name, *numbers, fixed(inclusion, 2), *counts, stand_ins.get(name, NO_VALUE)])
-    columns = ["feature", "weight", "95% from", "95% to", "inclusion probability", f"splits of {leader.n_splits}"]
+    columns = ["feature", "weight", "low", "high", "inclusion probability", f"splits of {leader.n_splits}"]
     columns += [f"{rival.method}, splits of {rival.n_splits}" for rival in rivals]
     columns.append("stand-ins")
     kept = [at for at in range(len(columns)) if any(row[at] is not NO_VALUE for row in rows)]
@@ -156,6 +162,8 @@ def selected_features(scores: Scores, info: DatasetInfo) -> Table | None:
     if 1 in kept:
         favoured = f"class {info.classes[-1]}" if len(info.classes) == 2 else "the class that features.csv names"
         caption += f" {origin}, for the features as the classifier saw them; a positive weight favours {favoured}."
+    if 2 in kept:
+        caption += f" Low and high bound {interval_name(scores.section.method(leader.method), len(info.classes))}."
     if len(columns) - 1 in kept:
         caption += " A stand-in is a near-copy of the feature, and may be the relevant one of the two."
     return Table(

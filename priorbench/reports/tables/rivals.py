@@ -10,10 +10,8 @@ from priorbench.reports.tables.cells import Cell
 from priorbench.reports.tables.numbers import show
 from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.statistics import MIN_SPLITS
-from priorbench.reports.tables.verdicts import Evidence, mark_against, mark_ties, rank_cells
+from priorbench.reports.tables.verdicts import TIMES, Evidence, mark_against, mark_ties, rank_cells
 from priorbench.results.measures import Metric, measure_of
-
-_MAX_STRETCHES = 10
 
 
 def rival_cells(
@@ -96,25 +94,31 @@ def gather_evidence(
         return Evidence(measure, design, "splits", means, shares)
     if len(conditions) > 1:
         return None
+    if _is_timeline(scores, conditions[0]):
+        return Evidence(measure, design, TIMES, {})
     within = {method: _within_splits(scores, conditions[0], metric, method) for method in complete}
     known = {method: values for method, values in within.items() if values is not None}
-    if scores.section.dataset(conditions[0].dataset).protocol(conditions[0].protocol).is_timeline:
-        return Evidence(measure, design, "stretches of time", {name: _stretches(one) for name, one in known.items()})
-    return Evidence(measure, design, "bags" if measure.of_bags else "test rows", known)
+    return Evidence(measure, design, _unit_within(scores, conditions[0], metric), known)
 
 
-def _stretches(values: np.ndarray) -> np.ndarray:
-    """Means over runs of successive bags. Neighbouring times err alike, so each is no evidence of its own."""
-    return np.array([part.mean() for part in np.array_split(values, min(len(values), _MAX_STRETCHES))])
+def _is_timeline(scores: Scores, condition: Condition) -> bool:
+    return scores.section.dataset(condition.dataset).protocol(condition.protocol).is_timeline
+
+
+def _unit_within(scores: Scores, condition: Condition, metric: Metric) -> str:
+    if measure_of(metric).of_bags:
+        return "bags"
+    firsts = (one for method in scores.methods for one in scores.finished(condition.dataset, method)[:1])
+    return "groups of test rows" if any(one.arrays("test_groups") for one in firsts) else "test rows"
 
 
 def _within_splits(scores: Scores, condition: Condition, metric: Metric, method: str) -> np.ndarray | None:
-    """A value for each bag or test row of every split, where the measure is their mean."""
+    """A value for each bag, test row or group of those, of every split, where the measure is their mean."""
     measure = measure_of(metric)
     if not measure.is_a_mean:
         return None
     parts = []
-    test_rows = []
+    units = []
     for outcome in scores.finished(condition.dataset, method):
         raw = outcome.raw(condition.protocol)
         values = None if raw is None else measure.each(raw)
@@ -122,12 +126,14 @@ def _within_splits(scores: Scores, condition: Condition, metric: Metric, method:
             return None
         parts.append(values)
         if measure.of_rows:
-            test_rows += outcome.arrays("test_rows").values()
-    if len(test_rows) < 2 or not scores.section.dataset(condition.dataset).splits.overlap:
-        return np.concatenate(parts)
-    # A row that several splits test on counts once.
-    _, row, repeats = np.unique(np.concatenate(test_rows), return_inverse=True, return_counts=True)
-    return np.bincount(row, np.concatenate(parts)) / repeats
+            units += list(outcome.arrays("test_groups", "test_rows").values())[:1]
+    values = np.concatenate(parts)
+    is_drawn_afresh = len(parts) > 1 and not scores.section.dataset(condition.dataset).splits.overlap
+    if not units or is_drawn_afresh:
+        return values
+    # A row that several splits test on is one piece of evidence, and so is a group. Their mean is that of all rows.
+    totals = np.bincount(np.unique(np.concatenate(units), return_inverse=True)[1], values)
+    return totals * (len(totals) / len(values))
 
 
 def caption_for(scores: Scores, metric: Metric, test: str | None = None) -> str:
@@ -145,6 +151,7 @@ def caption_for(scores: Scores, metric: Metric, test: str | None = None) -> str:
     counts = [design.count for design, unit in zip(designs, units, strict=True) if unit == "splits"]
     if test != "none" and counts and min(counts) < MIN_SPLITS:
         caption += f" Intervals and marks need {MIN_SPLITS} splits."
-    if "bags" in units and measure.is_a_mean:
+    is_in_time = all(_is_timeline(scores, condition) for condition in scores.conditions)
+    if "bags" in units and measure.is_a_mean and not is_in_time:
         caption += f" Uncertainty is over {'bags' if measure.of_bags else 'test rows'}, not over training sets."
     return caption

@@ -17,6 +17,7 @@ ERROR_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean
 TIED = "†"
 BETTER = "↑"
 WORSE = "↓"
+TIMES = "successive times"
 _DEEPEST_RATIO = 4.0  # of an error to the best one; for a share the deepest shade is at _DEEPEST_GAP
 _DEEPEST_GAP = 0.15
 
@@ -27,7 +28,7 @@ class Evidence:
 
     measure: Measure
     design: SplitDesign
-    unit: str  # "splits", "bags", "stretches of time" or "test rows"
+    unit: str  # "splits", "bags", "test rows", "groups of test rows" or TIMES
     values: dict[str, np.ndarray]
     bias_shares: dict[str, float] = field(default_factory=dict)  # how far the splits' overlap counts; else fully
 
@@ -74,7 +75,7 @@ class Evidence:
             scale = " of ratios" * self.measure.is_error
             overlap = ", corrected for their overlap" * bool(self.design.overlap)
             return f"Tests are paired t-tests{scale} across splits{overlap}, {level}."
-        is_signs = all(np.isin(one, (0, 1)).all() for one in self.values.values())
+        is_signs = np.unique(list(self.values.values())).size <= 2
         name = "exact sign tests" if is_signs else "Wilcoxon's"
         scope = "this one split" if self.design.count == 1 else "these splits"
         return f"Tests are {name} over {self.unit}, {level}, and hold for {scope} only."
@@ -107,6 +108,10 @@ def mark_ties(evidence: Evidence, cells: dict[str, Cell]) -> None:
     if best not in evidence.values or not evidence.can_test:
         if evidence.unit == "splits":
             _remove_bold(cells)
+        elif evidence.unit == TIMES:
+            cells[best].legend = (
+                f"Neighbouring times err alike, so marks need {statistics.MIN_SPLITS} splits to test across.",
+            )
         else:
             cells[best].legend = (f"This measure has no test over these {evidence.unit}.",)
         return

@@ -57,6 +57,9 @@ class ClassifierRecipe:
             metrics = {"fit_seconds": seconds, "baseline_fit_seconds": baseline}
         answers = _predict(model, X_test, split)
         arrays = {"test_rows": split.test_rows, "labels": split.y_test, "predicted": answers.predicted}
+        splitter = split.setting.splitter
+        if splitter.group is not None:
+            arrays["test_groups"] = np.asarray(splitter.groups(split.dataset))[split.test_rows]
         if answers.posteriors is not None:
             arrays |= {
                 "posteriors": answers.posteriors,
@@ -158,7 +161,7 @@ def _weights(model: Any) -> np.ndarray | None:
 
 
 def _interval(model: Any) -> np.ndarray | None:
-    """The 95% bounds of the weights, along a last axis."""
+    """The bounds of the weights, along a last axis: its own 95% interval, or else about two standard deviations."""
     if hasattr(model, "credible_interval"):
         return np.asarray(model.credible_interval(0.95))
     if hasattr(model, "coef_sigma2_") and hasattr(model, "coef_"):
