@@ -7,6 +7,7 @@ import pytest
 from priorbench.cli.methods import method_tables
 from priorbench.reports import redraw
 from priorbench.reports.pages import figures
+from priorbench.results import ProtocolInfo, Record
 from priorbench.suites.spec.catalogue import QUANTIFIERS
 from tests.reports.runs import bagged, findings, scored, store
 
@@ -33,6 +34,15 @@ def test_details_repeat_no_table_and_no_sentence(tmp_path, capsys):
     assert {"My errors", "MRAE", "Summary"} <= set(printed.splitlines())
     assert "MAE" not in printed.splitlines()
     assert " ".join(printed.split()).count("Tests are paired") == 1
+
+
+def test_samples_without_known_shares_get_one_line_and_no_table_of_errors(tmp_path):
+    record = Record(values={"samples": {"bag_seconds": 1e-5}})
+    results = store(tmp_path, {("d", "emq"): [record]}, kind="quantification")
+    results.manifest.sections[0].datasets[0].protocols = [ProtocolInfo(name="samples", is_samples=True)]
+    chapter = results._report.chapters[0]
+    assert "no known shares" in chapter.conclusion[0]
+    assert (chapter.main_table, chapter.plots) == (None, [])
 
 
 def test_a_lead_that_rounds_to_nothing_is_a_tie(tmp_path):
