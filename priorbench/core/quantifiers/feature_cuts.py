@@ -80,7 +80,9 @@ class _Cuts:
         half_a_row = 0.5 * in_training.sum(axis=1, keepdims=True)  # a side that training never saw may hold that much
         expected = np.clip(mixture @ self.shares, half_a_row, 1 - half_a_row)
         observed = observed.clip(0, 1)
-        variances = (grain * mixture + in_training) @ (self.shares * (1 - self.shares)) + grain * half_a_row
+        # Agresti and Coull's four added rows, since a class's few rows may all lie on one side by chance.
+        smoothed = (self.shares * self.class_sizes[:, None] + 2) / (self.class_sizes[:, None] + 4)
+        variances = (grain * mixture + in_training) @ (smoothed * (1 - smoothed))
         # A binomial deviance, at the size that has this variance. A plain z-score misjudges shares near 0 and 1.
         sizes = expected * (1 - expected) / (variances + _ALLOWANCE**2)
         deviances = 2 * sizes * (rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))

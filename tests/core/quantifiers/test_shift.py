@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.datasets import make_classification
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -78,6 +79,23 @@ def test_an_unseen_class_that_moves_no_single_feature_is_found():
     assert fitted.shift_test(bag).pvalue > 0.05
     bag[:200, 1] = rng.permutation(bag[:200, 1])
     assert fitted.shift_test(bag).pvalue < 0.001
+
+
+def test_a_class_of_few_rows_raises_no_false_alarms():
+    rng = np.random.default_rng(0)
+
+    def draw(counts):
+        labels = np.repeat(np.arange(3), counts)
+        X = rng.normal(size=(len(labels), 8)) + 2 * np.eye(8)[labels]
+        return X, softmax(2 * X[:, :3], axis=1), labels
+
+    pvalues = []
+    for _ in range(60):
+        X, posteriors, labels = draw([100, 100, 6])
+        fitted = EMQ().fit_posteriors(posteriors, labels, features=X)
+        X, posteriors, _ = draw(rng.multinomial(500, rng.dirichlet([1, 1, 1])))
+        pvalues += list(fitted.shift_test_bags(posteriors, np.arange(500)[None], features=X).pvalue)
+    assert np.mean(np.less(pvalues, 0.05)) <= 0.07
 
 
 def test_documents_are_tested_by_their_posteriors():
