@@ -15,6 +15,7 @@ from priorbench.core.kernels.runtime.threads import for_each_range
 _PRIOR_ODDS = np.array([0.6, 0.3, 0.1])
 _SPARSE_ALPHA = 0.1
 _UNCHANGED_ROWS_PER_CLASS = 10
+_VALUES_AT_ONCE = 1 << 18
 _WORK_PER_CALL = 10_000_000  # rows times classes squared
 
 
@@ -98,29 +99,35 @@ class PrevalencePosterior:
     ) -> np.ndarray:
         """Return the expected squared errors of the median counts. `repeats` counts each row's copies in its bag."""
         errors = mixture.average((mixture.counts - mixture.median_counts()[:, None]) ** 2)
+        step = max(1, _VALUES_AT_ONCE // ((bags.shape[1] + len(self.class_sizes)) * len(self.class_sizes)))
         with one_blas_thread():
-            for b, prior in np.argwhere(mixture.weights > 1e-3):
-                rows = likelihoods[bags[b]]
-                counts = mixture.counts[b, prior]
-                variance = self._count_variance(rows, repeats[b], counts, self.alphas[prior], discounts[b])
-                errors[b] += mixture.weights[b, prior] * variance
+            for prior, alphas in enumerate(self.alphas):
+                weighted = np.flatnonzero(mixture.weights[:, prior] > 1e-3)
+                for first in range(0, len(weighted), step):
+                    some = weighted[first : first + step]
+                    variances = self._count_variances(
+                        likelihoods[bags[some]], repeats[some], mixture.counts[some, prior], alphas, discounts[some]
+                    )
+                    errors[some] += mixture.weights[some, prior, None] * variances
         return errors
 
-    def _count_variance(
-        self, rows: np.ndarray, repeats: np.ndarray, counts: np.ndarray, alphas: np.ndarray, discount: float
+    def _count_variances(
+        self, rows: np.ndarray, repeats: np.ndarray, counts: np.ndarray, alphas: np.ndarray, discounts: np.ndarray
     ) -> np.ndarray:
-        """f · diag(D + D (SᵀS + diag(αf))⁻¹ D), for the rows' soft labels S and the prior's pseudo-counts α.
+        """f · diag(D + D (SᵀS + diag(αf))⁻¹ D) for each bag, from its soft labels S and the prior's pseudo-counts α.
 
         D is the counts' covariance given the shares, the second term what the shares' uncertainty adds, and f the
         inflation of each class for errors that rows have in common.
         """
-        soft = rows * (counts + alphas * discount)
-        soft /= soft.sum(axis=1, keepdims=True)
-        overlap = soft.T @ soft
-        confusion = overlap - np.diag(np.diag(overlap))
-        covariance = np.diag(confusion.sum(axis=1)) - confusion  # of the counts, if the shares were known
+        identity = np.eye(len(alphas))
+        soft = rows * (counts + alphas * discounts[:, None])[:, None]
+        soft /= soft.sum(axis=2, keepdims=True)
+        overlap = soft.swapaxes(1, 2) @ soft
+        confusion = overlap * (1 - identity)
+        confused = confusion.sum(axis=2)
+        covariance = confused[:, None] * identity - confusion  # of the counts, if the shares were known
         # Errors are shared by the copies of a row, and by all rows that rest on the same few validation rows.
-        own = repeats @ soft / soft.sum(axis=0) + counts / self.class_sizes
-        inflation = (own + (confusion @ own + 1e-12 * own) / (confusion.sum(axis=1) + 1e-12)) / 2
-        through_shares = covariance @ np.linalg.solve(overlap + np.diag(alphas * inflation), covariance)
-        return inflation * np.maximum(np.diag(covariance + through_shares), 0)
+        own = np.einsum("bi,bik->bk", repeats, soft) / soft.sum(axis=1) + counts / self.class_sizes
+        inflation = (own + (np.einsum("bjk,bk->bj", confusion, own) + 1e-12 * own) / (confused + 1e-12)) / 2
+        through_shares = covariance @ np.linalg.solve(overlap + (alphas * inflation)[:, None] * identity, covariance)
+        return inflation * np.maximum(np.einsum("bkk->bk", covariance + through_shares), 0)

@@ -11,7 +11,7 @@ from priorbench.core.auto.blend import Blend
 from priorbench.core.auto.order import shows_order
 from priorbench.core.auto.posterior import Mixture, PrevalencePosterior
 from priorbench.core.order import are_numbers
-from priorbench.core.quantifiers.copies import mean_copies, posterior_codes, seldom_ties
+from priorbench.core.quantifiers.copies import Instances, mean_copies, posterior_codes
 from priorbench.core.quantifiers.inputs import Posteriors
 from priorbench.core.quantifiers.intervals import unseen_variances
 from priorbench.core.quantifiers.ordered import Ordered
@@ -88,12 +88,16 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         source = self._label_prevalence if self._label_prevalence.all() else np.bincount(labels) / len(labels)
         ranks = self._ranks()
         self.uses_order_ = ranks is not None and shows_order(validation.posteriors, labels, ranks)
+        instances = Instances.of_outputs(validation.posteriors, labels, len(source))
+        # A row that is left out of a model must not stay in it as a copy.
+        distinct = np.sort(np.unique(instances.codes * len(source) + labels, return_index=True)[1])
+        rows = distinct if len(distinct) < len(labels) else slice(None)
         self._blend = Blend(
-            validation.posteriors, labels, source, self._generator(), ranks if self.uses_order_ else None
+            validation.posteriors[rows], labels[rows], source, self._generator(), ranks if self.uses_order_ else None
         )
         self._posterior = PrevalencePosterior(self._blend.class_sizes, source)
         self._hedge = _LARGEST_HEDGE * round(self._blend.second_opinion, 1)  # 0 saves half of the work
-        self._ties_are_copies = seldom_ties(validation.posteriors)
+        self._ties_are_copies = instances.by_value
         self.weights_ = self._blend.weights
         used = sorted((name for name, weight in self.weights_.items() if weight), key=lambda name: -self.weights_[name])
         self.choice_ = " + ".join(f"{self.weights_[name]:.2g} {name}" for name in used) or "the prior alone"

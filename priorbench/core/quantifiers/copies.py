@@ -17,12 +17,6 @@ def posterior_codes(posteriors: np.ndarray) -> np.ndarray:
     return copy_codes(posteriors.astype(np.float32))
 
 
-def seldom_ties(validation: np.ndarray) -> bool:
-    """Whether equal posteriors are a sign of copies. Trees and nearest neighbours give them to unlike rows too."""
-    counts = np.bincount(posterior_codes(validation))
-    return bool(np.square(counts).sum() <= 2 * len(validation))
-
-
 def mean_copies(instances: np.ndarray, bags: np.ndarray) -> np.ndarray:
     """For each bag, return how many of its rows share a row's code in `instances`, on average over its rows."""
     ordered = np.sort(instances[bags], axis=1)
