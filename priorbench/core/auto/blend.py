@@ -1,4 +1,14 @@
-"""Learns class likelihoods from validation posteriors, as a weighted sum of several views' scores."""
+"""Learns class likelihoods from validation posteriors, as a weighted sum of several views' scores.
+
+A row's log-likelihood under a class is the weighted sum of the views' scores plus a bias for the class, fitted by
+log-loss. The weights act as inverse temperatures, and need not sum to 1. A classifier that knows nothing gives "the
+prior alone". With more than 200 classes, `simplex density` and `ellipsoids` are left out. An order of the classes adds
+`grades`, which regresses the class's rank.
+
+Two extremes get their own care. Where the classifier removes under 5% of the blind log-loss, its scale is fitted almost
+freely, because a faint signal comes with much overfitting. Where the blend gets every validation row right, it is
+sharpened by its narrowest margin, up to five times.
+"""
 
 from collections.abc import Sequence
 

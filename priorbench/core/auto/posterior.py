@@ -1,4 +1,13 @@
-"""From rows' class likelihoods to a bag's prevalence, averaged over three priors on the shift."""
+"""From rows' class likelihoods to a bag's prevalence, averaged over three priors on the shift.
+
+The posterior comes from Laplace's method, without sampling, and the classes' medians are adjusted to sum to 1. A bag
+counts for fewer rows than it has when it holds copies of a row, or is large beside the validation set, whose error all
+its rows share. Weak evidence thus moves the estimate little from the prior.
+
+`AutoQuantifier` then moves the estimate up to half of the way towards the one from the classifier alone, which does not
+share the blend's learning errors. It moves less when the blend had a much lower log-loss, or when the gap exceeds the
+blend's own spread.
+"""
 
 from typing import NamedTuple
 

@@ -147,6 +147,16 @@ class Matching(Smoothed, SoftQuantifier):
         The number of processes that fit the folds.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the split when `val_split` is a fraction.
+
+    Notes
+    -----
+    With least squares, "posteriors" gives PACC and "labels" gives ACC. "histograms", "distances" and "similarities" are
+    the features of `DMy`, `EDy` and `KDEyCS`; for other settings pass `Histograms`, `Distances` or `Similarities`, from
+    `priorbench.core.quantifiers.matching`. "hellinger", "topsoe" and "likelihood" need non-negative features, "energy"
+    needs distances, and "cauchy-schwarz" similarities. The module `losses` has their formulas.
+
+    A row's features must not depend on the other rows. An object is fitted on a copy, with labels that count from 0.
+    If it has an attribute `n_histograms`, a divergence is averaged over that many equal parts of the features.
     """
 
     classifier: Any = None
