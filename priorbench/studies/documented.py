@@ -54,7 +54,8 @@ def write(scores: Scores, chapter: Chapter) -> None:
     if not run.theirs:
         ard_plots.write_classifiers(scores, chapter)
         return
-    chapter.findings += _findings(run)
+    chapter.conclude(*_agreement(run))
+    chapter.findings += _beyond_accuracy(run)
     chapter.add(_accuracy(run))
     chapter.add(_features(run))
     chapter.add(_summary(run), shows_datasets=False)
@@ -64,7 +65,7 @@ def write(scores: Scores, chapter: Chapter) -> None:
     ard_plots.add_weight_plots(scores, chapter)
 
 
-def _findings(run: _FirstSplit) -> list[str]:
+def _agreement(run: _FirstSplit) -> list[str]:
     misses = []
     compared = 0
     for dataset, theirs in run.theirs.items():
@@ -82,6 +83,11 @@ def _findings(run: _FirstSplit) -> list[str]:
     ]
     if any(run.scores.section.settings[key] != value for key, value in _PUBLISHED_SETTINGS.items()):
         findings.append("This run's seed or test size is not the published one, so its split is another.")
+    return findings
+
+
+def _beyond_accuracy(run: _FirstSplit) -> list[str]:
+    findings = []
     losses = run.column("ard", "log_loss")
     if np.isfinite(losses).any():
         findings.append(

@@ -39,7 +39,7 @@ def write_label_shift(scores: Scores, chapter: Chapter) -> None:
         )
         chapter.add(pivot(scores, "weight_mse", options))
     write(scores, chapter, "weight_mse")
-    chapter.findings += _reproduced(scores) + _claim_of_the_paper(scores)
+    chapter.conclude(*_reproduced(scores), *_claim_of_the_paper(scores))
     chapter.add(_leip_by_calibration(scores))
 
 
