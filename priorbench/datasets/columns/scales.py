@@ -13,7 +13,6 @@ from priorbench.datasets.formats.cells import Column
 from priorbench.errors import InputError
 
 _ROWS_PER_CLASS = 500
-_FACTORS = (100, 0.01, 1000, 0.001)  # percentages, and a mark between thousands
 
 
 class Scale(NamedTuple):
@@ -60,7 +59,7 @@ def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes
             notes.append(f"{name!r}: {how}, to match the labelled data")
             return other
     if fit < 0.1 and len(np.unique(values[np.abs(values) > 0])) >= 3:
-        factor = max(_FACTORS, key=lambda factor: scale.fit(values * factor))
+        factor = max(_factors(scale), key=lambda factor: scale.fit(values * factor))
         if scale.fit(values * factor) > 0.8:
             raise InputError(
                 f"column {name!r} has numbers around {np.nanmedian(np.abs(values)):.4g}, but {scale.low:.4g} to "
@@ -73,6 +72,16 @@ def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes
             f"outweigh the documents. Set {setting('drop', [name])}, or {setting('keep', [name])} to use it as it is."
         )
     return values
+
+
+def _factors(scale: Scale) -> list[float]:
+    """Return the factors by which another spelling can be off: a percentage for a share, or 1725 for 1.725."""
+    factors = [100.0, 1000.0]
+    if scale.high <= 1:
+        factors.append(0.01)
+    if scale.low >= 1:
+        factors.append(0.001)
+    return factors
 
 
 def _other_readings(values: np.ndarray, written: Column, unit: str, scale: Scale) -> dict[str, np.ndarray]:

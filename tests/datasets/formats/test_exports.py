@@ -203,3 +203,13 @@ def test_a_national_encoding_is_named_and_not_read_as_accents(read, encoding, re
     with pytest.raises(InputError, match="encoding=") as error:
         read(content)
     assert read(content, encoding=str(error.value).split('"')[1]).X.review[0] == f"{review} 0"
+
+
+def test_larger_numbers_are_left_to_the_check_for_shift(like):
+    assert like(csv(), csv(FRAME.assign(spend=60 * FRAME.spend))).X.spend.tolist() == (60 * FRAME.spend).tolist()
+
+
+def test_thousands_that_the_labelled_file_wrote_with_a_dot_are_refused(like):
+    frame = FRAME.assign(spend=FRAME.spend + 1000)
+    with pytest.raises(InputError, match="'spend' has numbers around"):
+        like(csv(frame.assign(spend=frame.spend / 1000)), csv(frame))
