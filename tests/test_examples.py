@@ -1,12 +1,15 @@
 import re
 import runpy
 import sys
+import tomllib
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from priorbench import reports
+from priorbench.suites.experiments.bags import PROTOCOLS, keys_of
+from priorbench.suites.spec.files import validated
 from tests.harness import run_suite, shortcuts, values, write_suite
 
 ROOT = Path(__file__).parents[1]
@@ -15,6 +18,12 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+def anchors(page):
+    """The names that GitHub gives to the page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_own_classifier(tmp_path):
@@ -53,8 +62,25 @@ def test_the_python_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_in_the_docs_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    targets = [(page.parent / (file or page.name), anchor) for file, anchor in links]
+    assert [path for path, _ in targets if not path.exists()] == []
+    assert [(path.name, anchor) for path, anchor in targets if anchor and anchor not in anchors(path)] == []
+
+
+def test_the_code_names_only_pages_that_exist():
+    files = [file for folder in ("priorbench", "examples") for file in (ROOT / folder).rglob("*.py")]
+    named = {name for file in files for name in re.findall(r"docs/[\w-]+\.md", file.read_text(encoding="utf-8"))}
+    assert named
+    assert [name for name in named if not (ROOT / name).is_file()] == []
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.name)
+def test_the_toml_in_the_docs_has_valid_keys(page):
+    for block in blocks(page, "toml"):
+        suite = validated({"kind": "quantification"} | tomllib.loads(block), page.name)
+        for protocol in suite.protocol:
+            assert protocol.model_extra.keys() <= keys_of(PROTOCOLS[protocol.name]).keys()
 
 
 def test_the_readme_lists_every_page():

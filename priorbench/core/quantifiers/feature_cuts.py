@@ -1,4 +1,10 @@
-"""The features' side of the shift test: how much of each class lies above cuts in each feature and in novelty."""
+"""The features' side of the shift test: how much of each class lies above cuts in each feature and in novelty.
+
+The statistic is the largest binomial deviance, with Bonferroni's correction, and a difference of one point is allowed
+in a bag of any size. It counts the chance in the training rows, and counts copies of a row once. Sparse columns from 0
+to 1, such as TF-IDF weights, are compared by presence alone. Of more than 5000 features, the commonest are tested.
+Novelty is left out when classes × features² exceeds 400,000. The fit keeps shares and means, and no rows.
+"""
 
 from typing import Any, Self
 

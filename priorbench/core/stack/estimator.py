@@ -48,6 +48,16 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         Each training row's posteriors, from learners and weights that were fitted without its fold.
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
+
+    Notes
+    -----
+    Each learner is fitted on five folds, and new rows get the mean of the five fits. Boosting alone is refitted on all
+    rows, because it is slow to predict, and it is left out above 40 classes. Trees and network see at most 300 columns
+    and boosting 100, chosen by an F-test within the fold. Beyond 50,000 rows the largest classes are cut, and the
+    posteriors are corrected for that. The fit runs on one thread, and prediction on all.
+
+    In a DataFrame, a column that averages three words or more is text, dates are numbers, and other columns that are
+    not numbers are categories. The medians and scales of a table of numbers come from all training rows.
     """
 
     gives_out_of_fold = True  # so a quantifier need not cross-validate it

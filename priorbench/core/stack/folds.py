@@ -1,4 +1,9 @@
-"""Folds in which a held-out row has neither a copy nor a member of its group among the training rows."""
+"""Folds in which a held-out row has neither a copy nor a member of its group among the training rows.
+
+There are two exceptions for copies. Features of very few values make rows equal by chance, and such rows count as
+separate cases, since new rows will equal them too. If copies tie over 80% of the rows into one block of groups, only
+the groups are kept whole, with a warning.
+"""
 
 import warnings
 from typing import Any
