@@ -1,5 +1,7 @@
 """Quantifiers on data that drifts, against the baseline of assuming that nothing has changed."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from priorbench.common.wording import listing
@@ -16,7 +18,8 @@ UNCORRECTED = "pcc"
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
-    """No summary over datasets: the baseline's error can be zero, and the datasets drift in unlike ways."""
+    """No mean over datasets: the baseline's error can be zero, and the datasets drift in unlike ways."""
+    chapter.conclude(*_conclusion(scores))
     for condition in scores.conditions:
         chapter.findings += _finding(scores, condition)
     for metric in ("mae", "mrae", "shift_rejected"):
@@ -24,6 +27,27 @@ def write(scores: Scores, chapter: Chapter) -> None:
         chapter.add(standard_table(scores, metric, leading=leading, keep_failed=metric == "mae"))
     for at, method in enumerate(scores.with_metric("coverage")):
         chapter.add(_coverage_table(scores, method, f"coverage-{method}" if at else "coverage"))
+
+
+def _conclusion(scores: Scores) -> list[str]:
+    """Who wins where. With one dataset, its own finding says that."""
+    winners = defaultdict(list)
+    for condition in scores.conditions:
+        errors = _errors(scores, condition)
+        if len(errors) > 1:
+            winners[min(errors, key=errors.__getitem__)].append(scores.label(condition))
+    if sum(map(len, winners.values())) < 2:
+        return []
+    parts = [
+        f"{'the training shares' if method == BASELINE else method} on {' and '.join(labels)}"
+        for method, labels in winners.items()
+    ]
+    return [f"The lowest MAE is that of {'; '.join(parts)}."]
+
+
+def _errors(scores: Scores, condition: Condition) -> dict[str, float]:
+    means = {method: scores.mean(condition, method, "mae") for method in scores.methods}
+    return {method: mean for method, mean in means.items() if not np.isnan(mean)}
 
 
 def _coverage_table(scores: Scores, method: str, name: str) -> Table:
@@ -68,7 +92,7 @@ def _held(bounds: np.ndarray, true: np.ndarray) -> str:
 
 
 def _finding(scores: Scores, condition: Condition) -> list[str]:
-    errors = {method: mean for method in scores.methods if not np.isnan(mean := scores.mean(condition, method, "mae"))}
+    errors = _errors(scores, condition)
     if len(errors) < 2:
         return []
     others = sorted(errors.keys() - {BASELINE}, key=lambda method: (errors[method], method))
