@@ -21,6 +21,7 @@ from priorbench.errors import InputError
 
 _LARGEST_HEDGE = 0.5
 _REACH = 1.5  # in margins
+_REACH_OF_MANY = 2.5  # towards 1, where the pulls on several absent classes add up
 
 
 class _Evidence(NamedTuple):
@@ -147,7 +148,8 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         margins = z * np.sqrt(errors / size**2 + unseen_variances(shares, class_sizes, size, repeats.mean(axis=1)))
         # The priors pull an estimate away from 0 and 1, so a bound that comes near either is taken all the way.
         low = np.where(shares < _REACH * margins, 0, shares - margins)
-        high = np.where(1 - shares < _REACH * margins, 1, shares + margins)
+        reach = _REACH if len(class_sizes) == 2 else _REACH_OF_MANY
+        high = np.where(1 - shares < reach * margins, 1, shares + margins)
         return np.stack([low, high], axis=-1)
 
     def _discounts(self, state: _Evidence, bags: np.ndarray) -> np.ndarray:
