@@ -78,6 +78,12 @@ class _Thresholds(TwoClasses):
             raise InputError(f"the score of row {missing.argmax()} is NaN; drop the row or mend the classifier")
         return len(scores), scores
 
+    def _bounds(
+        self, state: Any, bags: np.ndarray, class_sizes: np.ndarray, repeats: np.ndarray, z: float
+    ) -> np.ndarray:
+        """Widen the bands by a tenth, since the rehearsals choose other thresholds than the whole fit does."""
+        return super()._bounds(state, bags, class_sizes, repeats, 1.1 * z)
+
     def _fit_correction(self, validation: np.ndarray, labels: np.ndarray) -> None:
         self._require_every_class(labels)
         curve = np.array(rate_curve(validation, labels))
