@@ -88,6 +88,8 @@ class Quantifier(aggregative.AggregativeQuantifier):
     random_state: Any = None
     traits = Traits()
     train_prevalence_: np.ndarray
+    validation_posteriors_: Any
+    validation_labels_: Any
 
     def __init__(self, classifier: Any = None, fit_classifier: bool = True) -> None:
         self.classifier = classifier
@@ -277,7 +279,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the arguments as they were given, with those of `classifier` if `deep`."""
         unfitted = copy.copy(self)
-        vars(unfitted).pop("classifier_", None)
+        unfitted.__dict__.pop("classifier_", None)
         return super(Quantifier, unfitted).get_params(deep)
 
     def set_params(self, **params: Any) -> Self:
@@ -361,7 +363,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
 
     def _once(self, key: Any, make: Callable[[], Any]) -> Any:
         """Return what `make` derives from this fit, and keep it until the next."""
-        derived = vars(self).setdefault("_derived", {})
+        derived = self.__dict__.setdefault("_derived", {})
         if key not in derived:
             derived[key] = make()
         return derived[key]
