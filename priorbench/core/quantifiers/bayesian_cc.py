@@ -9,15 +9,17 @@ from numpy.typing import ArrayLike
 
 from priorbench.core.kernels.quantify.hamiltonian import sample_posterior
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.quantifiers.base import Prepared, quapy
+from priorbench.core.quantifiers.base import Prepared
 from priorbench.core.quantifiers.inputs import check_choice, check_count, check_flag, is_number, whole_bag
 from priorbench.core.quantifiers.variants import CrispQuantifier, Decisions
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
+from quapy.method.confidence import WithConfidenceABC  # isort: skip (`base` makes the first, guarded import of QuaPy)
+
 
 @dataclass(eq=False, repr=False)
-class BayesianCC(CrispQuantifier, quapy.method.confidence.WithConfidenceABC):
+class BayesianCC(CrispQuantifier, WithConfidenceABC):
     """Bayesian classify and count (Ziegler and Czyż 2024).
 
     The prevalences have a Dirichlet prior, and each class's rates of predicted labels a uniform one. Given the

@@ -54,7 +54,8 @@ class SORD(SoftQuantifier, TwoClasses):
         scores = validation.posteriors[:, 1]
         knots = np.unique(scores)
         by_class = [np.sort(scores[labels == k]) for k in range(2)]
-        self._distributions = knots, *(own.searchsorted(knots, side="right") / len(own) for own in by_class)
+        first, second = (own.searchsorted(knots, side="right") / len(own) for own in by_class)
+        self._distributions = knots, first, second
         self._n_steps = int(self.n_grid) - 1
 
     def _prepare(self, pool: Posteriors) -> np.ndarray:
