@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from priorbench.core.kernels.quantify.hamiltonian import sample_posterior
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.quantifiers.base import Prepared
 from priorbench.core.quantifiers.inputs import check_choice, check_count, check_flag, is_number, whole_bag
 from priorbench.core.quantifiers.variants import CrispQuantifier, Decisions
 from priorbench.core.traits import Traits
@@ -23,8 +22,11 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
     """Bayesian classify and count (Ziegler and Czyż 2024).
 
     The prevalences have a Dirichlet prior, and each class's rates of predicted labels a uniform one. Given the
-    validation confusion matrix and the bag's predicted labels, the estimate is the posterior mean, and the intervals
-    are the posterior's quantiles. The sampler is Hamiltonian Monte Carlo.
+    validation confusion matrix and the bag's predicted labels, the estimate is the posterior mean. The sampler is
+    Hamiltonian Monte Carlo.
+
+    `predict_conf` gives the published credible region, which never holds a share of 0. `predict_interval` is rehearsed
+    on validation rows, as for the other quantifiers.
 
     Parameters
     ----------
@@ -80,12 +82,6 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
         level = _checked_level(self.confidence_level if confidence_level is None else confidence_level)
         draws = self.sample_from_posterior(self.classify(instances))
         return draws.mean(axis=0), self.construct_region(draws, level, self.region, bonferroni=self.bonferroni)
-
-    def interval_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, level: float = 0.95) -> np.ndarray:
-        """Return central credible intervals (n_bags, n_classes, 2) at `level`, for the input of `aggregate_bags`."""
-        tail = (1 - _checked_level(level)) / 2
-        state, rows = self._state_and_bags(posteriors, bags)
-        return self._summarise(state, rows, lambda draws: np.quantile(draws, [tail, 1 - tail], axis=0).T, (-1, 2))
 
     def _check_init_parameters(self) -> None:
         super()._check_init_parameters()

@@ -84,8 +84,8 @@ def test_bayesian_cc_samples_its_posterior(rng, n_classes, prior, temperature):
     expected = slow_posterior(confusion / temperature, counts / temperature, np.full(n_classes, prior), rng)
     fitted = BayesianCC(num_samples=20_000, prior=prior, temperature=temperature).fit_posteriors(posteriors, labels)
     assert_allclose(fitted.aggregate(posteriors[bag]), expected.mean(axis=0), atol=0.015)
-    bounds = fitted.interval_bags(posteriors, bag[None], 0.8)[0]
-    assert_allclose(bounds, np.quantile(expected, [0.1, 0.9], axis=0).T, atol=0.03)
+    region = fitted.predict_conf(posteriors[bag], 0.8)[1]
+    assert_allclose([region.I_low, region.I_high], np.quantile(expected, [0.1, 0.9], axis=0), atol=0.03)
 
 
 @pytest.mark.interpreted
@@ -94,9 +94,19 @@ def test_a_bags_chain_does_not_depend_on_the_other_bags():
     posteriors, labels = classified(rng, 3)
     bags = rng.integers(90, size=(2, 30))
     fitted = BayesianCC(num_warmup=24, num_samples=20).fit_posteriors(posteriors, labels)
-    estimate, region = fitted.predict_conf(posteriors[bags[1]], 0.9)
+    estimate, _ = fitted.predict_conf(posteriors[bags[1]])
     assert_array_equal(fitted.aggregate_bags(posteriors, bags)[1], estimate)
-    assert_allclose(fitted.predict_interval(posteriors[bags[1]], 0.9).T, [region.I_low, region.I_high])
+
+
+def test_bayesian_cc_has_intervals_that_hold_an_absent_class():
+    rng = np.random.default_rng(0)
+    posteriors, labels = classified(rng, 3, 3000, signal=2.5)
+    bags = 600 + rng.choice(np.flatnonzero(labels[600:] > 0), (40, 100))
+    fitted = BayesianCC(num_warmup=100, num_samples=100).fit_posteriors(posteriors[:600], labels[:600])
+    bounds = fitted.interval_bags(posteriors, bags)
+    true = np.eye(3)[labels[bags]].mean(axis=1)
+    assert ((bounds[..., 0] <= true) & (true <= bounds[..., 1])).mean(axis=0).min() >= 0.9
+    assert np.diff(bounds).mean() < 0.3
 
 
 @pytest.mark.interpreted
