@@ -12,8 +12,8 @@ def import_quapy() -> ModuleType:
     if "quapy" in sys.modules:
         return import_module("quapy")
     hidden = ["quapy.plot"]  # it imports pyplot, which takes most of a second and which no task needs
-    # QuaPy spends as long on importing JAX before it finds that its Bayesian methods lack NumPyro.
-    if "jax" not in sys.modules and find_spec("numpyro") is None:
+    # QuaPy spends as long on importing JAX before it finds that its Bayesian methods lack NumPyro or PyStan.
+    if "jax" not in sys.modules and not (find_spec("numpyro") and find_spec("stan")):
         hidden.append("jax")
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:

@@ -123,7 +123,7 @@ class Watch:
         _watches.append(self)
         sys.meta_path.insert(0, self)
         os.stat = stat
-        os._Environ.__getitem__ = lookup  # type: ignore[method-assign, assignment]
+        os._Environ.__getitem__ = lookup  # type: ignore[method-assign]
         try:
             yield
         finally:

@@ -61,7 +61,7 @@ def step_against_memory(experiment: Experiment) -> Iterator[Row]:
     single = data.X.astype(np.float32)
 
     def fit(steps: int, X: np.ndarray = single) -> None:
-        ARDClassifier(**_DOCUMENTED | {"max_iter": steps}).fit(X, data.y)
+        ARDClassifier(**_DOCUMENTED).set_params(max_iter=steps).fit(X, data.y)
 
     def read(times: int) -> None:
         for _ in range(times):

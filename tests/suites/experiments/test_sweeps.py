@@ -4,6 +4,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from priorbench import PCC
+from priorbench.core.logistic import CompiledLogisticRegression
 from priorbench.errors import InputError
 from priorbench.reports.plots.sweeps import plot_sweep
 from tests.harness import values
@@ -29,8 +30,8 @@ def test_a_sweep_equals_its_points_run_alone(run, tmp_path):
 
 
 def test_sweeping_the_bag_size_refits_nothing(run, monkeypatch):
-    fits, fit = [], LogisticRegression.fit
-    monkeypatch.setattr(LogisticRegression, "fit", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], CompiledLogisticRegression.fit
+    monkeypatch.setattr(CompiledLogisticRegression, "fit", lambda *given: fits.append(1) or fit(*given))
     results = run(f"{QUANTIFY}{UPP}{dataset()}[sweep]\nbag_size = [10, 20, 30, 40]")
     assert len(values(results, "mae")) == 8
     assert 0 < len(fits) <= 6
