@@ -148,7 +148,7 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         margins = z * np.sqrt(errors / size**2 + unseen_variances(shares, class_sizes, size, repeats.mean(axis=1)))
         # The priors pull an estimate away from 0 and 1, so a bound that comes near either is taken all the way.
         low = np.where(shares < _REACH * margins, 0, shares - margins)
-        reach = _REACH if len(class_sizes) == 2 else _REACH_OF_MANY
+        reach = np.interp(len(class_sizes), [2, 8], [_REACH, _REACH_OF_MANY])
         high = np.where(1 - shares < reach * margins, 1, shares + margins)
         return np.stack([low, high], axis=-1)
 
