@@ -17,6 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from priorbench.core.kernels.logistic.softmax import loss_and_residuals
+from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.errors import InputError
 
 _VALUES_PER_BLOCK = 1 << 16  # of features and logits, so that a block is still cached when its gradient is formed
@@ -69,7 +70,8 @@ class CompiledLogisticRegression(ClassifierMixin, BaseEstimator):
             weights = compute_class_weight(self.class_weight, classes=self.classes_, y=y)[labels]
         loss = _Loss(X, labels, len(self.classes_), weights, self.C)
         options = {"maxiter": self.max_iter, "maxls": 50, "gtol": self.tol, "ftol": 64 * np.finfo(float).eps}
-        found = minimize(loss, np.zeros(loss.shape).ravel(), method="L-BFGS-B", jac=True, options=options)
+        with one_blas_thread():
+            found = minimize(loss, np.zeros(loss.shape).ravel(), method="L-BFGS-B", jac=True, options=options)
         if found.status:
             message = f"Logistic regression stopped after {found.nit} iterations without converging. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -82,7 +84,9 @@ class CompiledLogisticRegression(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the logits of the rows `X`: of `classes_[1]`, or of each class if there are more than two."""
         check_is_fitted(self)
-        logits = validate_data(self, X, accept_sparse="csr", reset=False) @ self.coef_.T + self.intercept_
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        with one_blas_thread():
+            logits = X @ self.coef_.T + self.intercept_
         return logits[:, 0] if len(self.classes_) == 2 else logits
 
     def predict_proba(self, X: Any) -> np.ndarray:

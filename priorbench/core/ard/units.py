@@ -11,7 +11,8 @@ from sklearn.utils import assert_all_finite, gen_batches
 from priorbench.errors import InputError
 
 _ROUNDING = 1e-5
-_VALUES_PER_BLOCK = 1 << 18
+_VALUES_PER_BLOCK = 1 << 16
+_FEWEST_BLOCK_ROWS = 32
 _LARGE_SCALE = 10.0
 _SMALL_SCALE = 1e-3
 _LARGEST_GRADIENT = 1e17  # Adam squares it, and float32 ends at 3e38
@@ -56,8 +57,11 @@ class Units(NamedTuple):
     def of(cls, X: Any) -> "Units":
         assert_all_finite(X, estimator_name="ARDClassifier", input_name="X")
         scaler = StandardScaler(with_mean=False)
-        for rows in [slice(None)] if sparse.issparse(X) else _blocks(X):
-            scaler.partial_fit(X[rows].astype(np.float64))
+        if sparse.issparse(X):
+            scaler.fit(X.astype(np.float64))
+        else:
+            for rows in _blocks(X):
+                scaler.partial_fit(np.ascontiguousarray(X[rows], np.float64))  # so that sums keep one order
         if not np.isfinite(scaler.var_).all():
             raise InputError(f"Column {np.isfinite(scaler.var_).argmin()} of X is too large to square. Rescale it.")
         is_constant = np.sqrt(scaler.var_) != scaler.scale_
@@ -76,7 +80,7 @@ class Units(NamedTuple):
 
 
 def _blocks(X: np.ndarray) -> list[slice]:
-    return list(gen_batches(len(X), 1 + _VALUES_PER_BLOCK // X.shape[1]))
+    return list(gen_batches(len(X), max(_VALUES_PER_BLOCK // X.shape[1], _FEWEST_BLOCK_ROWS)))
 
 
 def check_scale(X: Any, survey: Survey) -> None:

@@ -172,6 +172,7 @@ def test_kernels_import_no_code_of_ours_that_their_key_would_miss():
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("priorbench")
     }
+    imported.discard("priorbench.common.atomic")  # it writes the cache's files, and nothing of it is compiled
     assert {tuple(name.split(".")[:3]) for name in imported} == {("priorbench", "core", "kernels")}
 
 
