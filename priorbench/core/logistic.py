@@ -85,8 +85,7 @@ class CompiledLogisticRegression(ClassifierMixin, BaseEstimator):
         """Return the logits of the rows `X`: of `classes_[1]`, or of each class if there are more than two."""
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", reset=False)
-        with one_blas_thread():
-            logits = X @ self.coef_.T + self.intercept_
+        logits = X @ self.coef_.T + self.intercept_
         return logits[:, 0] if len(self.classes_) == 2 else logits
 
     def predict_proba(self, X: Any) -> np.ndarray:
