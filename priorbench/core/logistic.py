@@ -16,12 +16,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from priorbench.core.kernels.logistic.softmax import loss_and_residuals
+from priorbench.core.kernels.logistic.softmax import softmax_residuals
 from priorbench.core.kernels.runtime.blas import one_blas_thread
+from priorbench.core.kernels.runtime.lanes import LANES, aligned
 from priorbench.errors import InputError
 
 _VALUES_PER_BLOCK = 1 << 16  # of features and logits, so that a block is still cached when its gradient is formed
-_FEWEST_BLOCK_ROWS = 512
+_FEWEST_BLOCK_TILES = 8
 
 
 class CompiledLogisticRegression(ClassifierMixin, BaseEstimator):
@@ -108,29 +109,53 @@ class _Loss:
     """The weighted mean log-loss with the penalty. Each class's parameters are its weights and then its intercept."""
 
     def __init__(self, X: Any, labels: np.ndarray, n_classes: int, weights: np.ndarray, C: float) -> None:
-        if n_classes == 2:  # the first class has the logit 0
-            labels = labels - 1
-        self.shape = (1 if n_classes == 2 else n_classes, X.shape[1] + 1)
-        self.penalty = 1 / (C * weights.sum())
+        n_rows, n_features = X.shape
+        self.shape = (1 if n_classes == 2 else n_classes, n_features + 1)
+        self.penalty = np.append(np.full(n_features, 1 / (C * weights.sum())), 0.0)
         shares = weights / weights.sum()
-        step = len(labels) if sparse.issparse(X) else max(_VALUES_PER_BLOCK // sum(self.shape), _FEWEST_BLOCK_ROWS)
-        parts = [slice(start, start + step) for start in range(0, len(labels), step)]
-        self.blocks = [(_transposed(X[part]), labels[part], shares[part]) for part in parts]
+        tiles_per_block = max(_VALUES_PER_BLOCK // (LANES * (n_classes + n_features)), _FEWEST_BLOCK_TILES)
+        step = n_rows if sparse.issparse(X) else LANES * tiles_per_block
+        parts = [slice(start, start + step) for start in range(0, n_rows, step)]
+        self.blocks = [_Block(X[part], labels[part], shares[part]) for part in parts]
+        self.n_classes = n_classes
+        self.memory = aligned((n_classes + 2) * len(self.blocks[0].shares))
 
     def __call__(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
         parameters = flat.reshape(self.shape)
-        coef = parameters[:, :-1].copy()
-        intercepts = parameters[:, -1].copy()
-        loss = self.penalty / 2 * np.vdot(coef, coef)
         gradient = self.penalty * parameters
-        gradient[:, -1] = 0
-        for columns, labels, shares in self.blocks:
-            residuals = np.ascontiguousarray(coef @ columns)
-            loss += loss_and_residuals(residuals, intercepts, labels, shares)
-            gradient[:, :-1] += residuals @ columns.T
-            gradient[:, -1] += residuals.sum(axis=1)
+        loss = np.vdot(gradient, parameters) / 2
+        for block in self.blocks:
+            table = self.memory[: (self.n_classes + 2) * len(block.shares)].reshape(self.n_classes + 2, -1)
+            margins = table[0]
+            totals = table[1]
+            table[2] = 0.0  # of two classes, the first has this logit
+            logits = table[-len(parameters) :]
+            block.multiply(parameters, logits)
+            softmax_residuals(table[2:].ravel(), block.places, block.shares, margins, totals)
+            loss += block.shares @ (margins + np.log(totals))
+            gradient += logits @ block.columns.T
         return float(loss), gradient.ravel()
 
 
-def _transposed(rows: Any) -> Any:
-    return rows.T if sparse.issparse(rows) else np.ascontiguousarray(rows.T)  # BLAS is twice as fast on a copy
+class _Block:
+    """Some rows, transposed, with a feature of ones. Rows of no weight fill them up to a multiple of LANES."""
+
+    def __init__(self, X: Any, labels: np.ndarray, shares: np.ndarray) -> None:
+        n_rows, n_features = X.shape
+        size = n_rows + -n_rows % LANES
+        self.shares = np.pad(shares, (0, size - n_rows))
+        self.places = (np.pad(labels, (0, size - n_rows)) * size + np.arange(size)).astype(np.uint64)
+        if sparse.issparse(X):
+            rows = sparse.hstack([X, np.ones((n_rows, 1))], format="csr")
+            rows.resize(size, n_features + 1)
+            self.columns = rows.T
+        else:
+            self.columns = aligned((n_features + 1) * size).reshape(-1, size)
+            self.columns[:] = 1.0
+            self.columns[:-1, :n_rows] = X.T
+
+    def multiply(self, parameters: np.ndarray, logits: np.ndarray) -> None:
+        if sparse.issparse(self.columns):
+            logits[:] = parameters @ self.columns
+        else:
+            np.matmul(parameters, self.columns, out=logits)

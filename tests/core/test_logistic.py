@@ -1,5 +1,7 @@
 """The compiled logistic regression against scikit-learn's, and its kernel against a plain twin."""
 
+import collections
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
-from priorbench.core.kernels.logistic.softmax import loss_and_residuals
+from priorbench.core.kernels.logistic.softmax import softmax_residuals
+from priorbench.core.kernels.runtime.lanes import LANES
 from priorbench.core.logistic import CompiledLogisticRegression
 from priorbench.suites.planning.methods import build_classifier
 from priorbench.suites.spec.schema import EstimatorSpec
@@ -19,23 +22,37 @@ from priorbench.suites.spec.sklearn_versions import as_installed
 
 
 def twin(logits, labels, weights):
-    is_binary = len(logits) == 1
-    logs = log_softmax(np.vstack([0 * logits, logits]) if is_binary else logits, axis=0)
-    truth = np.eye(len(logs))[labels + is_binary].T
-    return -np.sum(weights * truth * logs), (weights * (np.exp(logs) - truth))[int(is_binary) :]
+    logs = log_softmax(logits, axis=0)
+    truth = np.eye(len(logs))[labels].T
+    return -np.sum(truth * logs, axis=0), weights * (np.exp(logs) - truth)
 
 
 @pytest.mark.interpreted
-@given(st.sampled_from([1, 3, 7]), st.sampled_from([1, 9, 300]), st.sampled_from([0.1, 5, 500]), st.integers(0, 99))
-def test_the_kernel_equals_its_twin(n_classes, n_rows, spread, seed):
+@given(st.sampled_from([2, 3, 7]), st.sampled_from([1, 3]), st.sampled_from([0.1, 5, 500]), st.integers(0, 99))
+def test_the_kernel_equals_its_twin(n_classes, n_tiles, spread, seed):
     rng = np.random.default_rng(seed)
+    n_rows = n_tiles * LANES
     logits = rng.normal(0, spread, (n_classes, n_rows))
-    intercepts = rng.normal(size=n_classes)
-    labels = rng.integers(-(n_classes == 1), n_classes, n_rows)
+    labels = rng.integers(n_classes, size=n_rows)
     weights = rng.random(n_rows)
-    loss, residuals = twin(logits + intercepts[:, None], labels, weights)
-    assert loss_and_residuals(logits, intercepts, labels, weights) == pytest.approx(loss, rel=1e-11, abs=1e-12)
-    np.testing.assert_allclose(logits, residuals, atol=1e-12)
+    losses, residuals = twin(logits, labels, weights)
+    margins, totals = np.empty((2, n_rows))
+    places = (labels * n_rows + np.arange(n_rows)).astype(np.uint64)
+    softmax_residuals(logits.ravel(), places, weights, margins, totals)
+    np.testing.assert_allclose(margins + np.log(totals), losses, rtol=1e-15, atol=1e-15)
+    np.testing.assert_allclose(logits, residuals, rtol=0, atol=1e-15)
+
+
+def test_a_fit_does_not_depend_on_where_its_arrays_lie():
+    X, y = load_digits(return_X_y=True)
+    X = scale(X)[:718]
+    sizes = np.random.default_rng(0).integers(1, 3000, 60)
+    ballast = collections.deque(maxlen=20)
+    fits = set()
+    for size in sizes:
+        ballast.append(np.empty(size))
+        fits.add(CompiledLogisticRegression(tol=0.01).fit(X, y[:718]).coef_.tobytes())
+    assert len(fits) == 1
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_digits])

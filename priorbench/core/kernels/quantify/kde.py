@@ -1,28 +1,11 @@
 """Exact Gaussian kernel sums, for LANES query points at a time."""
 
-import math
-
 import numpy as np
 
 from priorbench.core.kernels.runtime.jit import kernel
-from priorbench.core.kernels.runtime.lanes import LANES, load, shift_to_exponent, smaller, spread, store
+from priorbench.core.kernels.runtime.lanes import LANES, half_to_the, load, smaller, spread, store
 
 BLOCK = 64  # centres whose distances stay in the first-level cache
-_TAYLOR = tuple((-math.log(2.0)) ** n / math.factorial(n) for n in range(11, -1, -1))
-# Adding this rounds a float to an integer, and leaves that integer plus the exponent's bias in the low bits.
-_ROUNDER = 1.5 * 2.0**52 + 1023
-
-
-@kernel(inline=True)
-def half_to_the(power: np.ndarray) -> np.ndarray:
-    """2 ** -power for power ≥ 0, to a relative 1e-14; powers above 900 count as 900."""
-    power = smaller(power, spread(900.0))
-    rounded = spread(_ROUNDER) - power
-    rest = power - (spread(_ROUNDER) - rounded)
-    series = spread(0.0)
-    for coefficient in _TAYLOR:
-        series = series * rest + spread(coefficient)
-    return series * shift_to_exponent(rounded)
 
 
 @kernel()

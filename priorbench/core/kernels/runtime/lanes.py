@@ -22,6 +22,23 @@ PARTS = 8  # running sums keep this many partial results: one cache line
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _FUSE = ("contract",)  # a * b + c may be one instruction
+# The polynomial that equals 2 ** -x at the 12 Chebyshev points of [-1/2, 1/2], highest power first.
+_HALF_POWER = (
+    -4.4558179083360645e-10,
+    7.074194297288521e-09,
+    -1.0178057087733941e-07,
+    1.3215432535912375e-06,
+    -1.5252733841556773e-05,
+    0.00015403530463724353,
+    -0.001333355814640647,
+    0.009618129107587256,
+    -0.055504108664821625,
+    0.24022650695910158,
+    -0.6931471805599453,
+    1.0,
+)
+# Adding this rounds a float to an integer, and leaves that integer plus the exponent's bias in the low bits.
+_ROUNDER = 1.5 * 2.0**52 + 1023
 
 
 class _LanesType(types.Type):
@@ -152,6 +169,11 @@ def smaller(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.minimum(left, right)
 
 
+@_compiles_to(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y), _lanes, _LanesType, _LanesType)
+def larger(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.maximum(left, right)
+
+
 @_compiles_to(_emit_add_products, types.none, types.Array, types.Integer, _LanesType, _LanesType)
 def add_products(sums: np.ndarray, at: int, left: np.ndarray, right: np.ndarray) -> None:
     """Add the dot product of two values to the PARTS partial sums at `at`."""
@@ -162,6 +184,18 @@ def add_products(sums: np.ndarray, at: int, left: np.ndarray, right: np.ndarray)
 def shift_to_exponent(value: np.ndarray) -> np.ndarray:
     """The floats whose exponent fields are the lowest bits of `value`."""
     return (value.view(np.uint64) << np.uint64(52)).view(np.float64)
+
+
+@kernel(inline=True)
+def half_to_the(power: np.ndarray) -> np.ndarray:
+    """2 ** -power for power ≥ -900, to the last bit or two; powers above 900 count as 900."""
+    power = smaller(power, spread(900.0))
+    rounded = spread(_ROUNDER) - power
+    rest = power - (spread(_ROUNDER) - rounded)
+    series = spread(0.0)
+    for coefficient in _HALF_POWER:
+        series = series * rest + spread(coefficient)
+    return series * shift_to_exponent(rounded)
 
 
 @kernel(inline=True)
