@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from priorbench.common.wording import name_classes
-from priorbench.core.quantifiers.base import Quantifier, aggregative
+from priorbench.core.quantifiers.base import Quantifier
 from priorbench.core.quantifiers.counting import class_shares, corrected_labels, mean_posteriors
+from priorbench.core.quantifiers.fitting import aggregative
 from priorbench.core.quantifiers.inputs import Posteriors, as_matrix, check_choice, class_columns, whole_bag
 from priorbench.core.quantifiers.linear_system import NORMS, SOLVERS, LinearSystem, normalise
 from priorbench.core.quantifiers.variants import CrispQuantifier, Decisions, SoftQuantifier

@@ -14,7 +14,7 @@ from priorbench.core.quantifiers.variants import CrispQuantifier, Decisions
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
-from quapy.method.confidence import WithConfidenceABC  # isort: skip (`base` makes the first, guarded import of QuaPy)
+from quapy.method.confidence import WithConfidenceABC  # isort: skip (after the guarded import in `fitting`)
 
 
 @dataclass(eq=False, repr=False)

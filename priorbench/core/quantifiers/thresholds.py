@@ -9,7 +9,7 @@ import numpy as np
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.precomputed import PrecomputedPosteriors
-from priorbench.core.quantifiers.base import quapy
+from priorbench.core.quantifiers.fitting import quapy
 from priorbench.core.quantifiers.inputs import check_posteriors, holds_labels, range_length
 from priorbench.core.quantifiers.matching.representations import cell_counts
 from priorbench.core.quantifiers.variants import TwoClasses

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from priorbench.common.wording import name_classes
 from priorbench.core.calibration import CALIBRATIONS, Calibration, CalibrationError, fit_calibration
-from priorbench.core.quantifiers.base import Decisions, Prepared, Quantifier, aggregative
+from priorbench.core.quantifiers.base import Decisions, Prepared, Quantifier
+from priorbench.core.quantifiers.fitting import aggregative
 from priorbench.core.quantifiers.inputs import (
     Posteriors,
     check_bags,

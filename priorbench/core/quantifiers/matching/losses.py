@@ -14,7 +14,7 @@ from priorbench.core.kernels.quantify import divergence
 from priorbench.core.kernels.quantify.quadratic import quadratic_scratch
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.quantifiers.base import quapy
+from priorbench.core.quantifiers.fitting import quapy
 from priorbench.core.quantifiers.inputs import check_choice, is_number, range_length
 from priorbench.core.quantifiers.linear_system import RIDGE, minimise_quadratics, multiply
 from priorbench.errors import InputError

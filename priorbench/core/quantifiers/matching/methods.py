@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from priorbench.core.quantifiers.base import quapy
 from priorbench.core.quantifiers.features import FeatureQuantifier
+from priorbench.core.quantifiers.fitting import quapy
 from priorbench.core.quantifiers.inputs import check_choice
 from priorbench.core.quantifiers.matching.composed import Composed, Pair
 from priorbench.core.quantifiers.matching.gaussians import ProbedDensity, Similarities
