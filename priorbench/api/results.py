@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from priorbench.reports.tables.table import Table
 
 _REPORTING_CODE = ("reports/**/*.py", "reports/templates/*", "studies/**/*.py", "studies/*.toml", "results/*.py")
+_MOST_DRAWING_PROCESSES = 4  # each soon has its own copy of the results
 
 
 class Results(Run):
@@ -193,7 +194,7 @@ def redraw(
     return results
 
 
-def write_report(results: Results, *, vector: bool = False) -> None:
+def write_report(results: Results, *, vector: bool = False, jobs: int | None = None) -> None:
     """Write results.csv, the reports, tables and figures, unless those are current. The caller holds the lock."""
     from priorbench.reports.pages.terminal import SUMMARY_FILE
 
@@ -201,10 +202,12 @@ def write_report(results: Results, *, vector: bool = False) -> None:
     manifest = results.manifest.model_copy(update={"drawn_from": _fingerprint(results)})
     if vector or not folder.is_up_to_date(manifest):
         from priorbench.reports.pages.writing import report_files
+        from priorbench.suites.environment import usable_cores
 
         earlier = folder.read_manifest().outputs  # a paper may include one of their PDFs
         as_vectors = [plot.name for plot in results._report.plots if vector or f"figures/{plot.name}.pdf" in earlier]
-        folder.publish(report_files(results, results._report, as_vectors), manifest)
+        processes = min(jobs or usable_cores(), _MOST_DRAWING_PROCESSES)
+        folder.publish(report_files(results, results._report, as_vectors, processes), manifest)
     results._summary = (folder.path / SUMMARY_FILE).read_bytes()
 
 

@@ -67,7 +67,7 @@ def carry_out(request: Request, launcher: Launcher) -> Results:
                 notify=notify,
             )
             results = Results.open(folder, manifest)
-            write_report(results)
+            write_report(results, jobs=options["jobs"])
     return results
 
 

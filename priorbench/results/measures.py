@@ -172,14 +172,19 @@ def _log_loss(answers: Predictions) -> float | None:
 
 
 def _auc(answers: Predictions) -> float | None:
-    from sklearn.metrics import roc_auc_score
-
     scores = answers.scores
     present = np.unique(answers.labels)
     if scores is None or len(present) < 2:
         return None
     scored = present[1:] if scores.shape[1] == 2 else present
-    return float(np.mean([roc_auc_score(answers.labels == k, scores[:, k]) for k in scored]))
+    return float(np.mean([_share_ranked_right(scores[:, k], answers.labels == k) for k in scored]))
+
+
+def _share_ranked_right(scores: np.ndarray, is_positive: np.ndarray) -> float:
+    """Of all pairs of a positive and a negative row. A tie counts half."""
+    negatives = np.sort(scores[~is_positive])
+    below = negatives.searchsorted(scores[is_positive], "left") + negatives.searchsorted(scores[is_positive], "right")
+    return float(below.mean() / (2 * len(negatives)))
 
 
 def _balanced_accuracy(answers: Predictions) -> float:

@@ -3,9 +3,11 @@
 import base64
 import re
 from collections.abc import Collection
+from functools import partial
 
 import pandas as pd
 
+from priorbench.common.forking import call_all
 from priorbench.reports.escapes import for_csv, for_markdown
 from priorbench.reports.html import templates
 from priorbench.reports.pages.document import Report
@@ -58,24 +60,38 @@ def _as_csv(frame: pd.DataFrame) -> bytes:
     return frame.to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
 
 
-def report_files(results: Run, report: Report, as_vectors: Collection[str] = ()) -> dict[str, bytes]:
+def report_files(
+    results: Run, report: Report, as_vectors: Collection[str] = (), processes: int = 1
+) -> dict[str, bytes]:
     """The content of results.csv, the reports, the tables and the figures, by their names in the run folder.
 
     An SVG and a PDF take twice as long as the PNG, so only the leading plots and those in `as_vectors` have them.
     """
+    drawings = [
+        partial(render, plot, ALL_FORMATS if plot.leading or plot.name in as_vectors else ("png",))
+        for plot in report.plots
+    ]
+    files, *drawn = call_all([partial(_data_files, results, report), *drawings], processes)
+    pngs = {}
+    for plot, formats in zip(report.plots, drawn, strict=True):
+        files |= {f"figures/{plot.name}.{extension}": content for extension, content in formats.items()}
+        if formats:
+            pngs[plot.name] = formats["png"]
+    return files | _encoded({"report.md": _markdown(report, set(pngs)), "report.html": _page(report, pngs)})
+
+
+def _data_files(results: Run, report: Report) -> dict[str, bytes]:
     files = {"results.csv": _as_csv(results.frame), SUMMARY_FILE: summary(report)} | submissions(results)
     features = feature_list(results)
     if features is not None:
         files["features.csv"] = _as_csv(features)
-    pngs = {}
-    for plot in report.plots:
-        formats = render(plot, ALL_FORMATS if plot.leading or plot.name in as_vectors else ("png",))
-        files |= {f"figures/{plot.name}.{extension}": content for extension, content in formats.items()}
-        if formats:
-            pngs[plot.name] = formats["png"]
-    texts = {"report.md": _markdown(report, set(pngs)), "report.html": _page(report, pngs)}
+    texts = {}
     for table in report.tables:
         texts[f"tables/{table.name}.md"] = table.to_markdown()
         texts[f"tables/{table.name}.csv"] = table.to_csv()
         texts[f"tables/{table.name}.tex"] = table.to_latex()
-    return files | {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+    return files | _encoded(texts)
+
+
+def _encoded(texts: dict[str, str]) -> dict[str, bytes]:
+    return {name: text.encode(errors="backslashreplace") for name, text in texts.items()}

@@ -137,6 +137,8 @@ def _predict(model: Any, X_test: Any, split: Split) -> Predictions:
         scores = posteriors
     elif hasattr(model, "decision_function"):
         scores = np.asarray(model.decision_function(X_test))
+        if np.isnan(scores).any():
+            raise ValueError("invalid scores: decision_function returned NaN")
         scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
         scores = scores if scores.shape == shape else None
     return Predictions(y, predicted.astype(np.int64), posteriors, scores)

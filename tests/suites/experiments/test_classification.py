@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 
 import priorbench
 from priorbench.errors import InputError
+from priorbench.results.measures import MEASURES, Predictions
 from tests.harness import numbers, reasons, run_suite, statuses, values
 
 PLAIN = """
@@ -167,3 +168,26 @@ def test_the_documented_table_is_reproduced(data_dir, tmp_path):
     report = (tmp_path / "report.md").read_text()
     assert "18 of the 18 published accuracies" in report
     assert "reconstruction" in (tmp_path / "tables" / "documented_published.tex").read_text()
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_auc_counts_ties_as_scikit_learn_does(n_classes):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(n_classes, size=200)
+    counts = 1 + rng.integers(3, size=(200, n_classes)) + np.eye(n_classes)[labels]
+    scores = counts / counts.sum(axis=1, keepdims=True)
+    expected = roc_auc_score(labels, scores[:, 1] if n_classes == 2 else scores, multi_class="ovr")
+    assert MEASURES["auc"].value(Predictions(labels, labels, scores, scores)) == pytest.approx(expected, abs=1e-14)
+
+
+class WithoutScores(LinearSVC):
+    def predict(self, X):
+        return np.zeros(len(X), int)
+
+    def decision_function(self, X):
+        return np.full(len(X), np.nan)
+
+
+def test_scores_that_are_nan_fail_the_task(run):
+    [failure] = run(PLAIN, splits=1, methods={"svm": WithoutScores()}).failures
+    assert "decision_function returned NaN" in failure.record.reason
