@@ -15,6 +15,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
+from priorbench.core.auto.groups import design_effects, group_folds
 from priorbench.core.auto.order import Grades
 from priorbench.core.auto.views import Classifier, Density, Ellipsoids, KernelRidge, LogitSpace, View
 from priorbench.core.kernels.runtime.blas import one_blas_thread
@@ -32,23 +33,26 @@ _BIAS_PENALTY = 3.0, 0.0
 _COST_OF_A_VIEW = 2  # in nats, and twice a bias's, since neighbouring rows' scores are not independent
 _CLEAR_GAIN = 0.05  # the share of the blind loss that a classifier must remove to be trusted in full
 _SHARPEST = 5.0
+_NEARLY_INDEPENDENT = 0.8  # a row's worth, above which leaving out the row alone will do
 _NEGLIGIBLE_LOGITS = 0.02
 _SMALLEST_LIKELIHOOD = 1e-100
 _ROWS_PER_CALL = 512
 
 
-def fit_weights(scores: Sequence[np.ndarray], labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def fit_weights(
+    scores: Sequence[np.ndarray], labels: np.ndarray, worth: float = 1.0
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Weights for the views' `scores` (rows, classes) and class biases, which give log-likelihoods.
 
     Four models are averaged by Akaike's weights: no view at all, the first view as it is, that view rescaled, and all
     views. The last result, from 0 to 1, says how good a second opinion the first view is: it is the weight of the two
-    learnt models, times the share of that view's loss that remains.
+    learnt models, times the share of that view's loss that remains. A row counts as `worth` independent ones.
     """
     n_views = len(scores)
     n_classes = scores[0].shape[1]
     # Halfway to balanced classes: a rare class matters after a shift, but its few rows must not steer the fit.
     row_weights = np.bincount(labels)[labels] ** -0.5
-    row_weights /= row_weights.mean()
+    row_weights *= worth / row_weights.mean()
     loss = LogLoss(scores, labels, row_weights, np.log(np.bincount(labels, row_weights)))
     nothing, first = np.outer([0, 1], np.eye(1, n_views + n_classes))
     blind_loss = loss(nothing)[0]
@@ -92,10 +96,47 @@ def _least_margin(scores: Sequence[np.ndarray], labels: np.ndarray, weights: np.
     return float(np.min(leads - logits.max(axis=1)))
 
 
+class _Views:
+    """The views, fitted on rows that are sorted by class. `left_out` has their scores for those rows."""
+
+    def __init__(
+        self,
+        posteriors: np.ndarray,
+        logits: np.ndarray,
+        labels: np.ndarray,
+        prior: np.ndarray,
+        ranks: np.ndarray | None,
+    ) -> None:
+        self.classifier = Classifier(prior)
+        ridge = KernelRidge()
+        self.on_simplex: dict[str, View] = {
+            "classifier": self.classifier,
+            "simplex density": Density(floor=1e-4, bandwidth=0.1),
+        }
+        self.on_logits: dict[str, View] = {
+            "neighbours": Density(floor=1e-3),
+            "ellipsoids": Ellipsoids(),
+            "kernel ridge": ridge,
+        }
+        self.names = [*self.on_simplex, *self.on_logits]
+        if len(prior) > MANY_CLASSES:
+            del self.on_simplex["simplex density"], self.on_logits["ellipsoids"]
+        self.left_out = [view.fit(posteriors, labels).astype(np.float32) for view in self.on_simplex.values()]
+        self.left_out += [view.fit(logits, labels).astype(np.float32) for view in self.on_logits.values()]
+        if ranks is not None:
+            self.on_logits["grades"] = Grades(ridge, self.left_out[-1], ranks)
+            self.left_out.append(self.on_logits["grades"].fit(logits, labels).astype(np.float32))
+
+    def scores(self, posteriors: np.ndarray, logits: np.ndarray) -> list[np.ndarray]:
+        on_simplex = [view.score(posteriors) for view in self.on_simplex.values()]
+        return on_simplex + [view.score(logits) for view in self.on_logits.values()]
+
+
 class Blend:
     """A fitted map from posteriors to class likelihoods. `labels` are column numbers, and cover every column.
 
-    `ranks` gives each column's place in the order of the classes, if that is to be used.
+    `ranks` gives each column's place in the order of the classes, if that is to be used. If the rows of one of the
+    `groups` are alike, each is scored without its group, and counts for less.
     """
 
     def __init__(
@@ -105,38 +146,34 @@ class Blend:
         train_prevalence: np.ndarray,
         rng: np.random.Generator,
         ranks: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
     ) -> None:
         rows = cut_largest_classes(labels, MAX_ROWS, rng)
         posteriors = posteriors[rows]
         labels = labels[rows]
-        self.class_sizes = np.bincount(labels)
-        self.classifier = Classifier(train_prevalence)
-        on_simplex: dict[str, View] = {
-            "classifier": self.classifier,
-            "simplex density": Density(floor=1e-4, bandwidth=0.1),
-        }
-        ridge = KernelRidge()
-        on_logits: dict[str, View] = {
-            "neighbours": Density(floor=1e-3),
-            "ellipsoids": Ellipsoids(),
-            "kernel ridge": ridge,
-        }
-        self.weights = dict.fromkeys([*on_simplex, *on_logits], 0.0)
-        if len(self.class_sizes) > MANY_CLASSES:
-            del on_simplex["simplex density"], on_logits["ellipsoids"]
+        sizes = np.bincount(labels)
+        self.class_sizes = sizes
         with one_blas_thread():
             self.space = LogitSpace(posteriors, labels)
             logits = self.space(posteriors)
-            scores = [view.fit(posteriors, labels).astype(np.float32) for view in on_simplex.values()]
+            views = _Views(posteriors, logits, labels, train_prevalence, ranks)
+            if groups is not None:
+                self.class_sizes = sizes / design_effects(logits, labels, groups[rows])
+            worth = self.class_sizes.sum() / len(labels)
+            if groups is not None and worth < _NEARLY_INDEPENDENT:
+                for kept, held in group_folds(groups[rows], labels):
+                    others = _Views(posteriors[kept], logits[kept], labels[kept], train_prevalence, ranks)
+                    for left_out, scores in zip(
+                        views.left_out, others.scores(posteriors[held], logits[held]), strict=True
+                    ):
+                        left_out[held] = scores
             del posteriors  # with a thousand classes, each such table is large
-            scores += [view.fit(logits, labels).astype(np.float32) for view in on_logits.values()]
-            if ranks is not None:
-                on_logits["grades"] = Grades(ridge, scores[-1], ranks)
-                scores.append(on_logits["grades"].fit(logits, labels).astype(np.float32))
-            weights, self.biases, self.second_opinion = fit_weights(scores, labels)
-        self.weights.update(zip(on_simplex | on_logits, weights.tolist(), strict=True))
-        self.on_simplex = self._with_weights(on_simplex)
-        self.on_logits = self._with_weights(on_logits)
+            weights, self.biases, self.second_opinion = fit_weights(views.left_out, labels, worth)
+        self.classifier = views.classifier
+        self.weights = dict.fromkeys(views.names, 0.0)
+        self.weights.update(zip(views.on_simplex | views.on_logits, weights.tolist(), strict=True))
+        self.on_simplex = self._with_weights(views.on_simplex)
+        self.on_logits = self._with_weights(views.on_logits)
 
     def _with_weights(self, views: dict[str, View]) -> list[tuple[float, View]]:
         """Pair each view with its weight, and drop those whose weight is 0."""

@@ -14,17 +14,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from priorbench.core.kernels.auto.posterior import TILE, find_peaks
+from priorbench.core.kernels.auto.posterior import empty_scratch, find_peaks
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.jit import as_input
-from priorbench.core.kernels.runtime.simd import aligned_zeros
 from priorbench.core.kernels.runtime.threads import for_each_range
 
 # The weights of the three priors: any prevalence, a few dominant classes, and little change since training.
 _PRIOR_ODDS = np.array([0.6, 0.3, 0.1])
 _SPARSE_ALPHA = 0.1
 _UNCHANGED_ROWS_PER_CLASS = 10
-_VALUES_AT_ONCE = 1 << 18
+_VALUES_AT_ONCE = 1 << 16
 _WORK_PER_CALL = 10_000_000  # rows times classes squared
 
 
@@ -60,7 +59,7 @@ class Mixture(NamedTuple):
 class PrevalencePosterior:
     """The posterior of the class shares among a bag's own rows, given likelihoods learnt from `class_sizes` rows.
 
-    Likelihoods must lie from 1e-100 to 1.
+    Each row of likelihoods must sum to 1.
     """
 
     unevenness = 1.0  # the default for the first release's pickles, which lack it
@@ -90,8 +89,8 @@ class PrevalencePosterior:
 
         def find(start: int, stop: int) -> None:
             results = (array[start:stop] for array in (counts, variances, heights, pivots))
-            soft = aligned_zeros(-(-n_classes // 4) * 4, TILE)
-            find_peaks(rows, bags[start:stop], self.alphas, discounts[start:stop], soft, *results)
+            scratch = empty_scratch(bag_size, n_classes)
+            find_peaks(rows, bags[start:stop], self.alphas, discounts[start:stop], scratch, *results)
 
         for_each_range(find, n_bags, max(1, _WORK_PER_CALL // (bag_size * (n_classes + 8) ** 2)))
         discount = discounts[:, None]
@@ -114,8 +113,9 @@ class PrevalencePosterior:
                 weighted = np.flatnonzero(mixture.weights[:, prior] > 1e-3)
                 for first in range(0, len(weighted), step):
                     some = weighted[first : first + step]
+                    rows = likelihoods.take(bags[some].astype(np.intp), axis=0)
                     variances = self._count_variances(
-                        likelihoods[bags[some]], repeats[some], mixture.counts[some, prior], alphas, discounts[some]
+                        rows, repeats[some], mixture.counts[some, prior], alphas, discounts[some]
                     )
                     errors[some] += mixture.weights[some, prior, None] * variances
         return errors
@@ -129,14 +129,14 @@ class PrevalencePosterior:
         inflation of each class for errors that rows have in common.
         """
         identity = np.eye(len(alphas))
-        soft = rows * (counts + alphas * discounts[:, None])[:, None]
-        soft /= soft.sum(axis=2, keepdims=True)
-        overlap = soft.swapaxes(1, 2) @ soft
+        shares = counts + alphas * discounts[:, None]
+        ratios = rows / (rows @ shares[..., None])  # S, but for a factor for each class
+        overlap = ratios.swapaxes(1, 2) @ ratios * shares[:, None] * shares[..., None]
         confusion = overlap * (1 - identity)
         confused = confusion.sum(axis=2)
         covariance = confused[:, None] * identity - confusion  # of the counts, if the shares were known
         # Errors are shared by the copies of a row, and by all rows that rest on the same few validation rows.
-        own = np.einsum("bi,bik->bk", repeats, soft) / soft.sum(axis=1) + counts / self.class_sizes
+        own = (repeats[:, None] @ ratios)[:, 0] * shares / overlap.sum(axis=2) + counts / self.class_sizes
         inflation = (own + (np.einsum("bjk,bk->bj", confusion, own) + 1e-12 * own) / (confused + 1e-12)) / 2
         through_shares = covariance @ np.linalg.solve(overlap + (alphas * inflation)[:, None] * identity, covariance)
         return inflation * np.maximum(np.einsum("bkk->bk", covariance + through_shares), 0)

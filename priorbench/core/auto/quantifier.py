@@ -1,17 +1,19 @@
 """AutoQuantifier: likelihoods blended on validation data, then the posterior median of a bag's prevalence."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from priorbench.common.wording import name_classes
 from priorbench.core.auto.blend import Blend
+from priorbench.core.auto.groups import group_codes, ties_stay_in_groups
 from priorbench.core.auto.order import shows_order
 from priorbench.core.auto.posterior import Mixture, PrevalencePosterior
 from priorbench.core.order import are_numbers
-from priorbench.core.quantifiers.copies import Instances, mean_copies, posterior_codes
+from priorbench.core.quantifiers.copies import Instances, count_repeats, mean_copies, posterior_codes
 from priorbench.core.quantifiers.inputs import Posteriors
 from priorbench.core.quantifiers.intervals import unseen_variances
 from priorbench.core.quantifiers.ordered import Ordered
@@ -70,6 +72,7 @@ class AutoQuantifier(Ordered, SoftQuantifier):
     _hedge = 0.0
     _ties_are_copies = False
     uses_order_ = False
+    _groups = None  # set only during a fit
 
     classifier: Any = None
     fit_classifier: bool = True
@@ -77,6 +80,31 @@ class AutoQuantifier(Ordered, SoftQuantifier):
     random_state: Any = None
     _: KW_ONLY
     order: Any = None
+
+    def fit_posteriors(
+        self, posteriors: ArrayLike, labels: ArrayLike, classes: Any = None, *, groups: Any = None, **more: Any
+    ) -> Self:
+        """Fit only the correction, on validation posteriors. `predict` then takes posteriors in place of features.
+
+        Parameters
+        ----------
+        posteriors : array-like of shape (n_rows, n_classes)
+            The posteriors of rows that their classifier was not trained on.
+        labels : array-like of shape (n_rows,)
+            The labels of those rows.
+        classes : array-like of shape (n_classes,) or None, default=None
+            The class of each column. None means the sorted labels.
+        groups : array-like of shape (n_rows,) or None, default=None
+            Each row's group, such as its patient, if new rows come from other groups. The blend is then judged on
+            groups that it has not seen, and rows that are alike within a group count for less.
+        **more
+            `features`, the features of those rows, which only the shift test uses.
+        """
+        self._groups = None if groups is None else group_codes(groups, len(np.atleast_1d(labels)))
+        try:
+            return super().fit_posteriors(posteriors, labels, classes, **more)
+        finally:
+            del self._groups
 
     def _fit_correction(self, validation: Posteriors, labels: np.ndarray) -> None:
         if len(self._classes) < 2:
@@ -93,12 +121,12 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         # A row that is left out of a model must not stay in it as a copy.
         distinct = np.sort(np.unique(instances.codes * len(source) + labels, return_index=True)[1])
         rows = distinct if len(distinct) < len(labels) else slice(None)
-        self._blend = Blend(
-            validation.posteriors[rows], labels[rows], source, self._generator(), ranks if self.uses_order_ else None
-        )
+        groups = None if self._groups is None else self._groups[rows]
+        ranks = ranks if self.uses_order_ else None
+        self._blend = Blend(validation.posteriors[rows], labels[rows], source, self._generator(), ranks, groups)
         self._posterior = PrevalencePosterior(self._blend.class_sizes, source)
         self._hedge = _LARGEST_HEDGE * round(self._blend.second_opinion, 1)  # 0 saves half of the work
-        self._ties_are_copies = instances.by_value
+        self._ties_are_copies = instances.by_value or ties_stay_in_groups(validation.posteriors, self._groups)
         self.weights_ = self._blend.weights
         used = sorted((name for name, weight in self.weights_.items() if weight), key=lambda name: -self.weights_[name])
         self.choice_ = " + ".join(f"{self.weights_[name]:.2g} {name}" for name in used) or "the prior alone"
@@ -151,6 +179,11 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         reach = np.interp(len(class_sizes), [2, 8], [_REACH, _REACH_OF_MANY])
         high = np.where(1 - shares < reach * margins, 1, shares + margins)
         return np.stack([low, high], axis=-1)
+
+    def _repeats(self, predictions: Any, bags: np.ndarray) -> np.ndarray:
+        if self._ties_are_copies:
+            return count_repeats(bags, lambda rows: posterior_codes(np.asarray(predictions)[rows]))
+        return super()._repeats(predictions, bags)
 
     def _discounts(self, state: _Evidence, bags: np.ndarray) -> np.ndarray:
         copies = np.ones(len(bags)) if state.instances is None else mean_copies(state.instances, bags)

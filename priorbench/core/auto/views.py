@@ -7,7 +7,8 @@ label, so that a flexible view gains nothing by memorising; `score` scores new r
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg.blas import strmm
+from scipy.linalg.lapack import dpstrf, dtrtri
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
@@ -154,20 +155,29 @@ class KernelRidge:
     """Gaussian-kernel ridge regression on the class indicators, through at most 1000 landmarks."""
 
     _RIDGE = 0.2
+    _RESOLUTION = 1e-5
+    _ROWS_AT_ONCE = 2048  # sums of more would gather too much rounding
     _LOGITS_PER_UNIT = 4  # the slope of logit at one half, which puts this view on the scale of the others
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
         self.landmarks = _spread_over(points, min(100 * points.shape[1], 1000))
         self.sharpness = 3 / max(float(np.median(cdist(self.landmarks, self.landmarks, "sqeuclidean"))), 1.0)
-        features = self._features(points)
-        penalty = self._RIDGE * self._features(self.landmarks) + 1e-6 * np.eye(len(self.landmarks))
-        factor = cholesky(features.T @ features + penalty, lower=True)
-        basis = solve_triangular(factor, features.T, lower=True, overwrite_b=True, check_finite=False)
-        starts = np.searchsorted(labels, np.arange(labels.max() + 1))
-        projected = self._LOGITS_PER_UNIT * np.add.reduceat(basis, starts, axis=1)
-        self.coefficients = solve_triangular(factor.T, projected)
-        leverage = np.einsum("ji,ji->i", basis, basis)
-        scores = basis.T @ projected
+        features = self._features(points.astype(np.float32))
+        gram = self._RIDGE * self._features(self.landmarks)
+        for first in range(0, len(points), self._ROWS_AT_ONCE):
+            block = features[first : first + self._ROWS_AT_ONCE]
+            gram += block.T @ block
+        # Pivoting drops the landmarks that add less than float32 can tell.
+        factor, order, rank, _ = dpstrf(gram, tol=self._RESOLUTION * gram.max(), lower=True)
+        kept = order[:rank] - 1
+        self.landmarks = self.landmarks[kept]
+        inverse = dtrtri(np.tril(factor[:rank, :rank]), lower=True)[0]
+        basis = strmm(1, inverse, features.take(kept, axis=1).T, lower=True, overwrite_b=True).T
+        own_rows = np.split(basis, np.cumsum(np.bincount(labels))[:-1])
+        projected = self._LOGITS_PER_UNIT * np.array([own.sum(axis=0) for own in own_rows]).T
+        self.coefficients = inverse.T @ projected
+        leverage = np.minimum(np.einsum("ij,ij->i", basis, basis), 1 / (1 + self._RIDGE))
+        scores = basis @ projected
         scores[np.arange(len(labels)), labels] -= self._LOGITS_PER_UNIT * leverage
         scores /= 1 - leverage[:, None]
         return scores
@@ -176,8 +186,10 @@ class KernelRidge:
         return self._features(points) @ self.coefficients
 
     def _features(self, points: np.ndarray) -> np.ndarray:
-        exponents = points @ (2 * self.sharpness * self.landmarks.T)
-        exponents -= self.sharpness * np.square(points).sum(axis=1, keepdims=True)
-        exponents -= self.sharpness * np.square(self.landmarks).sum(axis=1)
+        """In the precision of `points`."""
+        ones = np.ones((len(points), 1), points.dtype)
+        squares = np.square(self.landmarks).sum(axis=1)
+        terms = self.sharpness * np.vstack([2 * self.landmarks.T, -np.ones_like(squares), -squares])
+        exponents = np.hstack([points, np.square(points).sum(axis=1, keepdims=True), ones]) @ terms.astype(points.dtype)
         # Products of tinier numbers would be subnormal, which is slow.
-        return np.exp(np.maximum(exponents, -100, out=exponents), out=exponents)
+        return np.exp(np.clip(exponents, -30, 0, out=exponents), out=exponents)

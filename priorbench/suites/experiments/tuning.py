@@ -1,6 +1,7 @@
 """Chooses a quantifier's hyperparameters by its error on validation bags. The test pool is never looked at."""
 
 import copy
+import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,12 +42,19 @@ def fit_correction(
     quantifier = adapter.with_order(quantifier, posteriors.split.dataset)
     chosen = slice(None) if rows is None else rows
     labels = posteriors.split.y_train[chosen].copy()
+    groups = posteriors.split.groups
+    if groups is not None and _takes_groups(quantifier):
+        more["groups"] = groups[chosen]
     if keep_validation or adapter.needs_validation(quantifier):
         fit = partial(adapter.fit_on_posteriors, quantifier, posteriors.validation()[chosen], labels, **more)
     else:
         fit = partial(adapter.fit_on_labels, quantifier, labels, posteriors.split.n_classes)
     fitted, seconds = timed(fit)
     return FittedMethod(fitted, posteriors.of, seconds, reads_posteriors=True)
+
+
+def _takes_groups(quantifier: Any) -> bool:
+    return hasattr(quantifier, "fit_posteriors") and "groups" in inspect.signature(quantifier.fit_posteriors).parameters
 
 
 class Choice(NamedTuple):

@@ -2,6 +2,8 @@
 
 For each prior the kernel maximises Σ_i log(likelihoods_i · q) + Σ_k pseudo_k log q_k on the simplex. That is strictly
 concave, and its peak lies near the posterior mean, where the plain maximum likelihood often lies on an edge.
+
+A bag's rows are held in float32, as groups of one row to a lane. Sums move to float64 after each tile of groups.
 """
 
 import math
@@ -9,60 +11,54 @@ import math
 import numpy as np
 
 from priorbench.core.kernels.runtime.cholesky import solve_factored
-from priorbench.core.kernels.runtime.jit import kernel
-from priorbench.core.kernels.runtime.simd import LANES, fma, load, splat, total
+from priorbench.core.kernels.runtime.fast_math import log
+from priorbench.core.kernels.runtime.jit import kernel, subroutine
+from priorbench.core.kernels.runtime.simd import (
+    LANES,
+    aligned_zeros,
+    fma,
+    ldexp,
+    load,
+    nearest_power,
+    padded,
+    splat,
+    store,
+    total,
+)
 
-TILE = 512  # rows whose class probabilities are held at once
-_EM_STEPS = 3
-_MAX_NEWTON_STEPS = 200
-_TOLERANCE = 1e-9  # on the Newton decrement, in nats
+TILE = 512 // LANES  # groups whose class probabilities are held at once
+_LEAST_LIKELIHOOD = 1e-15  # products of smaller ones would be subnormal, which is slow
+_MAX_PASSES = 400
+_TOLERANCE = 1e-6  # on the Newton decrement, in nats. The last step is still taken, to first order
+_LEAST_CURVATURE = 0.3  # as a share of the pseudo-count
+_ROUNDING = 1e-7  # of a row's log-likelihood
+_LOG_2 = math.log(2)
 
-
-@kernel(fastmath=True)
-def _mix(bag: np.ndarray, q: np.ndarray, density: np.ndarray) -> None:
-    for i in range(bag.shape[1]):
-        density[i] = 0.0
-    for k in range(bag.shape[0]):
-        share = q[k]
-        for i in range(bag.shape[1]):
-            density[i] += share * bag[k, i]
-
-
-@kernel(fastmath=True)
-def _assign(
-    bag: np.ndarray, first: int, q: np.ndarray, density: np.ndarray, soft: np.ndarray, counts: np.ndarray
-) -> None:
-    """The class probabilities under q of a tile's rows, which are added to `counts`. Inverts their `density`."""
-    inverse = density[first : first + TILE]
-    for i in range(len(inverse)):
-        inverse[i] = 1.0 / inverse[i]
-    for k in range(bag.shape[0]):
-        share = q[k]
-        likelihoods = bag[k, first : first + TILE]
-        count = 0.0
-        for i in range(len(inverse)):
-            probability = share * likelihoods[i] * inverse[i]
-            soft[k, i] = probability + 1e-15  # products of smaller ones would be subnormal, which is slow
-            count += probability
-        for i in range(len(inverse), -(-len(inverse) // LANES) * LANES):
-            soft[k, i] = 0.0
-        counts[k] += count
+Scratch = tuple[np.ndarray, ...]
 
 
-@kernel()
-def _add_overlap(soft: np.ndarray, n_rows: int, overlap: np.ndarray) -> None:
-    """Add soft @ soft.T to the lower triangle, in blocks of two by four. Both have a multiple of four classes."""
-    for k in range(0, len(overlap), 2):
+def empty_scratch(bag_size: int, n_classes: int) -> Scratch:
+    """The arrays that one call of `find_peaks` works in."""
+    in_fours = -(-n_classes // 4) * 4
+    bag = aligned_zeros(padded(bag_size) // LANES, n_classes + 1, LANES)
+    return bag, aligned_zeros(TILE, in_fours, LANES), np.empty((in_fours, in_fours)), *np.empty((7, n_classes))
+
+
+@subroutine
+def _add_overlap(ratios: np.ndarray, n_groups: int, n_classes: int, overlap: np.ndarray) -> None:
+    """Add the rows' outer products to the lower triangle, in blocks of two by four classes."""
+    stride = ratios.shape[1] * LANES
+    for k in range(0, n_classes, 2):
         for j in range(0, k + 2, 4):
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0.0)
-            for i in range(0, n_rows, LANES):
-                a = load(soft, k * TILE + i)
-                b = load(soft, (k + 1) * TILE + i)
-                at = j * TILE + i
-                c0 = load(soft, at)
-                c1 = load(soft, at + TILE)
-                c2 = load(soft, at + 2 * TILE)
-                c3 = load(soft, at + 3 * TILE)
+            for group in range(n_groups):
+                a = load(ratios, group * stride + k * LANES)
+                b = load(ratios, group * stride + (k + 1) * LANES)
+                at = group * stride + j * LANES
+                c0 = load(ratios, at)
+                c1 = load(ratios, at + LANES)
+                c2 = load(ratios, at + 2 * LANES)
+                c3 = load(ratios, at + 3 * LANES)
                 a0 = fma(a, c0, a0)
                 a1 = fma(a, c1, a1)
                 a2 = fma(a, c2, a2)
@@ -77,30 +73,75 @@ def _add_overlap(soft: np.ndarray, n_rows: int, overlap: np.ndarray) -> None:
                 overlap[k + 1, j + place] += sums[4 + place]
 
 
-@kernel()
-def _tally(
-    bag: np.ndarray, q: np.ndarray, density: np.ndarray, soft: np.ndarray, counts: np.ndarray, overlap: np.ndarray
-) -> None:
-    """Sums over the rows of their class probabilities and, unless `overlap` is empty, of their outer products."""
-    counts.fill(0.0)
-    overlap.fill(0.0)
-    for first in range(0, bag.shape[1], TILE):
-        _assign(bag, first, q, density, soft, counts)
-        _add_overlap(soft, min(TILE, bag.shape[1] - first), overlap)
+@subroutine
+def _gather(likelihoods: np.ndarray, rows: np.ndarray, bag: np.ndarray) -> None:
+    """Copy the `rows` into `bag`. Its last column is 1 for a row, and 0 for a lane that only fills the last group."""
+    n_classes = likelihoods.shape[1]
+    for group in range(len(bag)):
+        for lane in range(LANES):
+            place = group * LANES + lane
+            is_row = place < len(rows)
+            row = rows[place if is_row else 0]
+            for k in range(n_classes):
+                bag[group, k, lane] = max(likelihoods[row, k], _LEAST_LIKELIHOOD) if is_row else 1.0
+            bag[group, n_classes, lane] = 1.0 if is_row else 0.0
 
 
-@kernel()
-def _objective(density: np.ndarray, q: np.ndarray, pseudo: np.ndarray) -> float:
+@subroutine
+def _tally(bag: np.ndarray, q: np.ndarray, ratios: np.ndarray, counts: np.ndarray, overlap: np.ndarray) -> float:
+    """Return Σ log(likelihoods · q) over all lanes, and sum the rows' class probabilities under q into `counts`, and
+    their outer products into the lower triangle of `overlap`. `q` must hold float32 values.
+    """
+    n_classes = len(q)
+    stride = ratios.shape[1] * LANES
+    for k in range(len(overlap)):
+        for j in range(len(overlap)):
+            overlap[k, j] = 0.0
     value = 0.0
-    product = 1.0
-    for i in range(len(density)):
-        product *= density[i]  # one logarithm for many rows
-        if product < 1e-200:
-            value = value + math.log(product)
-            product = 1.0
+    for first in range(0, len(bag), TILE):
+        n_groups = min(TILE, len(bag) - first)
+        product = splat(1.0)  # one logarithm for many rows, with the powers of two kept apart
+        powers = splat(0.0)
+        for group in range(n_groups):
+            at = (first + group) * (n_classes + 1) * LANES
+            density = splat(0.0)
+            for k in range(n_classes):
+                density = fma(load(bag, at + k * LANES), q[k], density)
+            inverse = load(bag, at + n_classes * LANES) / density
+            for k in range(n_classes):
+                store(ratios, group * stride + k * LANES, load(bag, at + k * LANES) * inverse)
+            product = product * density
+            power = nearest_power(product)
+            product = ldexp(product, 0.0 - power)
+            powers = powers + power
+        value += total(log(product)) + _LOG_2 * total(powers)
+        _add_overlap(ratios, n_groups, n_classes, overlap)
+    for k in range(n_classes):  # a row's probabilities sum to 1, so the overlaps of a class sum to its count
+        overlap[k, k] *= q[k] * q[k]
+        counts[k] = overlap[k, k]
+        for j in range(k):
+            overlap[k, j] *= q[k] * q[j]
+            counts[k] += overlap[k, j]
+            counts[j] += overlap[k, j]
+    return value
+
+
+@subroutine
+def _move(start: np.ndarray, step: np.ndarray, length: float, pseudo: np.ndarray, n_lanes: int, q: np.ndarray) -> float:
+    """Set q to `start` after a relative step, normalised and in float32. Returns the prior's part of the objective."""
+    mass = 0.0
     for k in range(len(q)):
+        q[k] = start[k] * (1.0 + length * step[k])
+        mass += q[k]
+    rounded = 0.0
+    weight = 0.0
+    value = 0.0
+    for k in range(len(q)):
+        q[k] = np.float32(q[k] / mass)
+        rounded += q[k]
+        weight += pseudo[k]
         value += pseudo[k] * math.log(q[k])
-    return value + math.log(product)
+    return value - (n_lanes + weight) * math.log(rounded)  # q now sums to 1 only nearly, which all rows feel alike
 
 
 @kernel(fastmath=True)
@@ -125,32 +166,8 @@ def _inverse_entry(factor: np.ndarray, k: int, column: np.ndarray) -> float:
         for i in range(j - k):
             entry -= row[i] * known[i]
         column[j] = entry / factor[j, j]
-        square += column[j] ** 2
+        square += column[j] * column[j]
     return square
-
-
-@kernel()
-def _advance(
-    bag: np.ndarray, pseudo: np.ndarray, step: np.ndarray, value: float, q: np.ndarray, density: np.ndarray
-) -> float:
-    """Move q by the relative `step`, halved until the objective does not fall, and return the new objective."""
-    start = q.copy()
-    length = 1.0
-    for k in range(len(q)):
-        if step[k] * length < -0.99:
-            length = -0.99 / step[k]
-    while True:
-        mass = 0.0
-        for k in range(len(q)):
-            q[k] = start[k] * (1.0 + length * step[k])
-            mass += q[k]
-        for k in range(len(q)):
-            q[k] /= mass
-        _mix(bag, q, density)
-        moved = _objective(density, q, pseudo)
-        if moved >= value - 1e-12 * abs(value) or not length > 1e-9:
-            return moved
-        length /= 2
 
 
 @kernel()
@@ -159,7 +176,7 @@ def find_peaks(
     bags: np.ndarray,
     alphas: np.ndarray,
     discounts: np.ndarray,
-    soft: np.ndarray,
+    scratch: Scratch,
     counts: np.ndarray,
     variances: np.ndarray,
     heights: np.ndarray,
@@ -168,50 +185,53 @@ def find_peaks(
     """For each bag and each row of `alphas`, which times the bag's discount are the pseudo-counts: the class counts'
     means and variances at the peak, the objective there, and the squared Cholesky pivots of its curvature.
 
-    Likelihoods must lie from 1e-100 to 1. `soft` is float32 zeros (classes rounded up to fours, TILE).
+    Each row of `likelihoods` must sum to 1.
     """
-    n_classes = likelihoods.shape[1]
-    size = bags.shape[1]
-    bag = np.empty((n_classes, size))
-    density = np.empty(size)
-    q = np.empty(n_classes)
-    step = np.empty(n_classes)
-    diagonal = np.empty(n_classes)
-    pseudo = np.empty(n_classes)
-    factor = np.empty((len(soft), len(soft)))
-    no_factor = np.empty((0, 0))
+    bag, ratios, factor, q, start, step, diagonal, pseudo, found, column = scratch
+    n_classes = len(q)
     for b in range(len(bags)):
-        for i in range(size):
-            row = bags[b, i]
-            for k in range(n_classes):
-                bag[k, i] = likelihoods[row, k]
-        q.fill(1.0 / n_classes)
+        _gather(likelihoods, bags[b], bag)
+        for k in range(n_classes):
+            count = splat(0.0)
+            for group in range(len(bag)):
+                at = group * (n_classes + 1) * LANES
+                count = fma(load(bag, at + k * LANES), load(bag, at + n_classes * LANES), count)
+            counts[b, 0, k] = total(count)
         for prior in range(len(alphas)):
-            found = counts[b, prior]
-            mass = float(size)
+            mass = float(bags.shape[1])
             for k in range(n_classes):
                 pseudo[k] = alphas[prior, k] * discounts[b]
                 mass += pseudo[k]
-            _mix(bag, q, density)
-            for _ in range(_EM_STEPS):
-                _tally(bag, q, density, soft, found, no_factor)
+                start[k] = counts[b, 0, k] + pseudo[k]  # a step of EM, from even shares or from the first peak
+                step[k] = 0.0
+            length = 1.0
+            height = -math.inf
+            decrement = 0.0
+            for _ in range(_MAX_PASSES):
+                value = _move(start, step, length, pseudo, len(bag) * LANES, q) + _tally(bag, q, ratios, found, factor)
+                if value < height - _ROUNDING * mass and length > 1e-9:
+                    length /= 2
+                    continue
+                height = value
                 for k in range(n_classes):
-                    q[k] = (found[k] + pseudo[k]) / mass
-                _mix(bag, q, density)
-            value = _objective(density, q, pseudo)
-            for _ in range(_MAX_NEWTON_STEPS):
-                _tally(bag, q, density, soft, found, factor)
-                for k in range(n_classes):
+                    start[k] = q[k]
                     step[k] = found[k] + pseudo[k] - mass * q[k]
-                    # The extra curvature, which vanishes at the peak, keeps a falling share from overshooting zero.
-                    diagonal[k] = pseudo[k] + max(0.0, -step[k])
+                    # This is the pseudo-count at the peak. Elsewhere it makes the step of an absent class exact.
+                    diagonal[k] = max(pseudo[k] - step[k], _LEAST_CURVATURE * pseudo[k])
                 _factorise(factor, diagonal)
-                if solve_factored(factor, len(step), step)[1] < _TOLERANCE:
+                decrement = solve_factored(factor, n_classes, step)[1]
+                if decrement < _TOLERANCE * discounts[b]:
                     break
-                value = _advance(bag, pseudo, step, value, q, density)
-            heights[b, prior] = value
+                length = 1.0
+                for k in range(n_classes):
+                    if step[k] * length < -0.99:
+                        length = -0.99 / step[k]
+            heights[b, prior] = height + decrement / 2
             for k in range(n_classes):
-                pivots[b, prior, k] = factor[k, k] ** 2
+                pivots[b, prior, k] = factor[k, k] * factor[k, k]
                 # The variance of the counts given q, plus the variance that q adds, simplifies to this.
                 weight = found[k] + diagonal[k]
-                variances[b, prior, k] = max(0.0, weight * (weight * _inverse_entry(factor, k, step) - 1.0))
+                variances[b, prior, k] = max(0.0, weight * (weight * _inverse_entry(factor, k, column) - 1.0))
+                # The counts move by (diag(counts) - overlap) step, and (overlap + diagonal) step is the slope.
+                slope = found[k] + pseudo[k] - mass * q[k]
+                counts[b, prior, k] = max(found[k] + weight * step[k] - slope, found[k] / 2)
