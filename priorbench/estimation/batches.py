@@ -11,8 +11,8 @@ from scipy import sparse
 
 from priorbench.datasets import take_rows
 from priorbench.datasets.gaps import Gaps
+from priorbench.datasets.ranges import Ranges
 from priorbench.estimation.bags import Bag, Part
-from priorbench.estimation.ranges import Ranges
 from priorbench.estimation.shares import LABEL_SHIFT, LEVEL, UNCONFIRMED, BagEstimate
 from priorbench.suites.experiments import adapter, checks
 from priorbench.suites.experiments.bags import Bags

@@ -16,6 +16,7 @@ from priorbench.datasets import drop_rare_classes
 from priorbench.datasets.columns.times import in_time_order
 from priorbench.datasets.formats.options import as_strings
 from priorbench.datasets.gaps import Gaps
+from priorbench.datasets.ranges import Ranges
 from priorbench.errors import IncompleteRunWarning, InputError
 from priorbench.estimation import folder
 from priorbench.estimation.answers import Answers
@@ -25,7 +26,6 @@ from priorbench.estimation.changes import Calibration, changes
 from priorbench.estimation.labelled import FOLDS, check, has_learnt, nothing_learnt, read_labelled
 from priorbench.estimation.labelling import Labelling
 from priorbench.estimation.methods import NamedRecipe, resolve
-from priorbench.estimation.ranges import Ranges
 from priorbench.estimation.shares import UNCONFIRMED, BagEstimate, FitSummary, ShareEstimates
 from priorbench.estimation.sources import Source, is_path, named_sources, read_source
 from priorbench.estimation.trials import CANDIDATES, back_test, validate

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from priorbench import ShareEstimator
+from priorbench.datasets.ranges import Ranges
 from priorbench.errors import InputError
-from priorbench.estimation.ranges import Ranges
 from tests.estimation.customers import QUICK, customers, drifted, of_yes
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from priorbench.common.copies import copy_codes
 
@@ -31,10 +32,9 @@ def count_repeats(bags: np.ndarray, codes_of: Callable[[np.ndarray], np.ndarray]
     used, instances = np.unique(bags, return_inverse=True)
     if codes_of is not None:
         instances = codes_of(used)[instances]
-    repeats = np.empty(bags.shape)
-    for counts, bag in zip(repeats, instances.reshape(bags.shape), strict=True):
-        counts[:] = np.bincount(bag)[bag]
-    return repeats
+    by_bag = instances.reshape(bags.shape) + len(used) * np.arange(len(bags))[:, None]
+    codes = pd.factorize(by_bag.ravel())[0]
+    return np.bincount(codes)[codes].reshape(bags.shape).astype(np.float64)
 
 
 def are_copies(codes: np.ndarray) -> bool:

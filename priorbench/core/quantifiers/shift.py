@@ -12,6 +12,9 @@ The final classifier may also be surer of new rows than the folds' were: it had 
 fits, and new rows may copy its training rows. So each class has a second component, with its validation posteriors
 moved halfway to the truth.
 
+A forest's or nearest neighbours' votes are so coarse that they hide the copies among rows, and rows that share
+neighbours move together when the classifier is refitted. Each row is then taken for half of an independent one.
+
 Where the features are numbers, `FeatureCuts` tests those against the mixture instead. That sees more, and
 depends little on the classifier.
 """
@@ -28,6 +31,7 @@ _CELLS = 24
 _FEWEST_CELLS_A_CLASS = 3
 _FEWEST_ROWS_A_CELL = 8
 _ALLOWANCE = 0.15  # δ
+_HIDDEN_COPIES = 2
 _FLOOR = 0.01  # among smaller posteriors, the folds' classifiers and the final one do not agree
 _MIXTURE_PASSES = 100
 _LLOYD_PASSES = 15
@@ -152,8 +156,10 @@ def run_shift_test(quantifier: Any, posteriors: np.ndarray, bags: np.ndarray, fe
     labels = quantifier._validation_columns("the shift test")
     cuts = vars(quantifier).get("_feature_cuts")
     validation = np.asarray(quantifier.validation_posteriors_, np.float64)
+    instances = quantifier._instances()
+    copies = 1 if instances.by_value else _HIDDEN_COPIES
     with one_blas_thread():
-        cells = quantifier._once("cells", lambda: Cells(validation, labels, quantifier._instances().class_sizes))
+        cells = quantifier._once("cells", lambda: Cells(validation, labels, instances.class_sizes / copies))
         if cuts is None or features is None or not len(cuts.cuts):
-            return cells.test(posteriors, bags, quantifier._repeats(posteriors, bags))
+            return cells.test(posteriors, bags, copies * quantifier._repeats(posteriors, bags))
         return cells.test_features(posteriors, bags, cuts, features)

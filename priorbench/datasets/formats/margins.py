@@ -12,6 +12,7 @@ from priorbench.datasets.formats.options import Options, fold
 _MOST_FURTHER_ROWS = 3
 _MOST_COLUMNS = 200
 _ROWS_TO_JUDGE = 10
+_SAMPLE_ROWS = 1000
 # What Qualtrics, EcoTaxa and Orange write under a column's name.
 _DESCRIPTOR = re.compile(
     r'\{"?importid.*|\[[ft]\]|[cdstimw]|discrete|continuous|string|text|time|class|meta|ignore|weight'
@@ -71,16 +72,23 @@ def ends_with_totals(columns: list[pa.Array]) -> bool:
 
 
 def _ends_with_its_sum(column: pa.Array) -> bool:
+    sample = pc.utf8_trim_whitespace(column[-_SAMPLE_ROWS:])
     for mark in ".,":
+        if not _stands_out(number_column_as(sample, mark)):  # spares parsing the whole of nearly every column
+            continue
         values = number_column_as(pc.utf8_trim_whitespace(column), mark)
         above = np.nan_to_num(values[:-1])
         decimals = re.search(rf"\{mark}(\d+)", column[-1].as_py())
         rounding = 10.0 ** -len(decimals[1]) * np.sqrt(len(above)) if decimals else 0.5
-        # A total that is no larger than the other values could be one of them.
-        stands_out = np.count_nonzero(above) > 2 and np.abs(above).max() * 1.2 < abs(values[-1]) < np.inf
-        if stands_out and abs(above.sum() - values[-1]) <= rounding + 1e-9 * abs(values[-1]):
+        is_sum = abs(above.sum() - values[-1]) <= rounding + 1e-9 * abs(values[-1])
+        if is_sum and np.count_nonzero(above) > 2 and _stands_out(values):
             return True
     return False
+
+
+def _stands_out(values: np.ndarray) -> bool:
+    """Return whether the last value is much the largest. A total that is not could be one of the values."""
+    return bool(np.abs(np.nan_to_num(values[:-1])).max() * 1.2 < abs(values[-1]) < np.inf)
 
 
 def _numbers_and_gaps(cells: np.ndarray, options: Options) -> tuple[np.ndarray, np.ndarray]:

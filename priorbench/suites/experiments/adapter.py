@@ -84,6 +84,11 @@ def needs_validation(quantifier: Any) -> bool:
     return not is_ours(quantifier) or quantifier._needs_validation()
 
 
+def may_hold_out(quantifier: Any) -> bool:
+    """Whether it may validate a classifier on a part of the rows that it is fitted on."""
+    return needs_validation(quantifier) and not _inherits(quantifier, "FeatureQuantifier")
+
+
 def traits_of(quantifier: Any) -> Traits:
     """A subclass with its own way from features to predictions must see the features."""
     declared = getattr(quantifier, "traits", None)

@@ -9,15 +9,22 @@ import numpy as np
 from priorbench.suites.experiments.bags import Bags
 from priorbench.suites.experiments.evaluate import Arrays, Check, PreparedPool
 from priorbench.suites.experiments.labelled_samples import labelled_samples
+from priorbench.suites.experiments.split import Split
 
 
 def intervals(quantifier: Any, prepared: PreparedPool, bags: Bags) -> Arrays:
     return {"bounds": quantifier.interval_bags(prepared.state, bags.rows, level=0.95)}
 
 
-def shift_test(quantifier: Any, prepared: PreparedPool, bags: Bags, *, with_features: bool) -> Arrays:
-    features = bags.pool.features() if with_features else None
-    return {"shift_p": quantifier.shift_test_bags(prepared.state, bags.rows, features=features).pvalue}
+def shift_test(quantifier: Any, prepared: PreparedPool, bags: Bags, *, split: Split) -> Arrays:
+    """With `estimate`'s check for numbers outside the training range, if the bags are made of test rows."""
+    features = None if split.dataset.is_posteriors else bags.pool.features()
+    pvalues = quantifier.shift_test_bags(prepared.state, bags.rows, features=features).pvalue
+    if bags.pool is split.test_pool:
+        shares = np.array([prepared.state.posteriors[rows].mean(axis=0) for rows in bags.rows])
+        for at, failure in split.ranges.test_bags(split.dataset.X, split.test_rows[bags.rows], shares).items():
+            pvalues[at] = min(pvalues[at], failure.pvalue)
+    return {"shift_p": pvalues}
 
 
 def accuracy(quantifier: Any, prepared: PreparedPool, bags: Bags) -> Arrays:
@@ -56,14 +63,14 @@ class CostlyChecks:
         """Of the bags to check, among this many."""
         return np.linspace(0, n_bags - 1, min(self.n_bags, n_bags)).round().astype(int)
 
-    def among(self, n_bags: int, *, with_features: bool) -> list[Check]:
+    def among(self, n_bags: int, split: Split) -> list[Check]:
         """The checks for a source of this many bags."""
         positions = self.positions(n_bags)
         checks = []
         if self.intervals:
             checks.append(Check(intervals, positions, "interval_seconds"))
         if self.shift_test:
-            checks.append(Check(partial(shift_test, with_features=with_features), positions, "shift_test_seconds"))
+            checks.append(Check(partial(shift_test, split=split), positions, "shift_test_seconds"))
         if self.intervals and self.shift_test:
             checks.append(labelled_samples(positions))
         return checks

@@ -8,6 +8,7 @@ import numpy as np
 
 from priorbench.core.folds import Fold
 from priorbench.core.metrics import reliability_bins
+from priorbench.datasets.held_out_words import as_if_held_out
 from priorbench.results import Record
 from priorbench.results.measures import MEASURES, Estimates, measured
 from priorbench.suites.experiments import adapter, checks
@@ -83,7 +84,7 @@ class QuantifierRecipe:
         if split.n_classes > 2 and adapter.traits_of(self.estimator).two_classes:
             raise adapter.NotApplicable(f"{type(self.estimator).__name__} handles two classes, not {split.n_classes}")
         if self.classifier is None:
-            return Fit(self._fit_on_features(split if rows is None else split.take(rows)))
+            return Fit(self._fit_on_features(split, rows))
         with spent_on("tuning"):
             choice = self.search.choose(self.estimator, self.classifier, experiment)
         quantifier, classifier = configured(self.estimator, self.classifier, choice.params, split.seeds("quantifier"))
@@ -93,8 +94,13 @@ class QuantifierRecipe:
         method = fit_correction(quantifier, posteriors, rows, keep_validation=bool(self.checks.outputs), **more)
         return Fit(method, posteriors, choice)
 
-    def _fit_on_features(self, split: Split) -> FittedMethod:
-        X, y = adapter.private_copy(self.estimator, split.X_train, split.y_train)
+    def _fit_on_features(self, whole: Split, rows: np.ndarray | None) -> FittedMethod:
+        split = whole if rows is None else whole.take(rows)
+        X = split.X_train
+        # A fit on some rows is tried on the other training rows, whose words are weighted as its own are.
+        if rows is None and split.setting.prepares_each_part and adapter.may_hold_out(self.estimator):
+            X = as_if_held_out(X, split.preprocessor)
+        X, y = adapter.private_copy(self.estimator, X, split.y_train)
 
         def folds(count: int) -> list[Fold]:
             return replace(split.setting.splitter, n_folds=count).folds(split.dataset, split.train_rows)
@@ -111,7 +117,7 @@ class QuantifierRecipe:
     def _test(self, fit: Fit, source: BagSource, split: Split) -> tuple[dict[str, float], Arrays]:
         """The values for one protocol's bags, and the raw outputs behind them."""
         n_bags = source.count(split)
-        costly = self.checks.among(n_bags, with_features=not split.dataset.is_posteriors)
+        costly = self.checks.among(n_bags, split)
         arrays, seconds = evaluate(fit.method, source.chunks(split), [*_cheap_checks(fit), *costly])
         if costly:
             arrays["checked"] = self.checks.positions(n_bags)

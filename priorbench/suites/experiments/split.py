@@ -13,6 +13,7 @@ from priorbench.core.folds import Fold
 from priorbench.core.protocols import shift_training
 from priorbench.datasets import Dataset, make_preprocessor, take_rows
 from priorbench.datasets.gaps import Gaps
+from priorbench.datasets.ranges import Ranges
 from priorbench.suites.experiments.data import Data
 from priorbench.suites.experiments.splitters import Splitter
 from priorbench.suites.identity import Seeds
@@ -133,7 +134,14 @@ class Split:
 
     @cached_property
     def _gaps(self) -> Gaps:
-        return Gaps(replace(self.dataset, X=take_rows(self.dataset.X, self.train_rows), y=self.y_train))
+        return Gaps(self._training_data())
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        return Ranges.of(self._training_data())
+
+    def _training_data(self) -> Dataset:
+        return replace(self.dataset, X=take_rows(self.dataset.X, self.train_rows), y=self.y_train)
 
     def held_out(self, share: float, seed: int) -> Fold:
         """A kept and a held part of the training rows, as positions: whole groups, or the latest times, are held."""
@@ -142,6 +150,7 @@ class Split:
     def take(self, train: np.ndarray, test: np.ndarray | None = None) -> "Split":
         """A split of these positions among the training rows. No `test` keeps the test rows and their features."""
         part = copy.copy(self)
+        vars(part).pop("ranges", None)
         part._hold(self.train_rows[train], self.test_rows if test is None else self.train_rows[test])
         if test is not None and self.setting.prepares_each_part:
             for name in ("_prepared", "X_test", "_gaps", "feature_names"):

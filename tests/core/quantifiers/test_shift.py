@@ -41,6 +41,18 @@ def test_it_passes_label_shift_and_fails_selection_however_large_the_bag(halves,
     assert (fitted.shift_test_bags(posteriors, selected, features=pool).pvalue < 0.05).all()
 
 
+def test_votes_that_hide_copies_keep_the_level():
+    failed = []
+    for seed in range(20):
+        X, y = make_classification(300, 4, n_informative=4, n_redundant=0, n_classes=3, flip_y=0.3, random_state=seed)
+        rows = np.random.default_rng(seed).choice(300, 1000)
+        X, pool, y, labels = train_test_split(X[rows], y[rows], test_size=0.3, random_state=0)
+        fitted = PACC(KNeighborsClassifier()).fit(X, y)
+        bags = np.random.default_rng(seed).choice(len(labels), (5, 2000))
+        failed.append(fitted.shift_test_bags(fitted.classify(pool), bags).pvalue < 0.05)
+    assert np.mean(failed) <= 0.05
+
+
 def test_one_bag_agrees_with_the_batch_in_any_container_and_after_pickling(halves):
     X, y, pool, labels = halves
     bags = UPP(300, 3).bags(labels)

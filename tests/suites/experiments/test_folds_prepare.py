@@ -8,10 +8,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
-from priorbench import StackedClassifier
+from priorbench import PACC, OneVsAll, StackedClassifier
 from priorbench.datasets import from_memory, make_preprocessor
+from priorbench.datasets.held_out_words import as_if_held_out
 from priorbench.suites.experiments.data import Loaded
 from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.quantification import QuantifierRecipe
 from priorbench.suites.experiments.split import Setting
 from priorbench.suites.experiments.splitters import FixedSplit
 from priorbench.suites.identity import Seeds
@@ -34,6 +36,26 @@ def test_validation_posteriors_are_those_of_a_pipeline_unless_a_study_prepares_o
     model, X = (pipeline, split.dataset.X) if in_folds else (LogisticRegression(), split.X_train)
     expected = cross_val_predict(model, X, LABELS, cv=split.folds(), method="predict_proba")
     np.testing.assert_allclose(made.posteriors(LogisticRegression()).validation(), expected)
+
+
+@pytest.mark.parametrize("quantifier", [OneVsAll(PACC(LogisticRegression())), PACC(LogisticRegression(), val_split=4)])
+def test_a_quantifier_with_its_own_folds_is_as_sure_of_held_out_documents_as_of_new_ones(quantifier):
+    made = experiment()
+    fitted = QuantifierRecipe(quantifier).fit(made).method.fitted.quantifier
+    new = pd.DataFrame({"text": [text.replace("only", "new") for text in TEXTS]})
+    bag = np.r_[np.tile(np.flatnonzero(LABELS == 0), 3), np.flatnonzero(LABELS == 1)]
+    assert fitted.predict(made.split.prepare(new)[bag])[0] == pytest.approx(0.75, abs=0.06)
+
+
+def test_only_the_words_of_a_table_are_weighted_anew():
+    table = pd.DataFrame({"text": ["aa bb cc", "aa bb", "aa", "dd"], "size": [1.0, 2.0, 3.0, 5.0]})
+    preprocessor = make_preprocessor(from_memory(table, [0, 1, 0, 1], name="posts", text_column="text"))
+    X = preprocessor.fit_transform(table)
+    weighted = as_if_held_out(X, preprocessor).toarray()
+    np.testing.assert_array_equal(weighted[:, 0], X.toarray()[:, 0])
+    np.testing.assert_allclose(weighted[0, 1:3], weighted[1, 1:3])  # a word of its own takes nothing from the others
+    assert weighted[2, 1] == pytest.approx((1 - 0.2**2) ** -0.5)
+    assert weighted[3, 4] > 0
 
 
 def test_a_held_out_part_adds_no_word():

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.stats import hypergeom
 from sklearn.preprocessing import StandardScaler
 
-from priorbench.datasets import Dataset, take_rows
+from priorbench.datasets.dataset import Dataset, take_rows
 
 _LEVEL = 0.002  # for all columns together, so that the shift test keeps its 5%
 _FEWEST_LABELLED = 20  # that a limit counts as resting on, or a tiny class would excuse any value
@@ -93,6 +93,13 @@ class Ranges:
             return sparse.csr_array((members.shape[0], 1))
         values = _numbers(take_rows(X, rows))
         return sparse.hstack([members @ _outside(values, limits) for limits in self.limits], "csr")
+
+    def test_bags(self, X: Any, bags: np.ndarray, shares: np.ndarray) -> dict[int, Outside]:
+        """`count` and `test` for `bags` of row numbers in `X`. A row that was drawn twice counts once."""
+        rows, places = np.unique(bags, return_inverse=True)
+        owners = np.repeat(np.arange(len(bags)), bags.shape[1])
+        members = sparse.csr_array((np.ones(bags.size), (owners, places.ravel()))).sign()
+        return self.test(self.count(X, rows, members), members.sum(axis=1), shares)
 
     def test(self, counts: sparse.csr_array, sizes: np.ndarray, shares: np.ndarray) -> dict[int, Outside]:
         """The bags that fail, by position. Their rough class `shares` say how many labelled rows a limit rests on."""
