@@ -41,13 +41,13 @@ def _copy(calls: Sequence[Callable[[], Value]], turn: range) -> Iterator[BinaryI
     if not pid:
         try:
             os.close(reading)
-            with open(writing, "wb") as pipe:
+            with os.fdopen(writing, "wb") as pipe:
                 pickle.dump({at: calls[at]() for at in turn}, pipe)
         finally:
             os._exit(0)
     os.close(writing)
     try:
-        with open(reading, "rb") as pipe:
+        with os.fdopen(reading, "rb") as pipe:
             yield pipe
     finally:
         with contextlib.suppress(ProcessLookupError, ChildProcessError):  # a caller may ignore SIGCHLD

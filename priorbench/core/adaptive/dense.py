@@ -12,12 +12,16 @@ the mean and variance of cavity × likelihood gives
     g = yκ sigmoid(−yκm)        h = κ² sigmoid(κm) sigmoid(−κm)
     τ = h / (1 − vh)            ν = (g + hm) / (1 − vh)
 
-All sites move at once, damped. The evidence is stationary in s where ‖μ‖²/s equals the `degrees_of_freedom`
-γ = Σ τᵢ xᵢᵀΣxᵢ. On separable data s would grow for ever, so √(sD) has an exponential hyperprior of mean 10:
+All sites move at once, damped, and the first cavities are the prior. In h, sigmoid(yκm) counts as at least 0.1, or a
+row that is far on the wrong side would pull with no curvature to hold the step, and the fit would run away.
+
+The evidence is stationary in s where ‖μ‖²/s equals the `degrees_of_freedom` γ = Σ τᵢ xᵢᵀΣxᵢ. On separable data s
+would grow for ever, so √(sD) has an exponential hyperprior of mean 10:
 
     s ← s (‖μ‖²/s + 1) / (γ + √(sD)/10)
 
-The fit stops when the cavities' forecasts κm no longer move.
+The fit stops when the cavities' forecasts κm and the variance hardly move. The forecasts alone do not show a change of
+scale, since κ undoes it.
 """
 
 from dataclasses import dataclass, replace
@@ -32,6 +36,8 @@ from priorbench.core.kernels.adaptive.rows import cavities, move_sites
 # Without a hyperprior it would grow for ever on separable data.
 _FIRST_DEVIATION = 5.0
 _TYPICAL_DEVIATION = 10.0
+_SETTLED_FORECASTS = 80.0  # times tol; further steps mostly change the scale, and do not lower the test loss
+_SETTLED_GROWTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,8 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, Sites]:
     signs = problem.signs
     weights = problem.weights
     precisions, pulls, last_change = np.zeros((3, design.n_rows))
-    move_sites(signs, np.full(design.n_rows, problem.base_logit), np.zeros(design.n_rows), 1.0, precisions, pulls)
+    prior = np.full(design.n_rows, problem.base_logit), np.full(design.n_rows, _FIRST_DEVIATION**2)
+    move_sites(signs, *prior, 1.0, precisions, pulls)
     sites = Sites(precisions, pulls, _FIRST_DEVIATION**2 / design.n_columns)
     forecasts = np.full(design.n_rows, np.inf)
     damping = 1.0
@@ -83,7 +90,9 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, Sites]:
         forecasts = moderation(cavity_variances) * cavity_means
         change = forecasts - previous
         relevance = weights * precisions / (weights @ precisions)
-        converged = bool(np.sqrt(relevance @ change**2) < 20.0 * problem.tol * damping)
+        growth = _evidence_growth(solution, sites.variance, design.n_columns)
+        is_still = np.sqrt(relevance @ change**2) < _SETTLED_FORECASTS * problem.tol * damping
+        converged = bool(is_still and 1.0 / _SETTLED_GROWTH < growth < _SETTLED_GROWTH)
         if converged or iteration == problem.max_iter - 1:
             break
         if iteration > 0:
@@ -92,7 +101,6 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, Sites]:
             last_change = change
 
         move_sites(signs, cavity_means, cavity_variances, damping, precisions, pulls)
-        growth = _evidence_growth(solution, sites.variance, design.n_columns) ** damping
-        sites = Sites(precisions, pulls, sites.variance * growth)
+        sites = Sites(precisions, pulls, sites.variance * growth**damping)
 
     return replace(sites.part(problem, solution, *route.weights()), converged=converged), sites

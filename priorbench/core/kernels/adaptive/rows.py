@@ -6,6 +6,7 @@ from priorbench.core.kernels.adaptive.functions import decay, logistic
 from priorbench.core.kernels.runtime.jit import kernel
 
 PROBIT_FACTOR = np.pi / 8
+_LEAST_FIT = 0.1
 
 
 @kernel(fastmath=True)
@@ -31,7 +32,7 @@ def move_sites(
     for i in range(len(signs)):
         factor = 1.0 / np.sqrt(1.0 + PROBIT_FACTOR * variances[i])
         misfit, _ = logistic(signs[i] * factor * means[i])
-        curvature = max(factor * factor * misfit * (1.0 - misfit), 1e-12)
+        curvature = max(factor * factor * misfit * max(1.0 - misfit, _LEAST_FIT), 1e-12)
         room = 1.0 - variances[i] * curvature  # above 1 − 2/π
         precisions[i] = (1.0 - step) * precisions[i] + step * curvature / room
         pulls[i] = (1.0 - step) * pulls[i] + step * (signs[i] * factor * misfit + curvature * means[i]) / room
