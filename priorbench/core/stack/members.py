@@ -90,9 +90,10 @@ class Member:
         """Log-posteriors (rows, classes)."""
         X = X.astype(np.float64)  # in single precision, BLAS would round copies of a row visibly apart
         odds = self.model.predict_proba(self._input(X)) * self.thinning if len(self.seen) > 1 else np.ones((1, 1))
-        posteriors = np.tile(self.floors, (X.shape[0], 1))
-        posteriors[:, self.seen] += odds / odds.sum(axis=1, keepdims=True)
-        return np.log(posteriors)
+        odds = np.ascontiguousarray(odds.T)  # NumPy is slow along a short last axis
+        posteriors = np.tile(self.floors[:, None], X.shape[0])
+        posteriors[self.seen] += odds / odds.sum(axis=0)
+        return np.log(posteriors).T
 
     def _input(self, X: Any) -> Any:
         if self.columns is None:

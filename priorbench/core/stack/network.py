@@ -7,6 +7,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
 _HIDDEN = 128
+_ROWS_PER_BLOCK = 256  # so that the hidden units stay in the processor's cache
 _LEARNING_RATE = 0.01
 _NEGLIGIBLE = 1e-15  # smaller values would soon be subnormal, and those are a hundred times slower
 
@@ -49,9 +50,14 @@ class Network(BaseEstimator):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        first, second = self.layers_
-        hidden = np.maximum(X @ first[:, :-1].T + first[:, -1], 0)
-        return softmax(hidden @ second[:, :-1].T + second[:, -1], axis=1)
+        first, second = (layer.astype(np.float64) for layer in self.layers_)
+        inputs = np.column_stack([X, np.ones(len(X))])
+        logits = np.empty((len(second), len(X)))  # classes first, as in `back_propagate`
+        for start in range(0, len(X), _ROWS_PER_BLOCK):
+            block = slice(start, start + _ROWS_PER_BLOCK)
+            hidden = first @ inputs[block].T
+            logits[:, block] = second[:, :-1] @ np.maximum(hidden, 0, out=hidden)
+        return softmax(logits + second[:, -1:], axis=0).T
 
 
 def back_propagate(layers: list[np.ndarray], inputs: np.ndarray, labels: np.ndarray, out: list[np.ndarray]) -> None:

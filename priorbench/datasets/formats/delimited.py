@@ -13,6 +13,7 @@ from priorbench.datasets.formats import dialects
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.header import names_a_column
 from priorbench.datasets.formats.options import Options, has_name
+from priorbench.datasets.formats.plain_lines import PlainLines
 from priorbench.datasets.formats.rows import SAMPLE_ROWS, Line, cells_from_rows, gather, is_blank
 from priorbench.datasets.formats.text import TextFile
 from priorbench.datasets.words import are_sentences
@@ -21,6 +22,7 @@ from priorbench.errors import InputError
 # In a tie the earlier delimiter wins, because commas are common inside cells, and tabs and semicolons are not.
 _DELIMITERS = ("\t", ";", "|", ",")
 _NO_DELIMITER = "\x1f"
+_LINES_PER_RUN = 500
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
@@ -44,8 +46,10 @@ def read_delimited(file: TextFile, options: Options) -> Cells:
         return dialects.without_c45_marks(found) if is_c45 else found
 
     def read(*, quoting: bool | None) -> Cells:
-        rows = _rows(lines(skipped), delimiter, skipped + 1, quoting, dialects.quotes_every_word(head))
-        return cells_from_rows(rows, options, "line", pad=False)
+        bare_na_is_blank = dialects.quotes_every_word(head)
+        plain = None if bare_na_is_blank or delimiter == " " else PlainLines(delimiter)
+        rows = _rows(lines(skipped), delimiter, skipped + 1, quoting, bare_na_is_blank, plain)
+        return cells_from_rows(rows, options, "line", pad=False, plain=plain)
 
     with _long_cells():
         start = options.skip_rows or 0
@@ -119,9 +123,14 @@ def _long_cells() -> Iterator[None]:
 
 
 def _rows(
-    lines: Iterable[str], delimiter: str, number: int, quoting: bool | None, bare_na_is_blank: bool
+    lines: Iterable[str],
+    delimiter: str,
+    number: int,
+    quoting: bool | None,
+    bare_na_is_blank: bool,
+    plain: PlainLines | None = None,
 ) -> Iterator[Line]:
-    """Yield each row's cells with the number of its first line, counting from `number`."""
+    """Yield each row's cells with the number of its first line, counting from `number`, unless `plain` takes it."""
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
     if quoting is False:
@@ -131,9 +140,13 @@ def _rows(
     consumed: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for line in chain(lines, ["\n"]):  # with the extra line, an open quote in the last row spans lines too
-            consumed.append(line)
-            yield line
+        nonlocal number
+        for run in chain(_runs(lines), [["\n"]]):  # with the extra line, an open quote in the last row spans lines too
+            taken = plain.take(run, number) if plain and not consumed else 0
+            number += taken
+            for line in run[taken:]:
+                consumed.append(line)
+                yield line
 
     for cells in _split(remembered(), delimiter):
         if len(consumed) > 1 and _has_stray_quote(consumed, delimiter, 0 if quoting else len(cells)):
@@ -147,6 +160,12 @@ def _rows(
         yield number, cells
         number += len(consumed)
         consumed.clear()
+
+
+def _runs(lines: Iterable[str]) -> Iterator[list[str]]:
+    rest = iter(lines)
+    while run := list(islice(rest, _LINES_PER_RUN)):
+        yield run
 
 
 def _has_stray_quote(lines: list[str], delimiter: str, width: int) -> bool:

@@ -76,6 +76,8 @@ def as_number_column(name: str, cells: pa.Array, options: Options, where: Callab
     simple = _simple_column(name, cells, words, options)
     if simple:
         return simple
+    if not looks_numeric(cells.unique()).any():  # categories have few distinct values to look at
+        return None
     present = mask(cells.is_valid())
     bare = _without_decoration(cells)
     fits = {mark: mask(pc.match_substring_regex(bare, pattern)) for mark, pattern in _PATTERNS.items()}

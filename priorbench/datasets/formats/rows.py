@@ -19,6 +19,7 @@ from priorbench.datasets.formats.margins import ends_with_totals, further_header
 from priorbench.datasets.formats.numbers import looks_numeric, mask
 from priorbench.datasets.formats.options import Options, fold
 from priorbench.datasets.formats.orientation import label_row, refuse_if_transposed
+from priorbench.datasets.formats.plain_lines import PlainLines
 from priorbench.errors import InputError
 
 Line = tuple[int, list[str]]  # its number in the file, and its cells
@@ -37,11 +38,13 @@ def is_blank(cells: list[str]) -> bool:
     return not any(map(str.strip, cells))
 
 
-def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: bool) -> Cells:
+def cells_from_rows(
+    rows: Iterable[Line], options: Options, unit: str, *, pad: bool, plain: PlainLines | None = None
+) -> Cells:
     """Find the table among numbered rows, and return its columns.
 
     `unit` is what messages call a row, such as "line". With `pad`, a short row is completed with empty cells, as a
-    worksheet needs. Without it, a short row is an error.
+    worksheet needs. Without it, a short row is an error. `plain` may take lines out of `rows` on their way here.
     """
     rows = (row for row in rows if not is_blank(row[1]))
     sample = list(islice(rows, SAMPLE_ROWS))
@@ -83,7 +86,11 @@ def cells_from_rows(rows: Iterable[Line], options: Options, unit: str, *, pad: b
         body = sample[start:]
         first = []
     data_rows = _data_rows(chain(body, rows), first, width, unit, pad, notes)
+    if plain:
+        plain.expect(width, first)
     columns, positions = gather(data_rows, width)
+    if plain:
+        positions = plain.merge(columns, positions)
     if ends_with_totals(columns):
         notes.append(f"skipped {unit} {positions[-1]}: the totals of the columns")
         columns = [column[:-1] for column in columns]

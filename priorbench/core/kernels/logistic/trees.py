@@ -10,6 +10,7 @@ from priorbench.core.kernels.runtime.jit import kernel, subroutine
 
 N_BINS = 64
 MOST_NODES = 31  # 16 leaves
+_ROWS_PER_BLOCK = 256
 _RIDGE = 3.0
 _LEAST_HESSIAN = 1e-3
 
@@ -135,14 +136,35 @@ def grow_tree(
                 fitted[row] = values[node]
 
 
+@subroutine
+def _descend(bins: np.ndarray, tree: np.ndarray, rows: np.ndarray, nodes: np.ndarray) -> int:
+    """Move each of `rows` to a child of its node. Bring those not at a leaf to the front, and return their number."""
+    count = 0
+    for row in rows:
+        node = nodes[row]
+        child = np.uint32(tree[node, 2] + (bins[row, np.uint32(tree[node, 0])] > tree[node, 1]))
+        nodes[row] = child
+        rows[np.uint32(count)] = row
+        count += tree[child, 2] != 0
+    return count
+
+
 @kernel()
 def add_trees(bins: np.ndarray, trees: np.ndarray, values: np.ndarray, logits: np.ndarray) -> None:
     """Add the value of each row's leaf to `logits` (rows, classes). `trees` is (rounds, classes, MOST_NODES, 3)."""
-    for row in range(len(bins)):
+    # A block's rows descend a level at a time, so that no step waits for the one before, and none branches.
+    rows = np.empty(_ROWS_PER_BLOCK, np.uint32)  # those that have not reached a leaf
+    nodes = np.empty(_ROWS_PER_BLOCK, np.uint32)
+    for start in range(0, len(bins), _ROWS_PER_BLOCK):
+        block = bins[start : start + _ROWS_PER_BLOCK]
         for step in range(trees.shape[0]):
             for k in range(trees.shape[1]):
-                node = 0
-                while trees[step, k, node, 2]:
-                    goes_right = bins[row, trees[step, k, node, 0]] > trees[step, k, node, 1]
-                    node = trees[step, k, node, 2] + goes_right
-                logits[row, k] += values[step, k, node]
+                tree = trees[step, k]
+                for row in range(len(block)):
+                    rows[row] = row
+                    nodes[row] = 0
+                count = len(block) if tree[0, 2] else 0
+                while count:
+                    count = _descend(block, tree, rows[:count], nodes)
+                for row in range(len(block)):
+                    logits[start + row, k] += values[step, k, nodes[row]]
