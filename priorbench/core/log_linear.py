@@ -11,7 +11,8 @@ _VALUES_PER_BLOCK = 1 << 15  # rows times classes; a block's work stays in the c
 class LogLoss:
     """The loss of softmax(Σ weight · score + bias + log_prior). Parameters are the weights and then the biases.
 
-    Each model's `scores` are (rows, classes). Fewer weights than models leave out the last models.
+    Each model's `scores` are (rows, classes). Fewer weights than models leave out the last models. The
+    scores' precision is that of the work on them.
     """
 
     def __init__(
@@ -22,26 +23,27 @@ class LogLoss:
         step = max(_VALUES_PER_BLOCK // len(log_prior), 64)
         parts = (slice(first, first + step) for first in range(0, len(labels), step))
         # Classes come first, because NumPy is slow to reduce along a short last axis.
-        self.blocks = [
-            (np.array([one[part].T for one in scores], order="C"), labels[part], row_weights[part]) for part in parts
-        ]
+        self.blocks = []
+        for part in parts:
+            size = len(labels[part])
+            own = labels[part] * size + np.arange(size)
+            self.blocks.append((np.array([one[part].T for one in scores], order="C"), own, row_weights[part]))
 
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss and its gradient."""
         weights, biases = np.split(parameters, [-len(self.log_prior)])
         loss = 0.0
         gradient = np.zeros(len(parameters))
-        for scores, labels, row_weights in self.blocks:
-            flat = scores[: len(weights)].reshape(len(weights), -1).astype(np.float64, copy=False)
-            logits = (weights @ flat).reshape(len(biases), -1)
-            logits += (biases + self.log_prior)[:, None]
+        for scores, own, row_weights in self.blocks:
+            flat = scores[: len(weights)].reshape(len(weights), -1)
+            logits = (weights.astype(flat.dtype) @ flat).reshape(len(biases), -1)
+            logits += (biases + self.log_prior).astype(flat.dtype)[:, None]
             logits -= logits.max(axis=0)
-            own = labels, np.arange(len(labels))
             errors = np.exp(logits)
             totals = errors.sum(axis=0)
-            errors *= row_weights / totals
-            errors[own] -= row_weights
-            loss += row_weights @ (np.log(totals) - logits[own])
+            errors *= (row_weights / totals).astype(flat.dtype)
+            errors.ravel()[own] -= row_weights
+            loss += row_weights @ (np.log(totals) - logits.take(own))
             gradient += np.append(flat @ errors.ravel(), errors.sum(axis=1))
         return loss, gradient
 

@@ -27,7 +27,7 @@ MAX_ROWS = 20_000
 MANY_CLASSES = 200  # with more, the views whose work for a pair of rows grows with the classes are left out
 # Each penalty is a constant plus a share of the loss. It must not fade as the rows grow, because the validation
 # posteriors come from the folds' classifiers, which differ from the final one.
-_SCALE_PENALTY = 3.0, 0.03
+_SCALE_PENALTY = 0.5, 0.01
 _WEIGHT_PENALTY = 15.0, 0.05
 _BIAS_PENALTY = 3.0, 0.0
 _COST_OF_A_VIEW = 2  # in nats, and twice a bias's, since neighbouring rows' scores are not independent
@@ -64,7 +64,7 @@ def fit_weights(
         penalties = np.repeat(strengths, [1, n_used - 1, n_classes])
         penalties[0] = _SCALE_PENALTY[0] + clarity * (penalties[0] - _SCALE_PENALTY[0])
         found, value = loss.minimise(centre, penalties)
-        of_first = clarity * (_COST_OF_A_VIEW * bool(found[0]) + 1)
+        of_first = clarity * bool(found[0])  # a scale is cheap: few classifiers have the right one
         cost = of_first + _COST_OF_A_VIEW * np.count_nonzero(found[1:n_used]) + n_classes - 2
         return np.insert(found, n_used, np.zeros(n_views - n_used)), value + cost
 

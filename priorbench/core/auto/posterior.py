@@ -4,9 +4,9 @@ The posterior comes from Laplace's method, without sampling, and the classes' me
 counts for fewer rows than it has when it holds copies of a row, or is large beside the validation set, whose error all
 its rows share. Weak evidence thus moves the estimate little from the prior.
 
-`AutoQuantifier` then moves the estimate up to half of the way towards the one from the classifier alone, which does not
-share the blend's learning errors. It moves less when the blend had a much lower log-loss, or when the gap exceeds the
-blend's own spread.
+With three classes or more, `AutoQuantifier` then moves the estimate up to half of the way towards the one from the
+classifier alone, which does not share the blend's learning errors. It moves less when the blend had a much lower
+log-loss, or when the gap exceeds the blend's own spread.
 """
 
 from typing import NamedTuple

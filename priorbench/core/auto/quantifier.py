@@ -125,7 +125,9 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         ranks = ranks if self.uses_order_ else None
         self._blend = Blend(validation.posteriors[rows], labels[rows], source, self._generator(), ranks, groups)
         self._posterior = PrevalencePosterior(self._blend.class_sizes, source)
-        self._hedge = _LARGEST_HEDGE * round(self._blend.second_opinion, 1)  # 0 saves half of the work
+        # With two classes the blend has little to learn, and its errors are smaller than the classifier's bias.
+        largest_hedge = _LARGEST_HEDGE if len(source) > 2 else 0.0
+        self._hedge = largest_hedge * round(self._blend.second_opinion, 1)  # 0 saves half of the work
         self._ties_are_copies = instances.by_value or ties_stay_in_groups(validation.posteriors, self._groups)
         self.weights_ = self._blend.weights
         used = sorted((name for name, weight in self.weights_.items() if weight), key=lambda name: -self.weights_[name])

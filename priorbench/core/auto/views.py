@@ -9,7 +9,6 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg.blas import strmm
 from scipy.linalg.lapack import dpstrf, dtrtri
-from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
 from priorbench.core.kernels.auto.neighbours import class_bump_sums
@@ -36,6 +35,14 @@ def _class_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def _spread_over(points: np.ndarray, count: int) -> np.ndarray:
     """At most `count` rows at even steps, and so from every class in proportion."""
     return points[np.linspace(0, len(points) - 1, min(count, len(points))).astype(np.intp)]
+
+
+def _squared_distances(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """By one matrix product, in the precision of `columns`."""
+    left = np.column_stack([-2 * rows, np.ones(len(rows)), np.square(rows).sum(axis=1)]).astype(columns.dtype)
+    right = np.column_stack([columns, np.square(columns).sum(axis=1), np.ones(len(columns), columns.dtype)])
+    squares = left @ right.T
+    return np.maximum(squares, 0, out=squares)
 
 
 def _zero_floor(posteriors: np.ndarray) -> float:
@@ -93,8 +100,8 @@ class Density:
     def fit(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
         if self.bandwidth is None:
             rank = min(10, len(points) - 1)
-            to_neighbour = np.partition(cdist(_spread_over(points, 200), points), rank, axis=1)[:, rank]
-            self.bandwidth = max(0.3 * float(np.median(to_neighbour)), 0.1)
+            to_neighbour = np.partition(_squared_distances(_spread_over(points, 200), points), rank, axis=1)[:, rank]
+            self.bandwidth = max(0.3 * float(np.median(np.sqrt(to_neighbour))), 0.1)
         self.centres = points / self.bandwidth
         self.sizes = np.bincount(labels)
         means = class_bump_sums(None, self.centres, self.sizes)
@@ -161,35 +168,41 @@ class KernelRidge:
 
     def fit(self, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
         self.landmarks = _spread_over(points, min(100 * points.shape[1], 1000))
-        self.sharpness = 3 / max(float(np.median(cdist(self.landmarks, self.landmarks, "sqeuclidean"))), 1.0)
-        features = self._features(points.astype(np.float32))
+        some = _spread_over(self.landmarks, 300)
+        self.sharpness = 3 / max(float(np.median(_squared_distances(some, some))), 1.0)
         gram = self._RIDGE * self._features(self.landmarks)
-        for first in range(0, len(points), self._ROWS_AT_ONCE):
-            block = features[first : first + self._ROWS_AT_ONCE]
-            gram += block.T @ block
+        class_sums = np.zeros((len(gram), labels.max() + 1))
+        points = points.astype(np.float32)
+        blocks = [slice(first, first + self._ROWS_AT_ONCE) for first in range(0, len(points), self._ROWS_AT_ONCE)]
+        for block in blocks:
+            features = self._features(points[block])
+            gram += features @ features.T
+            classes, starts = np.unique(labels[block], return_index=True)
+            class_sums[:, classes] += np.add.reduceat(features, starts, axis=1)
         # Pivoting drops the landmarks that add less than float32 can tell.
         factor, order, rank, _ = dpstrf(gram, tol=self._RESOLUTION * gram.max(), lower=True)
         kept = order[:rank] - 1
         self.landmarks = self.landmarks[kept]
         inverse = dtrtri(np.tril(factor[:rank, :rank]), lower=True)[0]
-        basis = strmm(1, inverse, features.take(kept, axis=1).T, lower=True, overwrite_b=True).T
-        own_rows = np.split(basis, np.cumsum(np.bincount(labels))[:-1])
-        projected = self._LOGITS_PER_UNIT * np.array([own.sum(axis=0) for own in own_rows]).T
-        self.coefficients = inverse.T @ projected
-        leverage = np.minimum(np.einsum("ij,ij->i", basis, basis), 1 / (1 + self._RIDGE))
-        scores = basis @ projected
-        scores[np.arange(len(labels)), labels] -= self._LOGITS_PER_UNIT * leverage
-        scores /= 1 - leverage[:, None]
-        return scores
+        self.coefficients = inverse.T @ (inverse @ (self._LOGITS_PER_UNIT * class_sums[kept]))
+        inverse = inverse.astype(np.float32)
+        return np.vstack([self._left_out(points[block], labels[block], inverse) for block in blocks])
 
     def score(self, points: np.ndarray) -> np.ndarray:
-        return self._features(points) @ self.coefficients
+        return self._features(points).T @ self.coefficients
+
+    def _left_out(self, points: np.ndarray, labels: np.ndarray, inverse: np.ndarray) -> np.ndarray:
+        """The scores of some fitted rows, each without its own label. `inverse` is that of the Cholesky factor."""
+        features = self._features(points).T
+        scores = features @ self.coefficients.astype(np.float32)
+        basis = strmm(1, inverse, features, side=True, lower=True, trans_a=True, overwrite_b=True)
+        leverage = np.minimum(np.einsum("ij,ij->i", basis, basis), 1 / (1 + self._RIDGE))
+        scores[np.arange(len(labels)), labels] -= self._LOGITS_PER_UNIT * leverage
+        return scores / (1 - leverage[:, None])
 
     def _features(self, points: np.ndarray) -> np.ndarray:
-        """In the precision of `points`."""
-        ones = np.ones((len(points), 1), points.dtype)
-        squares = np.square(self.landmarks).sum(axis=1)
-        terms = self.sharpness * np.vstack([2 * self.landmarks.T, -np.ones_like(squares), -squares])
-        exponents = np.hstack([points, np.square(points).sum(axis=1, keepdims=True), ones]) @ terms.astype(points.dtype)
+        """The kernel's values (landmarks, points), in the precision of `points`."""
+        exponents = _squared_distances(self.landmarks, points)
+        exponents *= -self.sharpness
         # Products of tinier numbers would be subnormal, which is slow.
-        return np.exp(np.clip(exponents, -30, 0, out=exponents), out=exponents)
+        return np.exp(np.maximum(exponents, -30, out=exponents), out=exponents)
