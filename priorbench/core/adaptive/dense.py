@@ -20,8 +20,8 @@ would grow for ever, so √(sD) has an exponential hyperprior of mean 10:
 
     s ← s (‖μ‖²/s + 1) / (γ + √(sD)/10)
 
-The fit stops when the cavities' forecasts κm and the variance hardly move. The forecasts alone do not show a change of
-scale, since κ undoes it.
+The fit stops when the cavities' forecasts κm and the variance hardly move. The forecasts alone would not show a change
+of scale, since κ undoes it.
 """
 
 from dataclasses import dataclass, replace
@@ -36,7 +36,7 @@ from priorbench.core.kernels.adaptive.rows import cavities, move_sites
 # Without a hyperprior it would grow for ever on separable data.
 _FIRST_DEVIATION = 5.0
 _TYPICAL_DEVIATION = 10.0
-_SETTLED_FORECASTS = 80.0  # times tol; further steps mostly change the scale, and do not lower the test loss
+_SETTLED_FORECASTS = 20.0  # times tol
 _SETTLED_GROWTH = 1.5
 
 
@@ -87,11 +87,13 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, Sites]:
         solution = sites.solve(route, weights)
         cavity_means, cavity_variances = sites.cavities(solution, problem)
         previous = forecasts
-        forecasts = moderation(cavity_variances) * cavity_means
+        kappas = moderation(cavity_variances)
+        forecasts = kappas * cavity_means
         change = forecasts - previous
         relevance = weights * precisions / (weights @ precisions)
         growth = _evidence_growth(solution, sites.variance, design.n_columns)
-        is_still = np.sqrt(relevance @ change**2) < _SETTLED_FORECASTS * problem.tol * damping
+        # A logit that is uncertain anyway needs less precision. On separable data it would only go on growing.
+        is_still = np.sqrt(relevance @ (change * kappas) ** 2) < _SETTLED_FORECASTS * problem.tol * damping
         converged = bool(is_still and 1.0 / _SETTLED_GROWTH < growth < _SETTLED_GROWTH)
         if converged or iteration == problem.max_iter - 1:
             break

@@ -318,3 +318,14 @@ def test_near_copies_stand_in_for_a_selected_feature():
     assert not any(fit(X, y).get_stand_ins(sparse.csr_array(X), min_correlation=0.9999).values())
     with pytest.raises(InputError, match="min_correlation must"):
         fit(X, y).get_stand_ins(X, 80)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rare_feature_that_marks_a_rare_class_is_learnt(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2000, 8))
+    X[:, 0] = rng.random(2000) < 0.01
+    truth = expit(7 * X[:, 0] - 5)
+    y = rng.random(2000) < truth
+    model = AdaptiveARDClassifier().fit(X[:1000], y[:1000])
+    assert log_loss(y[1000:], model.predict_proba(X[1000:])) < 1.3 * log_loss(y[1000:], truth[1000:])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
@@ -74,7 +74,7 @@ def test_the_probed_density_is_the_bags_over_the_classes_mean(rng, width, n_prob
         kernels = np.exp(-cdist(probes, centres, "sqeuclidean") / 0.08) / (0.08 * np.pi) ** (width / 2)
         return kernels.mean(axis=1) + 1e-10
 
-    assert_allclose(found, [at_probes(bag) / at_probes(points) for bag in bags], rtol=1e-9)
+    assert_allclose(found, [at_probes(bag) / at_probes(points) for bag in bags], rtol=3e-6)  # in float32
 
 
 def problem(rng, kind, n_classes, n_histograms, **settings):
@@ -119,3 +119,34 @@ def test_block_pivots_do_not_move_the_minimum(rng, on_simplex, rank):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(linear_system, "_MOST_PIVOTED_SINGLY", 1)
         assert_allclose(system.least_squares(observed) @ rates.T, expected @ rates.T, atol=1e-10)
+
+
+def wide_problem(rng, n_classes, overlap):
+    """Classes over 1100 cells, and two bags, of which the second lacks a class."""
+    classes = rng.gamma(0.05, size=(n_classes, 1100)) + overlap * rng.random(1100)
+    shares = rng.dirichlet(np.ones(n_classes), 2)
+    shares[1, 0] = 0
+    loss = losses.Hellinger()
+    loss.fit(classes, 1)
+    return loss, shares @ classes * rng.gamma(20, 0.05, (2, 1100))
+
+
+@pytest.mark.interpreted
+@settings(max_examples=4)
+@given(seeds, st.sampled_from([2, 5]))
+def test_the_search_in_float32_finds_the_exact_minimum(rng, n_classes):
+    loss, observed = wide_problem(rng, n_classes, 0.01)
+    exact = losses._Divergence._search(loss, observed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(losses._Divergence, "_search")  # so no bag is handed on
+        assert_allclose(loss.solve(observed), exact, atol=2e-6)
+
+
+@given(seeds, st.sampled_from([0, 1, 1e4]))
+def test_the_search_in_float32_is_as_good_for_classes_that_are_apart_or_alike(rng, overlap):
+    loss, observed = wide_problem(rng, 6, overlap)
+    found, exact = (
+        np.square(np.sqrt(shares @ loss._classes) - np.sqrt(observed / loss._mass)).sum(axis=1)
+        for shares in (loss.solve(observed), losses._Divergence._search(loss, observed))
+    )
+    assert_allclose(found, exact, atol=1e-8)

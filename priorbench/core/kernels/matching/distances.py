@@ -7,7 +7,7 @@ import numpy as np
 from priorbench.core.kernels.runtime.jit import kernel
 from priorbench.core.kernels.runtime.lanes import LANES, load, smaller, spread, store
 
-_LARGEST_POWER = 200.0  # products of a few such exponentials neither overflow nor become subnormal
+_LARGEST_POWER = 70.0  # in float32, sums of such exponentials neither overflow nor become subnormal
 
 
 @kernel()
@@ -48,7 +48,7 @@ def add_roots(products: np.ndarray, squares: np.ndarray, centre_squares: np.ndar
 def gaussian_powers(
     points: np.ndarray, probes: np.ndarray, scale: float, offsets: np.ndarray, powers: np.ndarray
 ) -> None:
-    """offset − scale · distance² from each point to LANES probes, kept within ±200. All but `points` are flat tiles."""
+    """offset − scale · distance² from each point to LANES probes, kept within ±70. All but `points` are flat tiles."""
     for row in range(len(points)):
         distance = spread(0.0)
         for j in range(points.shape[1]):

@@ -3,7 +3,9 @@
 import numpy as np
 
 from priorbench.core.kernels.runtime.jit import kernel, wide
-from priorbench.core.kernels.runtime.lanes import LANES, load, spread, store
+from priorbench.core.kernels.runtime.simd import LANES, load, splat, store
+
+_ROWS_IN_A_SUM = 128  # float32 would lose the later rows of one long sum
 
 
 @kernel()
@@ -36,10 +38,22 @@ def sum_values(values: np.ndarray, bags: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel()
-def sum_lanes(table: np.ndarray, bags: np.ndarray, first: int, sums: np.ndarray) -> None:
-    """Each bag's sum of a flat `table` of LANES values a row, written to the columns of `sums` from `first` on."""
-    for bag in range(len(bags)):
-        total = spread(0.0)
-        for i in range(bags.shape[1]):
-            total = total + load(table, wide(bags[bag, i]) * LANES)
-        store(sums[bag], first, total)
+def sum_tiles(table: np.ndarray, bags: np.ndarray, first: int, sums: np.ndarray) -> None:
+    """Each bag's sum of the rows of `table`, written to the columns of `sums` from `first` on. Both are float32."""
+    width = table.shape[1]
+    size = bags.shape[1]
+    for column in range(0, width, 2 * LANES):
+        for bag in range(len(bags)):
+            left = splat(0.0)
+            right = splat(0.0)
+            for start in range(0, size, _ROWS_IN_A_SUM):
+                some_left = splat(0.0)
+                some_right = splat(0.0)
+                for i in range(start, min(start + _ROWS_IN_A_SUM, size)):
+                    at = wide(bags[bag, np.uint64(i)]) * width + column
+                    some_left = some_left + load(table, at)
+                    some_right = some_right + load(table, at + LANES)
+                left = left + some_left
+                right = right + some_right
+            store(sums[bag], first + column, left)
+            store(sums[bag], first + column + LANES, right)

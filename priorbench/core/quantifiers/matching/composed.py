@@ -43,7 +43,7 @@ LOSSES: dict[str, type[Loss]] = {
     "energy": losses.Energy,
     "cauchy-schwarz": losses.CauchySchwarz,
 }
-_MEANS_AT_ONCE = 1 << 23
+_MEANS_AT_ONCE = 10_000_000
 
 
 class Composed(Quantifier):

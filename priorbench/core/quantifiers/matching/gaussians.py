@@ -9,9 +9,10 @@ from scipy.special import logsumexp
 from sklearn.utils import check_random_state
 
 from priorbench.core.kernels.matching.distances import gaussian_powers
-from priorbench.core.kernels.matching.sums import sum_lanes
+from priorbench.core.kernels.matching.sums import sum_tiles
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.lanes import LANES, aligned
+from priorbench.core.kernels.runtime.simd import aligned_zeros
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.density import class_log_densities
 from priorbench.core.quantifiers.inputs import check_count, is_number, range_length
@@ -111,15 +112,18 @@ class ProbedDensity(Representation):
         bags = as_input((is_used.cumsum() - 1)[bags], np.uint32)
         width = self._width(bags.shape[1])
         offsets = -self._dimension * math.log(width * math.sqrt(2 * math.pi)) - self._log_reference
-        sums = np.empty((len(bags), offsets.size))
+        sums = np.empty((len(bags), offsets.size), np.float32)
 
         def add(start: int, stop: int) -> None:
-            table = aligned(len(points) * LANES)
+            powers = aligned(len(points) * LANES)
+            table = aligned_zeros(len(points), LANES)
             for tile in range(start, stop):
-                gaussian_powers(
-                    points, as_input(self._probes[tile].ravel(), np.float64), 0.5 / width**2, offsets[tile], table
-                )
-                sum_lanes(np.exp(table, out=table), bags, tile * LANES, sums)
+                probes = as_input(self._probes[tile].ravel(), np.float64)
+                gaussian_powers(points, probes, 0.5 / width**2, offsets[tile], powers)
+                np.exp(powers.reshape(table.shape), out=table, dtype=np.float32)
+                sum_tiles(table, bags, tile * LANES, sums)
 
         for_each_range(add, len(offsets), range_length(1 + (bags.size + points.size) // 16))
-        return sums[:, : len(self._floors)] / bags.shape[1] + self._floors
+        means = np.divide(sums[:, : len(self._floors)], bags.shape[1], dtype=np.float64)
+        means += self._floors
+        return means

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from priorbench.core.kernels.matching.manhattan import minimise_absolute
-from priorbench.core.kernels.quantify import divergence
+from priorbench.core.kernels.quantify import divergence, wide_hellinger
 from priorbench.core.kernels.quantify.quadratic import quadratic_scratch
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.threads import for_each_range
@@ -20,6 +20,8 @@ from priorbench.core.quantifiers.linear_system import RIDGE, minimise_quadratics
 from priorbench.errors import InputError
 
 SEARCHES = ("optim_minimize", "linear_search", "ternary_search")
+_MANY_CELLS = 1000  # from here on, float32 is precise enough and much faster
+_WIDE_BAGS_AT_ONCE = 8
 
 
 class Loss(ABC):
@@ -157,6 +159,9 @@ class _Divergence(_Searched):
 
     def solve(self, observed: np.ndarray) -> np.ndarray:
         self._check_signs(observed)
+        return self._search(observed)
+
+    def _search(self, observed: np.ndarray) -> np.ndarray:
         n_classes, n_cells = self._classes.shape
         problem = self.kind, as_input(self._classes, np.float64), self._n_histograms
         shares = np.full((len(observed), n_classes), 1 / n_classes)
@@ -171,9 +176,8 @@ class _Divergence(_Searched):
             if self.kind == divergence.HELLINGER:
                 np.sqrt(targets, out=targets)
             if self.search == "optim_minimize":
-                unfinished.append(
-                    divergence.descend(*problem, penalty, targets, shares[start:stop], quadratic_scratch(n_classes))
-                )
+                scratch = quadratic_scratch(n_classes)
+                unfinished.append(divergence.descend(*problem, penalty, targets, shares[start:stop], scratch))
                 return
             if self.search == "linear_search":
                 divergence.search_grid(*problem, targets, second)
@@ -185,7 +189,7 @@ class _Divergence(_Searched):
         for_each_range(run, len(observed), range_length(1000 + n_cells * (n_classes + 8) ** 2 // 8))
         if sum(unfinished):
             message = f"the divergence was still falling after {divergence.MAX_STEPS} steps in {sum(unfinished)} bags"
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
         return shares / shares.sum(axis=1, keepdims=True)
 
 
@@ -193,6 +197,26 @@ class Hellinger(_Divergence):
     """‖√(pM) − √q‖, averaged over the histograms."""
 
     kind = divergence.HELLINGER
+
+    def _search(self, observed: np.ndarray) -> np.ndarray:
+        n_classes, n_cells = self._classes.shape
+        is_plain = self.search == "optim_minimize" and self._n_histograms == 1 and self.penalty is None
+        if not is_plain or n_cells < _MANY_CELLS:
+            return super()._search(observed)
+        blocks = wide_hellinger.in_blocks(self._classes)
+        masses = self._classes.sum(axis=1)
+        shares = np.full((len(observed), n_classes), 1 / n_classes)
+        settled = np.empty(len(observed), np.bool_)
+
+        def run(start: int, stop: int) -> None:
+            roots = np.sqrt(observed[start:stop] / self._mass, dtype=np.float32, order="C")
+            scratch = wide_hellinger.wide_scratch(blocks), quadratic_scratch(n_classes)
+            settled[start:stop] = wide_hellinger.settle(blocks, masses, roots, shares[start:stop], *scratch)
+
+        for_each_range(run, len(observed), _WIDE_BAGS_AT_ONCE)
+        if not settled.all():
+            shares[~settled] = super()._search(observed[~settled])
+        return shares
 
 
 class Topsoe(_Divergence):
