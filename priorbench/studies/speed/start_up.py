@@ -1,4 +1,4 @@
-"""Whole commands, from start to exit: start-up, compilation, a rerun, and one more quantifier."""
+"""Whole commands, from start to exit: start-up, compilation, a rerun, one more quantifier, and `estimate`."""
 
 import os
 import subprocess
@@ -7,6 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
 
 from priorbench.results import Run
 from priorbench.studies.speed.measuring import Row
@@ -26,6 +30,9 @@ method = [
   { name = "leip", classifier = "ard" },
 ]
 """
+_LABELLED_ROWS = 5000
+_GROUP_ROWS = 50
+_GROUPS = (200, 5000)
 
 
 def _command(*arguments: str, **environment: str) -> None:
@@ -50,6 +57,7 @@ def start_up(experiment: Experiment) -> Iterator[Row]:
             yield _run(f"priorbench run, {label} time", folder / label, NUMBA_CACHE_DIR=kernels)
         yield _run("the same, with nothing left to run", folder / "second", is_new=False, NUMBA_CACHE_DIR=kernels)
         yield from _comparison(folder)
+        yield from _estimates(folder)
 
 
 def _comparison(folder: Path) -> Iterator[Row]:
@@ -60,3 +68,23 @@ def _comparison(folder: Path) -> Iterator[Row]:
     yield _run("the same, with --jobs 1", folder / "one", str(suite), "--jobs", "1")
     suite.write_text(_COMPARISON.replace('{ name = "pacc" },', '{ name = "pacc" }, { name = "pcc" },'))
     yield _run("one more quantifier in that folder", folder / "all", str(suite), is_new=False)
+
+
+def _estimates(folder: Path) -> Iterator[Row]:
+    n_rows = _LABELLED_ROWS + _GROUP_ROWS * max(_GROUPS)
+    X, y = make_classification(n_rows, n_features=16, n_informative=8, n_classes=4, random_state=0)
+    table = pd.DataFrame(X.round(4)).add_prefix("x")
+    labelled = folder / "labelled.csv"
+    new = folder / "new.csv"
+    table.assign(label=y)[:_LABELLED_ROWS].to_csv(labelled, index=False)
+
+    def seconds(n_groups: int) -> float:
+        groups = np.arange(n_groups).repeat(_GROUP_ROWS)
+        table[-len(groups) :].assign(group=groups).to_csv(new, index=False)
+        options = "--target", "label", "--by", "group", "--out", str(folder / f"groups-{n_groups}")
+        return timed(partial(_command, "estimate", str(labelled), str(new), *options))[1]
+
+    seconds(2)  # compiles the kernels
+    for n_groups in _GROUPS:
+        label = f"priorbench estimate, {_LABELLED_ROWS} generated labelled rows, {n_groups} groups of {_GROUP_ROWS}"
+        yield Row(label, {"ours_seconds": seconds(n_groups)}, {})

@@ -30,5 +30,13 @@ def affordable_jobs(batches: Sequence[Batch]) -> dict[int, list[Batch]]:
 
 
 def largest_first(batches: Sequence[Batch]) -> list[Batch]:
-    """So that no worker starts a long batch when the others are about to finish."""
-    return sorted(batches, key=lambda one: -_values(one) * len(one.experiment.data.info.classes) * len(one.tasks))
+    """So that no worker starts a long batch when the others are about to finish.
+
+    The largest of each set of methods leads, so that in a first run the workers compile different kernels.
+    """
+    ordered = sorted(batches, key=lambda one: -_values(one) * len(one.experiment.data.info.classes) * len(one.tasks))
+    leaders: dict[frozenset[str], int] = {}
+    for position, batch in enumerate(ordered):
+        leaders.setdefault(frozenset(task.method.info.name for task in batch.tasks), position)
+    leading = set(leaders.values())
+    return [ordered[at] for at in sorted(range(len(ordered)), key=lambda at: at not in leading)]
