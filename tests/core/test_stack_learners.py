@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 
 from priorbench.core.kernels.logistic.trees import MOST_NODES, N_BINS, add_trees, grow_tree
 from priorbench.core.stack.boosted_trees import BoostedTrees
+from priorbench.core.stack.forest import Forest
 from priorbench.core.stack.network import Network, back_propagate
 
 
@@ -54,6 +55,15 @@ def test_a_tree_equals_its_twin(n_rows, n_features, min_leaf, seed):
     applied = np.zeros((n_rows, 1))
     add_trees(bins, trees, values, applied)
     assert np.array_equal(applied[:, 0], fitted)
+
+
+@pytest.mark.interpreted
+@given(st.sampled_from([1, 30, 300]), st.sampled_from([1, 5, 40]), st.integers(0, 99))
+def test_the_forest_equals_scikit_learns(n_rows, min_leaf, seed):
+    rng = np.random.default_rng(seed)
+    forest = Forest(2, min_samples_leaf=min_leaf, random_state=seed).fit(rng.normal(size=(40, 3)), np.arange(40) % 3)
+    X = rng.normal(size=(n_rows, 3))
+    assert np.array_equal(forest.predict_proba(X), ExtraTreesClassifier.predict_proba(forest, X))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

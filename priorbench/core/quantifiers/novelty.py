@@ -1,16 +1,18 @@
 """Two measures of how unlike the training rows a row is. A class that training never saw scores high on them."""
 
 import numpy as np
+from sklearn.utils.extmath import row_norms
 
 _MOST_CENTRES = 100
 _ROWS_PER_CENTRE = 8
 _LLOYD_PASSES = 3
+_ROWS_PER_BLOCK = 1024  # so that the distances stay in the processor's cache
 _SHRINKAGE = 0.1
 _FARTHEST = 1e6  # standard deviations; keeps infinite values out of the sums
 
 
 def _squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return np.square(points).sum(axis=1, keepdims=True) + np.square(centres).sum(axis=1) - 2 * points @ centres.T
+    return points @ (-2 * centres.T) + row_norms(centres, squared=True) + row_norms(points, squared=True)[:, None]
 
 
 def _whitening(residuals: np.ndarray) -> np.ndarray:
@@ -47,9 +49,13 @@ class Novelty:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return the two measures, of shape (n_rows, 2)."""
+        blocks = np.split(X, np.arange(_ROWS_PER_BLOCK, len(X), _ROWS_PER_BLOCK))
+        return np.vstack([self._scores(block) for block in blocks])
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
         points = self._standardised(X)
         losses = [
-            np.square((points - mean) @ whitening).sum(axis=1) + volume
+            row_norms((points - mean) @ whitening, squared=True) + volume
             for mean, whitening, volume in zip(self.means, self.whitenings, self.log_volumes, strict=True)
         ]
         scores = np.column_stack([_squared_distances(points, self.centres).min(axis=1), np.min(losses, axis=0)])

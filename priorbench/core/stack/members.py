@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import f_classif
 from sklearn.utils.extmath import row_norms
 
 from priorbench.core.logistic import CompiledLogisticRegression
 from priorbench.core.stack.boosted_trees import BoostedTrees
+from priorbench.core.stack.forest import Forest
 from priorbench.core.stack.network import Network
 from priorbench.core.thinning import cut_largest_classes
 
@@ -30,7 +30,7 @@ def _linear(X: Any, n_classes: int) -> Any:
 def _trees(X: Any, n_classes: int) -> Any:
     n_rows, n_columns = X.shape
     leaf = 1 + n_rows * n_classes // 400_000  # each node stores a number for each class
-    return ExtraTreesClassifier(16, max_features=min(-(-n_columns // 3), 16), min_samples_leaf=leaf)
+    return Forest(16, max_features=min(-(-n_columns // 3), 16), min_samples_leaf=leaf)
 
 
 def _network(X: Any, n_classes: int) -> Any:
