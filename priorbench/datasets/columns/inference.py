@@ -142,7 +142,8 @@ def _without_leaks(
 ) -> dict[Feature, Column]:
     """Leave out the features that repeat the target, and refuse those that determine it, unless they are `kept`."""
     columns = {feature.name: column for feature, column in features.items()}
-    copies = copies_of_target({name: column for name, column in columns.items() if name not in kept}, y)
+    suspects = {name: column for name, column in columns.items() if name not in kept}
+    copies = copies_of_target(suspects, y, len(suspects))
     if copies:
         notes.append(f"dropped {quoted(copies)}: it repeats the target; {setting('keep', copies)} keeps it")
     others = {name: column for name, column in columns.items() if name not in copies}

@@ -126,10 +126,10 @@ class Matrix:
                 "Give it the same ones, in the same order."
             )
         if self.is_sparse:
-            return sparse.csr_matrix(X)
+            return without_columns(sparse.csr_matrix(X), self.left_out)
         limits.check_dense_size(*X.shape)
         X = X.toarray() if sparse.issparse(X) else X
-        return np.delete(X, self.left_out, axis=1) if self.left_out else X
+        return without_columns(X, self.left_out)
 
     def _from_indices(self, found: Arrays, notes: list[str]) -> Arrays:
         """Number an svmlight file's features as the labelled data does, and pad or cut it to that width."""
@@ -169,3 +169,10 @@ def float_matrix(arrays: Arrays) -> Any:
         row = np.searchsorted(X.indptr, first, side="right") - 1 if sparse.issparse(X) else first // X.shape[1]
         raise InputError(f"X has an infinite value in {arrays.where(int(row))}. Replace it with a number or NaN.")
     return X
+
+
+def without_columns(X: Any, positions: tuple[int, ...]) -> Any:
+    """A dense or CSR matrix without the columns at `positions`."""
+    if not positions:
+        return X
+    return X[:, np.delete(np.arange(X.shape[1]), positions)] if sparse.issparse(X) else np.delete(X, positions, axis=1)

@@ -18,8 +18,11 @@ _SLIPS_AMONG_MANY = 0.1  # a patient's diagnosis can change
 _GLANCE = 2000  # rows
 
 
-def copies_of_target(columns: Mapping[str, Values], y: np.ndarray) -> list[str]:
-    """Return the columns that have one value for each class, or that spell the target together, as one-hot columns."""
+def copies_of_target(columns: Mapping[str, Values], y: np.ndarray, n_columns: int) -> list[str]:
+    """Return the columns that have one value for each class, or that spell the target together, as one-hot columns.
+
+    `n_columns` is the number that they were picked from, of which some could do so by chance.
+    """
     sizes = np.bincount(y)
     if len(y) < 10 * len(sizes):
         return []
@@ -38,7 +41,7 @@ def copies_of_target(columns: Mapping[str, Values], y: np.ndarray) -> list[str]:
         is_pure = (filled.sum(axis=1) == 1).all()
         is_mostly_filled = counts[0].sum() <= len(y) / 2 and (filled.sum(axis=0) == 1).all()
         is_blank_for_one_class = len(counts) == len(sizes) and ((counts > 0).sum(axis=0) == 1).all()
-        if _is_beyond_chance(codes, y, len(columns)) or len(y) >= 10 * len(columns):
+        if _is_beyond_chance(codes, y, n_columns) or len(y) >= 10 * n_columns:
             if is_pure and (is_mostly_filled or is_blank_for_one_class):
                 copies.append(name)
             elif len(filled) == 2:

@@ -1,5 +1,7 @@
 """Make a Dataset from a numeric matrix or from posteriors."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -7,7 +9,7 @@ from scipy import sparse
 from priorbench.common.wording import listing, setting
 from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import encode_labels, label_vector
-from priorbench.datasets.columns.layouts import Matrix, float_matrix
+from priorbench.datasets.columns.layouts import Matrix, float_matrix, without_columns
 from priorbench.datasets.columns.leaks import copies_of_target, follows_classes
 from priorbench.datasets.columns.order import in_order, order_of
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
@@ -54,12 +56,12 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
         X = np.ascontiguousarray(X[:, columns])
     elif options.posteriors is None:
         notes += hint_of_posteriors(X, len(labels.classes))
-    left_out = () if is_posteriors or sparse.issparse(X) else _leaks(X, labels.codes, options, notes)
+    left_out = () if is_posteriors else _leaks(X, labels.codes, options, notes)
     layout = Matrix(X.shape[1], arrays.feature_names or (), sparse.issparse(X), arrays.first_index, left_out)
     names = arrays.feature_names and tuple(name for at, name in enumerate(arrays.feature_names) if at not in left_out)
     dataset = Dataset(
         name,
-        np.delete(X, left_out, axis=1) if left_out else X,
+        without_columns(X, left_out),
         labels.codes,
         labels.classes,
         names,
@@ -71,15 +73,17 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
     return in_order(dataset, order)
 
 
-def _leaks(X: np.ndarray, y: np.ndarray, options: Options, notes: list[str]) -> tuple[int, ...]:
+def _leaks(X: Any, y: np.ndarray, options: Options, notes: list[str]) -> tuple[int, ...]:
     """Return the columns that repeat the target or number rows sorted by class, unless there are no others."""
-    columns = {str(at): column for at, column in enumerate(X.T) if str(at) not in options.keep}
+    positions = _filled_by_class(X, y) if sparse.issparse(X) else np.arange(X.shape[1])
+    dense = X[:, positions].toarray() if sparse.issparse(X) else X
+    columns = {str(at): column for at, column in zip(positions, dense.T, strict=True) if str(at) not in options.keep}
     # A quick test of all columns at once leaves few for the slow one.
-    candidates = map(str, np.flatnonzero((np.ptp(X, axis=0) >= len(X) - 1) & (X[0] % 1 == 0)))
+    candidates = map(str, positions[(np.ptp(dense, axis=0) >= len(y) - 1) & (dense[0] % 1 == 0)])
     counters = [at for at in candidates if at in columns and numbers_the_rows(columns[at], X.shape[1])]
     are_ranks = len(counters) > max(2, X.shape[1] / 2)
     found = {
-        "it repeats the target": copies_of_target(columns, y),
+        "it repeats the target": copies_of_target(columns, y, X.shape[1]),
         "it numbers rows that are sorted by class": [
             at for at in counters if not are_ranks and follows_classes(columns[at], y)
         ],
@@ -91,3 +95,13 @@ def _leaks(X: np.ndarray, y: np.ndarray, options: Options, notes: list[str]) -> 
         if group:
             notes.append(f"dropped column {listing(group)} of X, from 0: {reason}; {setting('keep', group)} keeps it")
     return tuple(leaks)
+
+
+def _filled_by_class(X: Any, y: np.ndarray) -> np.ndarray:
+    """The columns of a sparse matrix that could be leaks: filled in whole classes alone, or in all rows but one."""
+    sizes = np.bincount(y)
+    members = sparse.csr_array((np.ones(len(y)), (y, np.arange(len(y)))))
+    counts = (members @ sparse.csr_array(X != 0)).tocoo()
+    in_whole_classes = np.bincount(counts.col, counts.data * (counts.data == sizes[counts.row]), X.shape[1])
+    totals = np.bincount(counts.col, counts.data, X.shape[1])
+    return np.flatnonzero((totals > 0) & ((totals == in_whole_classes) | (totals >= len(y) - 1)))

@@ -8,18 +8,24 @@ from priorbench.common.copies import are_equal_by_chance, copy_codes
 from priorbench.core.folds import Fold
 from priorbench.datasets import Dataset
 
-_found: WeakKeyDictionary[Dataset, np.ndarray | None] = WeakKeyDictionary()
+_found: WeakKeyDictionary[Dataset, tuple[np.ndarray, bool] | None] = WeakKeyDictionary()
 
 
-def true_copies(dataset: Dataset) -> np.ndarray | None:
-    """A code for each row that only its copies share. None if there are no copies, or only such as chance makes."""
+def equal_rows(dataset: Dataset) -> tuple[np.ndarray, bool] | None:
+    """A code that only equal rows share, and whether those are more than chance makes. None if all rows differ."""
     if dataset.is_posteriors:  # a confident classifier gives unlike rows the same posteriors
         return None
     if dataset not in _found:
         codes = copy_codes(dataset.X)
-        has_copies = codes.max() + 1 < len(codes) and not are_equal_by_chance(dataset.X, dataset.y, codes)
-        _found[dataset] = codes if has_copies else None
+        all_differ = codes.max() + 1 == len(codes)
+        _found[dataset] = None if all_differ else (codes, not are_equal_by_chance(dataset.X, dataset.y, codes))
     return _found[dataset]
+
+
+def true_copies(dataset: Dataset) -> np.ndarray | None:
+    """A code for each row that only its copies share. None if there are no copies, or only such as chance makes."""
+    codes, are_copies = equal_rows(dataset) or (None, False)
+    return codes if are_copies else None
 
 
 def gathered(parts: list[np.ndarray], codes: np.ndarray) -> list[np.ndarray]:

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from priorbench.common.copies import copy_codes
 from priorbench.core.folds import Fold
 from priorbench.datasets import Dataset
 from priorbench.results.factors import Copies
-from priorbench.suites.experiments.copies import true_copies
+from priorbench.suites.experiments.copies import equal_rows
 from priorbench.suites.experiments.splitters import IS_TEST
 
 _COPIES_THAT_MATTER = 0.05  # of the test rows
@@ -18,17 +17,19 @@ _GLANCE = 2000  # rows
 
 
 def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> Copies | None:
-    if dataset.is_posteriors:  # a confident classifier gives unlike rows the same posteriors
+    if dataset.is_posteriors:
         return None
-    codes = copy_codes(dataset.X)
+    found = equal_rows(dataset)
+    if found is None:
+        return Copies(rows=0, share=0.0, matter=False)
+    codes, are_copies = found
     copied = 0
     tested = 0
-    for train, test in splits if codes.max() + 1 < len(codes) else ():
+    for train, test in splits:
         copied += int(np.isin(codes[test], codes[train]).sum())
         tested += len(test)
     share = copied / max(tested, 1)
-    matter = share >= _COPIES_THAT_MATTER and true_copies(dataset) is not None
-    return Copies(rows=copied, share=share, matter=matter)
+    return Copies(rows=copied, share=share, matter=are_copies and share >= _COPIES_THAT_MATTER)
 
 
 def suspect_groups(dataset: Dataset, train: np.ndarray, test: np.ndarray) -> list[str]:

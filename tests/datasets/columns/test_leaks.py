@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from priorbench.datasets import from_memory, memory_like, read_file
 from priorbench.errors import InputError
@@ -35,6 +36,15 @@ def test_the_target_in_one_hot_columns_is_left_out():
     frame = pd.get_dummies(y, prefix="is").assign(x=NOISE)
     assert from_memory(frame, y, name="data").feature_names == ("x",)
     assert load(y == 0, y).feature_names == ("x", "c")  # as feathers tell birds
+
+
+@pytest.mark.parametrize("leak", [Y, Y + 1, np.eye(Y.max() + 1)[Y], Y.argsort(kind="stable").argsort()])
+def test_a_sparse_matrix_loses_the_same_leaks_as_a_dense_one(leak):
+    X = np.column_stack([NOISE, leak, NOISE > 1, 0 * Y])
+    dataset = from_memory(sparse.csr_array(X), Y, name="data")
+    assert dataset.X.shape == (300, 3)
+    for rows in (dataset.X, memory_like(X, dataset.schema).X):
+        assert rows.toarray().tolist() == from_memory(X, Y, name="data").X.tolist()
 
 
 def test_a_copy_in_a_matrix_is_left_out_of_new_rows_too():
