@@ -1,26 +1,23 @@
 """Sampling protocols, which draw bags of rows with varying class prevalences from a labelled pool."""
 
 import math
-import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from itertools import islice
-from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from priorbench.common.wording import name_classes
-from priorbench.core.kernels.quantify.bags import fill_bags
-from priorbench.core.prevalences import bag_prevalences, bags_from_quapy, class_codes, shift_training
+from priorbench.core.drawing import MAX_ROWS_AT_ONCE, SLACK, FewRowsWarning, Protocol, check_integer, check_share
+from priorbench.core.prevalences import bag_prevalences, bags_from_quapy, shift_training
 
 __all__ = [
     "APP",
+    "MAX_ROWS_AT_ONCE",
     "NPP",
     "UPP",
     "Dirichlet",
+    "FewRowsWarning",
+    "Protocol",
     "SmoothUPP",
     "TweakOne",
     "bag_prevalences",
@@ -29,186 +26,10 @@ __all__ = [
 ]
 
 MAX_BAGS = 1_000_000
-MAX_BAG_SIZE = 1_000_000
-MAX_ROWS_AT_ONCE = 250_000_000  # 2 GB of row numbers
-FEW_ROWS = 10
 
 _BLOCK = 1024  # class counts are drawn for this many bags at a time; changing it changes every seed's bags
-_CHUNK_ROWS = 2_000_000
 _MAX_DRAWS_PER_BAG = 1000
 _LEAST_SMOOTH_SHARE = 0.001
-_SLACK = 1e-9  # 0.15 * 20 must count as 3
-
-
-class FewRowsWarning(UserWarning):
-    """Bags are drawn from very few distinct rows of a class."""
-
-
-def _check_integer(name: str, value: Any, low: int, high: float = math.inf) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
-        raise ValueError(f"{name} must be a whole number {allowed}, got {value!r}")
-
-
-def _check_share(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise ValueError(f"{name} must be a number from 0 to 1, got {value!r}")
-
-
-@dataclass(frozen=True)
-class Protocol(ABC):
-    """Base class of the protocols. A subclass decides how many rows of each class every bag gets.
-
-    Parameters
-    ----------
-    bag_size : int
-        The number of rows in each bag.
-    replace : bool, default=True
-        Whether a row can occur in one bag more than once.
-    min_prevalence : float, default=0.0
-        The lowest prevalence that any class may have.
-    max_prevalence : float, default=1.0
-        The highest prevalence that any class may have.
-    random_state : int, default=0
-        The seed. The same seed and labels always give the same bags.
-    """
-
-    bag_size: int
-    _: KW_ONLY
-    replace: bool = True
-    min_prevalence: float = 0.0
-    max_prevalence: float = 1.0
-    random_state: int = 0
-
-    def __post_init__(self) -> None:
-        _check_integer("bag_size", self.bag_size, 1, MAX_BAG_SIZE)
-        _check_integer("random_state", self.random_state, 0)
-        _check_share("min_prevalence", self.min_prevalence)
-        _check_share("max_prevalence", self.max_prevalence)
-        if self.min_prevalence > self.max_prevalence:
-            raise ValueError(f"min_prevalence {self.min_prevalence} is above max_prevalence {self.max_prevalence}")
-        if not isinstance(self.replace, bool | np.bool_):
-            raise ValueError(f"replace must be true or false, got {self.replace!r}")
-
-    @abstractmethod
-    def count(self, n_classes: int) -> int:
-        """Return the number of bags, or raise ValueError if the protocol cannot handle that many classes.
-
-        Parameters
-        ----------
-        n_classes : int
-            The number of classes in the pool.
-        """
-
-    @abstractmethod
-    def _class_counts(self, class_sizes: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Blocks of shape (bags, classes) whose rows sum to `bag_size`."""
-
-    def chunks(self, labels: ArrayLike) -> Iterator[np.ndarray]:
-        """Draw the same bags as `bags`, in arrays of at most 16 MB.
-
-        Parameters
-        ----------
-        labels : array-like of shape (n_rows,)
-            The label of each row of the pool.
-
-        Returns
-        -------
-        iterator of ndarray of shape (n, bag_size)
-            Row numbers in the pool.
-        """
-        return self._chunks(*class_codes(labels))
-
-    def bags(self, labels: ArrayLike) -> np.ndarray:
-        """Draw all the bags.
-
-        Parameters
-        ----------
-        labels : array-like of shape (n_rows,)
-            The label of each row of the pool.
-
-        Returns
-        -------
-        ndarray of shape (n_bags, bag_size)
-            Row numbers in the pool.
-        """
-        classes, codes = class_codes(labels)
-        n_bags = self.count(len(classes))
-        if n_bags * int(self.bag_size) > MAX_ROWS_AT_ONCE:
-            raise ValueError(
-                f"{n_bags:,} bags of {self.bag_size:,} are more than the {MAX_ROWS_AT_ONCE:,} rows that bags() "
-                "returns at once; iterate over chunks() instead"
-            )
-        bags = np.empty((n_bags, self.bag_size), np.intp)
-        filled = 0
-        for chunk in self._chunks(classes, codes):
-            bags[filled : filled + len(chunk)] = chunk
-            filled += len(chunk)
-        return bags
-
-    def _chunks(self, classes: np.ndarray, codes: np.ndarray) -> Iterator[np.ndarray]:
-        # This is not a generator, so that errors are raised at the call and not at the first chunk.
-        self.count(len(classes))
-        sizes = np.bincount(codes)
-        count_seed, row_seed = np.random.SeedSequence(int(self.random_state)).spawn(2)
-        if not self.replace:
-            self._check_supply(classes, sizes, np.random.default_rng(count_seed))
-        elif sizes.min() < FEW_ROWS:
-            scarce = np.flatnonzero(sizes < FEW_ROWS)
-            warnings.warn(
-                f"bags are drawn from very few distinct rows of {name_classes(classes[scarce].tolist())} (as few as "
-                f"{sizes.min()}), so their errors say little about new data; use a larger pool or drop rare classes",
-                FewRowsWarning,
-                stacklevel=3,
-            )
-        blocks = self._class_counts(sizes, np.random.default_rng(count_seed))
-        return self._draw_rows(blocks, codes, np.random.default_rng(row_seed))
-
-    def _check_supply(self, classes: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> None:
-        if self.bag_size > sizes.sum():
-            raise ValueError(
-                f"a bag of {self.bag_size} without replacement needs more than the pool's {sizes.sum()} rows; "
-                "lower bag_size or set replace=True"
-            )
-        needed = np.max([block.max(axis=0) for block in self._class_counts(sizes, rng)], axis=0)
-        k = np.argmax(needed - sizes)
-        if needed[k] > sizes[k]:
-            raise ValueError(
-                f"without replacement a bag needs {needed[k]} rows of {name_classes([classes.tolist()[k]])}, but the "
-                f"pool has {sizes[k]}; lower bag_size or max_prevalence, or set replace=True"
-            )
-
-    def _draw_rows(
-        self, blocks: Iterator[np.ndarray], codes: np.ndarray, rng: np.random.Generator
-    ) -> Iterator[np.ndarray]:
-        rows = np.argsort(codes, kind="stable")
-        starts = np.concatenate([[0], np.cumsum(np.bincount(codes))])
-        step = max(1, _CHUNK_ROWS // int(self.bag_size))
-        for block in blocks:
-            for start in range(0, len(block), step):
-                counts = np.ascontiguousarray(block[start : start + step], np.intp)
-                bags = np.empty((len(counts), self.bag_size), np.intp)
-                fill_bags(counts, rows, starts, rng.random(bags.shape), bool(self.replace), bags)
-                yield bags
-
-    def _limits(self, n_classes: int, total: int, unit: str) -> tuple[int, int]:
-        """The fewest and the most of `total` units that a class may get."""
-        _check_integer("the number of classes", n_classes, 2)
-        low = math.ceil(self.min_prevalence * int(total) - _SLACK)
-        high = math.floor(self.max_prevalence * int(total) + _SLACK)
-        if not int(n_classes) * low <= total <= int(n_classes) * high:
-            raise ValueError(
-                f"{total} {unit} cannot be shared among {n_classes} classes with every prevalence from "
-                f"{self.min_prevalence} to {self.max_prevalence}; widen min_prevalence and max_prevalence"
-            )
-        return low, high
-
-    def _round(self, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Round each row's counts up or down at random, keeping their sum and favouring no class."""
-        offsets = rng.random((len(wanted), 1))
-        edges = np.floor(np.cumsum(wanted, axis=1).round(6) + offsets).astype(np.intp)
-        edges[:, -1] = self.bag_size
-        return np.diff(np.minimum(edges, self.bag_size), axis=1, prepend=0)
 
 
 @dataclass(frozen=True)
@@ -240,8 +61,8 @@ class APP(Protocol):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_integer("n_prevalences", self.n_prevalences, 2, MAX_BAGS)
-        _check_integer("repeats", self.repeats, 1, MAX_BAGS)
+        check_integer("n_prevalences", self.n_prevalences, 2, MAX_BAGS)
+        check_integer("repeats", self.repeats, 1, MAX_BAGS)
 
     def count(self, n_classes: int) -> int:
         steps = int(self.n_prevalences) - 1
@@ -300,7 +121,7 @@ class _Sampled(Protocol):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_integer("n_bags", self.n_bags, 1, MAX_BAGS)
+        check_integer("n_bags", self.n_bags, 1, MAX_BAGS)
 
     def count(self, n_classes: int) -> int:
         self._limits(n_classes, self.bag_size, "rows")
@@ -390,7 +211,7 @@ class SmoothUPP(_Sampled):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_share("share", self.share)
+        check_share("share", self.share)
         if self.share < _LEAST_SMOOTH_SHARE:
             raise ValueError(f"share must be at least {_LEAST_SMOOTH_SHARE}, got {self.share!r}")
 
@@ -512,14 +333,14 @@ class TweakOne(_Sampled):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_share("rho", self.rho)
-        _check_integer("tweaked_class (a position among the sorted classes)", self.tweaked_class, 0)
+        check_share("rho", self.rho)
+        check_integer("tweaked_class (a position among the sorted classes)", self.tweaked_class, 0)
 
     def count(self, n_classes: int) -> int:
         n_bags = super().count(n_classes)
-        _check_integer("tweaked_class (a position among the sorted classes)", self.tweaked_class, 0, n_classes - 1)
+        check_integer("tweaked_class (a position among the sorted classes)", self.tweaked_class, 0, n_classes - 1)
         shares = self._shares(n_classes)
-        if shares.min() < self.min_prevalence - _SLACK or shares.max() > self.max_prevalence + _SLACK:
+        if shares.min() < self.min_prevalence - SLACK or shares.max() > self.max_prevalence + SLACK:
             raise ValueError(
                 f"rho={self.rho} on {n_classes} classes gives prevalences from {shares.min():.4g} to "
                 f"{shares.max():.4g}; change rho, or widen min_prevalence and max_prevalence"

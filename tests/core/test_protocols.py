@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from priorbench.core import protocols
+from priorbench.core import drawing
 from priorbench.core.kernels.quantify.bags import fill_bags
 from priorbench.core.protocols import APP, NPP, UPP, Dirichlet, SmoothUPP, TweakOne, bag_prevalences
 
@@ -62,7 +62,7 @@ def test_bags_depend_on_the_seed_alone(kind, options, replace, monkeypatch):
     assert bags.shape == (protocol.count(3), 15)
     assert not np.array_equal(bags, kind(15, replace=replace, random_state=1, **options).bags(labels))
     assert replace or all(len(set(bag)) == 15 for bag in bags)
-    monkeypatch.setattr(protocols, "_CHUNK_ROWS", 50)
+    monkeypatch.setattr(drawing, "_CHUNK_ROWS", 50)
     chunks = list(pickle.loads(pickle.dumps(protocol)).chunks(labels))
     assert max(map(len, chunks)) == 3
     np.testing.assert_array_equal(np.concatenate(chunks), bags)
