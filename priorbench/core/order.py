@@ -8,6 +8,10 @@ import pandas as pd
 from priorbench.common.wording import name_classes
 from priorbench.errors import InputError
 
+# The choices of `smoothness`: the strength of a penalty on jagged shares, or the weight of a polynomial in a prior.
+PENALTY_STRENGTHS = [0.0, 1e-4, 1e-3, 1e-2, 1e-1, 1.0]
+POLYNOMIAL_WEIGHTS = [0.0, 0.003, 0.01, 0.03, 0.1, 0.3]
+
 
 def categorical_order(labels: Any) -> list | None:
     """The categories of an ordered Categorical, lowest first. None for any other labels."""

@@ -8,10 +8,10 @@ import numpy as np
 from priorbench.core.kernels.quantify.smoothed_em import run_smoothed_passes
 from priorbench.core.kernels.quantify.tiles import empty_tiles
 from priorbench.core.kernels.runtime.threads import for_each_range
+from priorbench.core.order import POLYNOMIAL_WEIGHTS
 from priorbench.core.quantifiers.held_out import DEFAULT_FOLDS
 from priorbench.core.quantifiers.inputs import Posteriors, check_count, is_number, range_length
-from priorbench.core.quantifiers.ordered import Ordered
-from priorbench.core.quantifiers.variants import SoftQuantifier
+from priorbench.core.quantifiers.smoothness import Smoothing
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
@@ -19,7 +19,7 @@ _LEAST_SHARE = 1e-4  # for a class without training rows, as in EMQ
 
 
 @dataclass(eq=False, repr=False)
-class OEMQ(Ordered, SoftQuantifier):
+class OEMQ(Smoothing):
     """EMQ whose prior is smoothed between the passes: o-SLD of Bunse, Moreo, Sebastiani and Senz (2022).
 
     The next pass's prior is (1 − i) p + i s. Here p is the estimate, and s the least-squares polynomial through it,
@@ -33,9 +33,9 @@ class OEMQ(Ordered, SoftQuantifier):
         If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
     val_split : int, float, tuple, splitter, list or None, default=None
         The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
-        None means 5 folds if `calib` needs validation data.
-    smoothness : float, default=0.01
-        The polynomial's weight i, from 0 to 1. A suite chooses it on validation bags.
+        None means 5 folds if `calib` or `smoothness` needs validation data.
+    smoothness : float or "auto", default="auto"
+        The polynomial's weight i, from 0 to 1. "auto" chooses it by NMD on bags of validation rows.
     degree : int, default=1
         The polynomial's degree.
     order : sequence or None, default=None
@@ -49,16 +49,19 @@ class OEMQ(Ordered, SoftQuantifier):
     ----------
     train_prevalence_ : ndarray of shape (n_classes,)
         The source prior: the prevalence of the training labels.
+    smoothness_ : float
+        The weight in use.
     """
 
     traits = Traits(offers=("intervals", "shift_test"))
     needs_order = True
+    _smoothness_grid = POLYNOMIAL_WEIGHTS
 
     classifier: Any = None
     fit_classifier: bool = True
     val_split: Any = None
     _: KW_ONLY
-    smoothness: float = 0.01
+    smoothness: float | str = "auto"
     degree: int = 1
     order: Any = None
     calib: str | None = None
@@ -67,11 +70,11 @@ class OEMQ(Ordered, SoftQuantifier):
     def _check_init_parameters(self) -> None:
         super()._check_init_parameters()
         check_count("degree", self.degree, least=0)
-        if not (is_number(self.smoothness) and 0 <= self.smoothness <= 1):
-            raise InputError(f"smoothness must be from 0 to 1, not {self.smoothness!r}")
+        if not (self._chooses_smoothness or (is_number(self.smoothness) and 0 <= float(self.smoothness) <= 1)):
+            raise InputError(f"smoothness must be 'auto' or from 0 to 1, not {self.smoothness!r}")
 
     def _needs_validation(self) -> bool:
-        return self.calib is not None
+        return self.calib is not None or self._chooses_smoothness
 
     def _validation_split(self) -> Any:
         return DEFAULT_FOLDS if self.val_split is None and self._needs_validation() else self.val_split
@@ -82,7 +85,7 @@ class OEMQ(Ordered, SoftQuantifier):
         places = np.linspace(-1, 1, len(source))[self._ranked_columns().argsort()]
         basis = np.linalg.qr(np.vander(places, min(self.degree + 1, len(source))))[0]
         self._to_polynomial = np.ascontiguousarray(basis @ basis.T)
-        self._weight = float(self.smoothness)
+        self._weight = float(self.smoothness_)
 
     def _estimate(self, state: Posteriors, bags: np.ndarray) -> np.ndarray:
         n_bags, size = bags.shape

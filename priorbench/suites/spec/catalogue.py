@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from priorbench.core.calibration import CALIBRATIONS
+from priorbench.core.order import PENALTY_STRENGTHS, POLYNOMIAL_WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -76,20 +77,19 @@ _TWO_CLASSES = {
     "ms": MethodEntry("priorbench:MS", "Median of the adjusted counts at all thresholds (two classes)"),
     "ms2": MethodEntry("priorbench:MS2", "Median sweep over the reliable thresholds (two classes)"),
 }
-_SMOOTHNESS = [0.0, 1e-4, 1e-3, 1e-2, 1e-1, 1.0]
 _ORDINAL = {
     "o-pacc": MethodEntry(
-        "priorbench:OPACC", "PACC with smooth shares (ordered classes)", tune={"smoothness": _SMOOTHNESS}
+        "priorbench:OPACC", "PACC with smooth shares (ordered classes)", tune={"smoothness": PENALTY_STRENGTHS}
     ),
     "o-emq": MethodEntry(
         "priorbench:OEMQ",
         "EMQ with smooth priors (ordered classes)",
-        tune={"smoothness": [0.0, 0.003, 0.01, 0.03, 0.1, 0.3], "degree": [0, 1]},
+        tune={"smoothness": POLYNOMIAL_WEIGHTS, "degree": [0, 1]},
     ),
     "o-edy": MethodEntry(
         "priorbench:OEDy",
         "EDy by the earth mover's distance, with smooth shares (ordered classes)",
-        tune={"smoothness": _SMOOTHNESS},
+        tune={"smoothness": PENALTY_STRENGTHS},
     ),
     "pdf": MethodEntry("priorbench:PDF", "Histograms of the expected class (ordered classes)"),
 }

@@ -192,3 +192,20 @@ def test_the_cumulative_classifier_mends_probabilities_that_fall():
     assert fitted.predict(new).tolist() == WORDS[np.diff(rising).argmax(axis=1)].tolist()
     with pytest.raises(InputError, match="two classes"):
         CumulativeClassifier().fit(X, np.zeros(40))
+
+
+@pytest.mark.parametrize("kind", [OPACC, OEDy, OEMQ])
+def test_smoothness_is_tuned_by_default(kind):
+    rng = np.random.default_rng(0)
+    labels = np.arange(600) % 5
+
+    def fitted(noise):
+        grades = labels + rng.normal(scale=noise, size=600)
+        return kind().fit_posteriors(softmax(-5 * (grades[:, None] - np.arange(5)) ** 2, axis=1), labels)
+
+    clear, blurred = fitted(0.3), fitted(3.0)
+    assert clear.smoothness_ < blurred.smoothness_
+    assert blurred.get_params()["smoothness"] == "auto"
+    posteriors = blurred.validation_posteriors_
+    fixed = kind(smoothness=blurred.smoothness_).fit_posteriors(posteriors, labels)
+    assert_allclose(blurred.aggregate(posteriors[labels > 1]), fixed.aggregate(posteriors[labels > 1]))

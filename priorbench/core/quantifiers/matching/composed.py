@@ -20,8 +20,7 @@ from priorbench.core.quantifiers.matching.representations import (
     TopClass,
     Transformed,
 )
-from priorbench.core.quantifiers.ordered import Ordered
-from priorbench.core.quantifiers.variants import SoftQuantifier
+from priorbench.core.quantifiers.smoothness import Smoothing
 from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
@@ -98,25 +97,24 @@ class Composed(Quantifier):
         return estimates[0] if len(state) == 1 else normalise(np.median(estimates, axis=0), "clip")
 
 
-class Smoothed(Composed, Ordered):
+class Smoothed(Composed, Smoothing):
     """Adds smoothness/2 · Σ (p[k−1] − 2 p[k] + p[k+1])² to the loss, which favours smooth shares of ordered classes."""
-
-    smoothness: float | None = None
 
     def _check_init_parameters(self) -> None:
         super()._check_init_parameters()
-        if self.smoothness is not None and not (is_number(self.smoothness) and 0 <= self.smoothness < np.inf):
-            raise InputError(f"smoothness must be None or a finite number, 0 or more, not {self.smoothness!r}")
+        is_strength = is_number(self.smoothness) and 0 <= self.smoothness < np.inf
+        if not (self.smoothness is None or self._chooses_smoothness or is_strength):
+            raise InputError(f"smoothness must be None, 'auto' or a finite number, 0 or more, not {self.smoothness!r}")
 
     def _penalty(self) -> np.ndarray | None:
-        if not self.smoothness:
+        if not self.smoothness_:
             return None
         bends = np.diff(np.eye(len(self._classes))[self._ranked_columns()], n=2, axis=0)
-        return self.smoothness * bends.T @ bends if len(bends) else None
+        return self.smoothness_ * bends.T @ bends if len(bends) else None
 
 
 @dataclass(eq=False, repr=False)
-class Matching(Smoothed, SoftQuantifier):
+class Matching(Smoothed):
     """A quantifier composed of a representation and a loss.
 
     It minimises loss(q, pM) over the prevalences p. The representation maps each row's posteriors to features. q holds
@@ -137,8 +135,9 @@ class Matching(Smoothed, SoftQuantifier):
     loss : str, callable or Loss, default="least-squares"
         One of "least-squares", "manhattan", "hellinger", "topsoe", "likelihood", "energy" and "cauchy-schwarz"; a
         `Loss`; or a function of q and pM. A function is slower, because it is not compiled.
-    smoothness : float or None, default=None
-        For ordered classes, the τ of a penalty τ/2 Σ (p[k−1] − 2 p[k] + p[k+1])² that is added to the loss.
+    smoothness : float, "auto" or None, default=None
+        For ordered classes, the τ of a penalty τ/2 Σ (p[k−1] − 2 p[k] + p[k+1])² that is added to the loss. "auto"
+        chooses it by NMD on bags of validation rows.
     order : sequence or None, default=None
         The classes, lowest first. None takes the order of an ordered Categorical, or of labels that are numbers.
     calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
@@ -165,7 +164,7 @@ class Matching(Smoothed, SoftQuantifier):
     _: KW_ONLY
     representation: Any = "posteriors"
     loss: Any = "least-squares"
-    smoothness: float | None = None
+    smoothness: float | str | None = None
     order: Any = None
     calib: str | None = None
     n_jobs: int | None = None

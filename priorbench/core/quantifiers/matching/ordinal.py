@@ -9,20 +9,19 @@ from priorbench.core.quantifiers.inputs import check_choice, check_count
 from priorbench.core.quantifiers.matching.composed import Pair, Smoothed
 from priorbench.core.quantifiers.matching.losses import Energy, LeastSquares, Manhattan
 from priorbench.core.quantifiers.matching.representations import Distances, Histograms, Representation
-from priorbench.core.quantifiers.variants import SoftQuantifier
 
 _PUBLISHED_BINS = {"emd": 32, "l2": 4}
 
 
 @dataclass(eq=False, repr=False)
-class _Ordinal(Smoothed, SoftQuantifier):
+class _Ordinal(Smoothed):
     needs_order = True
 
     classifier: Any = None
     fit_classifier: bool = True
     val_split: Any = 5
     _: KW_ONLY
-    smoothness: float | None = 0.01
+    smoothness: float | str | None = "auto"
     order: Any = None
     calib: str | None = None
     random_state: Any = None
@@ -46,8 +45,8 @@ class OPACC(_Ordinal):
         If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
     val_split : int, float, tuple, splitter, list or None, default=5
         The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
-    smoothness : float or None, default=0.01
-        The penalty's strength τ. A suite chooses it on validation bags.
+    smoothness : float, "auto" or None, default="auto"
+        The penalty's strength τ. "auto" chooses it by NMD on bags of validation rows, and `smoothness_` says which.
     order : sequence or None, default=None
         The classes, lowest first. None takes the order of an ordered Categorical, or of labels that are numbers.
     calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
@@ -71,8 +70,9 @@ class OEDy(_Ordinal):
         If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
     val_split : int, float, tuple, splitter, list or None, default=5
         The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
-    smoothness : float or None, default=0.01
-        The penalty's strength τ. A suite chooses it on validation bags. 0 gives the method of Castaño et al.
+    smoothness : float, "auto" or None, default="auto"
+        The penalty's strength τ. "auto" chooses it by NMD on bags of validation rows, and `smoothness_` says which.
+        0 gives the method of Castaño et al.
     order : sequence or None, default=None
         The classes, lowest first. None takes the order of an ordered Categorical, or of labels that are numbers.
     calib : {"ts", "bcts", "nbvs", "vs"} or None, default=None
@@ -100,7 +100,7 @@ class PDF(_Ordinal):
         If False, `classifier` is already fitted, and the rows given to `fit` serve for validation.
     val_split : int, float, tuple, splitter, list or None, default=5
         The validation data: a number of folds, a fraction to hold out, a pair (X, y), a splitter or a list of folds.
-    smoothness : float or None, default=None
+    smoothness : float, "auto" or None, default=None
         The strength τ of the penalty of `OPACC`. The published method has none.
     order : sequence or None, default=None
         The classes, lowest first. None takes the order of an ordered Categorical, or of labels that are numbers.
@@ -114,7 +114,7 @@ class PDF(_Ordinal):
         The number of bins from one class to the next. None means 32 for "emd" and 4 for "l2", as published.
     """
 
-    smoothness: float | None = None
+    smoothness: float | str | None = None
     distance: str = "emd"
     n_bins: int | None = None
 
