@@ -22,6 +22,7 @@ depends little on the classifier.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtrc
 
 from priorbench.core.kernels.runtime.blas import one_blas_thread
@@ -33,6 +34,7 @@ _FEWEST_ROWS_A_CELL = 8
 _ALLOWANCE = 0.15  # δ
 _HIDDEN_COPIES = 2
 _FLOOR = 0.01  # among smaller posteriors, the folds' classifiers and the final one do not agree
+_RESOLUTION = 0.5  # nor do they among cells whose log-posteriors are nearer than this
 _MIXTURE_PASSES = 100
 _LLOYD_PASSES = 15
 _MOST_CLUSTERED_ROWS = 2000
@@ -61,6 +63,17 @@ def _cluster(points: np.ndarray, count: int) -> np.ndarray:
     return centres
 
 
+def _merging(centres: np.ndarray, sizes: np.ndarray) -> sparse.csr_array:
+    """Return which cells (rows) go together (columns). The fullest takes those that are near it, and so on."""
+    leaders = np.full(len(centres), -1)
+    for cell in np.argsort(-sizes, kind="stable"):
+        if leaders[cell] < 0:
+            free = np.flatnonzero(leaders < 0)
+            leaders[free[np.linalg.norm(centres[free] - centres[cell], axis=1) < _RESOLUTION]] = cell
+    groups = np.unique(leaders, return_inverse=True)[1]
+    return sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+
+
 def _likeliest(observed: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Each bag's mixture of the rows of `shares`, by expectation maximisation."""
     mixture = np.full((len(observed), len(shares)), 1 / len(shares))
@@ -86,6 +99,7 @@ class Cells:
         self.class_sizes = class_sizes
         self.shares = self._class_shares(posteriors, labels)
         self.surer_shares = self._class_shares((posteriors + np.eye(n_classes)[labels]) / 2, labels)
+        self.merging = _merging(np.vstack(self.centres), self.shares.sum(axis=0))
 
     def _class_shares(self, posteriors: np.ndarray, labels: np.ndarray) -> np.ndarray:
         n_classes = len(self.centres)
@@ -131,9 +145,9 @@ class Cells:
     def test(self, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray) -> ShiftTest:
         """Test the posteriors alone. `repeats` counts each row's copies in its bag."""
         size = bags.shape[1]
-        counts, pairs = self._sums(posteriors, bags, None, repeats)
+        counts, pairs = (sums @ self.merging for sums in self._sums(posteriors, bags, None, repeats))
         observed = counts / size
-        components = np.vstack([self.shares, self.surer_shares])
+        components = np.vstack([self.shares, self.surer_shares]) @ self.merging
         parts = _likeliest(observed, components)
         expected = parts @ components
         mixture = parts.reshape(len(bags), 2, len(self.shares)).sum(axis=1)
@@ -145,7 +159,8 @@ class Cells:
         statistic = (np.square(observed - expected) / variance).sum(axis=1)
         # A cell that is expected to be nearly empty adds less than a degree of freedom, and a heavier tail.
         weights = 1 - unseen / variance
-        fitted = np.minimum(mixture * size, 1).sum(axis=1)
+        class_weights = weights @ components[: len(self.shares)].T  # what fitting a class's share takes away
+        fitted = (np.minimum(mixture * size, 1) * class_weights).sum(axis=1)
         freedom = np.maximum(weights.sum(axis=1) - fitted, 1)
         stretch = 1 + (expected * grain**3 / variance**2).sum(axis=1) / (2 * weights.sum(axis=1) + 1e-12)
         return ShiftTest(chdtrc(freedom / stretch, statistic / stretch), statistic)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_breast_cancer, make_blobs, make_classification
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
@@ -51,6 +51,19 @@ def test_votes_that_hide_copies_keep_the_level():
         bags = np.random.default_rng(seed).choice(len(labels), (5, 2000))
         failed.append(fitted.shift_test_bags(fitted.classify(pool), bags).pvalue < 0.05)
     assert np.mean(failed) <= 0.05
+
+
+def test_an_ensemble_whose_posteriors_cluster_tightly_keeps_the_level():
+    X, pool, y, labels = train_test_split(*load_breast_cancer(return_X_y=True), test_size=0.3, random_state=0)
+    fitted = PACC(StackedClassifier(random_state=0)).fit(X, y)
+    assert np.mean(fitted.shift_test_bags(fitted.classify(pool), UPP(500, 40).bags(labels)).pvalue < 0.05) <= 0.05
+
+
+def test_small_bags_of_many_classes_keep_the_level():
+    X, y = make_blobs(5000, 8, centers=26, cluster_std=4.5, random_state=0)
+    fitted = PACC(KNeighborsClassifier()).fit(X[:3500], y[:3500])
+    bags = UPP(100, 100).bags(y[3500:])
+    assert np.mean(fitted.shift_test_bags(fitted.classify(X[3500:]), bags).pvalue < 0.05) <= 0.05
 
 
 def test_one_bag_agrees_with_the_batch_in_any_container_and_after_pickling(halves):
