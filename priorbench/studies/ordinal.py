@@ -40,7 +40,7 @@ def _by_shape(scores: Scores) -> Table | None:
     ]
     columns = ["method", *(f"{name} ({groups.count(name)})" for name in names)]
     caption = (
-        "Geometric means over the number of datasets in brackets. Bold is the least. `auto`'s use of an order was "
+        "Geometric means over the number of datasets in brackets. Bold is the least. auto's use of an order was "
         "designed on the design sets alone."
     )
     return Table("by-shape", "NMD on jagged and on smooth shares", columns, rows, caption)

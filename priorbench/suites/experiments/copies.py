@@ -28,11 +28,11 @@ def true_copies(dataset: Dataset) -> np.ndarray | None:
     return codes if are_copies else None
 
 
-def gathered(parts: list[np.ndarray], codes: np.ndarray) -> list[np.ndarray]:
+def gathered(parts: list[np.ndarray], codes: np.ndarray, seed: int = 0) -> list[np.ndarray]:
     """The parts, after all copies of a row have joined one of them that is picked at random. Other rows stay."""
     rows = np.concatenate(parts)
     part_of = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    order = np.random.default_rng(0).permutation(len(rows))
+    order = np.random.default_rng(seed).permutation(len(rows))
     distinct, first = np.unique(codes[rows][order], return_index=True)
     new_part = part_of[order[first]][np.searchsorted(distinct, codes[rows])]
     return [rows[new_part == at] for at in range(len(parts))]

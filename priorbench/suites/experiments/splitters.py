@@ -16,6 +16,17 @@ from priorbench.suites.experiments.splitter import Splitter, whole_groups
 from priorbench.suites.identity import Seeds
 
 IS_TEST = "(from the test file)"  # the key in Dataset.aside that marks those rows
+_GATHERINGS = 20
+
+
+def _serves_every_class(
+    y: np.ndarray, copies: np.ndarray, train: np.ndarray, test: np.ndarray, needed: np.ndarray
+) -> bool:
+    """Whether each class has a test row, and the `needed` training rows, which are not all copies of one."""
+    return all(
+        label in y[test] and len(own := copies[train][y[train] == label]) >= least and np.ptp(own) > 0
+        for label, least in enumerate(needed)
+    )
 
 
 @dataclass(frozen=True)
@@ -45,9 +56,16 @@ class RandomSplits(Splitter):
         size = {"train_size": self._train_share(len(rows))} if self.max_train_rows else {"test_size": self.test_size}
         train, test = train_test_split(rows, **size, stratify=dataset.y, random_state=seeds("split"))
         copies = self._copies(dataset)
-        if copies is not None:
-            train, test = gathered([train, test], copies)
-        return train, test
+        if copies is None:
+            return train, test
+        # Gathering many copies can leave a rare class too few rows on one side. They are then gathered anew.
+        needed = np.bincount(dataset.y[train]).clip(1, self.n_folds)
+        for attempt in range(_GATHERINGS):
+            kept, held = gathered([train, test], copies, attempt)
+            if _serves_every_class(dataset.y, copies, kept, held, needed):
+                return kept, held
+        kept, held = gathered([train, test], copies)
+        return kept, held
 
     def _train_share(self, n_rows: int) -> float:
         share = 1.0 - self.test_size

@@ -193,6 +193,13 @@ def test_by_default_no_fold_or_tuning_part_divides_copies(tmp_path, keys):
         assert len(shared) == (50 if "test" in keys else 0)  # a test file keeps all its rows
 
 
+def test_a_class_of_few_distinct_rows_stays_on_both_sides(tmp_path):
+    rare = blobs(3, seed=1).assign(label=2)
+    save(tmp_path, train=pd.concat([blobs(200), blobs(200)[:60], *[rare] * 6]))
+    for split in splits(tmp_path, f"{CLASSIFY}splits = 12\n{dataset('keep_copies_together = true')}"):
+        assert (np.sum(split.y_train == 2), np.sum(split.y_test == 2)) == (12, 6)
+
+
 def test_only_the_copies_change_sides(tmp_path):
     save(tmp_path, train=pd.concat([blobs(200), blobs(200)[:10]]))
     plain = splits(tmp_path, f"{CLASSIFY}keep_copies_together = false\n{dataset()}")
