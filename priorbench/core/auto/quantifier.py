@@ -22,6 +22,7 @@ from priorbench.core.traits import Traits
 from priorbench.errors import InputError
 
 _LARGEST_HEDGE = 0.5
+_DOUBTED_GAP = 0.3  # the blend learns from the folds' classifiers, so this part of its correction may be wrong
 _REACH = 1.5  # in margins
 _REACH_OF_MANY = 2.5  # towards 1, where the pulls on several absent classes add up
 
@@ -163,7 +164,8 @@ class AutoQuantifier(Ordered, SoftQuantifier):
     def _estimate(self, state: _Evidence, bags: np.ndarray) -> np.ndarray:
         discounts = self._discounts(state, bags)
         mixture = self._posterior.mixture(state.blended, bags, discounts)
-        return _shares(self._counts(mixture) + self._hedging(mixture, state, bags, discounts))
+        gap = self._gap(mixture, state, bags, discounts)
+        return _shares(self._counts(mixture) + self._hedging(mixture, gap))
 
     def _bounds(
         self, state: _Evidence, bags: np.ndarray, class_sizes: np.ndarray, repeats: np.ndarray, z: float
@@ -172,9 +174,11 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         size = bags.shape[1]
         discounts = self._discounts(state, bags)
         mixture = self._posterior.mixture(state.blended, bags, discounts)
-        shift = self._hedging(mixture, state, bags, discounts)
+        gap = self._gap(mixture, state, bags, discounts)
+        shift = self._hedging(mixture, gap)
         shares = _shares(self._counts(mixture) + shift)
-        errors = self._posterior.squared_errors(mixture, state.blended, bags, discounts, repeats) + shift**2
+        errors = self._posterior.squared_errors(mixture, state.blended, bags, discounts, repeats)
+        errors += shift**2 + np.minimum((_DOUBTED_GAP * gap) ** 2, errors / 2)
         margins = z * np.sqrt(errors / size**2 + unseen_variances(shares, class_sizes, size, repeats.mean(axis=1)))
         # The priors pull an estimate away from 0 and 1, so a bound that comes near either is taken all the way.
         low = np.where(shares < _REACH * margins, 0, shares - margins)
@@ -191,17 +195,20 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         copies = np.ones(len(bags)) if state.instances is None else mean_copies(state.instances, bags)
         return self._posterior.discounts(bags.shape[1], copies)
 
-    def _hedging(self, mixture: Mixture, state: _Evidence, bags: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+    def _gap(self, mixture: Mixture, state: _Evidence, bags: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+        """Return the counts by the classifier alone, less those of the blend. It is 0 where there is no hedge."""
+        counts = self._counts(mixture)
+        if state.plain is None:
+            return np.zeros_like(counts)
+        return self._counts(self._posterior.mixture(state.plain, bags, discounts)) - counts
+
+    def _hedging(self, mixture: Mixture, gap: np.ndarray) -> np.ndarray:
         """Return how far to move the blend's counts towards those of the classifier alone.
 
         The classifier's counts do not share the blend's learning errors. A gap that is larger than the blend's variance
         explains is put down to the classifier, and moves the counts little.
         """
-        counts = self._counts(mixture)
-        if state.plain is None:
-            return np.zeros_like(counts)
-        gap = self._counts(self._posterior.mixture(state.plain, bags, discounts)) - counts
-        variance = mixture.variance_about(counts).sum(axis=1, keepdims=True)
+        variance = mixture.variance_about(self._counts(mixture)).sum(axis=1, keepdims=True)
         return gap * self._hedge * variance / (variance + np.square(gap).sum(axis=1, keepdims=True))
 
 

@@ -273,3 +273,15 @@ def test_the_urn_adds_the_variance_of_the_labelled_sample(rng):
     bags = np.empty((4000, 100), np.uint64)
     draw_from_urns(np.array([0, 2]), np.full((4000, 1), 100), np.array([50.0]), rng.random(bags.shape), bags)
     assert bags.mean(axis=1).var() == pytest.approx(0.25 * (1 / 100 + 1 / 50), rel=0.08)
+
+
+def test_auto_doubts_a_part_of_what_its_blend_changes(features):
+    X, y, pool = features
+    quantifier = AutoQuantifier(LogisticRegression()).fit(X, y)
+    bags = np.arange(4000).reshape(8, 500)
+    posteriors = quantifier.classify(pool)
+    prepared = quantifier.prepare(posteriors)
+    # The same blend, beside a classifier that says the same and one that favours the first class.
+    alike = prepared._replace(state=prepared.state._replace(plain=prepared.state.blended))
+    unlike = prepared._replace(state=prepared.state._replace(plain=prepared.state.blended * [8, 1, 1 / 8]))
+    assert width(quantifier.interval_bags(unlike, bags)) > 1.12 * width(quantifier.interval_bags(alike, bags))
