@@ -51,7 +51,7 @@ def _ratios(scores: Scores, conditions: list[Condition], first: str, second: str
 
 
 def _leip_against_emq(scores: Scores, metric: str) -> list[str]:
-    ratios = _ratios(scores, scores.conditions, "leip", "emq", metric)
+    ratios = _ratios(scores, scores.for_ratios(metric)[0], "leip", "emq", metric)
     if not ratios.size:
         return []
     finding = (

@@ -10,7 +10,6 @@ from priorbench.reports.tables.cells import Strong
 from priorbench.reports.tables.numbers import fixed
 from priorbench.reports.tables.scores import Scores
 from priorbench.reports.tables.table import Table
-from priorbench.reports.tables.verdicts import ERROR_FLOOR
 
 # The sets on which `auto`'s use of an order was designed. Versions of one source are on one side.
 _DESIGN = [name for name in ORDINAL if name.lower().startswith(("era", "lev", "skill", "auto", "cement", "kinematics"))]
@@ -23,13 +22,13 @@ def write(scores: Scores, chapter: Chapter) -> None:
 
 def _by_shape(scores: Scores) -> Table | None:
     """Smoothing flatters itself on smooth shares, so each protocol has its own columns."""
-    conditions, methods, means = scores.complete("nmd")
+    conditions, methods, means = scores.for_ratios("nmd")
     if not methods:
         return None
     designed_on = {f"ordinal-{name}" for name in _DESIGN}
     groups = [f"{one.protocol}, {'design' if one.dataset in designed_on else 'other'}" for one in conditions]
     names = sorted(set(groups))
-    errors = np.array([stats.gmean(means[np.array(groups) == name].clip(ERROR_FLOOR), axis=0) for name in names]).T
+    errors = np.array([stats.gmean(means[np.array(groups) == name], axis=0) for name in names]).T
     least = errors.min(axis=0)
     rows = [
         [

@@ -19,6 +19,20 @@ def two_quantifiers(folder, **more):
     return store(folder, tasks, kind="quantification", **more)
 
 
+def test_a_dataset_on_which_a_method_is_exact_does_not_decide_the_geometric_mean(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    noises = {"easy": {"emq": 0.01, "cc": 1e-11}} | {name: {"emq": 0.1, "cc": 0.4} for name in "abc"}
+    tasks = {
+        (name, method): [bagged(noise, 2, rng) for _ in range(3)]
+        for name, of_methods in noises.items()
+        for method, noise in of_methods.items()
+    }
+    store(tmp_path, tasks, kind="quantification").show(details=True)
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "emq has the lowest MAE" in shown
+    assert "leave out 1 case where some method is exact" in shown
+
+
 def test_the_conclusion_comes_first_then_one_table_and_the_path(tmp_path, capsys):
     two_quantifiers(tmp_path).show()
     lines = capsys.readouterr().out.strip().splitlines()

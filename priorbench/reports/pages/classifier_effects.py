@@ -7,15 +7,14 @@ from priorbench.common.wording import counted
 from priorbench.reports.tables.numbers import fixed, show
 from priorbench.reports.tables.scores import Scores, apart_from_classifier
 from priorbench.reports.tables.table import Table
-from priorbench.reports.tables.verdicts import ERROR_FLOOR
 from priorbench.results.measures import MEASURES
 
 
 def _errors(scores: Scores, metric: str) -> tuple[list[str], list[str], np.ndarray]:
     """The quantifiers that ran over several classifiers, the classifiers, and their geometric mean errors."""
     groups = scores.by_classifier()
-    _, whole, means = scores.complete(metric)
-    overall = dict(zip(whole, stats.gmean(means.clip(ERROR_FLOOR)), strict=True)) if whole else {}
+    _, whole, means = scores.for_ratios(metric)
+    overall = dict(zip(whole, stats.gmean(means), strict=True)) if whole else {}
     keys = {info.name: apart_from_classifier(info) for info in scores.section.methods}
     first, *others = ({keys[name]: name for name in methods if name in overall} for methods in groups.values())
     shared = [key for key in first if any(key in group for group in others)]

@@ -18,7 +18,6 @@ from priorbench.reports.tables.numbers import duration, fixed, significant
 from priorbench.reports.tables.pivot import pivot, standard_table
 from priorbench.reports.tables.scores import Scores
 from priorbench.reports.tables.table import Table
-from priorbench.reports.tables.verdicts import ERROR_FLOOR
 from priorbench.results.factors import ORDER
 from priorbench.results.measures import MEASURES
 from priorbench.results.table_options import TableOptions
@@ -139,7 +138,7 @@ def _add_plots(scores: Scores, chapter: Chapter, metric: str, methods: list[str]
 
 def _readable(scores: Scores, metric: str, methods: list[str]) -> list[str]:
     """As many methods as a panel can show."""
-    _, whole, means = scores.complete(metric, methods)
+    _, whole, means = scores.for_ratios(metric, methods)
     relative = dict(zip(whole, _relative(means), strict=True)) if whole else {}
     own = {info.name for info in scores.section.methods if info.is_own}
     ordered = sorted(methods, key=lambda method: relative.get(method, np.inf))
@@ -149,12 +148,12 @@ def _readable(scores: Scores, metric: str, methods: list[str]) -> list[str]:
 
 
 def _relative(means: np.ndarray) -> np.ndarray:
-    overall = stats.gmean(means.clip(ERROR_FLOOR), axis=0)
+    overall = stats.gmean(means, axis=0)
     return overall / overall.min()
 
 
 def _winner(scores: Scores, metric: str, methods: list[str], scope: str = "") -> list[str]:
-    _, whole, means = scores.complete(metric, methods)
+    _, whole, means = scores.for_ratios(metric, methods)
     if len(whole) < 2:
         return []
     relative = _relative(means)
@@ -163,7 +162,7 @@ def _winner(scores: Scores, metric: str, methods: list[str], scope: str = "") ->
     less = f"{1 - 1 / relative[second]:.0%}"
     if less == "0%":
         return [f"{scope}{whole[first]} and {whole[second]} share the lowest {noun}, to within 1%."]
-    if len(means) == 1:
+    if len(scores.conditions) == 1:
         lead = f"{significant(means[0, first])} against {significant(means[0, second])} for {whole[second]}"
     else:
         lead = f"{less} below that of {whole[second]} as a geometric mean"
@@ -192,21 +191,23 @@ def _shift_finding(scores: Scores) -> list[str]:
 
 
 def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
-    conditions, whole, means = scores.complete(metric, methods)
+    conditions, whole, means = scores.for_ratios(metric, methods)
     ranking = scores.ranking(metric, methods)
     title = MEASURES[metric].noun
     rows: list[list[str]] = []
     if whole:
         relative = _relative(means)
-        worst = (means.clip(ERROR_FLOOR) / means.clip(ERROR_FLOOR).min(axis=1, keepdims=True)).max(axis=0)
-        mrae, per_bag, fit = (scores.complete(name, whole)[2] for name in ("mrae", "bag_seconds", "fit_seconds"))
+        worst = (means / means.min(axis=1, keepdims=True)).max(axis=0)
+        mrae = scores.for_ratios("mrae", whole)[2]
+        per_bag = scores.complete("bag_seconds", whole)[2]
+        fit = scores.complete("fit_seconds", whole)[2]
         rows = [
             [
                 whole[at],
-                significant(stats.gmean(means[:, at].clip(ERROR_FLOOR))),
+                significant(stats.gmean(means[:, at])),
                 fixed(relative[at], 2),
                 fixed(worst[at], 2),
-                significant(stats.gmean(mrae[:, at].clip(ERROR_FLOOR))),
+                significant(stats.gmean(mrae[:, at])),
                 fixed(ranking.average_ranks[whole[at]], 2) if ranking else NO_VALUE,
                 duration(stats.gmean(per_bag[:, at])),
                 duration(fit[:, at].max()),
@@ -218,6 +219,11 @@ def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
         f"Geometric means over {counted(len(conditions), 'case')} of dataset and protocol. The worst case is the "
         f"largest ratio to the best {title} in a case. A fit's time leaves out the shared classifier. "
     )
+    exact = len(scores.complete(metric, methods)[0]) - len(conditions)
+    if exact:
+        caption += (
+            f"The errors leave out {counted(exact, 'case')} where some method is exact, as ratios fail there. "
+        )
     return Table("summary", "Summary", columns, rows, caption + ranking_caption(scores, metric, methods))
 
 

@@ -24,7 +24,6 @@ from priorbench.reports.plots.style import BLACK, GREY, styles
 from priorbench.reports.tables.numbers import significant
 from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.statistics import MIN_DATASETS, Ranking
-from priorbench.reports.tables.verdicts import ERROR_FLOOR
 from priorbench.results import Run
 from priorbench.results.measures import MEASURES, ErrorFunction, Metric, as_metric, measure_of
 
@@ -85,7 +84,8 @@ def plot_against_best(
         if len(whole) < 2:
             continue
         if measure.is_error:
-            gaps = means.clip(ERROR_FLOOR) / means.clip(ERROR_FLOOR).min(axis=1, keepdims=True)
+            conditions, whole, means = scores.for_ratios(name, chosen)
+            gaps = means / means.min(axis=1, keepdims=True)
             overall = stats.gmean(gaps)
             label = f"{measure.noun} over the best method's"
         else:
@@ -211,7 +211,7 @@ def plot_error_against_time(results: Run, *, suite: str | None = None, ax: Axes 
             continue
         if quantifies:
             time = 1e6 * stats.gmean(scores.complete("bag_seconds", methods)[2])
-            error = stats.gmean(means.clip(ERROR_FLOOR))
+            error = stats.gmean(scores.for_ratios("mae", methods)[2])
             labels = ("time per bag (µs)", "MAE")
         else:
             time = 1e3 * scores.complete("fit_seconds", methods)[2].mean(axis=0)

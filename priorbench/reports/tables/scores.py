@@ -10,10 +10,12 @@ import numpy as np
 from priorbench.common.wording import listing
 from priorbench.reports.tables import significance, statistics
 from priorbench.reports.tables.cells import NO_VALUE, Cell
-from priorbench.reports.tables.verdicts import ranks_by_dataset
+from priorbench.reports.tables.verdicts import ERROR_FLOOR, ranks_by_dataset
 from priorbench.results import MethodInfo, Outcome, Run, Section, Status
 from priorbench.results.factors import CLASSIFIER
 from priorbench.results.measures import Metric, measure_of
+
+_EXACT = 1e-6  # an MAE that is only a solver's rounding
 
 
 class Condition(NamedTuple):
@@ -138,6 +140,20 @@ class Scores:
         whole = ~np.isnan(means[ran]).any(axis=0) & ran.any()
         conditions = [one for one, keep in zip(self.conditions, ran, strict=True) if keep]
         return conditions, [method for method, keep in zip(chosen, whole, strict=True) if keep], means[ran][:, whole]
+
+    def for_ratios(
+        self, metric: Metric, methods: Sequence[str] | None = None
+    ) -> tuple[list[Condition], list[str], np.ndarray]:
+        """As `complete`, without the conditions under which some method is exact, unless that leaves none.
+
+        A ratio to an error of zero would decide a geometric mean alone.
+        """
+        conditions, whole, means = self.complete(metric, methods)
+        kept = [at for at, one in enumerate(conditions) if not self._has_exact_method(one)] or range(len(conditions))
+        return [conditions[at] for at in kept], whole, means[kept].clip(ERROR_FLOOR)
+
+    def _has_exact_method(self, condition: Condition) -> bool:
+        return any(self.mean(condition, method, "mae") < _EXACT for method in self.methods)
 
     def ranking(self, metric: Metric, methods: Sequence[str] | None = None) -> statistics.Ranking | None:
         """The ranks of the methods that have every value. A dataset counts once, however many protocols it has."""

@@ -13,7 +13,7 @@ from priorbench.reports.tables.significance import LEVEL
 from priorbench.results import SplitDesign
 from priorbench.results.measures import Measure
 
-ERROR_FLOOR = 1e-12  # an error of exactly zero must not decide a geometric mean alone
+ERROR_FLOOR = 1e-12  # keeps the logarithm of an error finite
 TIED = "†"
 BETTER = "↑"
 WORSE = "↓"

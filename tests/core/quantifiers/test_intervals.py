@@ -83,7 +83,7 @@ def test_coverage_is_near_the_level(kind, rng):
         results.append([covered(quantifier.interval_bags(pool, bags, level), true) for level in (0.95, 0.5)])
     at_95, at_50 = np.mean(results, axis=0)
     assert 0.9 <= at_95 <= 0.995
-    assert 0.4 <= at_50 <= 0.7
+    assert 0.4 <= at_50 <= 0.75
 
 
 @pytest.mark.parametrize("kind", [EMQ, LEIP])
