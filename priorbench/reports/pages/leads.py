@@ -64,11 +64,16 @@ def _within_datasets(
     if len(leads) == 1:
         return f"across {across}, the difference is significant"
     places = {
-        "better": [scores.label(condition) for condition, lead in confirmed.items() if lead > 0],
-        "worse": [scores.label(condition) for condition, lead in confirmed.items() if lead < 0],
+        "better": [_place(scores, condition) for condition, lead in confirmed.items() if lead > 0],
+        "worse": [_place(scores, condition) for condition, lead in confirmed.items() if lead < 0],
     }
     verdicts = [f"{word} on {listing(names, 3)}" for word, names in places.items() if names]
     return f"across {across}, it is significantly {', and '.join(verdicts)}"
+
+
+def _place(scores: Scores, condition: Condition) -> str:
+    """A name without a comma, to stand in a list."""
+    return f"{condition.dataset} ({condition.protocol})" if scores.has_several_protocols else condition.dataset
 
 
 def alone(scores: Scores, metric: str, methods: Sequence[str] | None = None) -> list[str]:
