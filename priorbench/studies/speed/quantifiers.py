@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from priorbench.core import quantifiers
+from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.protocols import UPP
 from priorbench.studies.speed.agreement import against_quapy, answer_of, worst_of
 from priorbench.studies.speed.measuring import Check, Row, compared, each_thread_count, import_peer, largest_difference
@@ -37,7 +38,8 @@ def _classified(experiment: Experiment) -> tuple[Split, Posteriors]:
     """Afresh at each call, since it is a part of what some benchmarks time."""
     fresh = dataclasses.replace(experiment)
     shared = fresh.posteriors(LogisticRegression(max_iter=1000))
-    return fresh.split, Posteriors(shared.validation(), shared.of(fresh.split.test_pool))
+    with one_blas_thread():  # as in a suite: scikit-learn's fit is many times slower with two pools of threads
+        return fresh.split, Posteriors(shared.validation(), shared.of(fresh.split.test_pool))
 
 
 def _built(module: Any, name: str) -> Any:
