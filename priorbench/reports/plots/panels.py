@@ -99,7 +99,7 @@ def _arrange(figure: Figure, columns: int) -> None:
         ax.yaxis.set_label_coords(-(tick_labels + 0.01) / width, 0.5)
         for axis in (ax.xaxis, ax.yaxis):
             if isinstance(axis.get_major_locator(), ticker.MaxNLocator):
-                axis.set_major_locator(ticker.MaxNLocator(3 if width < 1.6 else 4, steps=[1, 2, 5, 10]))
+                axis.set_major_locator(ticker.MaxNLocator(3 if width < 1.6 else 4, steps=[1, 2, 3, 5, 10]))
         if column:
             ax.set_ylabel("")
             if shares_names:

@@ -234,6 +234,7 @@ def plot_bias(
     ax.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
     name_rows(ax, list(by_method), style)
     ax.locator_params(axis="x", nbins=4)
+    ax.xaxis.set_major_formatter("{x:g}")  # a bare 0 leaves room for its neighbours in a narrow panel
     return finished(ax, title, f"error of {shown}", "method")
 
 
