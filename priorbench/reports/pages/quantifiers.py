@@ -221,9 +221,7 @@ def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
     )
     exact = len(scores.complete(metric, methods)[0]) - len(conditions)
     if exact:
-        caption += (
-            f"The errors leave out {counted(exact, 'case')} where some method is exact, as ratios fail there. "
-        )
+        caption += f"The errors leave out {counted(exact, 'case')} where some method is exact, as ratios fail there. "
     return Table("summary", "Summary", columns, rows, caption + ranking_caption(scores, metric, methods))
 
 
@@ -251,7 +249,7 @@ def _intervals(scores: Scores) -> Table:
         ]
         for at, method in enumerate(methods)
     ]
-    caption = "Over classes, bags, splits and datasets. A biased estimator covers less often than it promises."
+    caption = "Means over classes, bags, splits and datasets."
     return Table(
         "intervals",
         "95% intervals",

@@ -11,6 +11,7 @@ from priorbench.reports.tables.numbers import show
 from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.statistics import MIN_SPLITS
 from priorbench.reports.tables.verdicts import TIMES, Evidence, mark_against, mark_ties, rank_cells
+from priorbench.results.factors import SplitDesign
 from priorbench.results.measures import Metric, measure_of
 
 
@@ -136,11 +137,17 @@ def _within_splits(scores: Scores, condition: Condition, metric: Metric, method:
     return totals * (len(totals) / len(values))
 
 
+def _describe_splits(designs: Sequence[SplitDesign]) -> str:
+    """Each kind of split once. One that only adds a detail to another is covered by the shorter words."""
+    kinds = dict.fromkeys(design.description or counted(design.count, "split") for design in designs)
+    return " or ".join(kind for kind in kinds if not any(kind.startswith(f"{other} with ") for other in kinds))
+
+
 def caption_for(scores: Scores, metric: Metric, test: str | None = None) -> str:
     """What a table's cells are means over, and what their uncertainty is over."""
     measure = measure_of(metric)
     designs = [scores.section.dataset(condition.dataset).splits for condition in scores.conditions]
-    splits = " or ".join(dict.fromkeys(design.description or counted(design.count, "split") for design in designs))
+    splits = _describe_splits(designs)
     protocols = dict.fromkeys(condition.protocol for condition in scores.conditions if condition.protocol)
     if protocols and scores.section.has("estimates") and not scores.has_several_protocols:
         splits += f", with bags from {' or '.join(protocols)}"

@@ -193,6 +193,13 @@ def test_by_default_no_fold_or_tuning_part_divides_copies(tmp_path, keys):
         assert len(shared) == (50 if "test" in keys else 0)  # a test file keeps all its rows
 
 
+def test_a_caption_names_random_splits_once_where_only_some_datasets_have_copies(run, tmp_path):
+    save(tmp_path, plain=blobs(200), copied=pd.concat([blobs(200), blobs(200)[:60]]))
+    both = 'dataset = [{ path = "plain.csv", target = "label" }, { path = "copied.csv", target = "label" }]'
+    caption = run(f"{CLASSIFY}splits = 3\n{both}").table("accuracy").caption
+    assert caption == "Mean over 3 random splits."
+
+
 def test_a_class_of_few_distinct_rows_stays_on_both_sides(tmp_path):
     rare = blobs(3, seed=1).assign(label=2)
     save(tmp_path, train=pd.concat([blobs(200), blobs(200)[:60], *[rare] * 6]))
