@@ -45,6 +45,7 @@ def write(scores: Scores, chapter: Chapter) -> None:
     chapter.add(_beside(cells))
     chapter.add(_misses(cells))
     chapter.add(_against_published(cells))
+    chapter.add(_by_half(cells))
     quantifiers.write(scores, chapter)
 
 
@@ -108,3 +109,30 @@ def _against_published(cells: _Cells) -> Table | None:
         "another classifier shows that classifier's gain too."
     )
     return Table("against-published", "Against the published table", columns, rows, caption)
+
+
+def _by_half(cells: _Cells) -> Table | None:
+    """Our own methods flatter themselves on the sets that they were designed on, so each half has its own column."""
+    names = sorted(published()["uci"])
+    halves = {"design": names[0::2], "other": names[1::2]}
+    ran = {half: [name for name in some if name in cells.theirs] for half, some in halves.items()}
+    ran = {half: some for half, some in ran.items() if some}
+    if not ran:
+        return None
+
+    def ratio(method: str, datasets: list[str]) -> float:
+        ours = np.array([cells.ours(dataset, method) for dataset in datasets]).clip(ERROR_FLOOR)
+        theirs = [cells.theirs[dataset][_BEST_COLUMN] for dataset in datasets]
+        return float(stats.gmean(ours / theirs))
+
+    rows = []
+    for info in sorted(cells.scores.section.methods, key=lambda info: info.chosen_classifier):
+        ratios = [ratio(info.name, some) for some in ran.values()]
+        if np.isfinite(ratios).all():
+            rows.append([info.name, *(fixed(one, 2) for one in ratios)])
+    columns = ["method", *(f"{half} sets ({len(some)})" for half, some in ran.items())]
+    caption = (
+        f"MAE over the published {_BEST_COLUMN}'s, as a geometric mean over the number of datasets in brackets. auto "
+        "and the stack were designed on every second set in alphabetical order, from abalone."
+    )
+    return Table("by-half", "On the design sets and on the others", columns, rows, caption)

@@ -28,6 +28,7 @@ def test_cells_are_compared_with_the_published_ones(tmp_path):
     }
     assert list(table(results, "misses")) == ["uci-mhr"]
     assert list(table(results, "against-published")["pacc"].values()) == ["0.0408", "0.50", "1.03", "1"]
+    assert table(results, "by-half")["pacc"] == {"other sets (2)": "0.50"}
     assert "1 of the 2 of EM" in findings(results)
     assert "not the published one" not in findings(results)
     other = store(tmp_path / "other", tasks, kind="quantification", layout="uci", classes="abc", seed=3)
