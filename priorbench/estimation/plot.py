@@ -42,7 +42,8 @@ def plot_trend(estimates: ShareEstimates, classes: list[int]) -> Figure:
         for at, (own, colour) in enumerate(zip(lines.values(), colours, strict=True)):
             x = np.array([places[bag.key[:along]] for bag in own]) + 0.4 * ((at + 0.5) / len(lines) - 0.5)
             _draw(ax, x, own, k, colour)
-        ax.set(xlim=(-0.6, len(places) - 0.4), ylim=(0, None), xticks=[])
+        top = 1.05 * ax.get_ylim()[1]  # the automatic margin is a part of the shares' spread, which can be tiny
+        ax.set(xlim=(-0.6, len(places) - 0.4), ylim=(0, top), xticks=[])
         ax.locator_params("y", nbins=4)
         if k == classes[-1]:
             ax.set_xticks([places[key] for key in ticks], names, rotation=35, ha="right", rotation_mode="anchor")

@@ -115,7 +115,7 @@ def _on_the_method(fit: FitSummary, estimates: ShareEstimates) -> list[str]:
             f"Past error: a share was off by {error} on average, on {trial.description}. Later ones may be larger."
         )
     else:
-        said.append(f"If only the shares changed, expect one to be off by about {error}, as on {trial.description}.")
+        said.append(f"If only the shares changed, expect each to be off by about {error}, as on {trial.description}.")
     passed = estimates.resting_on(LABEL_SHIFT)
     if passed and np.isnan(passed[0].bounds).any():
         said.append(f"{fit.method} has no intervals; --method auto has.")
