@@ -157,7 +157,7 @@ def prefetch(array: np.ndarray, index: int) -> None:
 
 @compiled_as(_lanewise("fmuladd"))
 def fma(a: Vector, b: Vector, c: Vector) -> Vector:
-    return a * b + c
+    return (a * b + c).astype(np.float32)
 
 
 @compiled_as(_lanewise("sqrt"))
@@ -167,12 +167,12 @@ def sqrt(vector: Vector) -> Vector:
 
 @compiled_as(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
 def at_most(vector: Vector, limit: Vector) -> Vector:
-    return np.minimum(vector, limit)
+    return np.minimum(vector, limit, dtype=np.float32)
 
 
 @compiled_as(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 def at_least(vector: Vector, limit: Vector) -> Vector:
-    return np.maximum(vector, limit)
+    return np.maximum(vector, limit, dtype=np.float32)
 
 
 def _emit_total(builder: ir.IRBuilder, vector: Any) -> Any:
