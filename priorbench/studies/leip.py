@@ -45,7 +45,7 @@ def write_label_shift(scores: Scores, chapter: Chapter) -> None:
 
 def _ratios(scores: Scores, conditions: list[Condition], first: str, second: str, metric: str) -> np.ndarray:
     means = np.array([[scores.mean(one, method, metric) for method in (first, second)] for one in conditions])
-    means = means.clip(ERROR_FLOOR)
+    means = means.reshape(len(conditions), 2).clip(ERROR_FLOOR)
     ratios = means[:, 0] / means[:, 1]
     return ratios[np.isfinite(ratios)]
 
