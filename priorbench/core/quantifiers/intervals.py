@@ -17,6 +17,7 @@ from priorbench.core.quantifiers.inputs import class_columns
 
 # The true shares at which the bands are measured. They are dense near 0 and 1, where errors change fastest.
 _KNOTS = np.sin(np.linspace(0, np.pi / 2, 17)) ** 2
+_RARE_KNOTS = 4  # the shares up to 8%
 _MOST_BAGS = 400  # for each half of the validation rows
 _FEWEST_BAGS = 100
 _VALUES_PER_REHEARSAL = 6_000_000  # bags times rows times classes
@@ -143,8 +144,19 @@ def rehearsed_bounds(
     return np.stack([np.minimum(low, estimates), np.maximum(high, estimates)], axis=-1)
 
 
+def _as_hard_near_zero(edges: np.ndarray) -> np.ndarray:
+    """Return upper edges whose errors do not shrink towards a share of 0, over the first knots.
+
+    Most rehearsed bags that lack a class lack others too. That makes them easier than a bag which lacks it alone.
+    """
+    errors = edges[..., :_RARE_KNOTS] - _KNOTS[:_RARE_KNOTS]
+    largest_from_here = np.maximum.accumulate(errors[..., ::-1], axis=-1)[..., ::-1]
+    return np.concatenate([_KNOTS[:_RARE_KNOTS] + largest_from_here, edges[..., _RARE_KNOTS:]], axis=-1)
+
+
 def _least_share(edges: np.ndarray, estimates: np.ndarray) -> np.ndarray:
     """Return the least true share at which a band's upper edge reaches the estimate, or 1."""
+    edges = _as_hard_near_zero(edges)
     reaches = edges >= estimates[..., None]
     right = np.where(reaches.any(axis=-1), reaches.argmax(axis=-1), len(_KNOTS) - 1).clip(1)
     before = np.take_along_axis(edges, right[..., None] - 1, -1)[..., 0]

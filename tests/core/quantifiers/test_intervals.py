@@ -2,6 +2,7 @@ import pickle
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,9 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from priorbench import (
@@ -23,10 +27,12 @@ from priorbench import (
     KDEyCS,
     KDEyML,
     PrecomputedPosteriors,
+    TweakOne,
 )
 from priorbench.core.kernels.quantify.urn import draw_from_urns
 from priorbench.core.quantifiers.copies import Instances, count_repeats, posterior_codes
 from priorbench.core.quantifiers.intervals import fit_bands
+from priorbench.datasets import Store, drop_rare_classes
 from priorbench.errors import InputError
 from tests.core.auto.auto_data import AWKWARD, awkward_posteriors, calibrated, fitted, fresh_bags
 
@@ -285,3 +291,18 @@ def test_auto_doubts_a_part_of_what_its_blend_changes(features):
     alike = prepared._replace(state=prepared.state._replace(plain=prepared.state.blended))
     unlike = prepared._replace(state=prepared.state._replace(plain=prepared.state.blended * [8, 1, 1 / 8]))
     assert width(quantifier.interval_bags(unlike, bags)) > 1.12 * width(quantifier.interval_bags(alike, bags))
+
+
+def test_a_class_that_alone_is_absent_is_covered(data_dir):
+    """KDEy-ML gives chess's draws a quarter of a bag that has none, but has all the other classes."""
+    dataset = drop_rare_classes(Store(data_dir).load("uci-chess"), 100)
+    X = pd.get_dummies(dataset.X).to_numpy(float)
+    y = np.asarray(dataset.y)
+    covered = []
+    for seed in range(3):
+        X_train, X_test, y_train, y_test = train_test_split(X, y, train_size=5000, stratify=y, random_state=seed)
+        quantifier = KDEyML(make_pipeline(StandardScaler(), LogisticRegression())).fit(X_train, y_train)
+        bags = TweakOne(bag_size=500, n_bags=30, rho=0.0).bags(y_test)
+        lows = quantifier.interval_bags(quantifier.classify(X_test), bags)[:, 0, 0]
+        covered.append(lows == 0)
+    assert np.mean(covered) >= 0.88
