@@ -46,7 +46,8 @@ def further_header_rows(below: list[list[str]], width: int, options: Options) ->
             for other in rows[position + 1 : most]
             for at in np.flatnonzero(~gaps & has_few_values)
         )
-        if is_described or (has_evidence and is_new[~gaps].all() and not is_repeated and len(data) > 1):
+        is_ruled = sum(map(bool, cells)) > 1 and all(set(cell) <= {"-"} for cell in cells)  # a line, or "no unit"
+        if is_described or is_ruled or (has_evidence and is_new[~gaps].all() and not is_repeated and len(data) > 1):
             count = position + 1
     return count
 

@@ -39,6 +39,7 @@ def like(read, tmp_path):
     [
         (FRAME.columns, ["[f],[f],[t],[t]"]),
         (FRAME.columns, ["%,CHF,,"]),
+        (FRAME.columns, ["-,-,,"]),
         (FRAME.columns, ["share,What do you spend?,Where?,Again?", ",".join(['"{""ImportId"":""QID1""}"'] * 4)]),
         (["town", "label"], ["Where do you live?,Would you come again?"]),
         (["town", "label"], [",Again?"]),
