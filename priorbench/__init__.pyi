@@ -1,11 +1,11 @@
 from .api.results import Results as Results
 from .api.results import load_results as load_results
 from .api.run import run as run
-from .core.adaptive import AdaptiveARDClassifier as AdaptiveARDClassifier
-from .core.ard import ARDClassifier as ARDClassifier
-from .core.auto import AutoQuantifier as AutoQuantifier
-from .core.cumulative import CumulativeClassifier as CumulativeClassifier
-from .core.precomputed import PrecomputedPosteriors as PrecomputedPosteriors
+from .core.classifiers.adaptive import AdaptiveARDClassifier as AdaptiveARDClassifier
+from .core.classifiers.ard import ARDClassifier as ARDClassifier
+from .core.classifiers.cumulative import CumulativeClassifier as CumulativeClassifier
+from .core.classifiers.precomputed import PrecomputedPosteriors as PrecomputedPosteriors
+from .core.classifiers.stack import StackedClassifier as StackedClassifier
 from .core.protocols import APP as APP
 from .core.protocols import NPP as NPP
 from .core.protocols import UPP as UPP
@@ -30,6 +30,7 @@ from .core.quantifiers import RLLS as RLLS
 from .core.quantifiers import SMM as SMM
 from .core.quantifiers import SORD as SORD
 from .core.quantifiers import T50 as T50
+from .core.quantifiers import AutoQuantifier as AutoQuantifier
 from .core.quantifiers import BayesianCC as BayesianCC
 from .core.quantifiers import BBSEhard as BBSEhard
 from .core.quantifiers import BBSEsoft as BBSEsoft
@@ -45,8 +46,8 @@ from .core.quantifiers import KDEyML as KDEyML
 from .core.quantifiers import Matching as Matching
 from .core.quantifiers import OEDy as OEDy
 from .core.quantifiers import OneVsAll as OneVsAll
+from .core.quantifiers import SoftQuantifier as SoftQuantifier
 from .core.quantifiers import X as X
-from .core.stack import StackedClassifier as StackedClassifier
 from .estimation.model import ShareEstimator as ShareEstimator
 from .estimation.model import estimate as estimate
 

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from priorbench import ACC, EMQ, UPP, PrecomputedPosteriors, load_results
+from priorbench import CC, EMQ, UPP, PrecomputedPosteriors, load_results
 from priorbench.datasets import read_file
 from tests.core.quantifiers.quantifier_twins import generated
 from tests.harness import run_suite, values, write_suite
@@ -79,7 +79,7 @@ def test_a_format(follow, tmp_path):
 
 
 def test_a_quantifier(follow, tmp_path):
-    follow("core/quantifiers/counting")
+    follow("core/quantifiers/methods/counting")
     follow("suites/spec/catalogue", "QUANTIFIERS")
     results = run(tmp_path, '{ name = "squared", intervals = true }, { name = "pcc" }')
     assert values(results, "mae", method="squared") < values(results, "mae", method="pcc")
@@ -87,13 +87,15 @@ def test_a_quantifier(follow, tmp_path):
 
 
 def test_a_quantifier_on_labels_can_have_intervals():
-    class Bounded(ACC):
-        traits = ACC.traits._replace(offers=("intervals",))
+    class Bounded(CC):
+        gives_intervals = True
 
+    assert not hasattr(CC(), "interval_bags")
     sample = generated(3)
     fitted = Bounded().fit_posteriors(sample.validation, sample.labels)
     bags = UPP(200, 20).bags(sample.pool.argmax(axis=1))
-    (low, high), estimates = fitted.interval_bags(sample.pool, bags).T, fitted.aggregate_bags(sample.pool, bags).T
+    low, high = np.moveaxis(fitted.interval_bags(sample.pool, bags), -1, 0)
+    estimates = fitted.aggregate_bags(sample.pool, bags)
     assert ((low <= estimates) & (estimates <= high)).all()
     assert 0.01 < (high - low).mean() < 0.6
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from priorbench.core.calibration import CALIBRATIONS
+from priorbench.core.classifiers.calibration import CALIBRATIONS
 from priorbench.reports.tables.table import Table
 from priorbench.suites.spec.catalogue import MethodEntry
 

@@ -7,8 +7,15 @@ from itertools import islice
 
 import numpy as np
 
-from priorbench.core.drawing import MAX_ROWS_AT_ONCE, SLACK, FewRowsWarning, Protocol, check_integer, check_share
-from priorbench.core.prevalences import bag_prevalences, bags_from_quapy, shift_training
+from priorbench.core.sampling.drawing import (
+    MAX_ROWS_AT_ONCE,
+    SLACK,
+    FewRowsWarning,
+    Protocol,
+    check_integer,
+    check_share,
+)
+from priorbench.core.sampling.prevalences import bag_prevalences, bags_from_quapy, shift_training
 
 __all__ = [
     "APP",

@@ -14,15 +14,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.stats import hypergeom
-from sklearn.preprocessing import StandardScaler
 
 from priorbench.datasets.dataset import Dataset, take_rows
 
 _LEVEL = 0.002  # for all columns together, so that the shift test keeps its 5%
 _FEWEST_LABELLED = 20  # that a limit counts as resting on, or a tiny class would excuse any value
 _TRIMMED = 0.01
-_MANY = 0.2
-_DEVIATIONS = 6
+MANY = 0.2
 
 
 class Limits(NamedTuple):
@@ -67,25 +65,9 @@ class Ranges:
             classes.quantile(_TRIMMED).min().to_numpy(),
             classes.quantile(1 - _TRIMMED).max().to_numpy(),
             _TRIMMED,
-            _MANY,
+            MANY,
         )
         return cls(names or (), [Limits(2 * low - high, 2 * high - low, 0.0, 0.0), bulk], sizes)
-
-    @classmethod
-    def of_scaler(cls, preprocessor: Any, names: Sequence[str], class_sizes: np.ndarray) -> Self:
-        """By Chebyshev's inequality, for a stored fit that has only the columns' means and deviations."""
-        steps = [preprocessor]
-        for step in steps:
-            steps += [part for _, part in getattr(step, "steps", ())]
-            for role, part, columns in getattr(step, "transformers_", ()):
-                if role == "number":
-                    steps.append(part)
-                    names = columns
-        scalers = [step for step in steps if isinstance(step, StandardScaler) and step.with_mean]
-        margins = [(scaler.mean_, _DEVIATIONS * scaler.scale_) for scaler in scalers]
-        return cls(
-            names, [Limits(mean - gap, mean + gap, _DEVIATIONS**-2, _MANY) for mean, gap in margins], class_sizes
-        )
 
     def count(self, X: Any, rows: np.ndarray, members: Any) -> sparse.csr_array:
         """How many of `rows` lie outside, as (bags, limits × columns). `members` marks each bag's among them."""

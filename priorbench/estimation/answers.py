@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from priorbench.common.wording import quoted, suggest
-from priorbench.core.labelled_sample import SKIPPED
+from priorbench.core.quantifiers.uncertainty.labelled_sample import SKIPPED
 from priorbench.datasets.columns.labels import places
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.files import faults_of

@@ -3,18 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from priorbench.core.sampling.units import find_copies
 from priorbench.datasets import take_rows
 from priorbench.datasets.gaps import Gaps
 from priorbench.datasets.ranges import Ranges
 from priorbench.estimation.bags import Bag, Part
 from priorbench.estimation.shares import LABEL_SHIFT, LEVEL, UNCONFIRMED, BagEstimate
-from priorbench.suites.experiments import adapter, checks
+from priorbench.suites.experiments import adapter, checks, contract
 from priorbench.suites.experiments.bags import Bags
 from priorbench.suites.experiments.evaluate import Arrays, Check, FittedMethod, evaluate
 from priorbench.suites.experiments.split import Pool
@@ -59,8 +61,9 @@ class BagEstimator:
         chances = np.random.default_rng(0).random(sizes.max())
         is_tested = np.concatenate([chances[:size] < _MOST_TESTED_ROWS / size for size in sizes])
         inputs, posteriors, tested, outside = self._passes(X, np.repeat(np.arange(len(batch)), sizes), is_tested)
-        answers = self._shares(inputs, members)
-        shift_p = self._shift_p(tested, [is_tested[rows].sum() for rows in members])
+        units = find_copies(X, are_posteriors=self.model is None)
+        answers = self._shares(inputs, units, members)
+        shift_p = self._shift_p(tested, units[is_tested], [is_tested[rows].sum() for rows in members])
         means = np.add.reduceat(posteriors, sizes.cumsum() - sizes) / sizes[:, None]
         failed = self.ranges.test(outside, sizes, means)
         found = []
@@ -91,27 +94,29 @@ class BagEstimator:
         posteriors = adapter.checked_distributions(np.vstack(classified), (X.shape[0], self.n_classes), "posteriors")
         return _stacked(kept) if kept else posteriors, posteriors, _stacked(tested), outside
 
-    def _shares(self, inputs: Any, members: list[np.ndarray]) -> Arrays:
+    def _shares(self, inputs: Any, units: np.ndarray, members: list[np.ndarray]) -> Arrays:
         """`estimated`, and the 95% `bounds`, which are NaN if the quantifier has none."""
-        method = FittedMethod(adapter.as_fitted(self.quantifier), lambda pool: pool.features())
+        method = FittedMethod(contract.as_fitted(self.quantifier), lambda pool: pool.features())
         wanted = [Check(checks.intervals)] if "intervals" in method.fitted.offers else []
         order = []
         chunks = []
         for positions, rows, bags in _by_size(members):
             order += positions
-            pool = Pool(f"bags of {bags.shape[1]}", lambda rows=rows: take_rows(inputs, rows))  # type: ignore[misc]
+            pool = Pool(f"bags of {bags.shape[1]}", partial(take_rows, inputs, rows), units=units[rows])
             chunks.append(Bags(pool, bags, np.full((len(bags), self.n_classes), np.nan)))
         arrays = evaluate(method, chunks, wanted).arrays
         arrays.setdefault("bounds", np.full((len(members), self.n_classes, 2), np.nan))
         return {name: array[np.argsort(order)] for name, array in arrays.items()}
 
-    def _shift_p(self, features: Any, sizes: list[int]) -> np.ndarray:
+    def _shift_p(self, features: Any, units: np.ndarray, sizes: list[int]) -> np.ndarray:
         is_classified = self.testers_model is not None
         posteriors = self.testers_model.predict_proba(features) if is_classified else features
         pvalues = np.empty(len(sizes))
         for positions, rows, bags in _by_size(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])):
             own = features[rows] if is_classified else None
-            pvalues[positions] = self.tester.shift_test_bags(posteriors[rows], bags, features=own).pvalue
+            pvalues[positions] = self.tester.shift_test_bags(
+                posteriors[rows], bags, features=own, groups=units[rows]
+            ).pvalue
         return pvalues
 
 

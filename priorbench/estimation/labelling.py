@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from priorbench.core.labelled_sample import SKIPPED, from_labelled_sample
+from priorbench.core.quantifiers.uncertainty.labelled_sample import SKIPPED, from_labelled_sample
 from priorbench.datasets.columns.aside import as_written
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.formats.cells import Column

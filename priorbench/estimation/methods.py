@@ -5,7 +5,7 @@ from typing import Any
 
 from priorbench.errors import InputError
 from priorbench.results.factors import CLASSIFIER
-from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.checks import CostlyChecks
 from priorbench.suites.experiments.data import Loaded
 from priorbench.suites.experiments.quantification import QuantifierRecipe
@@ -29,7 +29,7 @@ class NamedRecipe:
         if adapter.needs_order(self.recipe.estimator, self.recipe.classifier):
             data.info.require_order(self.name)
         n_classes = len(data.info.classes)
-        if n_classes > 2 and adapter.traits_of(self.recipe.estimator).two_classes:
+        if n_classes > 2 and contract.is_for_two_classes(self.recipe.estimator):
             raise InputError(f"{self.name} handles two classes, but the labelled data has {n_classes}. Name another.")
 
 
@@ -46,6 +46,6 @@ def resolve(method: Any, classifier: str, *, shift_test: bool = False) -> NamedR
         raise InputError(f"'{name}' is no quantifier. Pass a name, an instance of one, or a function of posteriors.")
     info, recipe = candidates[0]
     assert isinstance(recipe, QuantifierRecipe)
-    has_intervals = "intervals" in adapter.traits_of(recipe.estimator).offers
+    has_intervals = "intervals" in contract.offers(recipe.estimator)
     recipe = replace(recipe, checks=CostlyChecks(intervals=has_intervals, shift_test=shift_test))
     return NamedRecipe(name, info.description, str(info.factors.get(CLASSIFIER, "")), recipe)

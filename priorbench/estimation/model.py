@@ -26,6 +26,7 @@ from priorbench.estimation.changes import Calibration, changes
 from priorbench.estimation.labelled import FOLDS, check, has_learnt, nothing_learnt, read_labelled
 from priorbench.estimation.labelling import Labelling
 from priorbench.estimation.methods import NamedRecipe, resolve
+from priorbench.estimation.releases import upgraded
 from priorbench.estimation.shares import UNCONFIRMED, BagEstimate, FitSummary, ShareEstimates
 from priorbench.estimation.sources import Source, is_path, named_sources, read_source
 from priorbench.estimation.trials import CANDIDATES, back_test, validate
@@ -37,7 +38,6 @@ from priorbench.suites.experiments.quantification import Fit
 from priorbench.suites.experiments.split import Setting
 from priorbench.suites.experiments.splitters import FixedSplit
 from priorbench.suites.identity import Seeds
-from priorbench.suites.spec.catalogue import QUANTIFIERS
 
 _VALUES_PER_PASS = 4_000_000
 _NEW_DATA = "new data"  # the source of a note that concerns several
@@ -158,13 +158,7 @@ class ShareEstimator:
         self._rows_per_pass = 1 + int(_VALUES_PER_PASS / (stored + 1))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_descriptions" not in state:  # its release took the catalogue's methods alone
-            self._descriptions = {name: QUANTIFIERS[name].description for name in self.trial.errors}
-        if "_ranges" not in state:
-            sizes = np.bincount(self._tester.validation_labels_)
-            self._ranges = Ranges.of_scaler(self._preprocessor, self.schema.layout.names, sizes)
-            self._seed = 0
+        vars(self).update(upgraded(state))
 
     @property
     def summary(self) -> FitSummary:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from priorbench.common.wording import counted, quoted
-from priorbench.core.labelled_sample import labels_to_halve
+from priorbench.core.quantifiers.uncertainty.labelled_sample import labels_to_halve
 from priorbench.estimation.plot import plot_trend
 from priorbench.estimation.shares import (
     LABEL_SHIFT,

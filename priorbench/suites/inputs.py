@@ -12,6 +12,7 @@ import os
 import sys
 import sysconfig
 import threading
+from collections import UserDict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -88,6 +89,27 @@ def _installed_package(folder: Path) -> str:
     return digest([size if size > _MAX_HASHED_BYTES else state_of(f"file:{file}") for file, size in sizes.items()])
 
 
+class _WatchedEnvironment(UserDict):
+    """Stands in for `os.environ`, since reading a variable raises no audit event."""
+
+    def __init__(self, environment: Any) -> None:
+        self.data = environment
+
+    def __getitem__(self, name: str) -> str:
+        current().on_event("getenv", (name,))
+        return self.data[name]
+
+    def __contains__(self, name: object) -> bool:
+        current().on_event("getenv", (name,))
+        return name in self.data
+
+    def __or__(self, other: Any) -> Any:
+        return self.copy() | other
+
+    def copy(self) -> Any:
+        return dict(self)
+
+
 class Watch:
     """Notes what a user's code reads in a worker process.
 
@@ -114,21 +136,16 @@ class Watch:
                 current().on_event("open", (path, None, os.O_RDONLY))
                 raise
 
-        plain_lookup = os._Environ.__getitem__
-
-        def lookup(environment: Any, name: Any) -> Any:  # reading a variable raises no audit event either
-            current().on_event("getenv", (name,))
-            return plain_lookup(environment, name)
-
+        plain_environment = os.environ
         _watches.append(self)
         sys.meta_path.insert(0, self)
         os.stat = stat
-        os._Environ.__getitem__ = lookup  # type: ignore[method-assign]
+        os.environ = _WatchedEnvironment(plain_environment)  # type: ignore[assignment]  # noqa: B003
         try:
             yield
         finally:
             os.stat = plain_stat
-            os._Environ.__getitem__ = plain_lookup  # type: ignore[method-assign]
+            os.environ = plain_environment  # noqa: B003
             sys.meta_path.remove(self)
             _watches.remove(self)
 

@@ -7,23 +7,21 @@ from importlib import import_module
 import pytest
 
 MODULES = [
-    "adaptive",
-    "ard",
-    "auto",
+    "classifiers.adaptive",
+    "classifiers.ard",
     "metrics",
-    "precomputed",
+    "classifiers.precomputed",
     "protocols",
     "quantifiers",
-    "quantifiers.matching",
-    "stack",
-    "traits",
+    "quantifiers.methods.matching",
+    "classifiers.stack",
 ]
 
 
 def public_objects():
     found = {}
     for module in (import_module(f"priorbench.core.{name}") for name in MODULES):
-        for name, value in vars(module).items():
+        for name, value in (vars(module) | {name: getattr(module, name) for name in dir(module)}).items():
             if name.startswith("_") or not (inspect.isclass(value) or inspect.isfunction(value)):
                 continue
             is_exported = name in getattr(module, "__all__", ()) or value.__module__ == module.__name__

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorbench.core import metrics
-from priorbench.core.quapy_import import import_quapy
+from priorbench.core.quantifiers.base.quapy_import import import_quapy
 
 
 @given(st.integers(0, 10**6), st.integers(2, 12))

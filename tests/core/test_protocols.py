@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from priorbench.core import drawing
 from priorbench.core.kernels.quantify.bags import fill_bags
 from priorbench.core.protocols import APP, NPP, UPP, Dirichlet, SmoothUPP, TweakOne, bag_prevalences
+from priorbench.core.sampling import drawing
 
 SMALL = [
     (APP, {"n_prevalences": 4, "repeats": 2}),

@@ -23,7 +23,7 @@ import priorbench
 from priorbench import datasets
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "quapy")
-EXPORTING = ("", ".datasets", ".reports", ".core.ard", ".core.protocols")
+EXPORTING = ("", ".datasets", ".reports", ".core.protocols")
 DOCUMENTED = {
     ".errors": ["InputError", "DatasetUnavailable", "IncompleteRunWarning"],
     ".core.precomputed": ["PrecomputedPosteriors"],
@@ -130,7 +130,8 @@ def fitted_objects():
     for name in ("ARDClassifier", "AdaptiveARDClassifier"):
         for classes, labels in (("two", y == 1), ("three", y)):
             keep(f"{name}-{classes}", getattr(priorbench, name)().fit(X[::2], labels[::2]), X[1::6], "predict_proba")
-    quantifiers = {name: {} for name in [*import_module("priorbench.core.quantifiers").__all__, "AutoQuantifier"]}
+    quantifiers = {name: {} for name in import_module("priorbench.core.quantifiers").__all__}
+    del quantifiers["SoftQuantifier"]
     for name, options in (quantifiers | {"EMQ-bcts": {"calib": "bcts"}, "KDEyHD": {"montecarlo_trials": 60}}).items():
         kind = getattr(priorbench, name.partition("-")[0], None)
         if kind is None:
@@ -139,9 +140,9 @@ def fitted_objects():
             options["classifier"] = LogisticRegression()
         if name == "OneVsAll":
             options["binary_quantifier"] = priorbench.DyS(LogisticRegression())
-        labels = y == 1 if kind.traits.two_classes else y
+        labels = y == 1 if hasattr(kind, "pos_label") else y
         fitted = kind(**options).fit(X[::2, :3], labels[::2])
-        offered = ["predict_interval"] if "intervals" in fitted.traits.offers else []
+        offered = ["predict_interval"] if hasattr(fitted, "predict_interval") else []
         keep(name, fitted, X[1::2, :3], "predict", "predict_proba", *offered)
     for name, (fitted, new) in share_estimators().items():
         keep(name, fitted, new, "estimate")

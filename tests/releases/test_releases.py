@@ -18,6 +18,7 @@ from tests.harness import run_suite
 from tests.releases import pin
 
 ARCHIVES = sorted(Path(__file__).parent.glob("release-*.zip"))
+EARLY = ("release-a401890", "release-ce6228c")
 
 
 def members(folder, suffix):
@@ -46,9 +47,8 @@ def test_every_name_takes_the_arguments_that_it_took(archive):
         assert positional[1][: len(positional[0])] == positional[0], path
         defaults = {name: default for name, _, default in now}
         keys = READER_KEYS if path.startswith("priorbench.datasets") and "keys" in defaults else ()
-        keys = ["features"] if path.endswith(".fit_posteriors") and "more" in defaults else keys
         for name, _, default in before:
-            if name == "call_all" or (name in keys and name not in defaults):  # the first was in no user doc
+            if name in ("call_all", "more") or (name in keys and name not in defaults):  # in no user doc
                 continue
             # These two defaults follow the machine and the release.
             is_free = name in ("jobs", "format_version") or default is None or default.startswith("<function")
@@ -64,14 +64,19 @@ def test_every_command_takes_the_flags_that_it_took(archive):
         assert set(flags) <= set(now[command])
 
 
-def check_interval(fitted, X):
-    """The stored bounds did not count the method's bias. One that kept no validation rows now says how to get some."""
-    try:
+def check_interval(fitted, X, stored, release):
+    """Before 1ed3482 the bounds left out the method's bias. A fit that kept no validation rows says how to get some."""
+    if fitted.validation_labels_ is None:
+        assert type(fitted).__name__ == "EMQ"
+        with pytest.raises(InputError, match="val_split=5"):
+            fitted.predict_interval(X)
+    elif release in EARLY:
         low, high = fitted.predict_interval(X).T
-    except InputError as error:
-        assert "val_split=5" in str(error)
+        assert ((low <= fitted.predict(X)) & (fitted.predict(X) <= high)).all()
+        assert 0.3 < (high - low).mean() / np.diff(stored).mean() < 4
     else:
-        assert ((low <= fitted.predict(X)) & (fitted.predict(X) <= high) & (low < high)).all()
+        is_random = type(fitted).__name__ == "KDEyHD"  # it has no seed for its 60 probes
+        np.testing.assert_allclose(fitted.predict_interval(X), stored, atol=0.2 if is_random else 1e-4)
 
 
 @pytest.mark.parametrize(("archive", "name"), members("pickles/", ".pickle"))
@@ -82,7 +87,7 @@ def test_a_pickle_answers_as_it_did(archive, name):
     assert calls
     for method, argument, expected in calls:
         if method == "predict_interval":
-            check_interval(fitted, argument)
+            check_interval(fitted, argument, expected, archive.stem)
             continue
         answer = pin.answer(fitted, method, argument)
         if method == "estimate":  # the stored intervals did not hold, so only the estimates, rows and PCC must agree
@@ -108,15 +113,34 @@ def test_a_cache_opens(archive, tmp_path):
         assert store.availability(name) == "cache"
 
 
-@pytest.mark.parametrize(("archive", "name"), members("suites/", ".toml"))
-def test_a_suite_file_gives_the_values_that_it_gave(archive, name, tmp_path):
+def stored_and_found(archive, name, folder, first_line=""):
     with zipfile.ZipFile(archive) as opened:
-        opened.extractall(tmp_path)
+        opened.extractall(folder)
     keys = ["dataset", "method", "protocol", "split", "metric"]
-    expected = pd.read_csv((tmp_path / name).with_suffix(".csv")).set_index(keys).value
-    expected = expected.drop(["coverage", "interval_width"], level="metric", errors="ignore")  # they left out the bias
-    # The releases scaled the features before the folds. On these datasets, this key does that and nothing else.
-    (tmp_path / name).write_text(f"prepare_on_all_rows = true\n{(tmp_path / name).read_text()}")
-    found = run_suite(tmp_path / name, out=tmp_path / "out").frame.set_index(keys).value
-    # Processors round ARD's float32 sums differently. Another split or bag moves a value far more.
-    np.testing.assert_allclose(found.reindex(expected.index), expected, rtol=1e-3, atol=1e-6)
+    stored = pd.read_csv((folder / name).with_suffix(".csv")).set_index(keys).value
+    if archive.stem in EARLY:  # their intervals left out the bias
+        stored = stored.drop(["coverage", "interval_width"], level="metric", errors="ignore")
+    (folder / name).write_text(first_line + (folder / name).read_text())
+    found = run_suite(folder / name, out=folder / "out").frame.set_index(keys).value
+    return stored, found.reindex(stored.index)
+
+
+# Processors round ARD's float32 sums differently. Another split or bag moves a value far more.
+CLOSE = {"rtol": 1e-3, "atol": 1e-6}
+
+
+@pytest.mark.parametrize(("archive", "name"), members("suites/", ".toml"))
+def test_an_unchanged_suite_file_gives_the_values_that_it_gave(archive, name, tmp_path):
+    stored, found = stored_and_found(archive, name, tmp_path)
+    is_kept = np.full(len(stored), True)
+    if archive.stem in EARLY:  # they scaled the validation rows with the others, which was a leak
+        is_kept = stored.index.get_level_values("method").str.fullmatch(r"ard|logreg.*|cc|pcc|emq|emq\+knn")
+    assert is_kept.sum() > 50
+    np.testing.assert_allclose(found[is_kept], stored[is_kept], **CLOSE)
+
+
+@pytest.mark.parametrize("release", EARLY)
+def test_the_upgrade_step_brings_back_the_values_that_rested_on_a_leak(release, tmp_path):
+    archive = Path(__file__).with_name(f"{release}.zip")
+    stored, found = stored_and_found(archive, "suites/prevalences.toml", tmp_path, "prepare_on_all_rows = true\n")
+    np.testing.assert_allclose(found, stored, **CLOSE)

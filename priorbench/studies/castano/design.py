@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from priorbench.common.wording import counted
-from priorbench.core.folds import Fold
 from priorbench.core.protocols import MAX_BAGS
+from priorbench.core.sampling.folds import Fold
 from priorbench.datasets import Dataset
 from priorbench.datasets.synthetic import GRADE_DRAWS, GRADE_SIZES, GRADE_TEST_ROWS
 from priorbench.results import SplitDesign

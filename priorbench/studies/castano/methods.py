@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 
-from priorbench.core.cumulative import CumulativeClassifier
-from priorbench.core.folds import Fold, predict_out_of_fold
+from priorbench.core.classifiers.cumulative import CumulativeClassifier
 from priorbench.core.quantifiers import DMx, DMy, Matching
-from priorbench.core.quantifiers.matching.composed import Pair
-from priorbench.core.quantifiers.matching.losses import Hellinger
-from priorbench.core.quantifiers.matching.representations import Histograms
+from priorbench.core.quantifiers.methods.matching.composed import Pair
+from priorbench.core.quantifiers.methods.matching.losses import Hellinger
+from priorbench.core.quantifiers.methods.matching.representations import Histograms
+from priorbench.core.sampling.folds import Fold, predict_out_of_fold
 
 _SEED = 42
 _STRENGTHS = [10.0**power for power in range(-3, 4)]

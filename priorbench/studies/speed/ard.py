@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from priorbench.core.ard import ARDClassifier
+from priorbench.core.classifiers.ard import ARDClassifier
 from priorbench.core.kernels.ard.passes import streaming_read
 from priorbench.datasets import sparse_truth
 from priorbench.studies.speed.measuring import (

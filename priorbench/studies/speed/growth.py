@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
 
-from priorbench.core.ard import ARDClassifier
+from priorbench.core.classifiers.ard import ARDClassifier
 from priorbench.core.protocols import UPP
 from priorbench.core.quantifiers import LEIP
 from priorbench.datasets import read_file, sparse_truth

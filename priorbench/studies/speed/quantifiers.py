@@ -13,8 +13,8 @@ from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.protocols import UPP
 from priorbench.studies.speed.agreement import against_quapy, answer_of, worst_of
 from priorbench.studies.speed.measuring import Check, Row, compared, each_thread_count, import_peer, largest_difference
-from priorbench.suites.experiments.adapter import fit_on_posteriors
 from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.quapy_classes import fit_on_posteriors
 from priorbench.suites.experiments.split import Split
 from priorbench.suites.experiments.timing import interleaved_medians, timed
 
@@ -53,7 +53,7 @@ def _fit_ours(name: str, posteriors: Posteriors, labels: np.ndarray) -> Any:
 
 def _fit_quapy(name: str, posteriors: Posteriors, labels: np.ndarray) -> tuple[Any, str]:
     module, peer = import_peer("quapy.method.aggregative", "QuaPy")
-    return fit_on_posteriors(_built(module, name), posteriors.validation, labels).quantifier, peer
+    return fit_on_posteriors(_built(module, name), posteriors.validation, labels), peer
 
 
 def _affordable(aggregate: Callable[[np.ndarray], Any], bags: np.ndarray) -> np.ndarray:

@@ -14,8 +14,8 @@ from priorbench.core.protocols import UPP
 from priorbench.studies.speed import quantifiers
 from priorbench.studies.speed.measuring import Check, Row, compared, each_thread_count, import_peer, largest_difference
 from priorbench.studies.speed.quantifiers import Posteriors
-from priorbench.suites.experiments.adapter import fit_on_posteriors
 from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.quapy_classes import fit_on_posteriors
 from priorbench.suites.experiments.timing import timed
 
 _SAMPLED_BAGS = 3
@@ -63,7 +63,7 @@ def bayes_cc(experiment: Experiment) -> Iterator[Row]:
     module, peer = import_peer("quapy.method.confidence", "QuaPy")
     split, posteriors = quantifiers._classified(experiment)
     ours = quantifiers._fit_ours("BayesianCC", posteriors, split.y_train)
-    theirs = fit_on_posteriors(module.BayesianCC(), posteriors.validation, split.y_train).quantifier
+    theirs = fit_on_posteriors(module.BayesianCC(), posteriors.validation, split.y_train)
     bags = UPP(1000, quantifiers._N_BAGS, random_state=experiment.setting.seeds.seed).bags(split.y_test)
     some = theirs.classify(posteriors.pool)[bags[:_SAMPLED_BAGS]]
 

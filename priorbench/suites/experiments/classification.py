@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from priorbench.core.kernels.runtime.threads import thread_limit
 from priorbench.core.metrics import reliability_bins
+from priorbench.core.sampling.folds import fit_with_units
 from priorbench.datasets import make_preprocessor
 from priorbench.results import Record
 from priorbench.results.measures import Predictions, measured
@@ -43,10 +44,10 @@ class ClassifierRecipe:
         split = experiment.split
         if split.dataset.is_posteriors:
             raise adapter.NotApplicable("the dataset holds posteriors, not features")
-        X_train, X_test, y_train = adapter.private_copy(self.estimator, split.X_train, split.X_test, split.y_train)
+        X_train, X_test, y_train = adapter.private_copy(split.X_train, split.X_test, split.y_train)
 
         def fit(prototype: Any) -> Any:
-            return _fitted(prototype, X_train, y_train, split.groups, split)
+            return _fitted(prototype, X_train, y_train, split.units, split)
 
         model, seconds = timed(lambda: fit(self.estimator))
         metrics = {"fit_seconds": seconds}
@@ -59,7 +60,7 @@ class ClassifierRecipe:
         arrays = {"test_rows": split.test_rows, "labels": split.y_test, "predicted": answers.predicted}
         splitter = split.setting.splitter
         if splitter.group is not None:
-            arrays["test_groups"] = np.asarray(splitter.groups(split.dataset))[split.test_rows]
+            arrays["test_groups"] = np.asarray(splitter.declared_groups(split.dataset))[split.test_rows]
         if answers.posteriors is not None:
             arrays |= {
                 "posteriors": answers.posteriors,
@@ -82,13 +83,9 @@ class ClassifierRecipe:
         return Record(values={PROTOCOL: metrics}, details=details), arrays
 
 
-def _fitted(prototype: Any, X: Any, y: np.ndarray, groups: np.ndarray | None, split: Split) -> Any:
+def _fitted(prototype: Any, X: Any, y: np.ndarray, units: np.ndarray, split: Split) -> Any:
     classifier = adapter.for_classes(prototype, split.n_classes, split.seeds("classifier"))
-    if groups is not None and getattr(classifier, "gives_out_of_fold", False):
-        classifier.fit(X, y, groups=groups)
-    else:
-        with_group_folds(classifier, y, groups).fit(X, y)
-    return classifier
+    return fit_with_units(with_group_folds(classifier, y, units), X, y, units)
 
 
 def _majority_accuracy(split: Split) -> float:
@@ -107,8 +104,8 @@ def _fit_on_all_rows(prototype: Any, split: Split) -> dict[str, np.ndarray]:
     """The columns of features.csv. With more than two classes, a feature has those of its weightiest class."""
     dataset = split.dataset
     preprocessor = make_preprocessor(dataset, scale=split.setting.scale)
-    X, y = adapter.private_copy(prototype, preprocessor.fit_transform(dataset.X), dataset.y)
-    model = _fitted(prototype, X, y, split.setting.splitter.groups(dataset), split)
+    X, y = adapter.private_copy(preprocessor.fit_transform(dataset.X), dataset.y)
+    model = _fitted(prototype, X, y, split.setting.splitter.units(dataset), split)
     columns = {"name": np.asarray(preprocessor.get_feature_names_out(), dtype=str), "selected": _support(model)}
     weights = _weights(model)
     if weights is not None and weights.shape[1] == X.shape[1]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.bags import Bags
 from priorbench.suites.experiments.split import Pool
 from priorbench.suites.experiments.timing import spent_on, timed
@@ -29,7 +29,7 @@ class PreparedPool(NamedTuple):
 class FittedMethod:
     """A fitted quantifier, with the way from a pool to what it reads."""
 
-    fitted: adapter.Fitted
+    fitted: contract.Fitted
     inputs: Callable[[Pool], Any]
     fit_seconds: float = 0.0
     reads_posteriors: bool = False  # or else features
@@ -40,7 +40,7 @@ class FittedMethod:
         if self._last is None or self._last.pool is not pool:
             inputs = self.inputs(pool)
             predicted = inputs.argmax(axis=1) if self.reads_posteriors and pool.labels is not None else None
-            state, seconds = timed(partial(self.fitted.prepare, inputs), purpose)
+            state, seconds = timed(partial(self.fitted.prepare, inputs, pool.units), purpose)
             self._last = PreparedPool(pool, predicted, state, seconds)
         return self._last
 

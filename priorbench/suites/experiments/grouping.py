@@ -1,16 +1,15 @@
-"""Which rows belong together: those with one value in a column, and exact copies."""
+"""The rows that share a value in a column, such as a patient or a week."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from priorbench.core.sampling.parts import dealt
+from priorbench.core.sampling.units import are_independent
 from priorbench.datasets import Dataset
 from priorbench.datasets.formats.options import find_column
-
-_DEALS = 50
 
 
 def column_of(dataset: Dataset, name: str, key: str) -> np.ndarray:
@@ -49,41 +48,11 @@ def members(dataset: Dataset, name: str, key: str, rows: np.ndarray) -> dict[str
     return dict(zip(value_names(values), parts, strict=True))
 
 
-def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The smallest groups that cut no group of either coding."""
-    size = first.max() + second.max() + 2
-    links = sparse.coo_matrix((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
-    return connected_components(links, directed=False)[1][first]
-
-
-def strata(groups: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """For each group, the rank of the rarest class in it. Spreading each stratum evenly spreads the rare classes."""
-    pairs = np.unique(groups * (y.max() + 1) + y)
-    group, label = np.divmod(pairs, y.max() + 1)
-    rank = np.bincount(label).argsort(kind="stable").argsort()
-    found = np.full(groups.max() + 1, len(rank))
-    np.minimum.at(found, group, rank[label])
-    return found
-
-
-def dealt(groups: np.ndarray, y: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Up to `count` folds of whole groups, dealt in turn by stratum and size."""
-    groups = coded(groups)[0]
-    rng = np.random.default_rng(0)
-    order = np.lexsort((-np.bincount(groups), strata(groups, y)))
-    for _ in range(_DEALS):
-        fold = (order.argsort() % count)[groups]
-        if all(np.ptp(fold[y == label]) for label in np.unique(y)):
-            break
-        order = rng.permutation(order)  # one fold held all of a class, which the others could then not learn
-    return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in range(fold.max() + 1)]
-
-
-def with_group_folds(classifier: Any, y: np.ndarray, groups: np.ndarray | None) -> Any:
-    """Makes a classifier that cross-validates itself, by a `cv` parameter, keep groups whole on these very rows."""
-    if groups is not None and hasattr(classifier, "get_params"):
+def with_group_folds(classifier: Any, y: np.ndarray, units: np.ndarray) -> Any:
+    """Makes a classifier that cross-validates itself, by a `cv` parameter, keep units whole on these very rows."""
+    if not are_independent(units) and hasattr(classifier, "get_params"):
         own = classifier.get_params(deep=False).get("cv", "no such parameter")
         is_counted = isinstance(own, int) or (own is None and not type(classifier).__name__.startswith("Ridge"))
-        if is_counted and type(classifier).__module__.startswith("sklearn") and len(np.unique(groups)) > 1:
-            classifier.set_params(cv=dealt(groups, y, own or 5))
+        if is_counted and type(classifier).__module__.startswith("sklearn") and len(np.unique(units)) > 1:
+            classifier.set_params(cv=dealt(units, y, own or 5))
     return classifier

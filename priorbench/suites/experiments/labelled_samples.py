@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priorbench.core.labelled_sample import from_labelled_sample
+from priorbench.core.quantifiers.uncertainty.labelled_sample import from_labelled_sample
 from priorbench.suites.experiments.bags import Bags
 from priorbench.suites.experiments.evaluate import Arrays, Check, PreparedPool
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from priorbench.core.folds import fitted_copy, predict_out_of_fold
+from priorbench.core.sampling.folds import fit_with_units, fitted_copy, predict_out_of_fold
 from priorbench.suites import inputs
 from priorbench.suites.environment import library_versions
 from priorbench.suites.experiments import adapter
@@ -76,9 +76,8 @@ class ClassifierPosteriors(Posteriors):
         y = split.y_train
 
         def predict(X: Any, kept: np.ndarray, held: np.ndarray) -> np.ndarray:
-            groups = None if split.groups is None else split.groups[kept]
-            classifier = with_group_folds(self._classifier(), y[kept], groups)
-            return predict_out_of_fold(classifier, "predict_proba", X, y, [(kept, held)])
+            classifier = with_group_folds(self._classifier(), y[kept], split.units[kept])
+            return predict_out_of_fold(classifier, "predict_proba", X, y, [(kept, held)], units=split.units)
 
         posteriors = np.full((len(y), split.n_classes), np.nan)
         steps = []
@@ -95,7 +94,7 @@ class ClassifierPosteriors(Posteriors):
         def compute() -> tuple[np.ndarray, Provenance]:
             model, of_fit = self._model()
             with spent_on("data"):
-                [X] = adapter.private_copy(self.prototype, pool.features())
+                [X] = adapter.private_copy(pool.features())
             posteriors, of_pool = self._step(name, lambda: model.predict_proba(X))
             return self._checked(posteriors, X.shape[0]), _joined([of_fit, of_pool])
 
@@ -113,14 +112,13 @@ class ClassifierPosteriors(Posteriors):
         def fit() -> Any:
             split = self.split
             classifier = self._classifier()
-            X, y = adapter.private_copy(self.prototype, split.X_train, split.y_train)
+            X, y = adapter.private_copy(split.X_train, split.y_train)
             if not self._gives_out_of_fold:
-                return fitted_copy(with_group_folds(classifier, y, split.groups), X, y)
+                return fitted_copy(with_group_folds(classifier, y, split.units), X, y, split.units)
             learns_words = split.setting.prepares_each_part and split.dataset.text_column is not None
             takes_folds = "fold_features" in inspect.signature(classifier.fit).parameters
             more = {"fold_features": split.fold_features} if learns_words and takes_folds else {}
-            classifier.fit(X, y, groups=split.groups, **more)
-            return classifier
+            return fit_with_units(classifier, X, y, split.units, **more)
 
         self._fitted = self._fitted or self._step("fit", fit)
         return self._fitted
@@ -136,7 +134,7 @@ class ClassifierPosteriors(Posteriors):
     @cached_property
     def _identity(self) -> str:
         split = self.split
-        parts = split.train_rows, split.test_rows, split.y_train, () if split.groups is None else split.groups
+        parts = split.train_rows, split.test_rows, split.y_train, split.units
         rows = [hashlib.sha256(np.asarray(part, "<i8").tobytes()).hexdigest() for part in parts]
         ours = own_source_digest(), library_versions()
         return digest(split.dataset.fingerprint, repr(split.setting), rows, describe(self.prototype), *ours)

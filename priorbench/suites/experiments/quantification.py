@@ -1,17 +1,16 @@
 """Fits one quantifier on one split, and evaluates it on the bags of every protocol."""
 
 import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorbench.core.folds import Fold
 from priorbench.core.metrics import reliability_bins
 from priorbench.datasets.held_out_words import as_if_held_out
 from priorbench.results import Record
 from priorbench.results.measures import MEASURES, Estimates, measured
-from priorbench.suites.experiments import adapter, checks
+from priorbench.suites.experiments import adapter, checks, contract
 from priorbench.suites.experiments.bags import BagSource
 from priorbench.suites.experiments.checks import CostlyChecks
 from priorbench.suites.experiments.evaluate import Arrays, Check, FittedMethod, evaluate
@@ -54,9 +53,7 @@ class QuantifierRecipe:
 
     @property
     def outputs(self) -> list[str]:
-        cheap = [
-            offer for offer in adapter.traits_of(self.estimator).offers if offer in ("corrected_labels", "lock_out")
-        ]
+        cheap = [offer for offer in contract.offers(self.estimator) if offer in ("corrected_labels", "lock_out")]
         return ["estimates", *cheap, *self.checks.outputs]
 
     def run(self, experiment: Experiment) -> Output:
@@ -81,7 +78,7 @@ class QuantifierRecipe:
     def fit(self, experiment: Experiment, rows: np.ndarray | None = None) -> Fit:
         """Tune and fit the quantifier on these positions among the experiment's training rows, or on all."""
         split = experiment.split
-        if split.n_classes > 2 and adapter.traits_of(self.estimator).two_classes:
+        if split.n_classes > 2 and contract.is_for_two_classes(self.estimator):
             raise adapter.NotApplicable(f"{type(self.estimator).__name__} handles two classes, not {split.n_classes}")
         if self.classifier is None:
             return Fit(self._fit_on_features(split, rows))
@@ -90,29 +87,26 @@ class QuantifierRecipe:
         quantifier, classifier = configured(self.estimator, self.classifier, choice.params, split.seeds("quantifier"))
         posteriors = final_experiment(self.search.spec, experiment).posteriors(classifier)
         tests_features = self.checks.shift_test and not split.dataset.is_posteriors
-        more = {"features": posteriors.split.X_train} if tests_features else {}
-        method = fit_correction(quantifier, posteriors, rows, keep_validation=bool(self.checks.outputs), **more)
+        features = posteriors.split.X_train if tests_features else None
+        method = fit_correction(
+            quantifier, posteriors, rows, keep_validation=bool(self.checks.outputs), features=features
+        )
         return Fit(method, posteriors, choice)
 
     def _fit_on_features(self, whole: Split, rows: np.ndarray | None) -> FittedMethod:
         split = whole if rows is None else whole.take(rows)
         X = split.X_train
         # A fit on some rows is tried on the other training rows, whose words are weighted as its own are.
-        if rows is None and split.setting.prepares_each_part and adapter.may_hold_out(self.estimator):
+        if rows is None and split.setting.prepares_each_part and contract.may_hold_out(self.estimator):
             X = as_if_held_out(X, split.preprocessor)
-        X, y = adapter.private_copy(self.estimator, X, split.y_train)
+        X, y = adapter.private_copy(X, split.y_train)
 
-        def folds(count: int) -> list[Fold]:
-            return replace(split.setting.splitter, n_folds=count).folds(split.dataset, split.train_rows)
-
-        def fit() -> adapter.Fitted:
+        def fit() -> contract.Fitted:
             quantifier = adapter.with_seed(copy.deepcopy(self.estimator), split.seeds("classifier"))
-            if split.groups is not None:
-                adapter.keep_groups_whole(quantifier, folds)
-            return adapter.fit_on_features(quantifier, X, y, are_posteriors=split.dataset.is_posteriors)
+            return contract.fit_on_features(quantifier, X, y, split.units, are_posteriors=split.dataset.is_posteriors)
 
         fitted, seconds = timed(fit)
-        return FittedMethod(fitted, lambda pool: adapter.private_copy(self.estimator, pool.features())[0], seconds)
+        return FittedMethod(fitted, lambda pool: adapter.private_copy(pool.features())[0], seconds)
 
     def _test(self, fit: Fit, source: BagSource, split: Split) -> tuple[dict[str, float], Arrays]:
         """The values for one protocol's bags, and the raw outputs behind them."""

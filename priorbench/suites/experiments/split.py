@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from priorbench.core.folds import Fold
 from priorbench.core.protocols import shift_training
+from priorbench.core.sampling.folds import Fold
 from priorbench.datasets import Dataset, make_preprocessor, take_rows
 from priorbench.datasets.gaps import Gaps
 from priorbench.datasets.ranges import Ranges
@@ -66,6 +66,7 @@ class Pool:
     features: Callable[[], Any]  # prepared as the training rows were
     labels: np.ndarray | None = None
     training_rows: np.ndarray | None = None  # its positions among the training rows, if it is a part of those
+    units: np.ndarray | None = None
 
 
 class Split:
@@ -84,15 +85,15 @@ class Split:
 
     def _hold(self, train: np.ndarray, test: np.ndarray) -> None:
         y = self.dataset.y
-        groups = self.setting.splitter.groups(self.dataset)
+        units = self.setting.splitter.units(self.dataset)
         self.train_rows = train
         self.test_rows = test
         self._fold_features: dict[bytes, Any] = {}
         self.y_train = y[train]
         self.y_test = y[test]
-        self.groups = None if groups is None else groups[train]
+        self.units = units[train]
         split = weakref.proxy(self)  # a cycle would keep the features in memory after the last task
-        self.test_pool = Pool("test", lambda: split.X_test, self.y_test)
+        self.test_pool = Pool("test", lambda: split.X_test, self.y_test, units=units[test])
         self.train_prevalence = np.bincount(self.y_train, minlength=self.n_classes) / len(train)
 
     @cached_property
@@ -162,7 +163,7 @@ class Split:
 
     def training_pool(self, rows: np.ndarray) -> Pool:
         """These positions among the training rows as a pool. Its posteriors are the cross-validated ones."""
-        return Pool("training rows", lambda: take_rows(self.X_train, rows), self.y_train[rows], rows)
+        return Pool("training rows", lambda: take_rows(self.X_train, rows), self.y_train[rows], rows, self.units[rows])
 
     def folds(self) -> list[Fold]:
         return self.setting.splitter.folds(self.dataset, self.train_rows)

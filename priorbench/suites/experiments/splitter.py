@@ -8,13 +8,15 @@ from typing import Self
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
-from priorbench.common.copies import copy_codes
 from priorbench.common.wording import counted, listing
-from priorbench.core.folds import Fold
+from priorbench.core.sampling.equal_rows import row_codes
+from priorbench.core.sampling.folds import Fold
+from priorbench.core.sampling.parts import dealt, gathered, gathered_folds, strata, without_copies
+from priorbench.core.sampling.units import joined, with_copies
 from priorbench.datasets import Dataset
 from priorbench.results import SplitDesign
 from priorbench.suites.experiments import grouping
-from priorbench.suites.experiments.copies import gathered, gathered_folds, true_copies, without_copies
+from priorbench.suites.experiments.copies import copies_of, leaking_copies
 from priorbench.suites.identity import Seeds
 
 _SPARE_DRAWS = 200
@@ -51,7 +53,7 @@ class Splitter(ABC):
         """Raises ValueError if a split breaks what the suite asks for, as a splitter that it names might."""
         if np.intersect1d(train, test).size:
             raise ValueError("the splitter gives rows that are both trained and tested on. Mend its `divide`")
-        groups = self._declared_groups(dataset)
+        groups = self.declared_groups(dataset)
         if groups is not None and np.intersect1d(groups[train], groups[test]).size:
             raise ValueError(f"the splitter does not keep {self._together()} on one side. Remove 'splitter'")
         if self.time is not None:
@@ -59,20 +61,22 @@ class Splitter(ABC):
             if times[train].max() >= times[test].min():
                 raise ValueError(f"the splitter does not test on the later values of '{self.time}'. Remove 'splitter'")
 
-    def groups(self, dataset: Dataset) -> np.ndarray | None:
-        """A code for each row. A classifier's own folds must keep rows with the same one on one side."""
-        declared = self._declared_groups(dataset)
-        return self._copies(dataset) if declared is None else declared
+    def units(self, dataset: Dataset) -> np.ndarray:
+        """A code for each row that only the rows of its unit share: its group, and its copies."""
+        declared = self.declared_groups(dataset)
+        if self.keeps_copies is not None:
+            return np.arange(len(dataset.y)) if declared is None else declared
+        return copies_of(dataset) if declared is None else with_copies(declared, copies_of(dataset))
 
     def _copies(self, dataset: Dataset) -> np.ndarray | None:
-        return true_copies(dataset) if self.keeps_copies is None else None
+        return leaking_copies(dataset) if self.keeps_copies is None else None
 
-    def _declared_groups(self, dataset: Dataset) -> np.ndarray | None:
+    def declared_groups(self, dataset: Dataset) -> np.ndarray | None:
         named = None if self.group is None else grouping.coded(grouping.column_of(dataset, self.group, "group"))[0]
         if not self.keeps_copies:
             return named
-        copies = copy_codes(dataset.X)
-        return copies if named is None else grouping.joined(named, copies)
+        copies = row_codes(dataset.X)
+        return copies if named is None else joined(named, copies)
 
     def folds(self, dataset: Dataset, rows: np.ndarray) -> list[Fold]:
         return self._parts(dataset, rows, self.n_folds, "the training rows, which are cut into folds")
@@ -83,7 +87,7 @@ class Splitter(ABC):
     def held_out(self, dataset: Dataset, rows: np.ndarray, share: float, seed: int) -> Fold:
         """A kept and a held part of `rows`, as positions."""
         self.require(dataset, rows, 2, "the training rows, of which a part is held out")
-        groups = self._declared_groups(dataset)
+        groups = self.declared_groups(dataset)
         copies = self._copies(dataset)
         if groups is not None:
             is_held = next(whole_groups(groups[rows], dataset.y[rows], share, seed))
@@ -97,7 +101,7 @@ class Splitter(ABC):
         return kept, held
 
     def _parts(self, dataset: Dataset, rows: np.ndarray, count: int, where: str) -> list[Fold]:
-        groups = self._declared_groups(dataset)
+        groups = self.declared_groups(dataset)
         copies = self._copies(dataset)
         if groups is None:
             self.require(dataset, rows, count, where)
@@ -106,9 +110,9 @@ class Splitter(ABC):
                 return parts
             parts = gathered_folds(parts, copies[rows])
             if any(len(np.unique(dataset.y[rows[kept]])) < len(dataset.classes) for kept, _ in parts):
-                parts = grouping.dealt(copies[rows], dataset.y[rows], count)  # which spreads the rare classes
+                parts = dealt(copies[rows], dataset.y[rows], count)  # which spreads the rare classes
         else:
-            parts = grouping.dealt(groups[rows], dataset.y[rows], count)
+            parts = dealt(groups[rows], dataset.y[rows], count)
             if copies is not None:
                 parts = [(without_copies(kept, held, copies[rows]), held) for kept, held in parts]
         for kept, _ in parts:
@@ -135,7 +139,7 @@ class Splitter(ABC):
 
     def _unseen(self, dataset: Dataset, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         """Where rows cannot change sides, the test rows that share a group with training rows are left out."""
-        groups = self._declared_groups(dataset)
+        groups = self.declared_groups(dataset)
         if groups is None or not len(test):
             return test
         test = test[~np.isin(groups[test], groups[train])]
@@ -153,14 +157,14 @@ def whole_groups(groups: np.ndarray, y: np.ndarray, share: float, seed: int) -> 
     groups = grouping.coded(groups)[0]
     rng = np.random.default_rng(seed)
     seen = set()
-    strata = grouping.strata(groups, y)
+    ranks = strata(groups, y)
     n_classes = len(np.unique(y))
-    n_held = np.clip(round(share * len(strata)), 1, max(len(strata) - 1, 1))
+    n_held = np.clip(round(share * len(ranks)), 1, max(len(ranks) - 1, 1))
     failures = 0
     while failures < _SPARE_DRAWS:
-        order = np.lexsort((rng.random(len(strata)), strata))
-        is_held = np.zeros(len(strata), dtype=bool)
-        is_held[order[((np.arange(n_held) + rng.random()) * len(strata) / n_held).astype(int)]] = True
+        order = np.lexsort((rng.random(len(ranks)), ranks))
+        is_held = np.zeros(len(ranks), dtype=bool)
+        is_held[order[((np.arange(n_held) + rng.random()) * len(ranks) / n_held).astype(int)]] = True
         held = is_held[groups]
         mark = np.packbits(is_held).tobytes()
         if mark in seen or any(np.count_nonzero(np.bincount(y[side])) < n_classes for side in (held, ~held)):
@@ -171,6 +175,6 @@ def whole_groups(groups: np.ndarray, y: np.ndarray, share: float, seed: int) -> 
             yield held
     if not seen:
         raise ValueError(
-            f"{counted(len(strata), 'group')} cannot be divided with {n_held} held out and every class on both sides. "
+            f"{counted(len(ranks), 'group')} cannot be divided with {n_held} held out and every class on both sides. "
             "Each class needs rows in two groups or more: drop rare classes with min_class_size, or change the share"
         )

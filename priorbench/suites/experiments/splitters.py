@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from priorbench.common.wording import counted, quoted
-from priorbench.core.folds import Fold
+from priorbench.core.sampling.folds import Fold
+from priorbench.core.sampling.parts import gathered, without_copies
 from priorbench.datasets import Dataset
 from priorbench.results import SplitDesign
 from priorbench.suites.experiments import grouping
-from priorbench.suites.experiments.copies import gathered, without_copies
 from priorbench.suites.experiments.splitter import Splitter, whole_groups
 from priorbench.suites.identity import Seeds
 
@@ -132,7 +132,7 @@ class GroupSplits(Splitter):
     overlap: float = field(default=0.0, repr=False)
 
     def fitted_to(self, dataset: Dataset, wanted: int, seeds: Seeds) -> Self:
-        groups = self._declared_groups(dataset)
+        groups = self.declared_groups(dataset)
         if groups is None:
             raise ValueError('splitting by groups needs a column. Add group = "NAME"')
         # More splits than groups would pass for more evidence than the groups hold.

@@ -1,7 +1,6 @@
 """Chooses a quantifier's hyperparameters by its error on validation bags. The test pool is never looked at."""
 
 import copy
-import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ import numpy as np
 from sklearn.base import clone
 
 from priorbench.results.measures import MEASURES, Estimates
-from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.evaluate import FittedMethod, evaluate
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.posteriors import Posteriors
@@ -33,28 +32,27 @@ def configured(quantifier: Any, classifier: Any, params: dict[str, Any], seed: i
 
 
 def fit_correction(
-    quantifier: Any, posteriors: Posteriors, rows: np.ndarray | None, *, keep_validation: bool = False, **more: Any
+    quantifier: Any,
+    posteriors: Posteriors,
+    rows: np.ndarray | None,
+    *,
+    keep_validation: bool = False,
+    features: Any = None,
 ) -> FittedMethod:
     """Fit a quantifier over a shared classifier, on these training rows or on all.
 
     The classifier is cross-validated only if the quantifier needs that, or `keep_validation` asks for it.
     """
-    quantifier = adapter.with_order(quantifier, posteriors.split.dataset)
+    quantifier = contract.with_order(quantifier, posteriors.split.dataset)
     chosen = slice(None) if rows is None else rows
     labels = posteriors.split.y_train[chosen].copy()
-    groups = posteriors.split.groups
-    if groups is not None and _takes_groups(quantifier):
-        more["groups"] = groups[chosen]
-    if keep_validation or adapter.needs_validation(quantifier):
-        fit = partial(adapter.fit_on_posteriors, quantifier, posteriors.validation()[chosen], labels, **more)
+    units = posteriors.split.units[chosen]
+    if keep_validation or contract.needs_validation(quantifier):
+        fit = partial(contract.fit_on_posteriors, quantifier, posteriors.validation()[chosen], labels, units, features)
     else:
-        fit = partial(adapter.fit_on_labels, quantifier, labels, posteriors.split.n_classes)
+        fit = partial(contract.fit_on_labels, quantifier, labels, posteriors.split.n_classes)
     fitted, seconds = timed(fit)
     return FittedMethod(fitted, posteriors.of, seconds, reads_posteriors=True)
-
-
-def _takes_groups(quantifier: Any) -> bool:
-    return hasattr(quantifier, "fit_posteriors") and "groups" in inspect.signature(quantifier.fit_posteriors).parameters
 
 
 class Choice(NamedTuple):

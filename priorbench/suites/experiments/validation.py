@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorbench.core.folds import Fold
 from priorbench.core.protocols import UPP, FewRowsWarning, bag_prevalences
+from priorbench.core.sampling.folds import Fold
 from priorbench.suites.experiments.bags import Bags
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.quapy_bags import quapy_upp_bags

@@ -4,7 +4,7 @@ from typing import Any
 
 from priorbench.common.wording import suggest
 from priorbench.errors import InputError
-from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.classification import ClassifierRecipe
 from priorbench.suites.planning.kind import Kind
 from priorbench.suites.planning.methods import Candidate, Variant, construct, object_info, require_estimator, variants
@@ -50,7 +50,7 @@ def _is_for_classifying(name: str, estimator: Any) -> bool:
     if adapter.is_function(estimator):
         return False
     require_estimator(name, estimator)
-    return not adapter.is_quantifier(estimator)
+    return not contract.is_quantifier(estimator)
 
 
 def _baseline(suite: SuiteFile) -> Any:

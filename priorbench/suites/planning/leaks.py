@@ -5,10 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from priorbench.core.folds import Fold
+from priorbench.core.sampling.equal_rows import row_codes
+from priorbench.core.sampling.folds import Fold
 from priorbench.datasets import Dataset
 from priorbench.results.factors import Copies
-from priorbench.suites.experiments.copies import equal_rows
+from priorbench.suites.experiments.copies import leaking_copies
 from priorbench.suites.experiments.splitters import IS_TEST
 
 _COPIES_THAT_MATTER = 0.05  # of the test rows
@@ -19,10 +20,8 @@ _GLANCE = 2000  # rows
 def count_copies(dataset: Dataset, splits: Iterable[Fold]) -> Copies | None:
     if dataset.is_posteriors:
         return None
-    found = equal_rows(dataset)
-    if found is None:
-        return Copies(rows=0, share=0.0, matter=False)
-    codes, are_copies = found
+    codes = row_codes(dataset.X)
+    are_copies = leaking_copies(dataset) is not None
     copied = 0
     tested = 0
     for train, test in splits:

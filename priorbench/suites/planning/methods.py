@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from priorbench.common.wording import suggest
-from priorbench.core.quapy_import import import_quapy
+from priorbench.core.quantifiers.base.quapy_import import import_quapy
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
 from priorbench.results.factors import CLASSIFIER
@@ -21,7 +21,7 @@ from priorbench.suites.spec.schema import EstimatorSpec, MethodSpec
 from priorbench.suites.spec.sklearn_versions import as_installed
 from priorbench.suites.tasks import Method
 
-_COMPILED_LOGREG = "priorbench.core.logistic:CompiledLogisticRegression"
+_COMPILED_LOGREG = "priorbench.core.classifiers.logistic:CompiledLogisticRegression"
 _OF_COMPILED_LOGREG = {"C", "class_weight", "max_iter", "tol"}
 
 

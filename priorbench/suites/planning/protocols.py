@@ -62,7 +62,11 @@ def _with_bag_size_in_name(protocol: PlannedProtocol) -> PlannedProtocol:
 
 
 def _applicable(suite: SuiteFile, data: Data) -> list[ProtocolSpec]:
-    """The tables that apply to the data. One that it cannot serve is a mistake, unless it may be for other datasets."""
+    """The [[protocol]] tables for this dataset.
+
+    One that needs samples or test rows which the dataset lacks is skipped if the suite has other datasets and this one
+    keeps a protocol. Otherwise it is an error.
+    """
     name = data.info.name
     specs = suite.spec.protocol or ([ProtocolSpec(name=SAMPLES)] if data.samples else _DEFAULTS)
     for spec in specs:

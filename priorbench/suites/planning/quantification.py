@@ -25,7 +25,7 @@ class Quantification(Kind):
     own_keys = frozenset(
         {"protocol", "folds", "tune", "intervals", *QuantifierDefaults.model_fields, *MethodKeys.model_fields}
     )
-    worker_modules = ("priorbench.core.quantifiers",)  # and with them QuaPy
+    worker_modules = ("priorbench.core.quantifiers.base.soft",)  # and with them QuaPy
 
     def listed(self, spec: MethodSpec, suite: SuiteFile) -> list[Candidate]:
         make = partial(quantifiers.listed, spec)

@@ -10,7 +10,7 @@ from typing import Any
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
 from priorbench.results.factors import CLASSIFIER
-from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.checks import CostlyChecks
 from priorbench.suites.experiments.quantification import QuantifierRecipe
 from priorbench.suites.experiments.tuning import Search
@@ -61,7 +61,7 @@ def lacks_classifier(estimator: Any) -> bool:
     """The same for a caller's object or function."""
     if adapter.is_function(estimator):
         return True
-    return adapter.is_quantifier(estimator) and adapter.shares_folds(estimator) and estimator.classifier is None
+    return contract.is_quantifier(estimator) and contract.shares_folds(estimator) and estimator.classifier is None
 
 
 def listed(spec: MethodSpec, defaults: QuantifierDefaults) -> list[Candidate]:
@@ -84,9 +84,9 @@ def adopted(name: str, estimator: Any, defaults: QuantifierDefaults) -> list[Can
     info = object_info(name, estimator)
     if adapter.is_function(estimator):
         estimator = _from_function(estimator, {}, name)
-    if not adapter.is_quantifier(estimator):
+    if not contract.is_quantifier(estimator):
         return []
-    if adapter.brings_fitted_parts(estimator):
+    if contract.brings_fitted_parts(estimator):
         raise InputError(
             f"Method '{name}' brings a fitted classifier or validation rows, which may overlap the test rows of "
             "the suite's splits. Pass it unfitted, or give the classifier's posteriors as the data."
@@ -94,7 +94,7 @@ def adopted(name: str, estimator: Any, defaults: QuantifierDefaults) -> list[Can
     classifier = getattr(estimator, "classifier", None)
     if classifier is not None:
         info = _over(type(classifier).__name__.lower(), info)
-    if not adapter.shares_folds(estimator):
+    if not contract.shares_folds(estimator):
         return [Candidate(info, QuantifierRecipe(estimator))]
     tune = {}
     if classifier is None:
@@ -136,10 +136,10 @@ def _recipe(variant: Variant, defaults: QuantifierDefaults) -> QuantifierRecipe:
     require_estimator(name, estimator)
     if adapter.is_classifier(estimator):
         raise InputError(f"Method '{name}' is a classifier. Give it as a quantifier's `classifier`.")
-    if adapter.traits_of(estimator).needs == "predictions" and "val_split" not in own:
+    if contract.shares_classifier(estimator) and "val_split" not in own:
         checks = _checks(name, estimator, spec, defaults)
         return QuantifierRecipe(estimator, estimator.classifier, _search(tune, defaults), checks)
-    if tune or spec.shift_test or (spec.intervals and not adapter.is_ours(estimator)):
+    if tune or spec.shift_test or (spec.intervals and "intervals" not in contract.offers(estimator)):
         key = "tuning" if tune else "'shift_test'" if spec.shift_test else "'intervals'"
         raise InputError(
             f"Method '{name}': {key} needs an aggregative quantifier that uses the suite's folds. "
@@ -163,7 +163,7 @@ def _built(path: str, params: dict[str, Any], name: str) -> Any:
 
 
 def _from_function(function: Callable[..., Any], params: dict[str, Any], name: str) -> Any:
-    from priorbench.core.quantifiers.function import FunctionQuantifier  # imports QuaPy, which takes seconds
+    from priorbench.core.quantifiers.methods.function import FunctionQuantifier  # imports QuaPy, which takes seconds
 
     keywords = {key: value for key, value in params.items() if key != "classifier"}
     quantifier = FunctionQuantifier(function, keywords, params.get("classifier"))
@@ -187,7 +187,7 @@ def _search(tune: dict[str, list[Any]], defaults: QuantifierDefaults) -> Search:
 
 
 def _checks(name: str, estimator: Any, spec: MethodSpec, defaults: QuantifierDefaults) -> CostlyChecks:
-    offers = adapter.traits_of(estimator).offers
+    offers = contract.offers(estimator)
     for key in ("intervals", "shift_test"):
         if getattr(spec, key) and key not in offers:
             raise InputError(f"Method '{name}' has no {key.replace('_', ' ')}. Remove '{key}'.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from priorbench.core.folds import Fold
+from priorbench.core.sampling.folds import Fold
 from priorbench.datasets import Dataset
 from priorbench.results import ProtocolInfo
 from priorbench.suites.experiments.bags import Groups

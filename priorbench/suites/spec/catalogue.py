@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from priorbench.core.calibration import CALIBRATIONS
-from priorbench.core.order import PENALTY_STRENGTHS, POLYNOMIAL_WEIGHTS
+from priorbench.core.classifiers.calibration import CALIBRATIONS
+from priorbench.core.classifiers.order import PENALTY_STRENGTHS, POLYNOMIAL_WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,16 @@ CLASSIFIERS = {
     "majority": MethodEntry("sklearn.dummy:DummyClassifier", "Always the largest training class"),
     "forest": MethodEntry("sklearn.ensemble:RandomForestClassifier", "Random forest of 100 trees"),
     "knn": MethodEntry("sklearn.neighbors:KNeighborsClassifier", "Five nearest neighbours"),
-    "boosting": MethodEntry("priorbench.core.boosting:Boosting", "Gradient-boosted trees"),
+    "boosting": MethodEntry("priorbench.core.classifiers.boosting:Boosting", "Gradient-boosted trees"),
     "mlp": MethodEntry("sklearn.neural_network:MLPClassifier", "A network with one hidden layer of 100 units"),
-    "stack": MethodEntry("priorbench.core.stack:StackedClassifier", "Unlike learners, blended by out-of-fold log-loss"),
+    "stack": MethodEntry(
+        "priorbench.core.classifiers.stack:StackedClassifier", "Unlike learners, blended by out-of-fold log-loss"
+    ),
     "cumulative": MethodEntry(
         "priorbench:CumulativeClassifier", "A logistic regression for each cut of ordered classes"
     ),
     "enet-cv": MethodEntry(
-        "priorbench.core.elastic_net:ElasticNetLogisticCV", "Elastic net, strength by 5-fold log-loss"
+        "priorbench.core.classifiers.elastic_net:ElasticNetLogisticCV", "Elastic net, strength by 5-fold log-loss"
     ),
 }
 

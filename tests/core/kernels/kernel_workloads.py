@@ -22,7 +22,7 @@ from priorbench.core.kernels.ard import steps as ard_steps
 from priorbench.core.kernels.quantify import emq, leip
 from priorbench.core.kernels.runtime.simd import LANES
 from priorbench.core.kernels.runtime.threads import thread_limit
-from tests.core.ard.ard_twin import make_problem
+from tests.core.classifiers.ard.ard_twin import make_problem
 
 
 def answers(convert=np.asarray):

@@ -11,8 +11,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from priorbench.core.precomputed import PrecomputedPosteriors
-from priorbench.core.quapy_import import import_quapy
+from priorbench.core.classifiers.precomputed import PrecomputedPosteriors
+from priorbench.core.quantifiers.base.quapy_import import import_quapy
 
 quapy = import_quapy()
 

@@ -62,7 +62,7 @@ def test_the_baselines_benchmarks_agree(experiment, name):
 
 
 def test_a_benchmark_notices_a_wrong_kernel(experiment, monkeypatch):
-    monkeypatch.setattr(quantifiers.EMQ, "_estimate", quantifiers.PCC._estimate)
+    monkeypatch.setattr(quantifiers.EMQ, "estimate_bags", quantifiers.PCC.estimate_bags)
     with pytest.warns(UserWarning, match="answers differ"):
         assert {row["agrees"] for row in run_benchmark("emq", experiment)[0].values.values()} == {0}
 

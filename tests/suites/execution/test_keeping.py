@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import priorbench
-from priorbench.core.logistic import CompiledLogisticRegression
+from priorbench.core.classifiers.logistic import CompiledLogisticRegression
 from priorbench.reports import redraw
 from priorbench.reports.pages import figures
 from priorbench.reports.pages.chapter import Chapter, Plot

@@ -157,10 +157,10 @@ def test_a_newer_format_is_refused(run):
         run(suite(LOGREG))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_run_folder_of_every_format_opens_whole(tmp_path, version):
+@pytest.mark.parametrize(("version", "release"), [(at + 1, "") for at in range(FORMAT_VERSION)] + [(3, "-1ed3482")])
+def test_a_run_folder_of_every_format_opens_whole(tmp_path, version, release):
     """Never regenerate a fixture: it stands for users' folders. Add another beside it for a new format."""
-    with zipfile.ZipFile(Path(__file__).parents[2] / "releases" / f"run-format-{version}.zip") as archive:
+    with zipfile.ZipFile(Path(__file__).parents[2] / "releases" / f"run-format-{version}{release}.zip") as archive:
         archive.extractall(tmp_path)
     assert json.loads((tmp_path / "manifest.json").read_text())["format_version"] == version
     stored = pd.read_csv(tmp_path / "results.csv", dtype=str)

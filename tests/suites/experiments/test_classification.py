@@ -1,5 +1,3 @@
-import tomllib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +12,7 @@ from sklearn.svm import LinearSVC
 import priorbench
 from priorbench.errors import InputError
 from priorbench.results.measures import MEASURES, Predictions
+from priorbench.studies.published import published
 from tests.harness import numbers, reasons, run_suite, statuses, values
 
 PLAIN = """
@@ -152,19 +151,16 @@ def test_objects_need_distinct_names_and_a_suite_of_their_kind(tmp_path):
 
 
 def test_the_documented_table_is_reproduced(data_dir, tmp_path):
-    if not (source := data_dir.parent / "published.toml").exists():
-        pytest.skip("needs published.toml beside the data folder")
-    published = tomllib.loads(source.read_text())["ard_classifier"]["datasets"]
     results = run_suite("documented", methods="ard,logreg,l1", data_dir=data_dir, out=tmp_path)
     records = {(one.dataset, one.method): one.record for one in results.outcomes}
     assert len(records) == 18
-    for row in published:
+    for name, row in published()["documented"].items():
         for method in ("ard", "logreg", "l1"):
-            record = records[row["name"], method]
+            record = records[name, method]
             one_row = 100 / record.details["test_rows"]
             assert 100 * record.values["holdout"]["accuracy"] == pytest.approx(row[method], abs=one_row + 0.05)
-        assert records[row["name"], "l1"].values["holdout"]["n_selected"] == pytest.approx(row["l1_features"], abs=2)
-        assert records[row["name"], "ard"].values["holdout"]["n_top_fifth"] == row["ard_features"]
+        assert records[name, "l1"].values["holdout"]["n_selected"] == pytest.approx(row["l1_features"], abs=2)
+        assert records[name, "ard"].values["holdout"]["n_top_fifth"] == row["ard_features"]
     report = (tmp_path / "report.md").read_text()
     assert "18 of the 18 published accuracies" in report
     assert "reconstruction" in (tmp_path / "tables" / "documented_published.tex").read_text()

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import priorbench
-from priorbench.core.boosting import Boosting
+from priorbench.core.classifiers.boosting import Boosting
 from priorbench.errors import InputError
 from tests.harness import reasons, run_suite, values
 from tests.suites.experiments.test_quantification import named, suite

@@ -6,7 +6,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 import priorbench
-from priorbench.core.quapy_import import import_quapy
+from priorbench.core.quantifiers.base.quapy_import import import_quapy
 from priorbench.errors import InputError
 from priorbench.suites.experiments import posteriors
 from tests.harness import numbers, reasons, run_suite, statuses, values

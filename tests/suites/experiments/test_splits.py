@@ -3,14 +3,13 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from priorbench.common.copies import are_equal_by_chance, copy_codes
+from priorbench.core.sampling.equal_rows import row_codes
 from priorbench.datasets import READER_KEYS, from_memory
 from priorbench.errors import InputError
 from priorbench.suites.experiments.grouping import dealt, with_group_folds
@@ -88,7 +87,7 @@ def test_groups_may_be_an_array_in_python(tmp_path):
 def test_a_feature_of_loaded_data_can_become_the_group(tmp_path):
     data = from_memory(replicates(40), "label", name="data", keep="patient")
     split = splits(tmp_path, CLASSIFY, own_data=[data], group="patient")[0]
-    assert (split.X_train.shape[1], len(set(split.groups))) == (8, 28)
+    assert (split.X_train.shape[1], len(set(split.units))) == (8, 28)
 
 
 def test_no_group_is_cut_by_a_split_a_fold_or_a_tuning_part(tmp_path):
@@ -98,7 +97,7 @@ def test_no_group_is_cut_by_a_split_a_fold_or_a_tuning_part(tmp_path):
         patients, y = frame.patient.to_numpy()[split.train_rows], split.y_train
         assert set(patients).isdisjoint(frame.patient.to_numpy()[split.test_rows])
         assert set(split.y_test) == {0, 1, 2}
-        own_folds = with_group_folds(LogisticRegressionCV(cv=3), y, split.groups).cv
+        own_folds = with_group_folds(LogisticRegressionCV(cv=3), y, split.units).cv
         for kept, held in [*split.folds(), *split.tuning_parts(), split.held_out(0.4, 1), *own_folds]:
             assert set(patients[kept]).isdisjoint(patients[held])
             assert set(y[kept]) == {0, 1, 2}
@@ -185,7 +184,7 @@ def test_by_default_no_fold_or_tuning_part_divides_copies(tmp_path, keys):
         frame = frame.assign(site=np.random.default_rng(0).integers(12, size=len(frame)))
     save(tmp_path, train=frame, test=blobs(200)[150:])
     for split in splits(tmp_path, CLASSIFY + dataset(keys)):
-        codes = copy_codes(split.dataset.X)
+        codes = row_codes(split.dataset.X)
         for kept, held in [*split.folds(), *split.tuning_parts(), split.held_out(0.3, 0)]:
             assert not np.intersect1d(codes[split.train_rows[kept]], codes[split.train_rows[held]]).size
         assert sorted(np.concatenate([held for _, held in split.folds()])) == list(range(len(split.train_rows)))
@@ -215,22 +214,6 @@ def test_only_the_copies_change_sides(tmp_path):
         assert len(after.train_rows) + len(after.test_rows) == 210
 
 
-@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, pd.DataFrame])
-def test_a_shuffle_tells_copies_from_rows_that_chance_makes_equal(form):
-    rng = np.random.default_rng(0)
-    y = rng.integers(2, size=600)
-    coarse = (rng.random((600, 3)) < 0.3 + 0.3 * y[:, None]).astype(float)
-    copied = np.vstack([rng.integers(4, size=(300, 12))] * 2).astype(float)
-    assert are_equal_by_chance(form(coarse), y, copy_codes(coarse))
-    assert not are_equal_by_chance(form(copied), np.tile(y[:300], 2), copy_codes(copied))
-
-
-def test_a_repeated_document_is_a_copy_unless_all_are_stock_answers():
-    for n_texts, is_chance in ((80, False), (4, True)):
-        table = pd.DataFrame({"text": [f"review {at % n_texts}" for at in range(100)]})
-        assert are_equal_by_chance(table, np.arange(100) % 2, copy_codes(table)) == is_chance
-
-
 def test_copies_of_training_rows_leave_a_test_file(tmp_path):
     save(tmp_path, train=blobs(), test=pd.concat([blobs()[:30], blobs(20, seed=1)]))
     [split] = splits(tmp_path, CLASSIFY + dataset('test_path = "test.csv", keep_copies_together = true'))
@@ -242,12 +225,6 @@ def test_rows_that_are_equal_by_chance_get_no_warning(tmp_path):
     [info] = plan(tmp_path, CLASSIFY + dataset()).sections[0].datasets
     assert info.copies.rows > 100
     assert (info.copies.matter, info.warnings) == (False, [])
-
-
-@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, pd.DataFrame])
-def test_copies_are_found_in_any_form(form):
-    rows = [[0.0, 1.0], [np.nan, 2.0], [-0.0, 1.0], [1.0, 0.0], [np.nan, 2.0]]
-    assert copy_codes(form(rows)).tolist() == [0, 1, 0, 2, 1]
 
 
 def test_a_suite_file_takes_every_key_of_the_reader():

@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from priorbench import PCC
-from priorbench.core.logistic import CompiledLogisticRegression
+from priorbench.core.classifiers.logistic import CompiledLogisticRegression
 from priorbench.errors import InputError
 from priorbench.reports.plots.sweeps import plot_sweep
 from tests.harness import values

@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
-from priorbench.core.logistic import CompiledLogisticRegression
+from priorbench.core.classifiers.logistic import CompiledLogisticRegression
 from priorbench.errors import InputError
 from priorbench.suites.experiments.samples import Samples
 from priorbench.suites.experiments.tuning import Search
@@ -183,7 +183,12 @@ def test_a_quantifiers_own_folds_keep_groups_whole(run, patients, monkeypatch):
     assert not run(suite(methods, patients, more='classifier = "knn"\ntuning.on = "held-out"')).failures
     assert len(nearest) > 10
     assert min(nearest) > 0.1
-    [outcome] = run(suite('{ name = "pacc", params = { val_split = 0.4 } }', patients)).outcomes
+    assert not run(
+        suite('{ name = "pacc", params = { val_split = 0.4 } }', patients, more='classifier = "knn"')
+    ).failures
+    assert min(nearest) > 0.1
+    theirs = '{ import = "quapy.method.aggregative:PACC", params = { val_split = 0.4 } }'
+    [outcome] = run(suite(theirs, patients)).outcomes
     assert any("does not keep groups whole" in warning for warning in outcome.record.warnings)
 
 

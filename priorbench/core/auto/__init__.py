@@ -1,5 +1,0 @@
-"""A quantifier that fits itself to the validation data, so that users need not choose one."""
-
-from priorbench.core.auto.quantifier import AutoQuantifier
-
-__all__ = ["AutoQuantifier"]

@@ -1,0 +1,1 @@
+"""Classifiers: both kinds of ARD, the stack, the baselines, and calibration."""

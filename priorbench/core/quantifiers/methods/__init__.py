@@ -1,0 +1,1 @@
+"""The quantifiers, a module for each family."""

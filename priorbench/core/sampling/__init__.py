@@ -1,0 +1,1 @@
+"""Which rows belong together, and how rows are cut into folds or drawn into bags."""
