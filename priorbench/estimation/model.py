@@ -122,7 +122,7 @@ class ShareEstimator:
         self._path = Path(labelled).expanduser().resolve() if is_path(labelled) else None
         self._gaps = Gaps(dataset)
         self._ranges = Ranges.of(dataset)
-        experiment = Experiment(data, Setting(Seeds(seed), FixedSplit(FOLDS, group=group)))
+        experiment = Experiment(data, Setting(Seeds(seed), FixedSplit(FOLDS, group=group, time=time)))
         self.warnings: list[str] = []
         try:
             with classes_named(self.classes), _collecting(self.warnings):

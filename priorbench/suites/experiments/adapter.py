@@ -41,8 +41,16 @@ def takes_posteriors(imported: Any, given: Collection[str]) -> bool:
 
 def needs_order(*estimators: Any) -> bool:
     """Whether one of them, or an estimator inside one, takes the classes for ordered."""
-    inner = [part for one in estimators if hasattr(one, "get_params") for part in one.get_params().values()]
+    inner = [part for one in estimators for part in _parameters(one).values()]
     return any(getattr(one, "needs_order", False) is True for one in (*estimators, *inner))
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    """Empty for one that does not follow scikit-learn's conventions, such as QuaPy's Ensemble."""
+    try:
+        return dict(estimator.get_params())
+    except (AttributeError, NotImplementedError):
+        return {}
 
 
 def check_parameters(estimator: Any) -> None:
@@ -58,8 +66,9 @@ def private_copy(*arrays: Any) -> tuple[Any, ...]:
 
 def with_seed(estimator: Any, seed: int) -> Any:
     """Set every random_state that is still None, also inside a pipeline."""
-    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    unset = [key for key, value in params.items() if key.split("__")[-1] == "random_state" and value is None]
+    unset = [
+        key for key, value in _parameters(estimator).items() if key.split("__")[-1] == "random_state" and value is None
+    ]
     if unset:
         estimator.set_params(**dict.fromkeys(unset, seed))
     return estimator

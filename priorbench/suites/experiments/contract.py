@@ -23,7 +23,21 @@ _OFFERS = {
 
 
 def is_quantifier(estimator: Any) -> bool:
-    return quapy_classes.inherits(estimator, "BaseQuantifier")
+    """Whether it is surely one. With just `fit` and `predict`, it is of the kind that it is run as."""
+    return (
+        quapy_classes.inherits(estimator, "BaseQuantifier")
+        or hasattr(estimator, "aggregate")
+        or learns_from_bags(estimator)
+    )
+
+
+def learns_from_bags(quantifier: Any) -> bool:
+    return hasattr(quantifier, "fit_bags")
+
+
+def needs_unseen_bags(quantifier: Any) -> bool:
+    """Whether `fit_bags` needs rows that `fit` did not see. It does unless it says otherwise."""
+    return bool(getattr(quantifier, "needs_unseen_bags", True))
 
 
 def offers(quantifier: Any) -> tuple[str, ...]:
@@ -43,8 +57,8 @@ def shares_classifier(quantifier: Any) -> bool:
 
 
 def shares_folds(quantifier: Any) -> bool:
-    """Whether an object as a caller built it can work from the suite's cross-validated posteriors."""
-    return shares_classifier(quantifier) and quantifier.val_split in (None, 5)
+    """Whether it can work from the suite's cross-validated posteriors: it has no `val_split` but QuaPy's defaults."""
+    return shares_classifier(quantifier) and getattr(quantifier, "val_split", None) in (None, 5)
 
 
 def needs_validation(quantifier: Any) -> bool:

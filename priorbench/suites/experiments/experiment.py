@@ -46,6 +46,11 @@ class Experiment:
     def split(self) -> Split:
         return Split(self.data, self.setting)
 
+    @property
+    def bag_size(self) -> int:
+        """For the bags that are drawn to tune or train on: that of the smallest test bags."""
+        return min((source.factors.get("bag_size", 500) for source in self.bag_sources.values()), default=500)
+
     def posteriors(self, classifier: Any) -> Posteriors:
         if self.split.dataset.is_posteriors:
             return Posteriors(self.split)

@@ -1,13 +1,11 @@
 """Fits one quantifier on one split, and evaluates it on the bags of every protocol."""
 
-import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from priorbench.core.metrics import reliability_bins
-from priorbench.datasets.held_out_words import as_if_held_out
 from priorbench.results import Record
 from priorbench.results.measures import MEASURES, Estimates, measured
 from priorbench.suites.experiments import adapter, checks, contract
@@ -15,10 +13,11 @@ from priorbench.suites.experiments.bags import BagSource
 from priorbench.suites.experiments.checks import CostlyChecks
 from priorbench.suites.experiments.evaluate import Arrays, Check, FittedMethod, evaluate
 from priorbench.suites.experiments.experiment import Experiment, Output
+from priorbench.suites.experiments.fitting import Training
 from priorbench.suites.experiments.posteriors import Posteriors
 from priorbench.suites.experiments.split import Split
-from priorbench.suites.experiments.timing import spent_on, timed
-from priorbench.suites.experiments.tuning import Choice, Search, configured, fit_correction, shown
+from priorbench.suites.experiments.timing import spent_on
+from priorbench.suites.experiments.tuning import Choice, Search, configured, shown
 from priorbench.suites.experiments.validation import final_experiment
 
 
@@ -80,33 +79,20 @@ class QuantifierRecipe:
         split = experiment.split
         if split.n_classes > 2 and contract.is_for_two_classes(self.estimator):
             raise adapter.NotApplicable(f"{type(self.estimator).__name__} handles two classes, not {split.n_classes}")
-        if self.classifier is None:
-            return Fit(self._fit_on_features(split, rows))
         with spent_on("tuning"):
             choice = self.search.choose(self.estimator, self.classifier, experiment)
+        training = Training(final_experiment(self.search.spec, experiment), rows)
+        if self.classifier is None:
+            chosen = self.search.built_with(choice.params) if choice.params else self.estimator
+            return Fit(training.on_rows(chosen), choice=choice)
         quantifier, classifier = configured(self.estimator, self.classifier, choice.params, split.seeds("quantifier"))
-        posteriors = final_experiment(self.search.spec, experiment).posteriors(classifier)
+        posteriors = training.experiment.posteriors(classifier)
         tests_features = self.checks.shift_test and not split.dataset.is_posteriors
         features = posteriors.split.X_train if tests_features else None
-        method = fit_correction(
-            quantifier, posteriors, rows, keep_validation=bool(self.checks.outputs), features=features
+        method = training.over_classifier(
+            quantifier, posteriors, keep_validation=bool(self.checks.outputs), features=features
         )
         return Fit(method, posteriors, choice)
-
-    def _fit_on_features(self, whole: Split, rows: np.ndarray | None) -> FittedMethod:
-        split = whole if rows is None else whole.take(rows)
-        X = split.X_train
-        # A fit on some rows is tried on the other training rows, whose words are weighted as its own are.
-        if rows is None and split.setting.prepares_each_part and contract.may_hold_out(self.estimator):
-            X = as_if_held_out(X, split.preprocessor)
-        X, y = adapter.private_copy(X, split.y_train)
-
-        def fit() -> contract.Fitted:
-            quantifier = adapter.with_seed(copy.deepcopy(self.estimator), split.seeds("classifier"))
-            return contract.fit_on_features(quantifier, X, y, split.units, are_posteriors=split.dataset.is_posteriors)
-
-        fitted, seconds = timed(fit)
-        return FittedMethod(fitted, lambda pool: adapter.private_copy(pool.features())[0], seconds)
 
     def _test(self, fit: Fit, source: BagSource, split: Split) -> tuple[dict[str, float], Arrays]:
         """The values for one protocol's bags, and the raw outputs behind them."""

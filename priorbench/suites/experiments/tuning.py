@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +15,8 @@ from priorbench.results.measures import MEASURES, Estimates
 from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.evaluate import FittedMethod, evaluate
 from priorbench.suites.experiments.experiment import Experiment
+from priorbench.suites.experiments.fitting import Training
 from priorbench.suites.experiments.posteriors import Posteriors
-from priorbench.suites.experiments.timing import timed
 from priorbench.suites.experiments.validation import ValidationSet, validation_sets
 from priorbench.suites.spec.parameters import decoded, grid, split_parameters
 from priorbench.suites.spec.sklearn_versions import as_installed
@@ -31,30 +31,6 @@ def configured(quantifier: Any, classifier: Any, params: dict[str, Any], seed: i
     return adapter.with_seed(copy.deepcopy(quantifier), seed).set_params(**own), classifier
 
 
-def fit_correction(
-    quantifier: Any,
-    posteriors: Posteriors,
-    rows: np.ndarray | None,
-    *,
-    keep_validation: bool = False,
-    features: Any = None,
-) -> FittedMethod:
-    """Fit a quantifier over a shared classifier, on these training rows or on all.
-
-    The classifier is cross-validated only if the quantifier needs that, or `keep_validation` asks for it.
-    """
-    quantifier = contract.with_order(quantifier, posteriors.split.dataset)
-    chosen = slice(None) if rows is None else rows
-    labels = posteriors.split.y_train[chosen].copy()
-    units = posteriors.split.units[chosen]
-    if keep_validation or contract.needs_validation(quantifier):
-        fit = partial(contract.fit_on_posteriors, quantifier, posteriors.validation()[chosen], labels, units, features)
-    else:
-        fit = partial(contract.fit_on_labels, quantifier, labels, posteriors.split.n_classes)
-    fitted, seconds = timed(fit)
-    return FittedMethod(fitted, posteriors.of, seconds, reads_posteriors=True)
-
-
 class Choice(NamedTuple):
     """The outcome of a search."""
 
@@ -65,14 +41,18 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """A grid of `choices`, the `measure` to judge them by, and the validation bags to do that on."""
+    """A grid of `choices`, the `measure` to judge them by, and the validation bags to do that on.
+
+    A quantifier that shares no classifier need not have `set_params`: it is `built` for each point of the grid.
+    """
 
     choices: dict[str, list[Any]] = field(default_factory=dict)
     measure: str = "mae"
     spec: TuningSpec = field(default_factory=TuningSpec)
+    built: tuple[Any, ...] = ()
 
     def choose(self, prototype: Any, classifier: Any, experiment: Experiment) -> Choice:
-        """The first point of the grid with the least error."""
+        """The first point of the grid with the least error. `classifier` is the shared one, or None."""
         choices = split_parameters(self.choices)[0] if experiment.split.dataset.is_posteriors else self.choices
         if not choices:
             return Choice({}, 0.0, set())
@@ -81,25 +61,35 @@ class Search:
         errors = np.zeros(len(points))
         seconds = 0.0
         tried: set[Posteriors] = set()
-        for part in validation_sets(self.spec, experiment):
-            classifiers = [configured(prototype, classifier, params, seed)[1] for params in points]
-            posteriors = [part.experiment.posteriors(one) for one in classifiers]
-            tried.update(posteriors)
-            _classify(part, dict(zip(posteriors, points, strict=True)))
+        for part in validation_sets(self.spec, experiment, learns_from_bags=contract.learns_from_bags(prototype)):
+            training = Training(part.experiment, part.rows, part.samples)
+            if classifier is not None:
+                classifiers = [configured(prototype, classifier, params, seed)[1] for params in points]
+                posteriors = [part.experiment.posteriors(one) for one in classifiers]
+                tried.update(posteriors)
+                _classify(part, dict(zip(posteriors, points, strict=True)))
             for at, params in enumerate(points):
                 with _trying(params):
-                    quantifier = configured(prototype, classifier, params, seed)[0]
-                    error, taken = self._error(quantifier, posteriors[at], part)
+                    if classifier is None:
+                        method = training.on_rows(self.built_with(params))
+                    else:
+                        quantifier = configured(prototype, classifier, params, seed)[0]
+                        method = training.over_classifier(quantifier, posteriors[at])
+                    error, taken = self._error(method, part)
                 errors[at] += error
                 seconds += taken
         return Choice(points[int(np.nanargmin(errors))], seconds, tried)
 
-    def _error(self, quantifier: Any, posteriors: Posteriors, part: ValidationSet) -> tuple[float, float]:
+    def built_with(self, params: dict[str, Any]) -> Any:
+        """The first of the `built` quantifiers that has these values from the grid."""
+        points = zip(grid(self.choices), self.built, strict=True)
+        return next(one for point, one in points if all(point[key] is value for key, value in params.items()))
+
+    def _error(self, method: FittedMethod, part: ValidationSet) -> tuple[float, float]:
         """A candidate's error on one validation set, and its seconds."""
-        method = fit_correction(quantifier, posteriors, part.rows)
         arrays, seconds = evaluate(method, part.chunks(), purpose="tuning")
         measure = MEASURES[self.measure]
-        error = measure.value(Estimates.from_arrays(arrays, posteriors.split.train_prevalence))
+        error = measure.value(Estimates.from_arrays(arrays, part.experiment.split.train_prevalence))
         assert error is not None
         return measure.sign * error, method.fit_seconds + seconds["bag_seconds"] * len(arrays["true"])
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from priorbench.suites.experiments.bags import Bags
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.quapy_bags import quapy_upp_bags
 from priorbench.suites.experiments.split import Pool, Split
+from priorbench.suites.experiments.training_bags import development_bags
 from priorbench.suites.spec.tuning_keys import TuningSpec
 
 
@@ -21,11 +23,14 @@ class ValidationSet(NamedTuple):
     experiment: Experiment
     chunks: Callable[[], Iterable[Bags]]
     rows: np.ndarray | None = None  # by default all
+    samples: slice = slice(None)  # the development samples that `fit_bags` may have
 
 
-def validation_sets(spec: TuningSpec, experiment: Experiment) -> list[ValidationSet]:
+def validation_sets(spec: TuningSpec, experiment: Experiment, *, learns_from_bags: bool = False) -> list[ValidationSet]:
     """They are the same for all methods of an experiment, so those share the fits of each classifier setting."""
     on = spec.on or ("halves" if experiment.split.development is None else "development")
+    if on == "development" and learns_from_bags:
+        return _development_halves(experiment)
     return _once(experiment, ("validation sets", repr(spec)), lambda: _WAYS[on](spec, experiment))
 
 
@@ -61,6 +66,19 @@ def _development(spec: TuningSpec, experiment: Experiment) -> list[ValidationSet
     return [ValidationSet(experiment, lambda: experiment.split.development.chunks(experiment.split))]
 
 
+def _development_halves(experiment: Experiment) -> list[ValidationSet]:
+    """A setting must not be judged on the samples that it has learnt from."""
+    split = experiment.split
+    if split.development.count(split) < 2:
+        raise ValueError('one development sample cannot serve both fit_bags and tuning. Set on = "halves" in [tuning]')
+    even = slice(0, None, 2)
+    odd = slice(1, None, 2)
+    return [
+        ValidationSet(experiment, partial(development_bags, split, judged), samples=learnt)
+        for learnt, judged in ((even, odd), (odd, even))
+    ]
+
+
 _WAYS = {"halves": _halves, "held-out": _held_out, "development": _development}
 
 
@@ -71,7 +89,7 @@ def _kept_and_held(spec: TuningSpec, split: Split) -> Fold:
 def _drawn(spec: TuningSpec, experiment: Experiment, pool: Pool) -> Callable[[], list[Bags]]:
     split = experiment.split
     labels = np.asarray(pool.labels)
-    size = spec.bag_size or min(source.factors.get("bag_size", 500) for source in experiment.bag_sources.values())
+    size = spec.bag_size or experiment.bag_size
     with warnings.catch_warnings(action="ignore", category=FewRowsWarning):  # would seem to be about the test pool
         if spec.protocol == "quapy-upp":
             rows = quapy_upp_bags(labels, size, spec.n_bags)

@@ -61,7 +61,7 @@ def lacks_classifier(estimator: Any) -> bool:
     """The same for a caller's object or function."""
     if adapter.is_function(estimator):
         return True
-    return contract.is_quantifier(estimator) and contract.shares_folds(estimator) and estimator.classifier is None
+    return contract.shares_folds(estimator) and estimator.classifier is None
 
 
 def listed(spec: MethodSpec, defaults: QuantifierDefaults) -> list[Candidate]:
@@ -84,8 +84,9 @@ def adopted(name: str, estimator: Any, defaults: QuantifierDefaults) -> list[Can
     info = object_info(name, estimator)
     if adapter.is_function(estimator):
         estimator = _from_function(estimator, {}, name)
-    if not contract.is_quantifier(estimator):
+    if adapter.is_classifier(estimator):
         return []
+    require_estimator(name, estimator)
     if contract.brings_fitted_parts(estimator):
         raise InputError(
             f"Method '{name}' brings a fitted classifier or validation rows, which may overlap the test rows of "
@@ -115,11 +116,10 @@ def _recipe(variant: Variant, defaults: QuantifierDefaults) -> QuantifierRecipe:
     name = variant.title
     tune = {key: values for key, values in variant.entry.tune.items() if key not in spec.params} | spec.tune
     own, of_classifier = split_parameters(variant.params)
-    reserved = {"classifier", "fit_classifier"} & {*own, *tune} | {"val_split"} & set(tune)
+    reserved = {"classifier", "fit_classifier"} & {*own, *tune}
     if reserved:
         raise InputError(
-            f"Method '{name}': the suite sets '{min(reserved)}' itself. "
-            "Use the method's 'classifier' key and the suite's 'folds'."
+            f"Method '{name}': the suite sets '{min(reserved)}' itself. Use the method's 'classifier' key."
         )
     if uses_default_classifier(spec):
         tune = _with_default_choices(tune, variant.params, defaults)
@@ -129,23 +129,25 @@ def _recipe(variant: Variant, defaults: QuantifierDefaults) -> QuantifierRecipe:
         classifiers = [
             build_classifier(spec.classifier or defaults.classifier, of_classifier | one) for _, one in settings
         ]
-        own["classifier"] = classifiers[0]
-    elif spec.classifier or of_classifier:
+        for (tuned, _), classifier in zip(settings, classifiers, strict=True):
+            tuned["classifier"] = classifier
+    elif spec.classifier or of_classifier or any(one for _, one in settings):
         raise InputError(f"Method '{name}' takes no classifier. Remove the classifier and its parameters.")
-    estimator, *_ = [_built(variant.entry.import_path, own | tuned, name) for tuned, _ in settings]
+    built = tuple(_built(variant.entry.import_path, own | tuned, name) for tuned, _ in settings)
+    estimator = built[0]
     require_estimator(name, estimator)
     if adapter.is_classifier(estimator):
         raise InputError(f"Method '{name}' is a classifier. Give it as a quantifier's `classifier`.")
-    if contract.shares_classifier(estimator) and "val_split" not in own:
-        checks = _checks(name, estimator, spec, defaults)
+    checks = _checks(name, estimator, spec, defaults)
+    if contract.shares_folds(estimator) and "val_split" not in own | tune:
         return QuantifierRecipe(estimator, estimator.classifier, _search(tune, defaults), checks)
-    if tune or spec.shift_test or (spec.intervals and "intervals" not in contract.offers(estimator)):
-        key = "tuning" if tune else "'shift_test'" if spec.shift_test else "'intervals'"
+    if spec.shift_test:
         raise InputError(
-            f"Method '{name}': {key} needs an aggregative quantifier that uses the suite's folds. "
+            f"Method '{name}': 'shift_test' needs an aggregative quantifier that uses the suite's folds. "
             "Remove it, or val_split."
         )
-    return QuantifierRecipe(estimator, checks=replace(_checks(name, estimator, spec, defaults), shift_test=False))
+    search = replace(_search(tune, defaults), built=built) if tune else Search()
+    return QuantifierRecipe(estimator, search=search, checks=replace(checks, shift_test=False))
 
 
 def _takes_classifier(spec: MethodSpec) -> bool:
