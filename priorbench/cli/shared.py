@@ -12,6 +12,9 @@ from priorbench.common.wording import advising
 from priorbench.errors import DatasetUnavailable, IncompleteRunWarning, InputError
 
 DataDir = Annotated[Path | None, typer.Option(metavar="DIR", help="Folder of dataset files. Also PRIORBENCH_DATA.")]
+EncoderName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A pretrained model or its folder, to embed free text with.")
+]
 Offline = Annotated[bool, typer.Option("--offline", help="Never download. Also PRIORBENCH_OFFLINE=1.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Workers. Default: one a core, as memory allows.")]
 

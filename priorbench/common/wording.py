@@ -83,7 +83,7 @@ def setting(key: str, value: object) -> str:
         texts = [str(one) for one in value]
     if key == "order" and not any("," in text for text in texts):
         return f"--order {shlex.quote(','.join(texts))}"
-    if key in ("target", "text_column", "group", "time", "min_class_size"):
+    if key in ("target", "text_column", "encoder", "group", "time", "min_class_size"):
         return f"--{key.replace('_', '-')} {shlex.quote(texts[0])}"
     return " ".join(f"--read {shlex.quote(f'{key}={text}')}" for text in texts)
 

@@ -60,6 +60,8 @@ class Dataset:
         Columns that are not features, such as a group or a time, each with one value for each row.
     has_declared_order : bool, default=False
         Whether the key `order` or an ordered Categorical gave the order of `classes`. See also `is_ordered`.
+    encoder : callable, default=None
+        If set, it turns the documents into embeddings, which take the place of TF-IDF.
     """
 
     name: str
@@ -80,6 +82,7 @@ class Dataset:
     schema: Any = field(default=None, repr=False)
     aside: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     has_declared_order: bool = False
+    encoder: Any = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not self.sha256:
@@ -90,6 +93,11 @@ class Dataset:
         """Whether `classes` runs from the lowest to the highest: by a declared order, or because they are numbers."""
         numbers = pd.to_numeric([str(name).replace(",", ".") for name in self.classes], errors="coerce")
         return self.has_declared_order or bool((numbers[1:] >= numbers[:-1]).all())
+
+    @property
+    def learns_words(self) -> bool:
+        """Whether its features rest on a vocabulary, which is learnt from the training rows."""
+        return self.text_column is not None and self.encoder is None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -111,6 +119,8 @@ class Dataset:
                 else:
                     cells = column.to_numpy(dtype=object, na_value=None).tolist()
                     digest.update(json.dumps(cells).encode())
+            for name in text_columns(self.X) if self.encoder else ():
+                digest.update(_buffer(self.encoder(self.X[name]), "<f4"))
         else:
             digest.update(_buffer(self.X, "<f8"))
         for name, values in sorted(self.aside.items()):
@@ -153,7 +163,8 @@ class Dataset:
             if categorical:
                 parts.append(f"{len(categorical):,} categorical ({listing(categorical)})")
             if self.text_column is not None:
-                parts.append(f"1 text ({self.text_column})")
+                texts = text_columns(self.X)
+                parts.append(f"{len(texts)} text ({listing(texts)})")
         else:
             parts = [f"{width:,} numeric"]
             missing = np.isnan(self.X).sum()
@@ -174,6 +185,12 @@ def column_roles(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
     numeric = [name for name, dtype in frame.dtypes.items() if pd.api.types.is_float_dtype(dtype)]
     categorical = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
     return numeric, categorical
+
+
+def text_columns(frame: pd.DataFrame) -> list[str]:
+    """Return the names of the columns of documents."""
+    numeric, categorical = column_roles(frame)
+    return list(frame.columns.difference([*numeric, *categorical], sort=False))
 
 
 def take_rows(X: Any, rows: ArrayLike) -> Any:

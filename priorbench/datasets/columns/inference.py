@@ -79,12 +79,11 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     named = cells.declared_target if options.target is None else options.target
     text = None if options.text_column is None else find_column(cells.names, options.text_column, "text_column")
     used = set(range(len(cells.names))) - aside - dropped
-    if text is None:
-        targets = {i for i in used if named and has_name([cells.names[i]], named)}
-        text = _find_documents(cells, used, categorical | targets)
-        if text is not None:
-            notes.append(f"{cells.names[text]!r} is read as documents")
-    target = find_target(cells.names, named, notes, {*aside, text})
+    targets = {i for i in used if named and has_name([cells.names[i]], named)}
+    found = _find_documents(cells, used, categorical | targets, options) if options.free_text or text is None else []
+    notes += [f"{cells.names[i]!r} is read as documents" for i in found if i != text]
+    texts = sorted({*found} if text is None else {*found, text})
+    target = find_target(cells.names, named, notes, {*aside, *texts})
     if target in aside:
         raise InputError(f"column {cells.names[target]!r} is the target, so it cannot also divide the rows.")
     cells = cells.with_distinct_names()
@@ -113,16 +112,16 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     cells = cells.take(np.flatnonzero(labels.codes >= 0))
     y = labels.codes[labels.codes >= 0]
 
-    finder = RoleFinder(options, has_documents=text is not None)
+    finder = RoleFinder(options, has_documents=bool(texts))
     candidates = {
-        names[i]: column for i, column in enumerate(cells.columns) if i not in (target, text, *dropped, *aside)
+        names[i]: column for i, column in enumerate(cells.columns) if i not in (target, *texts, *dropped, *aside)
     }
     kept = {names[i] for i in keep}
     features = finder.find(cells, candidates, {names[i] for i in categorical}, {names[i] for i in numeric}, kept)
     if not options.posteriors:
         features = _without_leaks(features, y, [cells.columns[i] for i in aside], kept, finder.notes)
     notes = cells.notes + notes + labels.notes + finder.notes
-    if text is not None:
+    for text in texts:
         if not any(not term.isdecimal() for document in spellings(cells.columns[text])[1] for term in terms(document)):
             raise InputError(f"{setting('text_column', names[text])} holds no words. Is it the right column?")
         features[Feature(names[text], "text")] = cells.columns[text]
@@ -159,19 +158,21 @@ def _with_scales(
     return tuple(feature._replace(scale=scales.get(feature.name)) for feature in features)
 
 
-def _find_documents(cells: Cells, used: set[int], excluded: set[int]) -> int | None:
-    """Return the one column of free text, if the table has nothing else to learn from but the target."""
-    if len(used) > _FEW_COLUMNS:
-        return None
+def _find_documents(cells: Cells, used: set[int], excluded: set[int], options: Options) -> list[int]:
+    """Return all the columns of free text if asked, or else the one that is all there is to learn from."""
+    if len(used) > _FEW_COLUMNS and not options.free_text:
+        return []
     free = [at for at in sorted(used - excluded) if is_free_text(cells.columns[at])]
+    if options.free_text:
+        return free
     if free and len(used) == 2:
-        return free[0]
+        return free[:1]
     if len(free) != 1:
-        return None
+        return []
     others = {str(cells.names[at]): cells.columns[at] for at in used - {free[0]}}
     try:
         features = RoleFinder(Options(), has_documents=True).find(cells, others, set(), set(), set())
     except InputError:  # it is raised again once the roles are known, if the column is then a feature
-        return None
+        return []
     varying = [values for values in features.values() if len(pd.unique(values)) > 1]
-    return free[0] if len(varying) <= 1 else None
+    return free if len(varying) <= 1 else []

@@ -72,6 +72,9 @@ class Options:
     keep: tuple[str, ...] = _key(
         list[str], ("file", "memory"), "Columns to use as they are, though they look like leaks."
     )
+    free_text: bool | None = _key(
+        bool, ("file", "memory"), "Whether every column of free text is used, as it is with an encoder."
+    )
     order: tuple[str, ...] = _key(list[str], ("file", "memory"), "The classes, from the lowest to the highest.")
     date_format: str | None = _key(str, ("file", "memory"), "The form of a time column's dates, such as %d/%m/%y.")
     missing: tuple[str, ...] = _key(

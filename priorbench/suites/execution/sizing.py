@@ -13,8 +13,11 @@ _COPIES = 8  # in transit, as a dataset, split, prepared, in folds and inside th
 
 def _values(batch: Batch) -> int:
     data = batch.experiment.data
-    X = getattr(getattr(data, "dataset", None), "X", None)
+    dataset = getattr(data, "dataset", None)
+    X = getattr(dataset, "X", None)
     features = 2 * X.nnz if X is not None and sparse.issparse(X) else data.info.rows * data.info.features
+    if dataset is not None and dataset.encoder is not None:
+        features += max(data.info.rows, len(dataset.encoder.vectors)) * dataset.encoder.vectors.shape[1]
     return features + data.info.rows * len(data.info.classes)
 
 

@@ -115,7 +115,7 @@ class ClassifierPosteriors(Posteriors):
             X, y = adapter.private_copy(split.X_train, split.y_train)
             if not self._gives_out_of_fold:
                 return fitted_copy(with_group_folds(classifier, y, split.units), X, y, split.units)
-            learns_words = split.setting.prepares_each_part and split.dataset.text_column is not None
+            learns_words = split.setting.prepares_each_part and split.dataset.learns_words
             takes_folds = "fold_features" in inspect.signature(classifier.fit).parameters
             more = {"fold_features": split.fold_features} if learns_words and takes_folds else {}
             return fit_with_units(classifier, X, y, split.units, **more)

@@ -125,7 +125,7 @@ class Split:
         preprocessor = make_preprocessor(self.dataset, scale=self.setting.scale)
         preprocessor.fit(take_rows(self.dataset.X, self.train_rows[kept]))
         features = preprocessor.transform(take_rows(self.dataset.X, self.train_rows))
-        if features.size <= _MOST_KEPT_VALUES or self.dataset.text_column is not None:
+        if features.size <= _MOST_KEPT_VALUES or self.dataset.learns_words:
             self._fold_features[key] = features
         return features
 
