@@ -83,6 +83,24 @@ def nae(true: ArrayLike, estimated: ArrayLike) -> np.ndarray:
     return np.abs(estimated - true).sum(axis=-1) / (2 * (1 - true.min(axis=-1)))
 
 
+def csmf_accuracy(true: ArrayLike, estimated: ArrayLike) -> np.ndarray:
+    """Accuracy of cause-specific mortality fractions: 1 − Σ |q − p| / (2 (1 − min p)). More is better.
+
+    Parameters
+    ----------
+    true : array-like of shape (..., n_classes)
+        The true prevalences p.
+    estimated : array-like of shape (..., n_classes)
+        The estimated prevalences q.
+
+    Returns
+    -------
+    ndarray of shape (...)
+        One value for each bag, from 0 to 1.
+    """
+    return 1 - nae(true, estimated)
+
+
 def rae(true: ArrayLike, estimated: ArrayLike, eps: float | np.ndarray) -> np.ndarray:
     """Relative absolute error: Σ (|q − p| / p) / K, after smoothing p and q.
 

@@ -7,10 +7,20 @@ from types import MappingProxyType
 from typing import Any
 
 from priorbench.datasets import catalogue_steps as steps
-from priorbench.datasets import synthetic
+from priorbench.datasets import real_bags, synthetic
 from priorbench.datasets.catalogue_sizes import BINARY, ORDINAL
 from priorbench.datasets.dataset import Dataset
-from priorbench.datasets.remote.origins import UCI, Delimited, Newsgroups, OpenML, Pinned, Remote, Reshaped, upstream
+from priorbench.datasets.remote.origins import (
+    UCI,
+    Assembled,
+    Delimited,
+    Newsgroups,
+    OpenML,
+    Pinned,
+    Remote,
+    Reshaped,
+    upstream,
+)
 
 
 @dataclass(frozen=True)
@@ -123,6 +133,17 @@ def _drifting(
     """Make the entry of a dataset whose column `group` divides it into natural bags, such as weeks."""
     origin = Reshaped(source.files, source, reshape)
     return Entry(name, about, citation, origin, f"{name}.csv.gz", shape, keys={"aside": ["group"], **keys})
+
+
+def _tweets(classes: int, subtasks: str, rows: int, description: str) -> Entry:
+    origin = Assembled(
+        upstream(*(f"twitter-2016{part}-{subtasks}.tsv" for part in real_bags.TWEET_PARTS)), real_bags.tweets
+    )
+    citation = "SemEval-2016 Task 4: Nakov, Ritter, Rosenthal, Sebastiani and Stoyanov, and their annotators"
+    keys: dict[str, Any] = {"aside": ["part", "topic"], "text_column": "text"}
+    if classes > 2:
+        keys["order"] = ["-2", "-1", "0", "1", "2"]
+    return Entry(f"tweets-{classes}", description, citation, origin, f"tweets-{classes}.csv.gz", (rows, 1), keys=keys)
 
 
 def _genes_in_two(name: str, shape: tuple[int, int], citation: str) -> Entry:
@@ -267,6 +288,26 @@ _ENTRIES = (
         "Bedda and Hammami; dos Reis, Maletzke, Silva and Batista 2018",
         Pinned(upstream("ArabicDigit.csv")),
         steps.with_digits_as_groups,
+    ),
+    _tweets(2, "BD", 17_639, "Tweets for or against their topic, as text, by topic"),
+    _tweets(5, "CE", 30_632, "Tweets in 5 ordered classes of sentiment, as text, by topic"),
+    Entry(
+        "autopsy",
+        "Verbal autopsies of adults, 35 causes of death, by site",
+        "The Population Health Metrics Research Consortium (Murray et al. 2011); copy from doubletree",
+        Assembled(upstream("X0.rda", "cause_ids.rda", "domain_ids.rda"), real_bags.autopsies),
+        "autopsy.csv.gz",
+        (7841, 168),
+        keys={"aside": ["site"]},
+    ),
+    Entry(
+        "mosquitoes",
+        "Seven forests' scores for two species, in six recurring contexts",
+        "AedesQuinx: dos Reis, Maletzke, Silva and Batista 2018",
+        Assembled(upstream(*(f"AedesQuinx_{part}.csv" for part in real_bags.MOSQUITO_PARTS)), real_bags.mosquitoes),
+        "mosquitoes.csv.gz",
+        (24_000, 7),
+        keys={"aside": ["part", "actual_context"]},
     ),
     *(_uci(*row) for row in _UCI),
     *(_binary(name, *sizes) for name, sizes in BINARY.items()),

@@ -272,6 +272,9 @@ MEASURES = {
         of_bags=lambda bags: metrics.nkld(bags.true, bags.estimated, bags.eps),
     ),
     "mnae": _error("Mean NAE", 4, ceiling=_one, of_bags=lambda bags: metrics.nae(bags.true, bags.estimated)),
+    "csmf_accuracy": Measure(
+        "CSMF accuracy", -1, 3, ceiling=_one, of_bags=lambda bags: metrics.csmf_accuracy(bags.true, bags.estimated)
+    ),
     "mnrae": _error("Mean NRAE", ceiling=_one, of_bags=_nrae),
     "nmd": _error("NMD", 4, ceiling=_one, of_bags=_nmd, needs=(ORDER,)),
     "macro_nmd": _error("Macro-NMD", 4, ceiling=_one, of_bags=_weighted_nmd, needs=(ORDER,)),

@@ -29,7 +29,7 @@ BUILT_IN = {
 CLASSES = {"letter": 26, "segment": 7, "waveform": 3, "satellite": 6, "abalone": 28, "newsgroups-20": 20}
 CLASSES |= dict.fromkeys(["optdigits", "pendigits", "yeast", "mnist"], 10) | {"cifar100": 100}
 CLASSES |= dict.fromkeys(["cifar10", "cifar10-vgg", "cifar10-vgg-shifted"], 10)
-CLASSES |= {"bike": 4} | {f"uci-{row[0]}": row[3] for row in catalogue._UCI}
+CLASSES |= {"bike": 4, "tweets-5": 5, "autopsy": 35} | {f"uci-{row[0]}": row[3] for row in catalogue._UCI}
 CLASSES |= {f"ordinal-{name}": sizes[2] for name, sizes in catalogue.ORDINAL.items()}
 # From the README of ard-classifier 0.1.0: accuracy of logistic regression and of L1, and L1's feature count.
 PUBLISHED = {

@@ -235,6 +235,18 @@ class Reshaped(Remote):
         return super().by_hand(file) or f"a copy with the columns that docs/datasets.md lists as {file}"
 
 
+@dataclass(frozen=True)
+class Assembled(Remote):
+    """Several files at fixed addresses, of which `assemble` makes one table. It is cached as CSV."""
+
+    assemble: Callable[[list[Path]], pd.DataFrame]
+
+    def produce(self, path: Path, saved_in: Path | None) -> dict[str, Any]:
+        parts = [one.fetch(path.with_name(f"upstream-{one.name}"), saved_in) for one in self.files]
+        self.assemble(parts).to_csv(path, index=False)
+        return {"origin": self.files[0].repository}
+
+
 def _decode_array(path: Path) -> np.ndarray:
     with path.open("rb") as stream:
         return read_npy(stream, path.name) if path.suffix == ".npy" else np.loadtxt(gzip.open(stream, "rt"))

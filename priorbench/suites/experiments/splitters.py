@@ -17,6 +17,14 @@ from priorbench.suites.identity import Seeds
 
 IS_TEST = "(from the test file)"  # the key in Dataset.aside that marks those rows
 _GATHERINGS = 20
+_MOST_GROUPS_IN_TURN = 1000
+
+
+def _apart(is_held: np.ndarray, copies: np.ndarray | None) -> Fold:
+    """The other rows, and those of the held ones that copy none of them."""
+    train = np.flatnonzero(~is_held)
+    test = np.flatnonzero(is_held)
+    return train, test if copies is None else without_copies(test, train, copies)
 
 
 def _serves_every_class(
@@ -158,10 +166,34 @@ class GroupSplits(Splitter):
 
     def divide(self, dataset: Dataset, seeds: Seeds) -> Fold:
         held = np.unpackbits(np.frombuffer(self.held[seeds.split], np.uint8), count=len(dataset.y))
-        train = np.flatnonzero(held == 0)
-        test = np.flatnonzero(held)
-        copies = self._copies(dataset)
-        return train, test if copies is None else without_copies(test, train, copies)
+        return _apart(held > 0, self._copies(dataset))
+
+
+@dataclass(frozen=True)
+class EachGroup(Splitter):
+    """Each group is tested in turn, after training on all the others."""
+
+    n_groups: int = 0
+
+    def fitted_to(self, dataset: Dataset, wanted: int, seeds: Seeds) -> Self:
+        groups = self.declared_groups(dataset)
+        if groups is None or not 2 <= groups.max() + 1 <= _MOST_GROUPS_IN_TURN:
+            raise ValueError(
+                f'testing each group in turn needs a column with 2 to {_MOST_GROUPS_IN_TURN} values, as group = "NAME"'
+            )
+        return replace(self, n_groups=int(groups.max()) + 1)
+
+    def design(self, wanted: int, seeds: Seeds) -> SplitDesign:
+        count = self.n_groups or wanted
+        return SplitDesign(
+            count=count,
+            overlap=1 / max(count - 1, 1),
+            identity=f"{self._together()} in turn, {seeds}",
+            description=f"{counted(count, 'split')}, which test {self._together()} in turn",
+        )
+
+    def divide(self, dataset: Dataset, seeds: Seeds) -> Fold:
+        return _apart(np.asarray(self.declared_groups(dataset)) == seeds.split, self._copies(dataset))
 
 
 @dataclass(frozen=True)
@@ -217,4 +249,9 @@ class TimeSplits(Splitter):
 
 
 # Those that a suite can name. Without a name, it gets the one that its `time` and `group` call for.
-SPLITTERS: dict[str, type[Splitter]] = {"random": RandomSplits, "groups": GroupSplits, "time": TimeSplits}
+SPLITTERS: dict[str, type[Splitter]] = {
+    "random": RandomSplits,
+    "groups": GroupSplits,
+    "each-group": EachGroup,
+    "time": TimeSplits,
+}

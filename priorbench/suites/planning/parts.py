@@ -79,6 +79,19 @@ def matrix_and_labels(path: Path, labels_path: Path) -> tuple[Any, Any]:
         return found.X, lines[has_header:]
 
 
+def with_test_part(dataset: Dataset, column: str, value: str | int) -> Dataset:
+    """Mark the rows that have this `value` in a `column` which is set aside. The mark takes the column's place."""
+    aside = dict(dataset.aside)
+    cells = value_names(aside.pop(list(aside)[find_column(list(aside), column, "test_where")]))
+    is_test = np.array(cells) == str(value)
+    if is_test.all() or not is_test.any():
+        raise InputError(
+            f"{dataset.name}: {'every' if is_test.any() else 'no'} row has '{value}' in '{column}', whose values are "
+            f"{quoted(sorted(set(cells)))}. Correct test_where."
+        )
+    return replace(dataset, aside=aside | {IS_TEST: is_test.astype(float)})
+
+
 def with_test_rows(dataset: Dataset, test: Any, origin: str = "the test data") -> Dataset:
     """`test` is a file, a DataFrame with the target, or (X, y). Its rows come last, marked in `aside`."""
     is_file = isinstance(test, str | os.PathLike)

@@ -50,12 +50,13 @@ class Source(DatasetSpec):
     def named_columns(self) -> list[tuple[str, str]]:
         """Those that are no features, each with the key that names it."""
         named = [("group", self.group), ("time", self.time), *(("aside", name) for name in self.aside)]
+        named += [("test_where", name) for name in self.test_where or ()]
         return [(key, name) for key, name in named if name is not None]
 
     @property
     def is_fixed(self) -> bool:
-        """Whether all that it is tested on comes from elsewhere."""
-        return self.test is not None or bool(self.test_path or self.samples)
+        """Whether what it is tested on is given, and not chosen by a splitter."""
+        return self.test is not None or bool(self.test_path or self.test_where or self.samples)
 
     @property
     def is_users(self) -> bool:

@@ -14,7 +14,7 @@ from priorbench.suites.experiments.data import Data, Generated, Loaded
 from priorbench.suites.experiments.grouping import column_of
 from priorbench.suites.experiments.samples import Samples
 from priorbench.suites.experiments.splitter import Splitter
-from priorbench.suites.planning.parts import matrix_and_labels, set_aside, with_columns, with_test_rows
+from priorbench.suites.planning.parts import matrix_and_labels, set_aside, with_columns, with_test_part, with_test_rows
 from priorbench.suites.planning.sample_files import read_samples
 from priorbench.suites.planning.selection import Source, dataset_name
 from priorbench.suites.spec.files import SuiteFile
@@ -64,6 +64,8 @@ class Loader:
             dataset = drop_rare_classes(dataset, least)
         if source.test is not None:
             dataset = with_test_rows(dataset, source.test)
+        elif source.test_where:
+            dataset = with_test_part(dataset, *next(iter(source.test_where.items())))
         elif source.test_path and source.test_labels_path:
             paths = _beside(suite, source.test_path), _beside(suite, source.test_labels_path)
             dataset = with_test_rows(dataset, matrix_and_labels(*paths), paths[0].name)

@@ -39,6 +39,7 @@ class DatasetSpec(ReaderKeys):
     labels_path: Name | None = None
     test_path: Name | None = None
     test_labels_path: Name | None = None
+    test_where: dict[str, str | int] | None = Field(default=None, min_length=1, max_length=1)
     group: Name | None = None
     time: Name | None = None
     splits: Splits | None = None
@@ -66,12 +67,14 @@ class DatasetSpec(ReaderKeys):
                 raise ValueError(f"'{key}' describes a file: add a path, or remove the key")
         if self.synthetic and (self.min_class_size or self.train_prevalence):
             raise ValueError("min_class_size and train_prevalence do not apply to synthetic data: remove them")
-        if self.synthetic and (self.group or self.time or self.aside):
-            raise ValueError("synthetic data has no columns for group, time or aside: remove them")
+        if self.synthetic and (self.group or self.time or self.aside or self.test_where):
+            raise ValueError("synthetic data has no columns for group, time, aside or test_where: remove them")
         for pair in (("samples", "prevalences"), ("dev_samples", "dev_prevalences")):
             is_submission = pair[0] == "samples" and self.samples is not None
             if (getattr(self, pair[0]) is None) != (getattr(self, pair[1]) is None) and not is_submission:
                 raise ValueError(f"'{pair[0]}' is a folder of bags and '{pair[1]}' the file of their shares: give both")
+        if self.test_where and (self.test_path or self.time):
+            raise ValueError("'test_where' names the test rows, and so do test_path and time: keep one of them")
         if self.test_labels_path and not self.test_path:
             raise ValueError("'test_labels_path' has the labels of a matrix: name that as test_path")
         if self.group is not None and self.group == self.time:
