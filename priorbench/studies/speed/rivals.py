@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from priorbench.core.kernels.quantify.hamiltonian import SETTLED
 from priorbench.core.protocols import UPP
 from priorbench.studies.speed import quantifiers
 from priorbench.studies.speed.measuring import Check, Row, compared, each_thread_count, import_peer, largest_difference
@@ -73,17 +74,18 @@ def bayes_cc(experiment: Experiment) -> Iterator[Row]:
 
     their_draws(some[0])  # starts JAX
     drawn, peer_seconds = timed(lambda: [their_draws(bag) for bag in some])
-    chains = np.hstack([ours.sample_from_posterior(bag) for bag in some]), np.hstack(drawn)
+    chains = np.hstack([ours.sample_from_posterior(bag)["P_test(Y)"] for bag in some]), np.hstack(drawn)
     sizes = [diagnostics.effective_sample_size(chain[None]) for chain in chains]
-    worth = float(np.mean(sizes[0]) / np.mean(sizes[1]))
+    worth = float(np.mean(sizes[1]))
+    ours.set_params(num_samples=round(worth / SETTLED))  # an estimate stops when its draws are worth that many
     check = Check(_largest_gap(chains, sizes), _STANDARD_ERRORS, "standard errors of a mean or a bound")
     note = (
         f"BayesianCC's peer is timed on {_SAMPLED_BAGS} bags and scaled up. Times are for an equal effective sample "
-        f"size: one of our draws is worth {worth:.2f} of the peer's."
+        f"size, the peer's {worth:.0f}."
     )
     for threads in each_thread_count():
         seconds = timed(partial(ours.aggregate_bags, posteriors.pool, bags))[1]
-        yield compared(threads, [seconds / worth, peer_seconds * len(bags) / len(some)], peer, check, note=note)
+        yield compared(threads, [seconds, peer_seconds * len(bags) / len(some)], peer, check, note=note)
 
 
 def _largest_gap(chains: tuple[np.ndarray, np.ndarray], sizes: list[np.ndarray]) -> float:

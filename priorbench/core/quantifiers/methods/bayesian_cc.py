@@ -1,19 +1,23 @@
 """BayesianCC: the posterior of the prevalences, given the counts of predicted labels."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priorbench.core.kernels.quantify.hamiltonian import sample_posterior
+from priorbench.core.kernels.quantify.hamiltonian import Noise, draw_noise, empty_chains, sample_posterior
+from priorbench.core.kernels.runtime.jit import as_input
+from priorbench.core.kernels.runtime.simd import LANES, aligned_zeros
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.base.inputs import check_choice, check_count, check_flag, is_number, whole_bag
 from priorbench.core.quantifiers.base.kinds import CrispQuantifier, Decisions
+from priorbench.core.quantifiers.methods.counting import class_shares
 from priorbench.errors import InputError
 
 from quapy.method.confidence import WithConfidenceABC  # isort: skip (after the guarded import in `quapy_import`)
+
+_MOST_ROWS = 1e6  # float32 cannot weigh more, and they would add under 0.001 to a share
 
 
 @dataclass(eq=False, repr=False)
@@ -22,7 +26,7 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
 
     The prevalences have a Dirichlet prior, and each class's rates of predicted labels a uniform one. Given the
     validation confusion matrix and the bag's predicted labels, the estimate is the posterior mean. The sampler is
-    Hamiltonian Monte Carlo.
+    Hamiltonian Monte Carlo, in float32. A bag of over a million rows counts as a million.
 
     `predict_conf` gives the published credible region, which never holds a share of 0. `predict_interval` is rehearsed
     on validation rows, as for the other quantifiers.
@@ -38,7 +42,8 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
     num_warmup : int, default=500
         The number of draws that tune the sampler, and are then dropped.
     num_samples : int, default=1000
-        The number of draws that are kept.
+        The number of draws that are kept. An estimate takes only as many as are worth an eighth of this number of
+        independent ones, so by default its Monte Carlo error is about a tenth of the posterior's standard deviation.
     mcmc_seed : int, default=0
         The seed from which every bag's chain starts.
     confidence_level : float, default=0.95
@@ -69,16 +74,48 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
     _: KW_ONLY
     random_state: Any = None
 
-    def sample_from_posterior(self, classif_predictions: ArrayLike) -> np.ndarray:
-        """Return draws (num_samples, n_classes) of one bag's prevalences, from its rows' `classif_predictions`."""
+    _samples = None  # of the last single bag
+
+    def sample_from_posterior(self, classif_predictions: ArrayLike) -> dict[str, np.ndarray]:
+        """Return `num_samples` draws from the posterior of one bag, given its rows' `classif_predictions`.
+
+        The keys are QuaPy's: "P_test(Y)" for the prevalences, "P(C|Y)" for each class's rates of predicted labels, and
+        "P_test(C)" for the shares of predicted labels that these imply.
+        """
         prepared = self.prepare(classif_predictions)
-        return self._summarise(prepared.state, whole_bag(prepared.size), np.asarray, (self.num_samples, -1))[0]
+        n_classes = len(self.classes_)
+        states = np.empty((self.num_samples, n_classes + 1, n_classes))
+        counts = self._counts(prepared.state, whole_bag(prepared.size))
+        [self._mean] = self._sample(counts, self._noise(), states.reshape(len(states), -1))
+        states /= states.sum(axis=2, keepdims=True)
+        shares = states[:, -1]
+        rates = states[:, :-1]
+        self._samples = {"P_test(Y)": shares, "P(C|Y)": rates, "P_test(C)": np.einsum("dy,dyc->dc", shares, rates)}
+        return self._samples
+
+    def get_prevalence_samples(self) -> np.ndarray:
+        """Return the draws (num_samples, n_classes) of the last single bag's prevalences."""
+        return self._last_samples()["P_test(Y)"]
+
+    def get_conditional_probability_samples(self) -> np.ndarray:
+        """Return the last single bag's draws of P(predicted | class), as (num_samples, classes, predicted)."""
+        return self._last_samples()["P(C|Y)"]
+
+    def aggregate(self, classif_predictions: ArrayLike) -> np.ndarray:
+        """Estimate one bag's prevalences from `classif_predictions`, and keep its draws."""
+        self.sample_from_posterior(classif_predictions)
+        return self._mean
 
     def predict_conf(self, instances: Any, confidence_level: float | None = None) -> tuple[np.ndarray, Any]:
         """Return the estimate for the rows `instances`, and QuaPy's region around it at `confidence_level`."""
         level = _checked_level(self.confidence_level if confidence_level is None else confidence_level)
-        draws = self.sample_from_posterior(self.classify(instances))
-        return draws.mean(axis=0), self.construct_region(draws, level, self.region, bonferroni=self.bonferroni)
+        draws = self.sample_from_posterior(self.classify(instances))["P_test(Y)"]
+        return self._mean, self.construct_region(draws, level, self.region, bonferroni=self.bonferroni)
+
+    def _last_samples(self) -> dict[str, np.ndarray]:
+        if self._samples is None:
+            raise InputError("there are no draws yet; call predict, aggregate or sample_from_posterior first")
+        return self._samples
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -94,6 +131,7 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
     def fit_correction(self, validation: Decisions, labels: np.ndarray) -> None:
         n_classes = len(self.classes_)
         confusion = np.bincount(labels * n_classes + validation.top, minlength=n_classes**2).reshape(n_classes, -1)
+        self._samples = None
         self._temperature = float(self.temperature)
         self._shapes = np.vstack([1 + confusion / self._temperature, self._alphas(n_classes)])
 
@@ -105,25 +143,37 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
         return np.broadcast_to(given, n_classes)
 
     def estimate_bags(self, state: Decisions, bags: np.ndarray) -> np.ndarray:
-        return self._summarise(state, bags, lambda draws: draws.mean(axis=0), (-1,))
-
-    def _summarise(
-        self, state: Decisions, bags: np.ndarray, summary: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]
-    ) -> np.ndarray:
-        """A `summary` of each bag's draws. In its `shape`, -1 stands for the classes."""
-        n_classes = len(self.classes_)
-        found = np.empty((len(bags), *(n_classes if length < 0 else length for length in shape)))
+        counts, places = np.unique(self._counts(state, bags), axis=0, return_inverse=True)
+        means = np.empty(counts.shape)
+        noise = self._noise()
 
         def run(start: int, stop: int) -> None:
-            draws = np.empty((self.num_samples, n_classes))
-            for bag in range(start, stop):
-                counts = np.bincount(state.top[bags[bag]], minlength=n_classes) / self._temperature
-                rng = np.random.default_rng(self.mcmc_seed)
-                sample_posterior(self._shapes, counts, int(self.num_warmup), rng, draws)
-                found[bag] = summary(draws)
+            means[start:stop] = self._sample(counts[start:stop], noise, np.empty((0, 0)))
 
-        for_each_range(run, len(bags), 4)
-        return found
+        if len(bags):
+            for_each_range(run, len(counts), LANES)
+        return means[places.ravel()]
+
+    def _counts(self, state: Decisions, bags: np.ndarray) -> np.ndarray:
+        """Return each bag's tempered counts of predicted labels."""
+        return class_shares(state.top, bags, len(self.classes_)) * min(bags.shape[1] / self._temperature, _MOST_ROWS)
+
+    def _noise(self) -> Noise:
+        return draw_noise(len(self.classes_), self.num_warmup + self.num_samples, self.mcmc_seed)
+
+    def _sample(self, counts: np.ndarray, noise: Noise, first_states: np.ndarray) -> np.ndarray:
+        """Return the posterior means of up to LANES bags. `first_states` gets the first one's draws, if it has rows."""
+        n_bags, n_classes = counts.shape
+        lanes = aligned_zeros(n_classes, LANES)
+        lanes[:] = counts[np.arange(LANES) % n_bags].T
+        shares = aligned_zeros(self.num_samples, n_classes * LANES)
+        shapes = as_input(self._shapes.ravel(), np.float32)
+        enough = np.empty(LANES, np.int64)
+        chains = empty_chains(n_classes)
+        sample_posterior(shapes, lanes.ravel(), int(self.num_warmup), noise, chains, shares, enough, first_states)
+        draws = shares.reshape(-1, n_classes, LANES)
+        sums = np.array([draws[: enough[bag], :, bag].sum(axis=0, dtype=np.float64) for bag in range(n_bags)])
+        return sums / sums.sum(axis=1, keepdims=True)
 
 
 def _checked_level(level: Any) -> float:

@@ -98,6 +98,39 @@ def test_a_bags_chain_does_not_depend_on_the_other_bags():
     assert_array_equal(fitted.aggregate_bags(posteriors, bags)[1], estimate)
 
 
+def test_bayesian_cc_keeps_its_draws_under_quapys_names():
+    posteriors, labels = classified(np.random.default_rng(0), 3, 3000)
+    fitted = BayesianCC(num_samples=200).fit_posteriors(posteriors, labels)
+    with pytest.raises(InputError, match="no draws yet"):
+        fitted.get_prevalence_samples()
+    estimate = fitted.aggregate(posteriors[:500])
+    assert_allclose(fitted.get_prevalence_samples().mean(axis=0), estimate, atol=0.01)
+    top = np.eye(3)[posteriors.argmax(axis=1)]
+    rates = [top[labels == k].mean(axis=0) for k in range(3)]
+    assert_allclose(fitted.get_conditional_probability_samples().mean(axis=0), rates, atol=0.01)
+    draws = fitted.sample_from_posterior(posteriors[:500])
+    assert_allclose(draws["P_test(C)"].mean(axis=0), top[:500].mean(axis=0), atol=0.01)
+
+
+@pytest.mark.parametrize("signal", [1, 3])
+def test_bayesian_ccs_estimate_is_within_a_tenth_of_the_posteriors_spread(signal):
+    posteriors, labels = classified(np.random.default_rng(0), 6, 1500, signal)
+    bag = posteriors[labels > 1][:500]
+    long = BayesianCC(num_samples=30_000, mcmc_seed=99).fit_posteriors(posteriors, labels)
+    draws = long.sample_from_posterior(bag)["P_test(Y)"]
+    estimates = [BayesianCC(mcmc_seed=seed).fit_posteriors(posteriors, labels).aggregate(bag) for seed in range(20)]
+    assert np.sqrt(np.mean(np.square((estimates - draws.mean(axis=0)) / draws.std(axis=0)))) < 0.11
+
+
+@pytest.mark.parametrize(("size", "prior"), [(1, 1), (300, 0.01), (3_000_000, 1)])
+def test_bayesian_cc_is_sound_at_float32s_limits(size, prior):
+    posteriors, labels = classified(np.random.default_rng(0), 3, 30_000, signal=3)
+    bag = np.resize(np.flatnonzero(labels > 0), (1, size))
+    estimate = BayesianCC(prior=prior).fit_posteriors(posteriors, labels).aggregate_bags(posteriors, bag)[0]
+    true = np.bincount(labels[bag[0]], minlength=3)
+    assert_allclose(estimate, (true + prior) / (true + prior).sum(), atol=0.003 + 0.08 / size**0.5)
+
+
 def test_bayesian_cc_has_intervals_that_hold_an_absent_class():
     rng = np.random.default_rng(0)
     posteriors, labels = classified(rng, 3, 3000, signal=2.5)
