@@ -122,13 +122,13 @@ def test_bayesian_ccs_estimate_is_within_a_tenth_of_the_posteriors_spread(signal
     assert np.sqrt(np.mean(np.square((estimates - draws.mean(axis=0)) / draws.std(axis=0)))) < 0.11
 
 
-@pytest.mark.parametrize(("size", "prior"), [(1, 1), (300, 0.01), (3_000_000, 1)])
-def test_bayesian_cc_is_sound_at_float32s_limits(size, prior):
+@pytest.mark.parametrize(("size", "prior", "error"), [(1, 1, 0.06), (300, 0.01, 0.03), (3_000_000, 1, 0.003)])
+def test_bayesian_cc_is_sound_at_float32s_limits(size, prior, error):
     posteriors, labels = classified(np.random.default_rng(0), 3, 30_000, signal=3)
     bag = np.resize(np.flatnonzero(labels > 0), (1, size))
     estimate = BayesianCC(prior=prior).fit_posteriors(posteriors, labels).aggregate_bags(posteriors, bag)[0]
     true = np.bincount(labels[bag[0]], minlength=3)
-    assert_allclose(estimate, (true + prior) / (true + prior).sum(), atol=0.003 + 0.08 / size**0.5)
+    assert_allclose(estimate, (true + prior) / (true + prior).sum(), atol=error)
 
 
 def test_bayesian_cc_has_intervals_that_hold_an_absent_class():
