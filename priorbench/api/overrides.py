@@ -27,7 +27,7 @@ def overrides_of(options: dict[str, Any]) -> Overrides:
         own_methods=own_methods,
         settings={key: _plain(value) for key, value in settings.items() if value is not None},
         reader_keys=reader_keys,
-        **{key: options[key] for key in ("test", "group", "time")},
+        **{key: options[key] for key in ("test", "group", "time", "encoder")},
     )
     given = _own_data(options["data"], options["target"], options["text_column"], overrides)
     given += [_in_memory(name, pair, overrides) for name, pair in own_data.items()]
@@ -79,4 +79,4 @@ def _in_memory(name: str, given: Any, overrides: Overrides, text_column: str | N
 def _reading(overrides: Overrides) -> dict[str, Any]:
     """The reader's keywords for the caller's own data."""
     aside = [column for column in (overrides.group, overrides.time) if isinstance(column, str)]
-    return {"aside": aside, **overrides.reader_keys}
+    return {"aside": aside, "free_text": overrides.encoder is not None or None, **overrides.reader_keys}

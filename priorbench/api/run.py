@@ -25,6 +25,7 @@ def run(
     data: Any = None,
     target: Any = None,
     text_column: str | None = None,
+    encoder: Any = None,
     test: Any = None,
     group: Any = None,
     time: Any = None,
@@ -61,6 +62,8 @@ def run(
         The column of `data` with the labels, or the labels themselves. In a file, by default the last column.
     text_column : str, optional
         A column of `data` with free text, which becomes TF-IDF features.
+    encoder : str or object, optional
+        A pretrained model's name or folder, or an object with `encode(texts)`. Its embeddings replace TF-IDF.
     test : path, optional
         A file of test rows, in place of random splits.
     group : str or array, optional

@@ -74,7 +74,7 @@ def carry_out(request: Request, launcher: Launcher) -> Results:
 def _plan(suites: list[SuiteFile], request: Request, notify: Notify) -> Plan:
     selections = select(suites, overrides_of(request.options), KINDS)
     store = Store(request.options["data_dir"], request.options["offline"])
-    return make_plan(selections, Loader(store, notify))
+    return make_plan(selections, Loader(store, notify, quiet=request.options["quiet"]))
 
 
 def _say_what_goes(folder: RunFolder, manifest: Manifest, notify: Notify) -> None:

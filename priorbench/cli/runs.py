@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import priorbench
-from priorbench.cli.shared import DataDir, Jobs, Offline, plain_errors
+from priorbench.cli.shared import DataDir, EncoderName, Jobs, Offline, plain_errors
 
 Details = Annotated[bool, typer.Option("--details", help="Print all findings and leading tables.")]
 
@@ -24,6 +24,7 @@ def run(
     data: Annotated[Path | None, typer.Option(metavar="FILE", help="Your data, in place of the suite's.")] = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels in --data. Default: last.")] = None,
     text_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="Free text in --data, for TF-IDF.")] = None,
+    encoder: EncoderName = None,
     test: Annotated[Path | None, typer.Option(metavar="FILE", help="Test rows, in place of random splits.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Keep each group on one side of a split.")] = None,
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="Train on earlier rows, test on later.")] = None,

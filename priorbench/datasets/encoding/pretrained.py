@@ -53,8 +53,9 @@ class Pretrained:
     def _commit(self, wanted: str | None) -> str:
         """The Hub's cache names each revision's folder after its commit. Asking so spares the import of PyTorch."""
         from huggingface_hub import snapshot_download
+        from huggingface_hub.utils import disable_progress_bars
 
-        with self._loading() as offline:
+        with self._loading() as offline, disable_progress_bars():
             folder = snapshot_download(self.name, revision=wanted, allow_patterns="config*", local_files_only=offline)
         return Path(folder).name
 

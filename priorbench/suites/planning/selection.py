@@ -36,6 +36,7 @@ class Overrides:
     test: Any = None  # a file, a DataFrame with the target column, or (X, y)
     group: Any = None  # a column's name, or a value for each row
     time: Any = None
+    encoder: Any = None
     reader_keys: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -191,13 +192,16 @@ def _datasets(listed: Selection, overrides: Overrides, added: list[str]) -> list
 
 
 def _described(source: Source, overrides: Overrides, reader_keys: Mapping[str, Any]) -> Source:
-    """With the run's test rows, group, time and reader keys in place of its own."""
+    """With the run's test rows, group, time, encoder and reader keys in place of its own."""
+    if overrides.encoder is not None:
+        source = source.model_copy(update={"encoder": overrides.encoder})
     given = {key: value for key, value in (("group", overrides.group), ("time", overrides.time)) if value is not None}
     columns = {key: value for key, value in given.items() if not isinstance(value, str)}
     changes = {**reader_keys, **given, **{key: key for key in columns}}
     if not changes and overrides.test is None:
         return source
-    keys = source.model_dump(include=set(DatasetSpec.model_fields), exclude_none=True) | changes
+    keys = source.model_dump(include=set(DatasetSpec.model_fields) - {"encoder"}, exclude_none=True) | changes
+    keys["encoder"] = source.encoder  # a dump would take an object apart
     if overrides.test is not None:
         keys |= {"test_path": None, "test_labels_path": None}
     origin = f"the run's options, applied to {dataset_name(source)}"

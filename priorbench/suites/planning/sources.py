@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from priorbench.common.wording import advising, suggest
-from priorbench.datasets import READER_KEYS, Dataset, Store, drop_rare_classes, from_memory, read_file
+from priorbench.datasets import READER_KEYS, Dataset, Store, drop_rare_classes, from_memory, read_file, read_like
 from priorbench.datasets.columns.times import in_time_order
+from priorbench.datasets.encoding.encoder import Encoder, require_text, with_advice, with_encoder
 from priorbench.errors import DatasetUnavailable, InputError
 from priorbench.suites.experiments import splitters
 from priorbench.suites.experiments.data import Data, Generated, Loaded
@@ -40,9 +41,11 @@ def splitter_for(source: Source, suite: SuiteFile) -> Splitter:
 class Loader:
     """Loads the datasets of a run, each of the catalogue's only once."""
 
-    def __init__(self, store: Store, notify: Callable[[str], None]) -> None:
+    def __init__(self, store: Store, notify: Callable[[str], None], *, quiet: bool = False) -> None:
         self.store = store
         self.notify = notify
+        self.quiet = quiet
+        self._encoders: dict[str | int, Encoder] = {}
         self._catalogue: dict[tuple[str, bool], Dataset | DatasetUnavailable] = {}
 
     def load(self, source: Source, suite: SuiteFile) -> Data:
@@ -75,25 +78,47 @@ class Loader:
             column_of(dataset, source.time, "time")  # says so if there is none
             dataset = in_time_order(dataset, source.time)
         aside = {name: values for name, values in dataset.aside.items() if name != splitters.IS_TEST}
-        if source.is_users:
-            self.notify(replace(dataset, aside=aside).describe())
 
         def samples(folder: str | None, shares: str | None) -> Samples | None:
             prevalences = _beside(suite, shares) if shares else None
             return read_samples(_beside(suite, folder), prevalences, dataset) if folder else None
 
+        tested = samples(source.samples, source.prevalences)
+        development = samples(source.dev_samples, source.dev_prevalences)
+        dataset = self._encoded(dataset, source, suite, [one for one in (tested, development) if one])
+        if source.is_users:
+            self.notify(replace(dataset, aside=aside).describe())
         return Loaded(
             dataset_name(source),
             dataset,
             column=source.time or source.group or (next(iter(aside)) if len(aside) == 1 else None),
-            samples=samples(source.samples, source.prevalences),
-            development=samples(source.dev_samples, source.dev_prevalences),
+            samples=tested,
+            development=development,
             has_test_rows=splitters.IS_TEST in dataset.aside or not source.samples,
         )
+
+    def _encoded(self, dataset: Dataset, source: Source, suite: SuiteFile, samples: list[Samples]) -> Dataset:
+        """With the embeddings of its own texts and of its samples', if it has an encoder."""
+        model = source.encoder
+        if model is None:
+            return with_advice(dataset) if source.is_users else dataset
+        if dataset.text_column is None and not source.is_users:
+            self.notify(f"{dataset.name} has no text, so it does not use the encoder.")
+            return dataset
+        require_text(dataset)
+        if isinstance(model, str) and model and _beside(suite, model).is_dir():
+            model = str(_beside(suite, model))
+        key = model if isinstance(model, str) else id(model)
+        if key not in self._encoders:
+            self._encoders[key] = Encoder(model, self.store.offline, quiet=self.quiet)
+        rows = (read_like(file, one.schema, aside=(), labels=False).X for one in samples for file in one.files)
+        return with_encoder(dataset, self._encoders[key], rows)
 
     def _read(self, source: Source, suite: SuiteFile) -> Dataset:
         columns: dict[str, Any] = {"target": source.target, "text_column": source.text_column}
         options = source.model_dump(include=set(READER_KEYS), exclude_none=True)
+        if source.encoder is not None:
+            options.setdefault("free_text", True)
         aside = list(dict.fromkeys(name for _, name in source.named_columns if name not in source.columns))
         if source.path is not None:
             path = _beside(suite, source.path)

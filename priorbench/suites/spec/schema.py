@@ -35,6 +35,7 @@ class DatasetSpec(ReaderKeys):
     synthetic: SyntheticSpec | None = None
     target: str | None = None
     text_column: str | None = None
+    encoder: Any = None  # a model's name or folder, or from Python an object
     aside: list[Name] = []
     labels_path: Name | None = None
     test_path: Name | None = None
