@@ -57,7 +57,8 @@ class Columns:
             return Matrix(len(self.features), self.names).read(found, options, notes)
         columns = dict(zip(self.names, found.columns_named(self.names), strict=True))
         numeric = {one.name: columns[one.name] for one in self.features if one.role == "number"}
-        values: dict[str, Any] = parse_numbers(numeric, found, options, notes)
+        spelt = {one.name: one.scale.spelling for one in self.features if one.scale}
+        values: dict[str, Any] = parse_numbers(numeric, found, options, notes, spelt)
         not_numeric = numeric.keys() - values.keys()
         if not_numeric:
             raise InputError(f"column {min(not_numeric)!r} must hold numbers, as it does in the labelled data.")

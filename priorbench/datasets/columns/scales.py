@@ -1,5 +1,6 @@
 """Notice when a new file writes a column's numbers on another scale than the labelled data did."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Scale(NamedTuple):
     high: float
     unit: str = ""
     ceiling: float = np.inf  # beside documents, its largest value: a column that has moved past it counts time
+    spelling: tuple[str, str] = ("", "")  # if it has cells such as 1.725, their mark and its decimal mark
 
     def fit(self, values: np.ndarray) -> float:
         """Return the share of the values that are of about these sizes."""
@@ -39,11 +41,25 @@ def scales_of(
     sizes = pd.DataFrame(np.abs(np.column_stack([column[rows] for column in values.values()])))
     by_class = sizes.where(sizes > 0).groupby(y[rows])
     bounds = zip(values, by_class.quantile(0.1).min(), by_class.quantile(0.9).max(), strict=True)
-    return {
-        name: Scale(low, high, _unit(written[name]), np.nanmax(values[name]) if has_documents else np.inf)
-        for name, low, high in bounds
-        if low > 0
-    }
+    scales = {}
+    for name, low, high in bounds:
+        if low > 0:
+            ceiling = np.nanmax(values[name]) if has_documents else np.inf
+            scales[name] = Scale(low, high, _unit(written[name]), ceiling, _spelling(values[name], written[name]))
+    return scales
+
+
+def _spelling(values: np.ndarray, written: Column) -> tuple[str, str]:
+    """If the largest number ends in a mark and three digits, return that mark and the column's decimal mark."""
+    if not isinstance(written, pa.Array):
+        return "", ""
+    row = int(np.nanargmax(np.abs(values)))
+    cell = written[row].as_py()
+    found = re.search(r"([.,])\d{3}\D*$", cell)
+    if not found:
+        return "", ""
+    groups_digits = float(re.sub(r"\D", "", cell)) == abs(values[row])
+    return found[1], numbers.OTHER_MARK[found[1]] if groups_digits else found[1]
 
 
 def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes: list[str]) -> np.ndarray:
@@ -54,7 +70,8 @@ def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes
             f"column {name!r} is in {unit}, but in {scale.unit} in the labelled data. Convert one of them."
         )
     fit = scale.fit(values)
-    for how, other in _other_readings(values, written, unit, scale).items():
+    _refuse_another_mark(name, values, written, scale)
+    for how, other in _percent_readings(values, unit, scale).items():
         if scale.fit(other) > fit + 0.2:
             notes.append(f"{name!r}: {how}, to match the labelled data")
             return other
@@ -84,23 +101,34 @@ def _factors(scale: Scale) -> list[float]:
     return factors
 
 
-def _other_readings(values: np.ndarray, written: Column, unit: str, scale: Scale) -> dict[str, np.ndarray]:
+def _percent_readings(values: np.ndarray, unit: str, scale: Scale) -> dict[str, np.ndarray]:
     readings = {}
     if unit == "%" and not scale.unit:
         readings["the percentages are divided by 100"] = values / 100
     if scale.unit == "%" and not unit:
         readings["the shares are multiplied by 100"] = values * 100
-    if isinstance(written, pa.Array) and _marked(written[:100]).any():
-        is_marked = _marked(written)
-        is_whole = numbers.mask(pc.invert(pc.match_substring_regex(written, "[.,]")))
-        if (is_marked | is_whole | np.isnan(values)).all():
-            if np.nanmax(np.abs(values[is_marked]), initial=0) < 1000:
-                readings["the mark is read as separating thousands"] = np.where(
-                    is_marked, values * 1000, values
-                ).round()
-            else:
-                readings["the mark is read as the decimal mark"] = np.where(is_marked, values / 1000, values)
     return readings
+
+
+def _refuse_another_mark(name: str, values: np.ndarray, written: Column, scale: Scale) -> None:
+    """Raise InputError if cells such as 1.725 fit the labelled data only under the other meaning of their mark."""
+    if not isinstance(written, pa.Array) or not _marked(written[:100]).any():
+        return
+    is_marked = _marked(written)
+    is_whole = numbers.mask(pc.invert(pc.match_substring_regex(written, "[.,]")))
+    row = int(is_marked.argmax())
+    is_decimal = abs(values[row]) < 1000
+    other = np.where(is_marked, values * (1000 if is_decimal else 0.001), values)
+    if (is_marked | is_whole | np.isnan(values)).all() and scale.fit(other) > scale.fit(values) + 0.2:
+        cell = written[row].as_py()
+        mark = "." if "." in cell else ","
+        decimal = numbers.OTHER_MARK[mark] if is_decimal else mark
+        raise InputError(
+            f"column {name!r} has {cell!r}, which is read as {values[row]:g}, but {scale.low:.4g} to "
+            f"{scale.high:.4g} in the labelled data. If it means {other[row]:g}, spell it as there, or set "
+            f"{setting('decimal', decimal)} for both files. If it is in another unit, convert it. If it is right, set "
+            f"{setting('keep', [name])}."
+        )
 
 
 def _marked(cells: pa.Array) -> np.ndarray:

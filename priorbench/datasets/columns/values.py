@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -20,11 +22,16 @@ _NO_CATEGORY = NO_VALUE | {"na", "n/a", "n.a.", "null"}
 
 
 def parse_numbers(
-    columns: dict[str, Column], cells: Cells, options: Options, notes: list[str]
+    columns: dict[str, Column],
+    cells: Cells,
+    options: Options,
+    notes: list[str],
+    labelled: Mapping[str, tuple[str, str]] = MappingProxyType({}),
 ) -> dict[str, np.ndarray]:
     """Parse those of `columns` that hold numbers, and leave the others out of the result.
 
-    The columns are read together, because one of them can show which decimal mark another one uses.
+    The columns are read together, because one of them can show which decimal mark another one uses. For a new
+    file, `labelled` has the `Scale.spelling` of the labelled data's columns.
     """
 
     def number_columns(texts: dict[str, pa.Array]) -> list[numbers.NumberColumn]:
@@ -37,7 +44,7 @@ def parse_numbers(
     }
     texts = {name: text for name, text in columns.items() if isinstance(text, pa.Array)}
     plain = {}
-    if cells.dot_is_usual and options.decimal != ",":
+    if cells.dot_is_usual and options.decimal != "," and (".", ",") not in labelled.values():
         tried = {name: numbers.plain_floats(pc.utf8_trim_whitespace(text)) for name, text in texts.items()}
         plain = {name: floats for name, floats in tried.items() if floats is not None}
     written = number_columns({name: text for name, text in texts.items() if name not in plain})
@@ -48,7 +55,8 @@ def parse_numbers(
     evidence = {column.marks[0] for column in written if len(column.marks) == 1}
     reinterpreted: dict[str, list[str]] = {}
     for column in written:
-        mark = numbers.choose_mark(column, evidence, cells.dot_is_usual, cells.where)
+        spelling = labelled.get(column.name, ("", ""))
+        mark = numbers.choose_mark(column, evidence, spelling, cells.dot_is_usual, cells.where)
         parsed[column.name] = numbers.to_floats(column, mark)
         if column.has_marks and mark == ",":
             reinterpreted.setdefault("',' is read as the decimal mark", []).append(column.name)

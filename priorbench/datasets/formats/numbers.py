@@ -14,7 +14,9 @@ from priorbench.common.wording import setting
 from priorbench.datasets.formats.options import Options
 from priorbench.errors import InputError
 
-_MISSING = ("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", ".", "-", "--", "–", "—")
+TCGA_GAPS = ("[not available]", "[not evaluated]", "[not applicable]", "[unknown]", "[discrepancy]")
+_SIGNS_OF_A_GAP = ("", "?", ".", "-", "--", "–", "—")
+_MISSING = (*_SIGNS_OF_A_GAP, "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", *TCGA_GAPS)
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _UNIT = r"[%$€£¥]"
 _NUMBER = re.compile(r"[+-]?(\d{1,40}([.,]\d{0,40})?|[.,]\d{1,40})(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
@@ -28,7 +30,7 @@ def _number_pattern(decimal: str, group: str) -> str:
 
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _WHOLE_OR_THOUSANDS = r"^[+-]?(\d+|[1-9]\d{0,2}[.,]\d{3})$"
-_GROUP_MARK = {".": ",", ",": "."}
+OTHER_MARK = {".": ",", ",": "."}
 
 
 class NumberColumn(NamedTuple):
@@ -168,7 +170,7 @@ def _common_unit(name: str, cells: pa.Array, where: Callable[[int], str]) -> str
 def to_floats(column: NumberColumn, mark: str) -> np.ndarray:
     if column.reading and column.reading[0] == mark:
         return column.reading[1]
-    digits = pc.replace_substring_regex(column.cells, rf"^\+|[{_GROUP_MARK[mark]}'’]|{_SPACE}", "")
+    digits = pc.replace_substring_regex(column.cells, rf"^\+|[{OTHER_MARK[mark]}'’]|{_SPACE}", "")
     return pc.cast(pc.replace_substring(digits, ",", "."), pa.float64()).to_numpy(zero_copy_only=False)
 
 
@@ -179,12 +181,20 @@ def number_column_as(cells: pa.Array, mark: str) -> np.ndarray:
     return to_floats(NumberColumn("", fitting, (mark,), True, Counter()), mark)
 
 
-def choose_mark(column: NumberColumn, evidence: set[str], dot_is_usual: bool, where: Callable[[int], str]) -> str:
-    """Return the column's decimal mark. For cells such as 1,234, `evidence` has the marks of other columns."""
+def choose_mark(
+    column: NumberColumn, evidence: set[str], spelling: tuple[str, str], dot_is_usual: bool, where: Callable[[int], str]
+) -> str:
+    """Return the column's decimal mark.
+
+    For cells such as 1,234, `evidence` has the marks of other columns. Failing that, `spelling` has the mark of such
+    cells in the labelled file, and the decimal mark there.
+    """
     if len(column.marks) == 1 or not column.has_marks:
         return column.marks[0]
     if len(evidence) == 1:
         return next(iter(evidence))
+    if spelling[0] and not evidence and mask(pc.match_substring(column.cells, spelling[0])).any():
+        return spelling[1]
     if dot_is_usual and not evidence and not mask(pc.match_substring(column.cells, ",")).any():
         return "."
     row = int(np.flatnonzero(mask(pc.match_substring_regex(column.cells, "[.,]")))[0])

@@ -81,18 +81,27 @@ def test_na_is_no_label_where_words_are_quoted_and_is_asked_about_elsewhere(read
     assert read(bare, categorical=["label"]).classes == read(bare, order="NA,no,yes").classes == ("NA", "no", "yes")
 
 
-@pytest.mark.parametrize(
-    "spelt",
-    [
-        {"share": FRAME.share.map("{:.0%}".format)},
-        {"spend": FRAME.spend.map("{:,}".format).str.replace(",", ".")},
-    ],
-)
-@pytest.mark.parametrize("delimiter", [",", "\t"])
-def test_a_new_files_spelling_is_read_on_the_labelled_scale(like, spelt, delimiter):
-    new = csv(FRAME.assign(**spelt).assign(share=spelt.get("share", 0)), sep=delimiter)
-    [name] = spelt
-    assert like(csv(), new).X[name].tolist() == pytest.approx(FRAME[name].tolist())
+def test_percentages_are_read_as_the_labelled_shares(like):
+    new = csv(FRAME.assign(share=FRAME.share.map("{:.0%}".format)))
+    assert like(csv(), new).X.share.tolist() == pytest.approx(FRAME.share.tolist())
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+def test_kilograms_are_not_taken_for_grams_with_a_dot_between_thousands(like, rows):
+    grams = pd.DataFrame({"mass": FRAME.spend + 1000, "label": FRAME.label})
+    new = csv(grams.assign(mass=grams.mass / 1000)[:rows], float_format="%.3f")
+    with pytest.raises(InputError, match=r"""'mass' has '\d\.\d{3}'.*decimal=",".*another unit.*keep=\["mass"\]"""):
+        like(csv(grams), new)
+    assert like(csv(grams), new, decimal=",").X.ravel().tolist() == grams.mass[:rows].tolist()
+    assert like(csv(grams), new, keep="mass").X.max() < 5
+
+
+@pytest.mark.parametrize("delimiter", [",", ";"])
+@pytest.mark.parametrize(("decimal", "thousands"), [",.", ".,"])
+def test_the_labelled_files_spelling_settles_a_new_files_mark(like, decimal, thousands, delimiter):
+    spelt = FRAME.assign(spend=FRAME.spend.map("{:,}".format).str.replace(",", thousands))
+    new = csv(spelt.assign(share=0), sep=delimiter)
+    assert like(csv(spelt, sep=";", decimal=decimal), new).X.spend.tolist() == FRAME.spend.tolist()
 
 
 def test_shares_are_read_as_the_labelled_percentages(like):
