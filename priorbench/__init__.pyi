@@ -31,6 +31,7 @@ from .core.quantifiers import SMM as SMM
 from .core.quantifiers import SORD as SORD
 from .core.quantifiers import T50 as T50
 from .core.quantifiers import AutoQuantifier as AutoQuantifier
+from .core.quantifiers import BagTrained as BagTrained
 from .core.quantifiers import BayesianCC as BayesianCC
 from .core.quantifiers import BBSEhard as BBSEhard
 from .core.quantifiers import BBSEsoft as BBSEsoft
@@ -46,6 +47,7 @@ from .core.quantifiers import KDEyML as KDEyML
 from .core.quantifiers import Matching as Matching
 from .core.quantifiers import OEDy as OEDy
 from .core.quantifiers import OneVsAll as OneVsAll
+from .core.quantifiers import RecurringContexts as RecurringContexts
 from .core.quantifiers import SoftQuantifier as SoftQuantifier
 from .core.quantifiers import X as X
 from .estimation.model import ShareEstimator as ShareEstimator

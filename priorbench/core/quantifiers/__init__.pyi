@@ -4,7 +4,9 @@ from .methods.adjusted import PACC as PACC
 from .methods.adjusted import BBSEhard as BBSEhard
 from .methods.adjusted import BBSEsoft as BBSEsoft
 from .methods.auto import AutoQuantifier as AutoQuantifier
+from .methods.bag_trained import BagTrained as BagTrained
 from .methods.bayesian_cc import BayesianCC as BayesianCC
+from .methods.contexts import RecurringContexts as RecurringContexts
 from .methods.counting import CC as CC
 from .methods.counting import PCC as PCC
 from .methods.emq import EMQ as EMQ

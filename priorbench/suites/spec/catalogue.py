@@ -120,6 +120,8 @@ _UNCALIBRATED = {
     ),
     "kdey-ml": MethodEntry("priorbench:KDEyML", "Mixture of kernel densities, by maximum likelihood", calibrated={}),
     "auto": MethodEntry("priorbench:AutoQuantifier", "A blend chosen on validation data"),
+    "bag-trained": MethodEntry("priorbench:BagTrained", "Learns from labelled bags how far to adjust"),
+    "contexts": MethodEntry("priorbench:RecurringContexts", "Finds which known site or device a bag is from"),
     "dmy": MethodEntry("priorbench:DMy", "Histograms of all posteriors, by Hellinger distance", calibrated={}),
     "edy": MethodEntry("priorbench:EDy", "Posteriors matched by energy distance", calibrated={}),
     "kdey-hd": MethodEntry("priorbench:KDEyHD", "Kernel densities, by Hellinger distance", calibrated={}),
