@@ -63,6 +63,8 @@ class Results(Run):
             Any factors, as `frame` names them. By default, datasets by methods.
         methods, datasets : list of str, optional
             Which to show, and in what order. By default, all.
+        where : dict, optional
+            Only the results at these levels, such as {"bag_size": 500}. A level may be a list of several.
         against : str, optional
             Test each rival against this method, in place of the best. `Table.p_values` gives the p-values.
         test : {"splits", "bags", "none"}, optional
@@ -87,7 +89,7 @@ class Results(Run):
         chosen = _table_options(options)
         sections = self.manifest.sections
         require_known("suite", [suite] if suite else [], [name for one in sections for name in (one.name, one.suite)])
-        for section in sections:
+        for section in sorted(sections, key=lambda one: not chosen.where.keys() <= one.factors):
             scores = Scores(self, section)
             shown = wanted or section.leading_metric
             is_measure = not isinstance(shown, str) or shown in MEASURES

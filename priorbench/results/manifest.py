@@ -69,6 +69,12 @@ class Section(BaseModel):
         info = self.dataset(dataset)
         return Case(info, info.protocol(protocol), self.method(method))
 
+    @property
+    def factors(self) -> set[str]:
+        """The names of all that can vary in it."""
+        parts = [*self.datasets, *self.methods, *(protocol for info in self.datasets for protocol in info.protocols)]
+        return {*Case._fields, BASE_METHOD, *(factor for part in parts for factor in part.factors)}
+
     def has(self, output: str) -> bool:
         """Whether any of its methods gives this raw output, such as "estimates" or "predictions"."""
         return any(output in info.outputs for info in self.methods)

@@ -1,7 +1,7 @@
 """What a user can choose about a table, and the check of those choices against a suite."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
@@ -10,6 +10,7 @@ from priorbench.errors import InputError
 from priorbench.results.factors import DatasetInfo, MethodInfo
 from priorbench.results.manifest import Case, Section
 from priorbench.results.measures import Measure, as_metric
+from priorbench.results.where import choose
 
 Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
@@ -24,6 +25,7 @@ class TableOptions(BaseModel):
     columns: Names | None = None
     methods: Names | None = None
     datasets: Names | None = None
+    where: dict[str, Any] = {}
     digits: int | None = Field(default=None, ge=0, le=12)
     intervals: bool | None = None
     test: Literal["splits", "bags", "none"] | None = None
@@ -90,6 +92,7 @@ def check_table(options: TableOptions, measure: Measure, section: Section) -> No
         for protocol in dataset.protocols or [dataset.protocol("")]
         for method in options.chosen_methods(section)
     ]
+    choose(section, list({(case.dataset.name, case.protocol.name): None for case in cases}), options.where)
     columns = [case.columns().keys() for case in cases]
     require_known("row or column", shown, (name for names in columns for name in names))
     if not any(set(shown) <= names for names in columns):

@@ -20,11 +20,13 @@ from priorbench.reports.plots.canvas import (
     finished,
     log_scale_if_wide,
     new_figure,
+    title_of,
 )
 from priorbench.reports.plots.style import BLACK, GREY, styles
 from priorbench.reports.tables.features import interval_name, stored_names
 from priorbench.reports.tables.scores import Scores
 from priorbench.results import Run
+from priorbench.results.where import Where
 
 Fit = tuple[str, dict[str, np.ndarray]]
 
@@ -35,11 +37,12 @@ _NAME_STRIP = 0.14  # of the height of the data
 
 
 def _fits(
-    results: Run, suite: str | None, dataset: str | None, array: str, *wanted: Sequence[str]
+    results: Run, suite: str | None, where: Where | None, dataset: str | None, array: str, *wanted: Sequence[str]
 ) -> tuple[str, list[Fit]]:
     """A dataset, and on it the first method of each `wanted` list that stored `array`."""
-    for scores in candidates(results, suite, "predictions", prefer="recovery"):
-        infos = [info for info in scores.section.datasets if dataset in (None, info.name)]
+    for scores in candidates(results, suite, "predictions", prefer="recovery", where=where):
+        names = {one.dataset for one in (scores.only([dataset]) if dataset else scores).conditions}
+        infos = [info for info in scores.section.datasets if info.name in names]
         for info in sorted(infos, key=lambda one: abs(one.features - _READABLE_FEATURES)):
             fits = []
             for methods in wanted:
@@ -48,7 +51,7 @@ def _fits(
                 )
                 fits += [fit for fit in stored if array in fit[1]][:1]
             if len(fits) == len(wanted):
-                return for_plot(info.name), fits
+                return title_of(info), fits
     needs = " and ".join(" or ".join(methods) for methods in wanted)
     raise NothingToPlot(
         f"This plot needs {needs} on {dataset or 'a two-class dataset'}. Run `recovery` or `documented`."
@@ -96,6 +99,7 @@ def plot_feature_importance_demo(
     dataset: str | None = None,
     *,
     method: str = "ard",
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -109,6 +113,8 @@ def plot_feature_importance_demo(
         A two-class dataset, whose first split is shown. By default, the one nearest to 100 features.
     method : str, default="ard"
         A classifier that has `feature_importances_`.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -118,7 +124,7 @@ def plot_feature_importance_demo(
     -------
     Figure
     """
-    title, [(_, fit)] = _fits(results, suite, dataset, "importance", [method])
+    title, [(_, fit)] = _fits(results, suite, where, dataset, "importance", [method])
     importance = fit["importance"]
     support = fit["support"]
     ax = axes_for(ax, (PAGE, 2.3 + _room_for_names(fit)))
@@ -146,7 +152,9 @@ def plot_feature_importance_demo(
     return figure
 
 
-def plot_sparsity_comparison(results: Run, dataset: str | None = None, *, suite: str | None = None) -> Figure:
+def plot_sparsity_comparison(
+    results: Run, dataset: str | None = None, *, where: Where | None = None, suite: str | None = None
+) -> Figure:
     """ARD's coefficients above L1's, with a marker on each selected feature.
 
     Parameters
@@ -155,6 +163,8 @@ def plot_sparsity_comparison(results: Run, dataset: str | None = None, *, suite:
         The run.
     dataset : str, optional
         A two-class dataset, whose first split is shown. By default, the one nearest to 100 features.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
 
@@ -162,7 +172,7 @@ def plot_sparsity_comparison(results: Run, dataset: str | None = None, *, suite:
     -------
     Figure
     """
-    title, fits = _fits(results, suite, dataset, "coef", ["ard", "adaptive-ard"], ["l1", "l1-cv"])
+    title, fits = _fits(results, suite, where, dataset, "coef", ["ard", "adaptive-ard"], ["l1", "l1-cv"])
     figure = new_figure((PAGE, 3.6 + sum(_room_for_names(fit) for _, fit in fits)))
     panels = figure.subplots(2, 1)
     weights = np.concatenate([fit["coef"] for _, fit in fits])
@@ -190,6 +200,7 @@ def plot_coefficient_intervals(
     dataset: str | None = None,
     *,
     method: str | None = None,
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -203,6 +214,8 @@ def plot_coefficient_intervals(
         A two-class dataset, whose first split is shown. By default, the one nearest to 100 features.
     method : str, optional
         A classifier with intervals. By default "adaptive-ard", or else "ard".
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -212,7 +225,9 @@ def plot_coefficient_intervals(
     -------
     Figure
     """
-    title, [(method, fit)] = _fits(results, suite, dataset, "interval", [method] if method else ["adaptive-ard", "ard"])
+    title, [(method, fit)] = _fits(
+        results, suite, where, dataset, "interval", [method] if method else ["adaptive-ard", "ard"]
+    )
     largest = np.argsort(-np.abs(fit["coef"]), kind="stable")[:_SHOWN_INTERVALS]
     shown = largest[np.argsort(-fit["coef"][largest], kind="stable")]
     names = stored_names(fit)
@@ -241,6 +256,7 @@ def plot_elbo(
     dataset: str | None = None,
     *,
     method: str | None = None,
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -254,6 +270,8 @@ def plot_elbo(
         A two-class dataset, whose first split is shown. By default, the one nearest to 100 features.
     method : str, optional
         By default "ard", or else "adaptive-ard".
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -263,7 +281,9 @@ def plot_elbo(
     -------
     Figure
     """
-    title, [(method, fit)] = _fits(results, suite, dataset, "elbo", [method] if method else ["ard", "adaptive-ard"])
+    title, [(method, fit)] = _fits(
+        results, suite, where, dataset, "elbo", [method] if method else ["ard", "adaptive-ard"]
+    )
     elbo = fit["elbo"]
     ax = axes_for(ax, (COLUMN, 2.1))
     ax.plot(
@@ -277,13 +297,15 @@ def plot_elbo(
     return finished(ax, f"{for_plot(method)} on {title}", "iteration", "ELBO")
 
 
-def plot_scalability_comparison(results: Run, *, suite: str | None = None) -> Figure:
+def plot_scalability_comparison(results: Run, *, where: Where | None = None, suite: str | None = None) -> Figure:
     """Fit time and accuracy against the size of the data.
 
     Parameters
     ----------
     results : Results
         The run.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
 
@@ -291,7 +313,7 @@ def plot_scalability_comparison(results: Run, *, suite: str | None = None) -> Fi
     -------
     Figure
     """
-    for scores in candidates(results, suite, "predictions", prefer="scaling"):
+    for scores in candidates(results, suite, "predictions", prefer="scaling", where=where):
         conditions, methods, seconds = scores.complete("fit_seconds")
         if not methods:
             continue

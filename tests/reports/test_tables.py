@@ -39,7 +39,7 @@ def test_rivals_are_tested_against_a_named_method(tmp_path):
     tasks = {"top": 0.9 + NOISE, "mine": 0.8 - NOISE, "near": 0.801 + NOISE, "low": 0.6 + 2 * NOISE}
     results = accuracies(tmp_path, tasks)
     made = results.table(against="mine", intervals=False)
-    assert "| d | **90.0**↑ | 80.0 | 80.1 | 60.0↓ |" in str(made)
+    assert "| d | **90.0**↑ | 80.1 | 80.0 | 60.0↓ |" in str(made)
     assert "↑ is significantly better than mine" in str(made)
     assert r"\downarrow" in made.to_latex()
     assert (made.p_values().loc["d"] < 0.05).to_dict() == {"top": True, "near": False, "low": True}

@@ -30,6 +30,7 @@ class Chapter:
     tables: list[Table] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
     conclusion: list[str] = field(default_factory=list)  # the findings that the terminal prints
+    ranked_by: str = ""  # the measure, where it is not the suite's leading one
 
     @property
     def main_table(self) -> Table | None:

@@ -98,10 +98,11 @@ def _overview(scores: Scores) -> Table | None:
     """Each method's accuracy beside that of its selected features alone, and that of knowing no feature."""
     is_single = len(scores.conditions) == 1
     rows: list[list[str]] = []
+    methods = scores.best_first("accuracy", list(filter(scores.applies, scores.methods)))
     for condition in scores.conditions:
-        accuracies = rival_cells(scores, [condition], "accuracy", scores.methods)
+        accuracies = rival_cells(scores, [condition], "accuracy", methods)
         majority = show(MEASURES["accuracy"], selection.majority_accuracy(scores, condition.dataset))
-        for method, accuracy in zip(scores.methods, accuracies, strict=True):
+        for method, accuracy in zip(methods, accuracies, strict=True):
             others = [show(MEASURES[name], scores.mean(condition, method, name)) for name in _OVERVIEW.values()]
             rows.append([condition.dataset, method, accuracy, *others, majority])
     columns = ["dataset", "method", "accuracy", *_OVERVIEW, "majority"]

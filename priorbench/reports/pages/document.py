@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from priorbench.common.wording import counted
 from priorbench.errors import InputError
-from priorbench.reports.pages import splits, sweeps
+from priorbench.reports.pages import splits, standing, sweeps
 from priorbench.reports.pages.chapter import Chapter, ChapterWriter, Plot
 from priorbench.reports.tables.numbers import duration
 from priorbench.reports.tables.pivot import pivot
@@ -42,6 +42,7 @@ def compose(results: Run, write_chapter: ChapterWriter) -> Report:
         chapter = Chapter(section.name, section.title, scores.footnotes())
         write_chapter(scores, chapter)
         chapter.conclusion = chapter.conclusion or chapter.findings[:1]
+        standing.write(scores, chapter)
         sweeps.write(scores, chapter)
         splits.write(scores, chapter)
         _add_listed_tables(scores, chapter)

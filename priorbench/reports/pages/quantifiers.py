@@ -29,6 +29,7 @@ _MAX_LINES = 12  # in one panel
 
 def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
     """The findings, tables and plots of a suite of quantifiers, which are ranked by `metric`."""
+    chapter.ranked_by = metric
     (_, methods), *other_classifiers = scores.by_classifier().items()
     if not scores.with_metric(metric) and any(
         info.is_samples for one in scores.section.datasets for info in one.protocols
@@ -39,7 +40,7 @@ def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
     chapter.findings += _winner(scores, metric, methods) or alone(scores, metric, methods)
     errors = _table(scores, metric, methods, leading=True, keep_failed=True)
     summary = _summary(scores, metric, methods)
-    is_small = len(methods) <= _MAX_MAIN_COLUMNS or len(scores.conditions) == 1
+    is_small = sum(map(scores.applies, methods)) <= _MAX_MAIN_COLUMNS or len(scores.conditions) == 1
     for table in [errors, summary] if is_small else [summary, errors]:
         chapter.add(table, shows_datasets=table is errors)
     for error in _other_errors(scores, metric):
@@ -121,9 +122,10 @@ def _add_plots(scores: Scores, chapter: Chapter, metric: str, methods: list[str]
         ),
         "bias": (plots.plot_bias, "Estimate minus truth for one class: quartiles, and the 5th and 95th percentiles."),
     }
-    shown = _readable(scores, metric, methods)
-    selection = f" Of the {len(methods)} methods, it has your own and the best of each kind."
-    if shown == methods:
+    applicable = list(filter(scores.applies, methods))
+    shown = _readable(scores, metric, applicable)
+    selection = f" Of the {len(applicable)} methods, it has your own and the best of each kind."
+    if shown == applicable:
         selection = ""
     for name, (plot, caption) in panels.items():
         chapter.plot(name, caption + selection, plots.plot_panels, scores, plot=plot, methods=shown)

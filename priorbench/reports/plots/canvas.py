@@ -1,7 +1,8 @@
 """What all plots share: choosing the records, the figure's size and type, and the legend."""
 
 import math
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,9 @@ from priorbench.reports.escapes import for_plot
 from priorbench.reports.plots.style import OWN_COLOURS
 from priorbench.reports.tables.scores import Scores
 from priorbench.results import Run
+from priorbench.results.factors import Part
+from priorbench.results.table_options import TableOptions
+from priorbench.results.where import Where
 
 # inches: one column of a two-column paper, and both
 COLUMN = 3.4
@@ -21,7 +25,9 @@ PAGE = 6.8
 # points
 TYPE = 8
 SMALL_TYPE = 7
-_LEGEND_LINE = 0.145  # inches
+# inches
+TITLE_CHARACTER = 0.068
+_LEGEND_LINE = 0.145
 _IN_FRONT = 5
 # DejaVu Sans has Latin, Greek, Cyrillic, Arabic and Hebrew. These fill in other scripts, where installed.
 _FIRST_OTHER_SCRIPT = "\u0700"
@@ -48,21 +54,55 @@ class PaperFigure(Figure):
             super().savefig(*args, **kwargs)
 
 
-def candidates(results: Run, suite: str | None, *outputs: str, prefer: str = "") -> Iterator[Scores]:
+def candidates(
+    results: Run, suite: str | None, *outputs: str, prefer: str = "", where: Where | None = None
+) -> Iterator[Scores]:
     """The sections that have one of these raw outputs. First come those with the layout or output `prefer`."""
     named = [section for section in results.manifest.sections if suite in (None, section.name, section.suite)]
     sections = [section for section in named if any(map(section.has, outputs))]
     sections.sort(
         key=lambda section: (prefer not in (section.layout, *filter(section.has, outputs)), -len(section.datasets))
     )
-    return (Scores(results, section) for section in sections)
+    sections = [section for section in sections if set(where or ()) <= section.factors] or sections
+    return (Scores(results, section).where(where) for section in sections)
 
 
 def chosen_methods(scores: Scores, methods: Sequence[str] | None) -> list[str]:
-    unknown = set(methods or ()) - set(scores.methods)
-    if unknown:
-        raise ValueError(f"There is no method '{min(unknown)}'. The methods are: {', '.join(scores.methods)}.")
-    return list(methods or scores.on_suite_classifier())
+    """Those that `methods` names. A name that no method has exactly stands for its whole grid."""
+    if not methods:
+        return scores.on_suite_classifier()
+    methods = [methods] if isinstance(methods, str) else methods
+    infos = scores.section.methods
+    known = {name for info in infos for name in info.aliases}
+    for name in methods:
+        if name not in known:
+            raise ValueError(f"There is no method '{name}'. The methods are: {', '.join(scores.methods)}.")
+    named = TableOptions(methods=list(methods)).chosen_methods(scores.section)
+    return [info.name for info in named if info.name in scores.methods]
+
+
+def on_datasets(scores: Scores, datasets: Sequence[str] | None) -> Scores:
+    names = [datasets] if isinstance(datasets, str) else datasets
+    for name in names or ():
+        if not any(name in (info.name, info.stem) for info in scores.section.datasets):
+            known = dict.fromkeys(info.stem for info in scores.section.datasets)
+            raise ValueError(f"There is no dataset '{name}'. The datasets are: {', '.join(known)}.")
+    return scores.only(names) if names else scores
+
+
+def title_of(*parts: Part, without: Collection[str] = ()) -> str:
+    """Names a dataset and a protocol. A long name is shortened, but no factor is."""
+    pieces = []
+    for part in parts:
+        factors = [text for factor, text in part.in_name.items() if factor not in without]
+        pieces += [for_plot(part.stem, 30), *(for_plot(text, 80) for text in factors)]
+    return ", ".join(filter(None, pieces))
+
+
+def wrapped(title: str, inches: float) -> str:
+    """Broken into lines of about that width."""
+    width = max(8, int(inches / TITLE_CHARACTER))
+    return "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in title.splitlines())
 
 
 def new_figure(size: tuple[float, float]) -> Figure:
@@ -94,6 +134,9 @@ def finished(ax: Axes, title: str, x: str, y: str, *, legend: bool = True) -> Fi
     assert figure is not None
     is_ours = isinstance(figure, PaperFigure)
     size: dict[str, Any] = {"fontsize": TYPE} if is_ours else {}
+    if figure.get_layout_engine() is not None or not is_ours:  # a panel is wrapped once its width is known
+        width = 0.9 * ax.get_position().width * figure.get_figwidth()
+        title = wrapped(title, width if is_ours else width * TYPE / ax.title.get_size())
     ax.set_title(title, loc="left", y=1, pad=4, **size)  # a given y saves Matplotlib measuring every tick
     ax.set_xlabel(x, labelpad=2, **size)
     ax.set_ylabel(y, labelpad=2, **size)

@@ -19,6 +19,7 @@ from priorbench.reports.plots.canvas import (
     finished,
     log_scale_if_wide,
     name_rows,
+    on_datasets,
 )
 from priorbench.reports.plots.style import BLACK, GREY, styles
 from priorbench.reports.tables.numbers import significant
@@ -26,11 +27,13 @@ from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.statistics import MIN_DATASETS, Ranking
 from priorbench.results import Run
 from priorbench.results.measures import MEASURES, ErrorFunction, Metric, as_metric, measure_of
+from priorbench.results.where import Where
 
 
 def _to_rank(
     results: Run,
     suite: str | None,
+    where: Where | None,
     metric: str | ErrorFunction | None,
     methods: Sequence[str] | None,
     datasets: Sequence[str] | None,
@@ -38,14 +41,10 @@ def _to_rank(
     ranked = [name for name, measure in MEASURES.items() if measure.sign]
     if isinstance(metric, str) and metric not in ranked:
         raise ValueError(f"Cannot rank by '{metric}'. Use one of: {', '.join(ranked)}.")
-    for scores in candidates(results, suite, "estimates", "predictions"):
+    for scores in candidates(results, suite, "estimates", "predictions", where=where):
         name = as_metric(metric or scores.section.leading_metric)
         if scores.with_metric(name):
-            known = [info.name for info in scores.section.datasets]
-            unknown = set(datasets or ()) - set(known)
-            if unknown:
-                raise ValueError(f"There is no dataset '{min(unknown)}'. The datasets are: {', '.join(known)}.")
-            yield scores.only(datasets or known), name, chosen_methods(scores, methods)
+            yield on_datasets(scores, datasets), name, chosen_methods(scores, methods)
 
 
 def plot_against_best(
@@ -54,6 +53,7 @@ def plot_against_best(
     *,
     methods: Sequence[str] | None = None,
     datasets: Sequence[str] | None = None,
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -69,6 +69,8 @@ def plot_against_best(
         The methods to show. By default, those over the suite's classifier.
     datasets : list of str, optional
         The datasets to sum up. By default, all.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -78,7 +80,7 @@ def plot_against_best(
     -------
     Figure
     """
-    for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
+    for scores, name, chosen in _to_rank(results, suite, where, metric, methods, datasets):
         conditions, whole, means = scores.complete(name, chosen)
         measure = measure_of(name)
         if len(whole) < 2:
@@ -119,6 +121,7 @@ def plot_critical_difference(
     *,
     methods: Sequence[str] | None = None,
     datasets: Sequence[str] | None = None,
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -134,6 +137,8 @@ def plot_critical_difference(
         The methods to show. By default, those over the suite's classifier.
     datasets : list of str, optional
         The datasets to sum up. By default, all.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -143,7 +148,7 @@ def plot_critical_difference(
     -------
     Figure
     """
-    for scores, name, chosen in _to_rank(results, suite, metric, methods, datasets):
+    for scores, name, chosen in _to_rank(results, suite, where, metric, methods, datasets):
         ranking = scores.ranking(name, chosen)
         if ranking is not None and ranking.p_value is not None:
             return _draw_ranking(results, ranking, measure_of(name).noun, ax)
@@ -188,13 +193,17 @@ def _draw_ranking(results: Run, ranking: Ranking, measure: str, ax: Axes | None)
     return finished(ax, title, f"rank by {measure}, {ranking.n_datasets} datasets", "method")
 
 
-def plot_error_against_time(results: Run, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
+def plot_error_against_time(
+    results: Run, *, where: Where | None = None, suite: str | None = None, ax: Axes | None = None
+) -> Figure:
     """MAE against time per bag for quantifiers; error rate against fit time for classifiers.
 
     Parameters
     ----------
     results : Results
         The run.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -204,7 +213,7 @@ def plot_error_against_time(results: Run, *, suite: str | None = None, ax: Axes 
     -------
     Figure
     """
-    for scores in candidates(results, suite, "estimates", "predictions"):
+    for scores in candidates(results, suite, "estimates", "predictions", where=where):
         quantifies = scores.section.has("estimates")
         conditions, methods, means = scores.complete("mae" if quantifies else "accuracy", scores.on_suite_classifier())
         if not methods:
@@ -227,13 +236,17 @@ def plot_error_against_time(results: Run, *, suite: str | None = None, ax: Axes 
     raise NothingToPlot("No method has a result on every dataset. Mend the failures, or run fewer datasets.")
 
 
-def plot_interval_coverage(results: Run, *, suite: str | None = None, ax: Axes | None = None) -> Figure:
+def plot_interval_coverage(
+    results: Run, *, where: Where | None = None, suite: str | None = None, ax: Axes | None = None
+) -> Figure:
     """How often 95% intervals hold the truth, against their width.
 
     Parameters
     ----------
     results : Results
         The run.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -243,7 +256,7 @@ def plot_interval_coverage(results: Run, *, suite: str | None = None, ax: Axes |
     -------
     Figure
     """
-    for scores in candidates(results, suite, "estimates"):
+    for scores in candidates(results, suite, "estimates", where=where):
         conditions, methods, coverage = scores.complete("coverage")
         if not methods:
             continue

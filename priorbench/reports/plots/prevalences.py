@@ -18,10 +18,12 @@ from priorbench.reports.plots.canvas import (
     finished,
     log_scale_if_wide,
     name_rows,
+    title_of,
 )
 from priorbench.reports.plots.style import BLACK, GREEN, GREY, OLIVE, ORANGE, PURPLE, styles
 from priorbench.reports.tables.scores import Scores
 from priorbench.results import Run
+from priorbench.results.where import Where
 
 _BINS = 10
 _OTHER_CLASSIFIERS = (ORANGE, GREEN, PURPLE, OLIVE)
@@ -38,20 +40,34 @@ class _Bags(NamedTuple):
     error: np.ndarray
 
 
-def _column(classes: list[str], label: object, true: np.ndarray) -> int:
-    """The class called `label`. By default the second of two, or else the one whose prevalence varies most."""
-    if label is None:
-        return 1 if len(classes) == 2 else int(true.var(axis=0).argmax())
-    if str(label) not in classes:
-        raise ValueError(f"There is no class '{label}'. The classes are: {listing(classes, 20)}.")
-    return classes.index(str(label))
+def _column(classes: list[str], label: object, shares: list[tuple[np.ndarray, np.ndarray]]) -> int:
+    """The class called `label`. By default the second of two, or else the one on which the methods differ most.
+
+    `shares` has each method's true and estimated shares. A single method is compared with the truth.
+    """
+    if label is not None:
+        if str(label) not in classes:
+            raise ValueError(f"There is no class '{label}'. The classes are: {listing(classes, 20)}.")
+        return classes.index(str(label))
+    if len(classes) == 2:
+        return 1
+    true = max((one for one, _ in shares), key=len)
+    estimates = [estimated for one, estimated in shares if len(one) == len(true)]
+    estimates += [true] * (len(estimates) == 1)
+    spreads = []
+    for column in range(len(classes)):
+        lines = np.array([_binned(true[:, column], estimated[:, column])[1] for estimated in estimates])
+        spreads.append(np.abs(lines - np.median(lines, axis=0)).mean())
+    return int(np.argmax(spreads))
 
 
-def _find(results: Run, suite: str | None, dataset: str | None, *outputs: str) -> tuple[Scores, str]:
-    for scores in candidates(results, suite, *outputs, prefer="estimates"):
-        for outcome in results.of(scores.section):
-            if outcome.ok and dataset in (None, outcome.dataset):
-                return scores, outcome.dataset
+def _find(
+    results: Run, suite: str | None, where: Where | None, dataset: str | None, *outputs: str
+) -> tuple[Scores, str]:
+    for scores in candidates(results, suite, *outputs, prefer="estimates", where=where):
+        for condition in (scores.only([dataset]) if dataset else scores).conditions:
+            if any(scores.finished(condition.dataset, method) for method in scores.methods):
+                return scores, condition.dataset
     raise NothingToPlot(
         f"The run has no {' or '.join(outputs)}{f' on {dataset}' if dataset else ''}. Run a suite that gives them."
     )
@@ -60,33 +76,41 @@ def _find(results: Run, suite: str | None, dataset: str | None, *outputs: str) -
 def _bags(
     results: Run,
     suite: str | None,
+    where: Where | None,
     dataset: str | None,
     protocol: str | None,
     methods: Sequence[str] | None,
     label: object = None,
 ) -> tuple[str, str, dict[str, _Bags | None]]:
     """The title, the class that is shown, and each method's bags, or None where it has no result."""
-    scores, dataset = _find(results, suite, dataset, "estimates")
+    scores, dataset = _find(results, suite, where, dataset, "estimates")
+    info = scores.section.dataset(dataset)
     protocols = [one.protocol for one in scores.conditions if one.dataset == dataset]
-    if protocol is not None and protocol not in protocols:
+    named = [name for name in protocols if protocol in (None, name, info.protocol(name).stem)]
+    if not named:
         raise ValueError(f"{dataset} has no protocol '{protocol}'. It has: {', '.join(protocols)}.")
-    protocol = protocol or protocols[0]
-    classes = scores.section.dataset(dataset).classes
-    column = None
-    by_method: dict[str, _Bags | None] = {}
-    for method in chosen_methods(scores, methods):
-        parts = []
-        for outcome in [one for one in scores.finished(dataset, method) if protocol in one.record.values]:
-            at = list(outcome.record.values).index(protocol)
-            true, estimated, train = outcome.arrays(f"true_{at}", f"estimated_{at}", "train_prevalence").values()
-            column = _column(classes, label, true) if column is None else column
-            shift, error = (np.abs(true - other).mean(axis=1) for other in (train, estimated))
-            parts.append(np.array([true[:, column], estimated[:, column], shift, error]))
-        by_method[method] = _Bags(*np.hstack(parts)) if parts else None
-    if column is None:
+    protocol = protocol if protocol in named else named[0]
+    chosen = [method for method in chosen_methods(scores, methods) if methods or scores.applies(method)]
+    shares = {method: found for method in chosen if (found := _shares(scores, dataset, str(protocol), method))}
+    if not shares:
         raise NothingToPlot(f"None of these methods has a result on {dataset}.")
-    names = for_plot(dataset, 30), for_plot(protocol, 44)
-    return (", " if sum(map(len, names)) <= 18 else "\n").join(names), f"‘{for_plot(classes[column], 14)}’", by_method
+    column = _column(info.classes, label, [(true, estimated) for true, estimated, _ in shares.values()])
+    by_method: dict[str, _Bags | None] = dict.fromkeys(chosen)
+    for method, (true, estimated, train) in shares.items():
+        shift, error = (np.abs(true - other).mean(axis=1) for other in (train, estimated))
+        by_method[method] = _Bags(true[:, column], estimated[:, column], shift, error)
+    return title_of(info, info.protocol(str(protocol))), f"‘{for_plot(info.classes[column], 14)}’", by_method
+
+
+def _shares(scores: Scores, dataset: str, protocol: str, method: str) -> list[np.ndarray]:
+    """The true, the estimated and the training shares of each bag of all splits. Empty if it has no result."""
+    splits = []
+    for outcome in scores.finished(dataset, method):
+        if protocol in outcome.record.values:
+            at = list(outcome.record.values).index(protocol)
+            arrays = outcome.arrays(f"true_{at}", f"estimated_{at}", "train_prevalence")
+            splits.append(np.broadcast_arrays(*arrays.values()))
+    return [np.concatenate(parts) for parts in zip(*splits, strict=True)]
 
 
 def _binned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -111,6 +135,7 @@ def plot_diagonal(
     label: object = None,
     protocol: str | None = None,
     methods: Sequence[str] | None = None,
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -123,11 +148,13 @@ def plot_diagonal(
     dataset : str, optional
         By default, the first that has such records.
     label : str, optional
-        The class to show. By default the second of two, or else the one whose share varies most.
+        The class to show. By default the second of two, or else the one on which the methods differ most.
     protocol : str, optional
         Its name in results.csv. By default, the dataset's first.
     methods : list of str, optional
         The methods to show. By default, those over the suite's classifier.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -137,7 +164,7 @@ def plot_diagonal(
     -------
     Figure
     """
-    title, shown, by_method = _bags(results, suite, dataset, protocol, methods, label)
+    title, shown, by_method = _bags(results, suite, where, dataset, protocol, methods, label)
     style = styles(results)
     ax = axes_for(ax)
     for method, bags in by_method.items():
@@ -153,6 +180,7 @@ def plot_error_by_shift(
     *,
     protocol: str | None = None,
     methods: Sequence[str] | None = None,
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -168,6 +196,8 @@ def plot_error_by_shift(
         Its name in results.csv. By default, the dataset's first.
     methods : list of str, optional
         The methods to show. By default, those over the suite's classifier.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -177,7 +207,7 @@ def plot_error_by_shift(
     -------
     Figure
     """
-    title, _, by_method = _bags(results, suite, dataset, protocol, methods)
+    title, _, by_method = _bags(results, suite, where, dataset, protocol, methods)
     style = styles(results)
     ax = axes_for(ax)
     for method, bags in by_method.items():
@@ -194,6 +224,7 @@ def plot_bias(
     label: object = None,
     protocol: str | None = None,
     methods: Sequence[str] | None = None,
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -206,11 +237,13 @@ def plot_bias(
     dataset : str, optional
         By default, the first that has such records.
     label : str, optional
-        The class to show. By default the second of two, or else the one whose share varies most.
+        The class to show. By default the second of two, or else the one on which the methods differ most.
     protocol : str, optional
         Its name in results.csv. By default, the dataset's first.
     methods : list of str, optional
         The methods to show. By default, those over the suite's classifier.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -220,7 +253,7 @@ def plot_bias(
     -------
     Figure
     """
-    title, shown, by_method = _bags(results, suite, dataset, protocol, methods, label)
+    title, shown, by_method = _bags(results, suite, where, dataset, protocol, methods, label)
     style = styles(results)
     ax = axes_for(ax, (COLUMN, 0.8 + 0.15 * len(by_method)))
     measured = [(row, method, bags) for row, (method, bags) in enumerate(by_method.items()) if bags]
@@ -250,6 +283,7 @@ def plot_reliability(
     dataset: str | None = None,
     *,
     methods: Sequence[str] | None = None,
+    where: Where | None = None,
     suite: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
@@ -263,6 +297,8 @@ def plot_reliability(
         By default, the first that has such records.
     methods : list of str, optional
         The methods to show. By default, all.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
     ax : Axes, optional
@@ -272,7 +308,7 @@ def plot_reliability(
     -------
     Figure
     """
-    scores, dataset = _find(results, suite, dataset, "estimates", "predictions")
+    scores, dataset = _find(results, suite, where, dataset, "estimates", "predictions")
     style = styles(results)
     ax = axes_for(ax)
     others = list(scores.by_classifier().values())[1:]
@@ -290,4 +326,4 @@ def plot_reliability(
             label = for_plot(f"{name} ({method})" if taken else name)
             ax.plot(confidence / rows, right / rows, label=label, **style[method], **_LINE)
     _diagonal(ax)
-    return finished(ax, for_plot(dataset, 30), "confidence", "accuracy")
+    return finished(ax, title_of(scores.section.dataset(dataset)), "confidence", "accuracy")

@@ -1,29 +1,45 @@
 """A measure against one factor."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from priorbench.common.wording import listing
 from priorbench.reports.escapes import for_plot
 from priorbench.reports.plots import canvas
 from priorbench.reports.plots.style import styles
 from priorbench.reports.tables.entries import Entry, condition_factors, entries_of, grouped
+from priorbench.reports.tables.rivals import interval_of
 from priorbench.reports.tables.scores import Scores
 from priorbench.results import Level, Run, Section
 from priorbench.results.factors import CLASSIFIER
 from priorbench.results.measures import ErrorFunction, Metric, as_metric, measure_of
+from priorbench.results.where import Where
 
 _MAX_PANELS = 24
 _MAX_TICKS = 7
+# points
+_BAR_GAP = 1.2
+_MOST_BAR_SPREAD = 9.0
 _LINES = ("-", "--", ":", "-.")
 
 
 def plot_sweep(
-    results: Run, factor: str, *, metric: str | ErrorFunction | None = None, suite: str | None = None
+    results: Run,
+    factor: str,
+    *,
+    metric: str | ErrorFunction | None = None,
+    methods: Sequence[str] | None = None,
+    datasets: Sequence[str] | None = None,
+    intervals: bool = True,
+    where: Where | None = None,
+    suite: str | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """Plot a measure against a factor: a line for each method, and a panel for each dataset and protocol (24 at most).
 
@@ -37,22 +53,36 @@ def plot_sweep(
         Any factor, such as "bag_size", "classifier" or a parameter with a grid.
     metric : str or callable, optional
         A measure's name, or an error function as `Results.table` takes it. By default, the suite's leading measure.
+    methods : list of str, optional
+        The methods to show. By default, all.
+    datasets : list of str, optional
+        The datasets to show. By default, all.
+    intervals : bool, default=True
+        Whether to draw the 95% intervals that a table would give.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
+    ax : Axes, optional
+        Your own axes, if there is only one panel. By default, a new figure.
 
     Returns
     -------
     Figure
     """
-    known: dict[str, Level] = {}
-    for scores in canvas.candidates(results, suite, "estimates", "predictions"):
+    known: dict[str, None] = {}
+    for scores in canvas.candidates(results, suite, "estimates", "predictions", where=where):
+        if factor not in scores.section.factors:
+            known |= dict.fromkeys(sorted(scores.section.factors))
+            continue
+        scores = canvas.on_datasets(scores, datasets)
         chosen = as_metric(metric or scores.section.leading_metric)
-        methods = scores.with_metric(chosen)
-        entries = entries_of(scores, scores.conditions, methods, [factor], averaged_factors(scores.section, factor))
+        shown = scores.with_metric(chosen, canvas.chosen_methods(scores, methods or scores.methods))
+        hidden = averaged_factors(scores.section, factor)
+        entries = entries_of(scores, scores.conditions, shown, [factor], hidden)
         if entries:
-            return _draw(scores, entries, factor, chosen)
-        for entry in entries_of(scores, scores.conditions, methods, []):
-            known |= entry.levels
+            hidden = [other for other in hidden if len({one.levels.get(other) for one in entries}) > 1]
+            return _draw(scores, entries, factor, chosen, [factor, *hidden], intervals, ax)
     raise canvas.NothingToPlot(
         f"The run has no results along '{factor}'. Its factors are: {listing(known, 30) or 'none'}."
     )
@@ -63,31 +93,69 @@ def averaged_factors(section: Section, factor: str) -> list[str]:
     return [other for other in section.sweep if other not in (factor, CLASSIFIER)]
 
 
-def _draw(scores: Scores, entries: list[Entry], factor: str, metric: Metric) -> Figure:
-    measure = measure_of(metric)
+def _draw(
+    scores: Scores,
+    entries: list[Entry],
+    factor: str,
+    metric: Metric,
+    hidden: list[str],
+    intervals: bool,
+    own_axes: Axes | None,
+) -> Figure:
+    """Titles leave out the factors in `hidden`."""
     levels = [level for (level,) in grouped(entries, [factor])]
-    panels = list(grouped(entries, condition_factors(entries)).items())[:_MAX_PANELS]
-    columns = 2 if len(panels) == 4 else min(len(panels), 3)
-    rows = math.ceil(len(panels) / columns)
+    named_by = condition_factors(entries)
+    panels = list(grouped(entries, named_by).values())[:_MAX_PANELS]
+    if own_axes is not None and len(panels) > 1:
+        raise ValueError(f"This plot has {len(panels)} panels, and `ax` holds one. Choose it by `datasets` or `where`.")
+    all_axes = _new_axes(len(panels)) if own_axes is None else [own_axes]
     style = _styles(scores, entries)
-    figure = canvas.new_figure((canvas.COLUMN if columns == 1 else canvas.PAGE, 2.3 * rows))
     legend: dict[str, Any] = {}
-    for position, (names, panel) in enumerate(panels):
-        ax = figure.add_subplot(rows, columns, position + 1)
+    for ax, panel in zip(all_axes, panels, strict=True):
         places = _places(ax, levels)
-        for (method,), line in grouped(panel, ["method"]).items():
+        lines = grouped(panel, ["method"])
+        for at, ((method,), line) in enumerate(lines.items()):
             points = grouped(line, [factor])
-            x = [places[level] for (level,) in points]
-            y = [
-                np.mean([scores.mean(one.condition, one.method, metric) for one in point]) for point in points.values()
-            ]
+            x = np.array([places[level] for (level,) in points])
+            y, low, high = np.transpose([_point(scores, point, metric, intervals) for point in points.values()])
             label = for_plot(str(method))
-            legend[label] = ax.plot(x, measure.factor * np.array(y), label=label, **style[method])[0]
+            legend[label] = ax.plot(x, y, label=label, **style[method])[0]
+            if np.isfinite(low).any():
+                _draw_bars(ax, x, low, high, style[method]["color"], (at + 0.5) / len(lines) - 0.5, len(lines))
         canvas.log_scale_if_wide(ax, "y")
-        title = ", ".join(map(str, names))
-        canvas.finished(ax, for_plot(title), for_plot(factor), for_plot(measure.title, 60), legend=False)
-    figure.set_figheight(figure.get_figheight() + canvas.legend_below(figure, legend))
+        dataset, protocol, _ = scores.section.case(*panel[0].condition, panel[0].method)
+        is_named = "protocol" in named_by or protocol.in_name.keys() - set(hidden)
+        title = canvas.title_of(dataset, *[protocol] * bool(is_named), without=hidden)
+        y_label = for_plot(measure_of(metric).title, 60)
+        figure = canvas.finished(ax, title, for_plot(factor), y_label, legend=own_axes is not None)
+    if own_axes is None:
+        figure.set_figheight(figure.get_figheight() + canvas.legend_below(figure, legend))
     return figure
+
+
+def _new_axes(count: int) -> list[Axes]:
+    columns = 2 if count == 4 else min(count, 3)
+    rows = math.ceil(count / columns)
+    figure = canvas.new_figure((canvas.COLUMN if columns == 1 else canvas.PAGE, 2.3 * rows))
+    return [figure.add_subplot(rows, columns, position + 1) for position in range(count)]
+
+
+def _point(scores: Scores, entries: list[Entry], metric: Metric, intervals: bool) -> np.ndarray:
+    """One method's value at one level, and its bounds or NaN, as a table has them."""
+    conditions = [one.condition for one in entries]
+    method = entries[0].method
+    centre = np.mean([scores.centre(condition, method, metric) for condition in conditions])
+    bounds = interval_of(scores, conditions, metric, method) if intervals else None
+    return measure_of(metric).factor * np.array([centre, *(bounds or (np.nan, np.nan))])
+
+
+def _draw_bars(
+    ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, place: float, n_lines: int
+) -> None:
+    """The lines' bars stand side by side, each at its `place` between -0.5 and 0.5, so that none hides another."""
+    points = place * min(_BAR_GAP * n_lines, _MOST_BAR_SPREAD)
+    bars = ax.vlines(x, low, high, color=colour, linewidth=0.8, alpha=0.6)
+    bars.set_transform(offset_copy(ax.transData, ax.get_figure(root=True), x=points, units="points"))
 
 
 def _styles(scores: Scores, entries: list[Entry]) -> dict[Level, dict[str, Any]]:

@@ -15,6 +15,7 @@ from priorbench.reports.plots import canvas
 from priorbench.reports.plots.style import GREY, styles
 from priorbench.reports.tables.scores import Scores
 from priorbench.results import DatasetInfo, ProtocolInfo, Run
+from priorbench.results.where import Where
 
 MAX_LINES = 5
 _MAX_CLASSES = 4
@@ -22,7 +23,12 @@ _MAX_MARKED = 30  # times
 
 
 def plot_shares_over_time(
-    results: Run, *, dataset: str | None = None, methods: Sequence[str] | None = None, suite: str | None = None
+    results: Run,
+    *,
+    dataset: str | None = None,
+    methods: Sequence[str] | None = None,
+    where: Where | None = None,
+    suite: str | None = None,
 ) -> Figure:
     """For a dataset with a `time` and the protocol `groups`. A panel for each of up to four classes that vary most.
 
@@ -34,6 +40,8 @@ def plot_shares_over_time(
         By default, the first that has such records.
     methods : list of str, optional
         The methods to show. By default five, your own first.
+    where : dict, optional
+        Only the results at these levels, such as {"bag_size": 500}.
     suite : str, optional
         One of the run's suites. By default, the one of the right kind with the most datasets.
 
@@ -41,9 +49,10 @@ def plot_shares_over_time(
     -------
     Figure
     """
-    for scores in canvas.candidates(results, suite, "estimates"):
+    for scores in canvas.candidates(results, suite, "estimates", where=where):
+        conditions = (scores.only([dataset]) if dataset else scores).conditions
         for info in scores.section.datasets:
-            if info.timeline is not None and dataset in (None, info.name):
+            if info.timeline is not None and any(one.dataset == info.name for one in conditions):
                 chosen = canvas.chosen_methods(scores, methods or _first(scores))
                 whole = [one for one in chosen if len(scores.finished(info.name, one)) == info.splits.count]
                 if whole:
@@ -77,7 +86,7 @@ def _draw(scores: Scores, info: DatasetInfo, timeline: ProtocolInfo, methods: li
         for start in np.cumsum(list(map(len, periods)))[:-1]:
             ax.axvline(times[start], color=GREY, linewidth=0.6, linestyle=":")
         ax.set_ylim(-0.03, 1.03)
-        title = for_plot(f"{info.name}, class {info.classes[k]}")
+        title = f"{canvas.title_of(info)}, class {for_plot(info.classes[k])}"
         canvas.finished(ax, title, "time", "share", legend=False)
     handles, labels = ax.get_legend_handles_labels()
     canvas.legend_below(figure, dict(zip(labels, handles, strict=True)))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from priorbench.common.wording import listing
 from priorbench.errors import InputError
 from priorbench.reports.escapes import for_file_name
 from priorbench.reports.tables.cells import NO_VALUE, Cell
@@ -13,13 +14,15 @@ from priorbench.reports.tables.entries import Entry, Key, condition_factors, ent
 from priorbench.reports.tables.rivals import caption_for, rival_cells
 from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.table import Table
-from priorbench.reports.tables.verdicts import BETTER, WORSE, mean_and_rank
+from priorbench.reports.tables.verdicts import mean_and_rank
 from priorbench.results.factors import CLASSIFIER
 from priorbench.results.manifest import BASE_METHOD
 from priorbench.results.measures import Metric, measure_of
 from priorbench.results.table_options import TableOptions
+from priorbench.results.where import in_words, wanted_levels
 
 _SELF_EXPLAINING = ("dataset", "protocol", "method", BASE_METHOD, CLASSIFIER)  # a heading needs only their level
+_OF_METHODS = {"method", BASE_METHOD}
 
 # A line is a row or a column. Its cells are rivals where they were measured under the same conditions.
 Rivals = dict[tuple[Condition, ...], dict[Key, str]]  # conditions -> place in the line -> method
@@ -32,12 +35,15 @@ def pivot(scores: Scores, metric: Metric, options: TableOptions, averaged_over: 
     """
     measure = measure_of(metric)
     datasets = [info.name for info in options.chosen_datasets(scores.section)]
-    scores = scores.only(datasets)
+    scores = scores.only(datasets).where(options.where)
     conditions = sorted(scores.conditions, key=lambda condition: datasets.index(condition.dataset))
-    methods = [info.name for info in options.chosen_methods(scores.section)]
+    methods = [info.name for info in options.chosen_methods(scores.section) if info.name in scores.methods]
     if options.methods is None:
-        methods = scores.with_metric(metric)
-    entries = entries_of(scores, conditions, methods, options.factors, averaged_over)
+        methods = scores.best_first(metric, scores.with_metric(metric))
+    fixed = [
+        key for key, given in options.where.items() if key in scores.section.sweep and not wanted_levels(given)[1:]
+    ]
+    entries = entries_of(scores, conditions, methods, options.factors, [*averaged_over, *fixed])
     if not entries:
         raise InputError(f"None of its methods has a value of {measure.noun} on its datasets.")
     if options.against and not any(options.against in scores.section.method(one.method).aliases for one in entries):
@@ -63,7 +69,7 @@ def pivot(scores: Scores, metric: Metric, options: TableOptions, averaged_over: 
         title=options.title or measure.title,
         columns=headings,
         rows=[[*map(str, key), *row] for key, row in zip(by_row, cells, strict=True)],
-        caption=caption_for(scores, metric, options.test) + _averaging(scores, lines) + _against(options),
+        caption=caption_for(scores, metric, options.test) + _averaging(scores, lines) + _narrowing(options),
         text_columns=len(rows),
         footer=footer,
         intervals=options.intervals,
@@ -85,23 +91,31 @@ def standard_table(
     chosen = list(scores.methods if methods is None else methods)
     if not keep_failed:
         chosen = scores.with_metric(metric, chosen)
+    left_out = [method for method in chosen if not scores.applies(method)] if any(map(scores.applies, chosen)) else []
+    chosen = scores.best_first(metric, [method for method in chosen if method not in left_out])
     if not chosen:
         return None
     is_too_wide = len(chosen) > max(max_columns, len(scores.conditions) + 2)
     options = TableOptions(methods=chosen, rows=["method"] if is_too_wide else None)
-    return replace(pivot(scores, metric, options), leading=leading)
+    table = pivot(scores, metric, options)
+    note = f" Not applicable here: {listing(left_out, 12)}." if left_out else ""
+    return replace(table, leading=leading, caption=table.caption + note)
 
 
 def _axes(entries: list[Entry], options: TableOptions) -> tuple[list[str], list[str]]:
     """The factors of the rows and of the columns. An axis that is not given takes the methods, or else the datasets."""
     conditions = [factor for factor in condition_factors(entries) if factor not in options.factors]
-    columns = options.columns or (conditions if "method" in options.factors else ["method"])
-    rows = options.rows or (conditions if "method" in columns else ["method"])
+    names_methods = _OF_METHODS & set(options.factors)
+    columns = options.columns or (conditions if names_methods else ["method"])
+    rows = options.rows or (conditions if _OF_METHODS & set(columns) else ["method"])
     if not rows or not columns:
         raise InputError("A table needs both rows and columns. Move a factor from one to the other.")
     # Conditions may be averaged, but methods never are.
     if any(len({entry.method for entry in cell}) > 1 for cell in grouped(entries, rows + columns).values()):
-        rows = [*rows, "method"]
+        if BASE_METHOD not in options.factors:
+            return [*rows, "method"], columns
+        # On the other axis, each method would meet its own base method alone.
+        rows, columns = (["method" if one == BASE_METHOD else one for one in axis] for axis in (rows, columns))
     return rows, columns
 
 
@@ -145,7 +159,10 @@ def _closing(
     measure = measure_of(metric)
     means = np.array([[cell.value for cell in line] for line in cells], dtype=float) / measure.factor
     datasets = [", ".join(sorted(set(scores.stems(group)))) for group in conditions]
-    return mean_and_rank(measure, means, datasets, cells, options.digits)
+    in_ratios = None
+    if measure.is_quantification_error:
+        in_ratios = np.array([not any(map(scores.has_exact_method, group)) for group in conditions])
+    return mean_and_rank(measure, means, datasets, cells, options.digits, in_ratios)
 
 
 def _averaging(scores: Scores, lines: dict[Key, Rivals]) -> str:
@@ -159,10 +176,8 @@ def _averaging(scores: Scores, lines: dict[Key, Rivals]) -> str:
     return sentence
 
 
-def _against(options: TableOptions) -> str:
-    if options.against is None:
-        return ""
-    return f" {BETTER} is significantly better than {options.against}, and {WORSE} significantly worse."
+def _narrowing(options: TableOptions) -> str:
+    return f" With {in_words(options.where)}." if options.where else ""
 
 
 def _heading(factors: list[str], key: Key) -> str:

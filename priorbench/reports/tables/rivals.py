@@ -1,6 +1,7 @@
 """The cells of methods that ran under the same conditions, and the caption that explains them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def rival_cells(
     """A cell for each method: its mean over the conditions, with its interval and its mark."""
     measure = measure_of(metric)
     evidence = gather_evidence(scores, conditions, metric, methods, None if test == "none" else test)
-    n_classes = max(2, len(scores.section.dataset(conditions[0].dataset).classes))
+    n_classes = _n_classes(scores, conditions)
     complete = {}
     incomplete = {}
     for method in methods:
@@ -47,7 +48,7 @@ def rival_cells(
         if against is None:
             mark_ties(evidence, complete)
         elif reference is not None:
-            mark_against(evidence, complete, reference)
+            mark_against(evidence, complete, reference, against)
     return [cells[method] for method in methods]
 
 
@@ -78,6 +79,31 @@ def gather_evidence(
 
     Several conditions are averaged within each split. There is no evidence where they have no splits in common.
     """
+    evidence = _paired_values(scores, conditions, metric, methods, test)
+    if evidence is None or evidence.unit != "splits":
+        return evidence
+    design = evidence.design
+    if not (evidence.measure.is_quantification_error and design.overlap and design.count >= MIN_SPLITS):
+        return evidence
+    shares = {method: max(scores.bias_share(one, method) for one in conditions) for method in evidence.values}
+    return replace(evidence, bias_shares=shares)
+
+
+def interval_of(
+    scores: Scores, conditions: Sequence[Condition], metric: Metric, method: str
+) -> tuple[float, float] | None:
+    """The 95% interval that a table gives this method's mean over the conditions."""
+    evidence = _paired_values(scores, conditions, metric, [method], None)
+    return evidence.interval(method, _n_classes(scores, conditions)) if evidence else None
+
+
+def _n_classes(scores: Scores, conditions: Sequence[Condition]) -> int:
+    return max(2, len(scores.section.dataset(conditions[0].dataset).classes))
+
+
+def _paired_values(
+    scores: Scores, conditions: Sequence[Condition], metric: Metric, methods: Sequence[str], test: str | None
+) -> Evidence | None:
     measure = measure_of(metric)
     design = scores.section.dataset(conditions[0].dataset).splits
     complete = [
@@ -89,10 +115,7 @@ def gather_evidence(
         means = {
             method: np.mean([scores.values(one, method, metric) for one in conditions], axis=0) for method in complete
         }
-        if not (measure.is_quantification_error and design.overlap and design.count >= MIN_SPLITS):
-            return Evidence(measure, design, "splits", means)
-        shares = {method: max(scores.bias_share(one, method) for one in conditions) for method in complete}
-        return Evidence(measure, design, "splits", means, shares)
+        return Evidence(measure, design, "splits", means)
     if len(conditions) > 1:
         return None
     if _is_timeline(scores, conditions[0]):

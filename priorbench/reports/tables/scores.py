@@ -14,6 +14,7 @@ from priorbench.reports.tables.verdicts import ERROR_FLOOR, ranks_by_dataset
 from priorbench.results import MethodInfo, Outcome, Run, Section, Status
 from priorbench.results.factors import CLASSIFIER
 from priorbench.results.measures import Metric, measure_of
+from priorbench.results.where import Where, choose
 
 _EXACT = 1e-6  # an MAE that is only a solver's rounding
 
@@ -44,9 +45,22 @@ class Scores:
         self.conditions = [Condition(name, label) for name, labels in protocols.items() for label in labels or [""]]
 
     def only(self, datasets: Collection[str]) -> "Scores":
-        """The same scores, for these datasets alone."""
+        """The same scores, for these datasets alone. A name without a sweep's levels stands for all of them."""
         part = copy.copy(self)
-        part.conditions = [one for one in self.conditions if one.dataset in datasets]
+        part.conditions = [one for one in self.conditions if self.is_called(one.dataset, datasets)]
+        return part
+
+    def is_called(self, dataset: str, names: Collection[str]) -> bool:
+        return dataset in names or self._datasets[dataset].stem in names
+
+    def where(self, levels: Where | None) -> "Scores":
+        """The same scores, for the cases that have these levels."""
+        if not levels:
+            return self
+        chosen = choose(self.section, list(self.conditions), levels)
+        part = copy.copy(self)
+        part.conditions = [Condition(*one) for one in chosen.conditions]
+        part.methods = [method for method in self.methods if method in chosen.methods]
         return part
 
     def finished(self, dataset: str, method: str) -> list[Outcome]:
@@ -89,6 +103,19 @@ class Scores:
             return Cell(NO_VALUE)
         return Cell("n/a" if statuses[0] is Status.NOT_APPLICABLE else statuses[0].value, np.nan)
 
+    def applies(self, method: str) -> bool:
+        """False if every task of it, on these datasets, said that it does not apply."""
+        statuses = {one.record.status for at in self.conditions for one in self._outcomes.get((at.dataset, method), [])}
+        return statuses != {Status.NOT_APPLICABLE}
+
+    def best_first(self, metric: Metric, methods: Sequence[str]) -> list[str]:
+        """Under a single condition, the methods in the order of the measure. Otherwise as they are."""
+        sign = measure_of(metric).sign
+        if len(self.conditions) > 1 or not sign:
+            return list(methods)
+        losses = [sign * self.centre(self.conditions[0], method, metric) for method in methods]
+        return [methods[at] for at in np.argsort(losses, kind="stable")]
+
     def n_splits(self, dataset: str) -> int:
         return self._datasets[dataset].splits.count if dataset in self._datasets else 1
 
@@ -112,10 +139,12 @@ class Scores:
         """
         groups: dict[str, list[MethodInfo]] = defaultdict(list)
         # Where the classifier is swept, the methods that need none stand with the first.
-        first = str(self.section.sweep.get(CLASSIFIER, [""])[0])
-        for info in sorted(self.section.methods, key=lambda one: (one.chosen_classifier or first) != first):
+        shown = [info for info in self.section.methods if info.name in self.methods]
+        used = {info.chosen_classifier for info in shown}
+        first = next((str(level) for level in self.section.sweep.get(CLASSIFIER, ()) if level in used), "")
+        for info in sorted(shown, key=lambda one: (one.chosen_classifier or first) != first):
             groups[info.chosen_classifier or first].append(info)
-        twins = [apart_from_classifier(info) for info in self.section.methods]
+        twins = [apart_from_classifier(info) for info in shown]
         for classifier, infos in list(groups.items())[1:]:
             if len(infos) == 1 and twins.count(apart_from_classifier(infos[0])) == 1:
                 next(iter(groups.values())).extend(groups.pop(classifier))
@@ -149,10 +178,10 @@ class Scores:
         A ratio to an error of zero would decide a geometric mean alone.
         """
         conditions, whole, means = self.complete(metric, methods)
-        kept = [at for at, one in enumerate(conditions) if not self._has_exact_method(one)] or range(len(conditions))
+        kept = [at for at, one in enumerate(conditions) if not self.has_exact_method(one)] or range(len(conditions))
         return [conditions[at] for at in kept], whole, means[kept].clip(ERROR_FLOOR)
 
-    def _has_exact_method(self, condition: Condition) -> bool:
+    def has_exact_method(self, condition: Condition) -> bool:
         return any(self.mean(condition, method, "mae") < _EXACT for method in self.methods)
 
     def ranking(self, metric: Metric, methods: Sequence[str] | None = None) -> statistics.Ranking | None:

@@ -17,6 +17,7 @@ ERROR_FLOOR = 1e-12  # keeps the logarithm of an error finite
 TIED = "†"
 BETTER = "↑"
 WORSE = "↓"
+GEOMETRIC = "geometric mean"
 TIMES = "successive times"
 _DEEPEST_RATIO = 4.0  # of an error to the best one; for a share the deepest shade is at _DEEPEST_GAP
 _DEEPEST_GAP = 0.15
@@ -122,11 +123,15 @@ def mark_ties(evidence: Evidence, cells: dict[str, Cell]) -> None:
             cells[method].legend = (f"{TIED} cannot be told from the best, which does not show that it is as good.",)
 
 
-def mark_against(evidence: Evidence, cells: dict[str, Cell], reference: str) -> None:
-    """After `rank_cells`, mark those that are significantly better or worse than `reference`."""
+def mark_against(evidence: Evidence, cells: dict[str, Cell], reference: str, name: str) -> None:
+    """After `rank_cells`, mark those that are significantly better or worse than `reference`, called `name`."""
     if not evidence.measure.sign or reference not in evidence.values or not evidence.can_test:
         return
-    for method, p_value in _tested(evidence, cells, reference, is_picked=False).items():
+    p_values = _tested(evidence, cells, reference, is_picked=False)
+    if p_values:
+        arrows = f"{BETTER} is significantly better than {name}, and {WORSE} significantly worse."
+        cells[reference].legend = (arrows, *cells[reference].legend)
+    for method, p_value in p_values.items():
         if p_value < LEVEL:
             gap = evidence.values[method].mean() - evidence.values[reference].mean()
             cells[method].mark = WORSE if evidence.measure.sign * gap > 0 else BETTER
@@ -156,10 +161,12 @@ def mean_and_rank(
     datasets: Sequence[str],
     above: Sequence[Sequence[str]],
     digits: int | None = None,
+    in_ratios: np.ndarray | None = None,
 ) -> dict[str, list[Cell]]:
     """Closing rows for rival columns of `means`. A dataset's rows count once in the ranks.
 
-    They have bold only if some row `above` them has.
+    They have bold only if some row `above` them has. With `in_ratios`, a mask of the rows, the bold mean is their
+    geometric mean, by which the findings rank quantifiers.
     """
     ran = ~np.isnan(means).all(axis=1)
     means = means[ran]
@@ -168,7 +175,15 @@ def mean_and_rank(
         return {}
     overall = means.mean(axis=0)
     rows = {"mean": [show(measure, value, digits=digits) for value in overall]}
-    rank_cells(measure, rows["mean"])
+    if in_ratios is None:
+        rank_cells(measure, rows["mean"])
+    else:
+        kept = means[in_ratios[ran]] if in_ratios[ran].any() else means
+        geometric = np.where(np.isnan(overall), np.nan, np.exp(np.log(kept.clip(ERROR_FLOOR)).mean(axis=0)))
+        rows[GEOMETRIC] = [show(measure, value, digits=digits) for value in geometric]
+        rank_cells(measure, rows[GEOMETRIC])
+        if len(kept) < len(means):
+            rows[GEOMETRIC][0].legend = (f"The {GEOMETRIC} leaves out the cases in which some method is exact.",)
     if measure.sign and (whole := np.isfinite(overall)).sum() > 1:
         ranks = np.full(len(overall), np.nan)
         ranks[whole] = stats.rankdata(ranks_by_dataset(measure, means[:, whole], names), axis=1).mean(axis=0)
