@@ -19,6 +19,8 @@ from priorbench.suites.experiments.data import Data
 from priorbench.suites.experiments.quapy_bags import quapy_upp_bags
 from priorbench.suites.experiments.split import Pool, Split
 
+_MOST_KEPT_ROWS = 1_000_000
+
 
 class Bags(NamedTuple):
     """Bags of one size: their `rows` of the pool as (bags, size), and their true shares."""
@@ -78,7 +80,15 @@ class DrawnByClass(BagSource):
     def chunks(self, split: Split) -> Iterator[Bags]:
         if not isinstance(self.protocol, protocols.NPP):
             split.setting.splitter.require(split.dataset, split.test_rows, 1, "the test rows")
-        return (Bags.of_test_rows(split, rows) for rows in self._draw(split, split.y_test))
+        chunks = (Bags.of_test_rows(split, rows) for rows in self._draw(split, split.y_test))
+        size = self.count(split) * self.protocol.bag_size
+        key = repr(self)
+        if key not in split.drawn:
+            kept = sum(bags.rows.size for drawn in split.drawn.values() for bags in drawn)
+            if kept + size > _MOST_KEPT_ROWS:
+                return chunks
+            split.drawn[key] = list(chunks)
+        return (Bags(bags.pool, bags.rows.copy(), bags.true.copy()) for bags in split.drawn[key])
 
     def _draw(self, split: Split, labels: np.ndarray, *role: str) -> Iterator[np.ndarray]:
         seed = split.seeds(repr(self.protocol), self.seed_part)

@@ -89,6 +89,7 @@ class Split:
         self.train_rows = train
         self.test_rows = test
         self._fold_features: dict[bytes, Any] = {}
+        self.drawn: dict[str, Any] = {}  # bags that all methods share, by their source
         self.y_train = y[train]
         self.y_test = y[test]
         self.units = units[train]

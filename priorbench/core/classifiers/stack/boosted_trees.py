@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator
 
-from priorbench.core.kernels.logistic.trees import MOST_NODES, N_BINS, add_trees, grow_tree
+from priorbench.core.kernels.logistic.trees import MOST_NODES, N_BINS, N_SUMS, add_trees, grow_tree
+from priorbench.core.kernels.runtime.lanes import aligned
 
 _LEARNING_RATE = 0.3
 
@@ -29,7 +30,7 @@ class BoostedTrees(BaseEstimator):
         self.trees_ = np.zeros((self.n_rounds, len(truth), MOST_NODES, 3), np.int32)
         self.values_ = np.zeros(self.trees_.shape[:-1])
         bins = self._binned(X)
-        sums = np.empty((MOST_NODES, X.shape[1], N_BINS, 3))
+        sums = aligned(MOST_NODES * X.shape[1] * N_BINS * N_SUMS).reshape(MOST_NODES, -1, N_BINS, N_SUMS)
         logits = np.repeat(self.base_[:, None], len(y), axis=1)
         fitted = np.empty_like(logits)
         for trees, values in zip(self.trees_, self.values_, strict=True):

@@ -6,13 +6,16 @@ child, whose sibling comes next. A leaf has the child 0.
 
 import numpy as np
 
-from priorbench.core.kernels.runtime.jit import kernel, subroutine
+from priorbench.core.kernels.runtime.jit import kernel, subroutine, wide
+from priorbench.core.kernels.runtime.lanes import add_four
 
 N_BINS = 64
+N_SUMS = 4  # of gradients, hessians and rows, and one that fills the vector
 MOST_NODES = 31  # 16 leaves
 _ROWS_PER_BLOCK = 256
 _RIDGE = 3.0
 _LEAST_HESSIAN = 1e-3
+_NEARLY = 1 - 1e-9
 
 
 @subroutine
@@ -25,10 +28,7 @@ def _add_rows(bins: np.ndarray, rows: np.ndarray, gradients: np.ndarray, hessian
         gradient = gradients[row]
         hessian = hessians[row]
         for feature in range(bins.shape[1]):
-            cell = bins[row, feature]
-            out[feature, cell, 0] += gradient
-            out[feature, cell, 1] += hessian
-            out[feature, cell, 2] += 1.0
+            add_four(flat, (feature * N_BINS + wide(bins[row, feature])) * N_SUMS, gradient, hessian, 1.0, 0.0)
 
 
 @subroutine
@@ -43,26 +43,29 @@ def _best_split(sums: np.ndarray, min_leaf: int, node: np.ndarray) -> tuple[floa
         size += sums[0, cell, 2]
     unsplit = gradient * gradient / (hessian + _RIDGE)
     best = unsplit
-    for feature in range(len(sums)):
+    for feature in range(len(sums) if size >= 2 * min_leaf else 0):
         left_gradient = 0.0
         left_hessian = 0.0
         left_size = 0.0
         for cell in range(N_BINS):
-            if sums[feature, cell, 2] == 0:
-                continue
-            left_gradient += sums[feature, cell, 0]
-            left_hessian += sums[feature, cell, 1]
+            is_filled = sums[feature, cell, 2] > 0  # an empty cell may hold the rounding of a subtraction
+            left_gradient += is_filled * sums[feature, cell, 0]
+            left_hessian += is_filled * sums[feature, cell, 1]
             left_size += sums[feature, cell, 2]
             right_hessian = hessian - left_hessian
             if size - left_size < min_leaf or right_hessian < _LEAST_HESSIAN:
                 break
-            if left_size >= min_leaf and left_hessian >= _LEAST_HESSIAN:
-                score = left_gradient**2 / (left_hessian + _RIDGE)
-                score += (gradient - left_gradient) ** 2 / (right_hessian + _RIDGE)
-                if score > best:
-                    best = score
-                    node[0] = feature
-                    node[1] = cell
+            left = left_hessian + _RIDGE
+            right = right_hessian + _RIDGE
+            scaled_score = left_gradient**2 * right + (gradient - left_gradient) ** 2 * left
+            # Few cells come near the best, so this test spares the others two divisions and a guess at a branch.
+            if scaled_score < _NEARLY * best * left * right or not is_filled:
+                continue
+            score = left_gradient**2 / left + (gradient - left_gradient) ** 2 / right
+            if score > best and left_size >= min_leaf and left_hessian >= _LEAST_HESSIAN:
+                best = score
+                node[0] = feature
+                node[1] = cell
     return best - unsplit, -gradient / (hessian + _RIDGE)
 
 
@@ -91,7 +94,7 @@ def grow_tree(
 ) -> None:
     """Fill a zeroed `tree` and its `values` by always splitting the leaf that gains most, and give each row's value.
 
-    `sums` is room to work in, of shape (MOST_NODES, features, N_BINS, 3).
+    `sums` is room to work in, of shape (MOST_NODES, features, N_BINS, N_SUMS).
     """
     rows = np.empty(len(bins), np.uint64)
     for row in range(len(bins)):

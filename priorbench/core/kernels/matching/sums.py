@@ -38,12 +38,23 @@ def sum_values(values: np.ndarray, bags: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel()
-def sum_tiles(table: np.ndarray, bags: np.ndarray, first: int, sums: np.ndarray) -> None:
-    """Each bag's sum of the rows of `table`, written to the columns of `sums` from `first` on. Both are float32."""
+def keep_rows(bags: np.ndarray, places: np.ndarray, kept: np.ndarray, sizes: np.ndarray) -> None:
+    """Write each bag's `places` to the front of its row of `kept`, without the negative ones, and count them."""
+    for bag in range(len(bags)):
+        size = 0
+        for row in bags[bag]:
+            kept[bag, np.uint64(size)] = max(places[row], 0)
+            size += places[row] >= 0
+        sizes[bag] = size
+
+
+@kernel()
+def sum_tiles(table: np.ndarray, bags: np.ndarray, sizes: np.ndarray, first: int, sums: np.ndarray) -> None:
+    """Sum each bag's first `sizes` rows of `table` into the columns of `sums` from `first` on. Both are float32."""
     width = table.shape[1]
-    size = bags.shape[1]
     for column in range(0, width, 2 * LANES):
         for bag in range(len(bags)):
+            size = sizes[bag]
             left = splat(0.0)
             right = splat(0.0)
             for start in range(0, size, _ROWS_IN_A_SUM):

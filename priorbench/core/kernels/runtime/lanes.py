@@ -208,6 +208,20 @@ def take_sum(sums: np.ndarray, at: int) -> float:
     return total
 
 
+def _emit_add_four(builder: ir.IRBuilder, data: Any, at: Any, *values: Any) -> None:
+    added = ir.VectorType(ir.DoubleType(), 4)(None)
+    for lane, value in enumerate(values):
+        added = builder.insert_element(added, value, ir.IntType(32)(lane))
+    pointer = _pointer(builder, data, at, 4)
+    builder.store(builder.fadd(builder.load(pointer, align=8), added), pointer, align=8)
+
+
+@_compiles_to(_emit_add_four, types.none, types.Array, types.Integer, *[types.Float] * 4)
+def add_four(sums: np.ndarray, at: int, first: float, second: float, third: float, fourth: float) -> None:
+    """Add four numbers to the neighbours from `at` on, in one instruction."""
+    sums[at : at + 4] += first, second, third, fourth
+
+
 def aligned(size: int) -> np.ndarray:
     """Uninitialised floats that start on a cache line; a vector that straddles two lines loads at half the speed."""
     spare = np.empty(size + PARTS)

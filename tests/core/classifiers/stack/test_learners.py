@@ -11,7 +11,7 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 from priorbench.core.classifiers.stack.boosted_trees import BoostedTrees
 from priorbench.core.classifiers.stack.forest import Forest
 from priorbench.core.classifiers.stack.network import Network, back_propagate
-from priorbench.core.kernels.logistic.trees import MOST_NODES, N_BINS, add_trees, grow_tree
+from priorbench.core.kernels.logistic.trees import MOST_NODES, N_BINS, N_SUMS, add_trees, grow_tree
 
 
 def twin_tree(bins, gradients, hessians, min_leaf):
@@ -49,7 +49,7 @@ def test_a_tree_equals_its_twin(n_rows, n_features, min_leaf, seed):
     trees = np.zeros((1, 1, MOST_NODES, 3), np.int32)
     values = np.zeros((1, 1, MOST_NODES))
     fitted = np.empty(n_rows)
-    sums = np.full((MOST_NODES, n_features, N_BINS, 3), np.nan)
+    sums = np.full((MOST_NODES, n_features, N_BINS, N_SUMS), np.nan)
     grow_tree(bins, gradients, hessians, min_leaf, sums, trees[0, 0], values[0, 0], fitted)
     np.testing.assert_allclose(fitted, twin_tree(bins, gradients, hessians, min_leaf), atol=1e-9)
     applied = np.zeros((n_rows, 1))

@@ -9,17 +9,19 @@ from scipy.special import logsumexp
 from sklearn.utils import check_random_state
 
 from priorbench.core.kernels.matching.distances import gaussian_powers
-from priorbench.core.kernels.matching.sums import sum_tiles
+from priorbench.core.kernels.matching.sums import keep_rows, sum_tiles
 from priorbench.core.kernels.runtime.jit import as_input
 from priorbench.core.kernels.runtime.lanes import LANES, aligned
 from priorbench.core.kernels.runtime.simd import aligned_zeros
 from priorbench.core.kernels.runtime.threads import for_each_range
-from priorbench.core.quantifiers.base.inputs import check_count, is_number, range_length
+from priorbench.core.quantifiers.base.inputs import check_count, is_number
 from priorbench.core.quantifiers.methods.density import class_log_densities
 from priorbench.core.quantifiers.methods.matching.representations import Representation
 from priorbench.errors import InputError
 
 _LOG_FLOOR = math.log(1e-10)  # QuaPy adds this much to every density
+_LOG_NEGLIGIBLE = _LOG_FLOOR - 16  # a kernel below this adds nothing to the floor in float32
+_TILES_AT_ONCE = 8
 
 
 def _check_bandwidth(bandwidth: Any, rules: tuple[str, ...] = ()) -> None:
@@ -79,6 +81,7 @@ class ProbedDensity(Representation):
         widths = np.array([self._width(size) for size in sizes])
         each = self.n_probes // len(sizes)
         probes = np.vstack([self._draw(points[labels == k], width, each) for k, width in enumerate(widths)])
+        probes = probes[np.lexsort((probes.max(axis=1), probes.argmax(axis=1)))]  # so that a tile's lie close together
         logs = np.logaddexp(class_log_densities(probes, points, labels, widths, self._dimension), _LOG_FLOOR)
         log_reference = logsumexp(logs, axis=1) - math.log(len(sizes))
         self._classes = np.exp(np.maximum(logs - log_reference[:, None], -200.0)).T
@@ -111,19 +114,30 @@ class ProbedDensity(Representation):
         points = as_input(rows[is_used], np.float64)
         bags = as_input((is_used.cumsum() - 1)[bags], np.uint32)
         width = self._width(bags.shape[1])
-        offsets = -self._dimension * math.log(width * math.sqrt(2 * math.pi)) - self._log_reference
+        log_peak = -self._dimension * math.log(width * math.sqrt(2 * math.pi))
+        offsets = log_peak - self._log_reference
+        squared_reach = 2 * width**2 * (log_peak - _LOG_NEGLIGIBLE)
         sums = np.empty((len(bags), offsets.size), np.float32)
 
         def add(start: int, stop: int) -> None:
-            powers = aligned(len(points) * LANES)
-            table = aligned_zeros(len(points), LANES)
+            # Most rows lie too far from the box around these probes to add anything.
+            probes = self._probes[start:stop]
+            gaps = points - points.clip(probes.min(axis=(0, 2)), probes.max(axis=(0, 2)))
+            is_near = np.einsum("ij,ij->i", gaps, gaps) < squared_reach
+            near = as_input(points[is_near], np.float64)
+            kept = np.empty(bags.shape, np.uint32)
+            sizes = np.empty(len(bags), np.int64)
+            keep_rows(bags, np.where(is_near, is_near.cumsum() - 1, -1).astype(np.int32), kept, sizes)
+            powers = aligned(len(near) * LANES)
+            table = aligned_zeros(len(near), LANES)
             for tile in range(start, stop):
-                probes = as_input(self._probes[tile].ravel(), np.float64)
-                gaussian_powers(points, probes, 0.5 / width**2, offsets[tile], powers)
+                tiled = as_input(self._probes[tile].ravel(), np.float64)
+                gaussian_powers(near, tiled, 0.5 / width**2, offsets[tile], powers)
                 np.exp(powers.reshape(table.shape), out=table, dtype=np.float32)
-                sum_tiles(table, bags, tile * LANES, sums)
+                sum_tiles(table, kept, sizes, tile * LANES, sums)
 
-        for_each_range(add, len(offsets), range_length(1 + (bags.size + points.size) // 16))
-        means = np.divide(sums[:, : len(self._floors)], bags.shape[1], dtype=np.float64)
-        means += self._floors
+        for_each_range(add, len(offsets), _TILES_AT_ONCE)
+        means = sums[:, : len(self._floors)]
+        means /= bags.shape[1]
+        means += self._floors.astype(np.float32)
         return means

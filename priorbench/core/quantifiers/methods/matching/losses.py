@@ -171,7 +171,7 @@ class _Divergence(_Searched):
         unfinished = []
 
         def run(start: int, stop: int) -> None:
-            targets = np.ascontiguousarray(observed[start:stop] / self._mass)
+            targets = np.divide(observed[start:stop], self._mass, dtype=np.float64, order="C")
             second = np.empty(stop - start)
             if self.kind == divergence.HELLINGER:
                 np.sqrt(targets, out=targets)
@@ -209,7 +209,8 @@ class Hellinger(_Divergence):
         settled = np.empty(len(observed), np.bool_)
 
         def run(start: int, stop: int) -> None:
-            roots = np.sqrt(observed[start:stop] / self._mass, dtype=np.float32, order="C")
+            roots = np.divide(observed[start:stop], self._mass, dtype=np.float32, order="C")
+            np.sqrt(roots, out=roots)
             scratch = wide_hellinger.wide_scratch(blocks), quadratic_scratch(n_classes)
             settled[start:stop] = wide_hellinger.settle(blocks, masses, roots, shares[start:stop], *scratch)
 
