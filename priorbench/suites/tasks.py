@@ -1,6 +1,6 @@
 """The units of work that planning hands to execution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cloudpickle
@@ -44,3 +44,12 @@ class Batch:
     experiment: Experiment
     tasks: tuple[Task, ...]
     runs_alone: bool = False  # its timings are its results
+    # These are set on a cluster, whose workers may have copies of the user's code in place of its folders.
+    script_folder: str = ""
+    origins: dict[str, str] = field(default_factory=dict)  # a copy -> the folder that it stands for
+
+    def as_at_home(self, text: str) -> str:
+        """The text with each path as it is where the run was started."""
+        for copy, origin in self.origins.items():
+            text = text.replace(copy, origin)
+        return text

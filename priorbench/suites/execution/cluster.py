@@ -11,6 +11,7 @@ from priorbench.errors import InputError
 from priorbench.results import Record, Status
 from priorbench.suites.environment import library_versions, usable_cores
 from priorbench.suites.execution.launching import Launcher
+from priorbench.suites.execution.shipping import Packer, Parcel, Unpacker
 from priorbench.suites.execution.supervisor import Supervisor
 from priorbench.suites.execution.task_runner import Finished, finish
 from priorbench.suites.identity import own_source_digest
@@ -19,8 +20,22 @@ from priorbench.suites.tasks import Batch
 _CONNECT_SECONDS = 5
 _BATCHES_PER_THREAD = 2  # bounds the data that waits in the scheduler
 
-# On a Dask worker: run -> thread -> its child process. A child outlives a batch, since starting one takes seconds.
-_supervisors: dict[str, dict[int, Supervisor]] = {}
+
+class _Workplace:
+    """What a Dask worker keeps for one run. A child process outlives a batch, since starting one takes seconds."""
+
+    def __init__(self) -> None:
+        self.supervisors: dict[int, Supervisor] = {}  # by thread
+        self.unpacker = Unpacker()
+
+    def close(self) -> None:
+        for supervisor in list(self.supervisors.values()):
+            supervisor.stop(idle=False)
+        self.unpacker.close()
+
+
+_workplaces: dict[str, _Workplace] = {}  # by run
+_opening = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -44,7 +59,7 @@ def _installation() -> dict[str, str]:
     return library_versions() | {"priorbench's source": own_source_digest()}
 
 
-def _run_batch(batch: Batch, run: str, timeout: float | None, expected: dict[str, str]) -> list[Finished]:
+def _run_batch(parcel: Parcel, run: str, timeout: float | None, expected: dict[str, str]) -> list[Finished]:
     from distributed import get_worker
 
     # A task's key names the client's versions, so a record made with others would lie.
@@ -52,19 +67,22 @@ def _run_batch(batch: Batch, run: str, timeout: float | None, expected: dict[str
     if different:
         raise RuntimeError(f"a Dask worker has another version of {', '.join(different)}; install the same everywhere")
     threads = max(1, usable_cores() // get_worker().state.nthreads)
-    supervisor = _supervisors.setdefault(run, {}).setdefault(threading.get_ident(), Supervisor(Launcher(), timeout))
-    return list(supervisor.run(batch, lambda: threads))
+    with _opening:
+        workplace = _workplaces[run] = _workplaces.get(run) or _Workplace()
+    supervisor = workplace.supervisors.setdefault(threading.get_ident(), Supervisor(Launcher(), timeout))
+    return list(supervisor.run(workplace.unpacker.unpack(parcel), lambda: threads))
 
 
-def _stop_children(run: str) -> None:
-    for supervisor in _supervisors.pop(run, {}).values():
-        supervisor.stop(idle=False)
+def _close_workplace(run: str) -> None:
+    if run in _workplaces:
+        _workplaces.pop(run).close()
 
 
 def run_on_cluster(
     client: Any, batches: Sequence[Batch], timeout: float | None, notify: Callable[[str], None]
 ) -> Generator[Finished, None, None]:
     run = uuid.uuid4().hex
+    packer = Packer()
     waiting = list(reversed(batches))
     running: dict[Any, Batch] = {}
     had_workers = True
@@ -78,7 +96,9 @@ def run_on_cluster(
             had_workers = threads > 0
             while waiting and len(running) < _BATCHES_PER_THREAD * threads:
                 batch = waiting.pop()
-                running[client.submit(_run_batch, batch, run, timeout, _installation(), pure=False)] = batch
+                running[client.submit(_run_batch, packer.pack(batch), run, timeout, _installation(), pure=False)] = (
+                    batch
+                )
             done = [future for future in running if future.done()]
             if not done:
                 time.sleep(0.1)
@@ -88,7 +108,7 @@ def run_on_cluster(
         if client.status == "running":
             client.cancel(list(running))
             with contextlib.suppress(Exception):  # a worker that has gone took its children along
-                client.run(_stop_children, run, on_error="ignore")
+                client.run(_close_workplace, run, on_error="ignore")
 
 
 def _collect(future: Any, batch: Batch) -> list[Finished]:

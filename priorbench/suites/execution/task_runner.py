@@ -50,6 +50,7 @@ def finish(batch: Batch, task: Task, record: Record, arrays: dict[str, np.ndarra
         "method": method.name,
         "split": batch.experiment.setting.seeds.split,
         "versions": library_versions(),
+        "inputs": {batch.as_at_home(name): batch.as_at_home(state) for name, state in record.inputs.items()},
         "data_source": data.source,
         "data_sha256": data.sha256,
         "factors": {label: record.factors.get(label, {}) | method.factors for label in record.values},
@@ -137,8 +138,9 @@ class TaskRunner:
         return record, arrays
 
     def _load(self, method: Method) -> Recipe:
-        if method.is_foreign and method.folder not in sys.path[:1]:
-            sys.path.insert(0, method.folder)  # for a method that imports its neighbours inside a function
+        folders = list(filter(None, (method.folder, self.batch.script_folder)))
+        if method.is_foreign and sys.path[: len(folders)] != folders:
+            sys.path[:0] = folders  # for a method that imports its neighbours inside a function
         with warnings.catch_warnings():  # importing QuaPy changes the filters
             recipe = pickle.loads(method.packed_recipe)
         # For methods that draw from the global generators, as many of QuaPy's do.

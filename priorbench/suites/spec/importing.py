@@ -14,7 +14,7 @@ from priorbench.common.wording import suggest
 from priorbench.errors import InputError
 
 
-def _modules_in(folder: Path, known: set[str]) -> list[ModuleType]:
+def modules_in(folder: Path, known: set[str]) -> list[ModuleType]:
     """The modules outside `known` that were found through `folder` itself, not in an environment below it."""
     beside = {entry.name.removesuffix(".py") for entry in folder.iterdir()} - {"priorbench"}
     found = []
@@ -41,14 +41,14 @@ def modules_beside(folder: Path) -> Iterator[None]:
     finally:
         sys.dont_write_bytecode = wrote_bytecode
         sys.path.remove(str(folder))
-        for module in _modules_in(folder, known):
+        for module in modules_in(folder, known):
             del sys.modules[module.__name__]
 
 
 @contextmanager
 def sent_along(folder: Path) -> Iterator[None]:
     """Code from `folder` is pickled by value meanwhile, since a cluster's workers cannot see it."""
-    local = _modules_in(folder, {"__main__"})
+    local = modules_in(folder, {"__main__"})
     for module in local:
         cloudpickle.register_pickle_by_value(module)
     try:
