@@ -75,8 +75,8 @@ class RecurringContexts(Quantifier):
         contexts = group_codes(self._groups, len(labels))
         if contexts.max() >= MOST_CONTEXTS:
             raise InputError(
-                f"RecurringContexts takes up to {MOST_CONTEXTS} contexts, not {contexts.max() + 1:,}; join some, or use "
-                "BagTrained, which learns from many groups"
+                f"RecurringContexts takes up to {MOST_CONTEXTS} contexts, not {contexts.max() + 1:,}; join some, "
+                "or use BagTrained, which learns from many groups"
             )
         classes, columns = np.unique(labels, return_inverse=True)
         shape = contexts.max() + 1, len(classes)

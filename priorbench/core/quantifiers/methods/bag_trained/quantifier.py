@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from priorbench.common.tolerances import FILE_SUM_TOLERANCE
 from priorbench.core.quantifiers.base.inputs import check_bags
 from priorbench.core.quantifiers.methods.auto import AutoQuantifier
-from priorbench.core.quantifiers.methods.bag_trained.label_shift import Shrinkage, follow_label_shift
+from priorbench.core.quantifiers.methods.bag_trained.label_shift import Agreement, Shrinkage
 from priorbench.core.quantifiers.methods.bag_trained.regression import Regression
 from priorbench.core.quantifiers.methods.bag_trained.views import VIEWS, Rows, views_of
 from priorbench.errors import InputError
@@ -120,12 +120,15 @@ class BagTrained(AutoQuantifier):
         self._regression = Regression.fit(views, true, sizes)
         self.slopes_ = dict(zip(VIEWS[1:], self._regression.slopes.tolist(), strict=True))
         self.choice_ = "pcc" + "".join(f" {slope:+.2f} {name}" for name, slope in self.slopes_.items())
-        self.assumes_label_shift_ = follow_label_shift(views[0], true, sizes, *self._validation())
-        if self.assumes_label_shift_:
+        agreement = Agreement.of(views[0], true, sizes, *self._validation())
+        self.assumes_label_shift_ = agreement.holds
+        if agreement.holds:
             self._fit_auto()
             likelihoods = super().prepare_pool(pool)
             adjusted = _by_size(sizes, lambda bags: AutoQuantifier.estimate_bags(self, likelihoods, bags))
-            self._shrinkage = Shrinkage.fit(adjusted, self._regression.shares(views), true, sizes)
+            self._shrinkage = Shrinkage.fit(
+                adjusted, self._regression.shares(views), true, sizes, agreement.reliability
+            )
             self.choice_ = f"auto, with up to {self._shrinkage.weight:.0%} of what the bags taught"
 
     def _validation(self) -> tuple[np.ndarray, np.ndarray]:
