@@ -51,7 +51,9 @@ def test_the_options_choose_the_shape(large):
     chosen = {"methods": ["cc", "emq"], "datasets": DATASETS[2:0:-1]}
     made = large.table("mrae", rows="method", digits=1, intervals=False, **chosen)
     assert made.columns == ["method", "uci-set_1", "uci-set_0", "mean", "geometric mean", "rank"]
-    assert re.search(r"\| cc \| 0\.\d \| 0\.\d \| 0\.\d \| 0\.\d \| 2\.0 \|\n\| emq \| \*\*0\.\d\*\* \|", made.to_markdown())
+    assert re.search(
+        r"\| cc \| 0\.\d \| 0\.\d \| 0\.\d \| 0\.\d \| 2\.0 \|\n\| emq \| \*\*0\.\d\*\* \|", made.to_markdown()
+    )
     assert made.to_frame().shape == (2, 5)
     assert "[" in large.table(intervals=True).to_markdown()
     assert "[" not in large.table().to_markdown()

@@ -66,6 +66,7 @@ BENCHMARKS = {
     "sord": Benchmark("rivals:sord", "SORD", ("spambase",)),
     "one-bag": Benchmark("quantifiers:one_bag", "One bag of 100", ("cifar10",)),
     "comparison": Benchmark("quantifiers:whole_comparison", "Whole comparison", ("pendigits",)),
+    "command": Benchmark("whole_command:whole_command", "Whole command", ("pendigits",)),
     "grid-search": Benchmark(
         "grid_search:em_column", "Tuned EM, a published experiment", ("uci-phishing", "uci-image_seg")
     ),

@@ -65,8 +65,9 @@ def _headline(rows: list[Timed], method: str) -> Table:
     counts = thread_counts(rows)
     lines = []
     for group in by_benchmark(rows):
-        by_threads = [_ratios(group, threads) for threads in counts]
-        cells = [ratio(stats.gmean(ratios)) if ratios else _DISAGREES for ratios in by_threads]
+        by_threads = [_ratios(group, threads) for threads in counts if threads in group[0].by_threads]
+        cells: list[str] = [NO_VALUE] * (len(counts) - len(by_threads))  # a whole command runs on all threads alone
+        cells += [ratio(stats.gmean(ratios)) if ratios else _DISAGREES for ratios in by_threads]
         least = ratio(min(by_threads[-1])) if by_threads[-1] else _DISAGREES
         lines.append([group[0].work, group[0].details["peer"], str(len(group)), *cells, least])
     columns = ["work", "peer", "inputs", *(counted(threads, "thread") for threads in counts), "least, all threads"]
@@ -80,6 +81,9 @@ def _in_full(name: str, title: str, rows: list[Timed], method: str) -> Table:
     for row in rows:
         line: list[str] = [", ".join(filter(None, [row.work, row.subject])), row.details["peer"]]
         for threads in counts:
+            if threads not in row.by_threads:
+                line += [NO_VALUE] * 3
+                continue
             values = row.by_threads[threads]
             value = row.ratio(threads)
             line += [
@@ -89,7 +93,9 @@ def _in_full(name: str, title: str, rows: list[Timed], method: str) -> Table:
             ]
         lines.append(line)
     columns = [f"{what}, {counted(threads, 'thread')}" for threads in counts for what in ("ours", "peer", "ratio")]
-    notes = dict.fromkeys(row.details["note"] for row in rows if "ours_bytes" not in row.by_threads[counts[0]])
+    notes = dict.fromkeys(
+        row.details["note"] for row in rows if "ours_bytes" not in row.by_threads[max(row.by_threads)]
+    )
     return Table(name, title, ["work", "peer", *columns], lines, " ".join([method, *notes]).strip(), text_columns=2)
 
 
