@@ -29,8 +29,9 @@ def estimate(
     by: Annotated[list[str] | None, _column("Estimate each value's rows, not each file. Takes A,B too.")] = None,
     labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The to-label.csv that you filled in.")] = None,
     label_rows: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Rows to draw from each unconfirmed file or group.")
-    ] = 100,
+        int | None,
+        typer.Option(metavar="N", min=1, help="Rows to draw from every bag. Default: 100 of unconfirmed ones."),
+    ] = None,
     order: Annotated[str | None, typer.Option(metavar="A,B,C", help="The classes, lowest first.")] = None,
     text_column: Annotated[str | None, _column("Free text, for TF-IDF.")] = None,
     group: Annotated[str | None, _column("Choose the method by a back-test on these labelled groups.")] = None,

@@ -2,7 +2,7 @@
 
 The shift test cannot: to it, rows beyond one class look like that class. Here a bag fails if more of its rows lie
 beyond a limit than chance explains. If r − 1 of n labelled rows lie beyond it, and c of N new ones, that chance is a
-hypergeometric tail.
+hypergeometric tail. The rows of a unit, such as the copies of a row, count as one.
 """
 
 from collections import defaultdict
@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.stats import hypergeom
 
-from priorbench.datasets.dataset import Dataset, take_rows
+from priorbench.datasets.dataset import Dataset
 
 _LEVEL = 0.002  # for all columns together, so that the shift test keeps its 5%
 _FEWEST_LABELLED = 20  # that a limit counts as resting on, or a tiny class would excuse any value
@@ -43,13 +43,13 @@ class Ranges:
 
     names: Sequence[str]  # empty for a matrix without names
     limits: list[Limits]
-    class_sizes: np.ndarray
+    class_sizes: np.ndarray  # in units
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Self:
+    def of(cls, dataset: Dataset, units: np.ndarray) -> Self:
         """A few rows far beyond all labelled ones fail a bag, and so do many beyond the bulk of every class."""
         X = _numbers(dataset.X)
-        sizes = np.bincount(dataset.y)
+        sizes = np.bincount(np.unique(units * len(dataset.classes) + dataset.y) % len(dataset.classes))
         names = list(dataset.X.select_dtypes("float")) if isinstance(dataset.X, pd.DataFrame) else dataset.feature_names
         if dataset.is_posteriors or not X.shape[1]:
             return cls((), [], sizes)
@@ -69,24 +69,37 @@ class Ranges:
         )
         return cls(names or (), [Limits(2 * low - high, 2 * high - low, 0.0, 0.0), bulk], sizes)
 
-    def count(self, X: Any, rows: np.ndarray, members: Any) -> sparse.csr_array:
-        """How many of `rows` lie outside, as (bags, limits × columns). `members` marks each bag's among them."""
+    def marks(self, X: Any) -> sparse.csr_array:
+        """Which values lie outside, as (rows, limits × columns)."""
         if not self.limits:
-            return sparse.csr_array((members.shape[0], 1))
-        values = _numbers(take_rows(X, rows))
-        return sparse.hstack([members @ _outside(values, limits) for limits in self.limits], "csr")
+            return sparse.csr_array((X.shape[0], 1))
+        values = _numbers(X)
+        return sparse.hstack([_outside(values, limits) for limits in self.limits], "csr")
+
+    def test(
+        self, marks: sparse.csr_array, bags: Sequence[np.ndarray], units: Sequence[np.ndarray], shares: np.ndarray
+    ) -> dict[int, Outside]:
+        """The `bags` of row numbers that fail, by position. Each has an array of `units`, with an entry for each row.
+
+        Their rough class `shares` say how many labelled units a limit rests on.
+        """
+        if not marks.count_nonzero():
+            return {}
+        owners = np.repeat(np.arange(len(bags)), [len(rows) for rows in bags])
+        cells, keys = pd.factorize(np.concatenate(units).astype(np.int64) * len(bags) + owners)
+        weights = 1 / np.bincount(cells)[cells]
+        parts = sparse.csr_array((weights, (cells, np.concatenate(bags))), shape=(len(keys), marks.shape[0])) @ marks
+        # One value far outside marks its whole unit. Values beyond the bulk are common, and mark their part of it.
+        is_far = np.array([not limits.allowed for limits in self.limits])[parts.indices // len(self.limits[0].low)]
+        parts.data[is_far] = 1
+        members = sparse.csr_array((np.ones(len(keys)), (keys % len(bags), np.arange(len(keys)))))
+        return self._failures((members @ parts).rint(), members.sum(axis=1), shares)
 
     def test_bags(self, X: Any, bags: np.ndarray, shares: np.ndarray) -> dict[int, Outside]:
-        """`count` and `test` for `bags` of row numbers in `X`. A row that was drawn twice counts once."""
-        rows, places = np.unique(bags, return_inverse=True)
-        owners = np.repeat(np.arange(len(bags)), bags.shape[1])
-        members = sparse.csr_array((np.ones(bags.size), (owners, places.ravel()))).sign()
-        return self.test(self.count(X, rows, members), members.sum(axis=1), shares)
+        """`test` for `bags` of row numbers in `X`. A row that was drawn twice counts once."""
+        return self.test(self.marks(X), list(bags), list(bags), shares)
 
-    def test(self, counts: sparse.csr_array, sizes: np.ndarray, shares: np.ndarray) -> dict[int, Outside]:
-        """The bags that fail, by position. Their rough class `shares` say how many labelled rows a limit rests on."""
-        if not self.limits:
-            return {}
+    def _failures(self, counts: sparse.csr_array, sizes: np.ndarray, shares: np.ndarray) -> dict[int, Outside]:
         entries = counts.tocoo()
         kinds, columns = np.divmod(entries.col, len(self.limits[0].low))
         allowed = np.array([limits.allowed for limits in self.limits])[kinds] * sizes[entries.row]

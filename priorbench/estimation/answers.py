@@ -21,6 +21,8 @@ from priorbench.estimation.sources import is_path
 
 PLACE_COLUMNS = ("bag", "file", "row")
 OTHER = "(other)"  # for a row of none of the classes
+UNSURE = "(unsure)"  # for a row whose class the user cannot tell
+UNDECIDED = SKIPPED - 1
 
 
 def label_heading(schema: Schema) -> str:
@@ -29,7 +31,10 @@ def label_heading(schema: Schema) -> str:
 
 @dataclass(frozen=True)
 class Answers:
-    """The lines of a filled file. A label is a class's position, one past the last for OTHER, or SKIPPED if blank."""
+    """The lines of a filled file.
+
+    A label is a class's position, one past the last for OTHER, UNDECIDED for UNSURE, or SKIPPED if it is blank.
+    """
 
     name: str
     table: pd.DataFrame  # its cells as text, indexed by their line in a spreadsheet
@@ -103,10 +108,10 @@ def _places(cells: pd.Series, names: tuple[str, ...]) -> np.ndarray:
 
 def _labels(words: pd.Series, schema: Schema) -> np.ndarray:
     classes = schema.classes
-    found = _places(words, (*classes, OTHER, *schema.dropped_classes))
+    found = _places(words, (*classes, OTHER, UNSURE, *schema.dropped_classes))
     for line, word in words[(found < 0) & (words != "")].items():
         raise InputError(
             f"line {line} has the label {word!r}, which is no class.{suggest(word, classes)} "
-            f"For a row of none of the classes, write {OTHER}."
+            f"For a row of none of the classes, write {OTHER}, and if you cannot tell, {UNSURE}."
         )
-    return np.where(found < 0, SKIPPED, np.minimum(found, len(classes)))
+    return np.select([found < 0, found == len(classes) + 1], [SKIPPED, UNDECIDED], np.minimum(found, len(classes)))

@@ -7,6 +7,8 @@ the difference of their mean g has the variance
 
     (p / N  +  p' / N'  +  (p' − p)² / n) · V
 
+Rows of one unit count for what they are worth, and rows whose labels are known add no error.
+
 The interval lies around that difference, whatever the quantifier, and is stretched to hold the quantifier's own.
 """
 
@@ -16,6 +18,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from priorbench.core.quantifiers.base.quantifier import Quantifier
+from priorbench.core.quantifiers.uncertainty.evidence import evidence_of
 from priorbench.estimation.shares import BagEstimate, Change
 
 _Z = 2.0  # a little above the normal 1.96, since V and the shares are estimated too
@@ -41,17 +45,20 @@ class Calibration(NamedTuple):
         if not np.linalg.cond(means) < _WORST_CONDITION:
             return None
         inverse = np.linalg.inv(means)
-        sizes = np.array([len(rows) for rows in by_class])
+        sizes = evidence_of(quantifier).class_sizes if isinstance(quantifier, Quantifier) else [*map(len, by_class)]
+        sizes = np.array(sizes)
         seen = np.array([(rows @ inverse).var(axis=0) for rows in by_class])
         unseen = np.eye(len(sizes)) + (1 - np.eye(len(sizes))) / (len(sizes) - 1)  # one more mistake in each class
         return cls(inverse, (sizes[:, None] * seen + unseen) / sizes[:, None], sizes)
 
     def bounds(self, earlier: "_Side", later: "_Side") -> np.ndarray:
-        centre = (later.pcc - earlier.pcc) @ self.inverse
+        known = later.known - earlier.known
+        centre = known + (later.pcc - earlier.pcc - known) @ self.inverse
         change = later.shares - earlier.shares
-        weights = earlier.shares / earlier.rows + later.shares / later.rows + change**2 / self.sizes
-        one_row = 0.5 / earlier.rows**2 + 0.5 / later.rows**2
-        margin = _Z * np.sqrt(weights @ self.variances + (_SLOPE_ERROR * change) ** 2 + one_row)
+        weights = sum((side.shares - side.known).clip(0) * side.repeats / side.rows for side in (earlier, later))
+        weights += (change - known) ** 2 / self.sizes
+        one_row = 0.5 * (earlier.repeats / earlier.rows) ** 2 + 0.5 * (later.repeats / later.rows) ** 2
+        margin = _Z * np.sqrt(weights @ self.variances + (_SLOPE_ERROR * (change - known)) ** 2 + one_row)
         return np.stack([np.minimum(centre - margin, change), np.maximum(centre + margin, change)], axis=-1).clip(-1, 1)
 
 
@@ -64,9 +71,12 @@ class _Side(NamedTuple):
     rows: np.ndarray
     labels: np.ndarray
     skipped: np.ndarray
+    known: np.ndarray
+    repeats: np.ndarray
 
     @classmethod
     def of(cls, bags: Sequence[BagEstimate]) -> Self:
+        bags = [bag._replace(known=0 * bag.shares) if bag.known is None else bag for bag in bags]
         return cls(*(np.array([np.atleast_1d(getattr(bag, name)) for bag in bags]) for name in cls._fields))
 
 

@@ -18,7 +18,8 @@ from priorbench.datasets.columns.aside import as_written
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.formats.cells import Column
 from priorbench.datasets.formats.options import fold, has_name
-from priorbench.estimation.answers import OTHER, PLACE_COLUMNS, Answers, label_heading
+from priorbench.errors import InputError
+from priorbench.estimation.answers import OTHER, PLACE_COLUMNS, UNDECIDED, UNSURE, Answers, label_heading
 from priorbench.estimation.bags import Bag
 from priorbench.estimation.shares import LABELS, UNCONFIRMED, BagEstimate
 from priorbench.estimation.sources import Source
@@ -27,6 +28,8 @@ _CHANGED = (
     "the data has changed since the draw. Use the data file, the columns and the seed that the rows were drawn with, "
     "or label a new sample."
 )
+_USUAL_ROWS = 100
+_MOST_BLANK = 0.1  # of the rows up to the last label, for blanks to pass as slips
 _LEAST_KEPT = 0.9  # of the lines of a longer sample than this call's, for it to be recognised
 _TELLING_ROWS = 10  # with this many rows left undrawn, another order would not have drawn the same ones
 
@@ -37,7 +40,7 @@ class Labelling:
 
     schema: Schema
     seed: int
-    wanted: int  # rows of each unconfirmed bag
+    wanted: int | None  # rows of every bag; None draws the usual number, of the unconfirmed ones alone
     answers: Answers | None
     _sheets: list[pd.DataFrame] = field(default_factory=list)
     _asks_for_more: bool = False
@@ -54,12 +57,13 @@ class Labelling:
                 if self.answers is None
                 else np.where(lines < 0, SKIPPED, self.answers.labels[lines])
             )
-            has_labels = (labels != SKIPPED).any()
-            if has_labels or estimate.basis == UNCONFIRMED:
+            has_labels = (labels >= 0).any()
+            if has_labels or self.wanted or estimate.basis == UNCONFIRMED:
                 drawn = self._drawn(bag, lines >= 0)
                 self._asks_for_more |= bool((lines[drawn] < 0).any())
                 if has_labels:
                     self._verify(bag, drawn, lines, labels)
+                    self._ask_about_blanks(bag, labels[drawn])
                     estimate = _from_labels(estimate, labels[drawn], posteriors[drawn])
                 owners = np.repeat(np.arange(len(bag.parts)), [len(part.rows) for part in bag.parts])[drawn]
                 rows = np.concatenate([part.rows for part in bag.parts])[drawn]
@@ -93,7 +97,7 @@ class Labelling:
         order = np.random.RandomState(np.frombuffer(digest.digest(), "<u4")).permutation(len(is_listed))
         turns = np.flatnonzero(is_listed[order]) + 1
         is_dense = np.arange(1, len(turns) + 1) >= _LEAST_KEPT * turns
-        return order[: turns[is_dense].max(initial=self.wanted)]
+        return order[: turns[is_dense].max(initial=self.wanted or _USUAL_ROWS)]
 
     def _lines_of(self, source: Source) -> np.ndarray:
         """For each row of the source, its position among the answers, or -1."""
@@ -128,6 +132,19 @@ class Labelling:
             for source, rows in bag.parts:
                 self._compare_cells(source, rows[self._lines_of(source)[rows] >= 0])
 
+    def _ask_about_blanks(self, bag: Bag, labels: np.ndarray) -> None:
+        """Refuse blanks that may stand for a class, as when someone marks only the rows that are "yes"."""
+        assert self.answers is not None
+        end = np.flatnonzero(labels != SKIPPED)[-1] + 1
+        blanks = np.count_nonzero(labels[:end] == SKIPPED)
+        is_one_class = len(np.unique(labels[labels >= 0])) == 1
+        if blanks > (0 if is_one_class else max(1, _MOST_BLANK * end)):
+            raise InputError(
+                f"{self.answers.name}: of the first {end:,} rows drawn from {bag.name!r}, {blanks:,} have no label or "
+                f"were deleted. What do those blanks mean? If they stand for a class, write it in. If you cannot "
+                f"tell a row's class, write {UNSURE}. Only the rows after your last label may stay blank."
+            )
+
     def _compare_cells(self, source: Source, rows: np.ndarray) -> None:
         assert self.answers is not None
         lines = self._lines_of(source)[rows]
@@ -150,15 +167,16 @@ class Labelling:
     def _sheet(
         self, source: Source, bags: np.ndarray, turns: np.ndarray, rows: np.ndarray, labels: np.ndarray
     ) -> pd.DataFrame:
-        words = np.array([*self.schema.classes, OTHER, ""], dtype=object)[labels]
+        words = np.array([*self.schema.classes, OTHER, UNSURE, ""], dtype=object)[labels]
         columns = {"bag": bags, "file": source.name, "row": rows + 1, **self._cells(source, rows)}
         return pd.DataFrame(columns | {label_heading(self.schema): words}, index=turns)
 
 
 def _from_labels(estimate: BagEstimate, labels: np.ndarray, posteriors: np.ndarray) -> BagEstimate:
     """The sample ends at its last label. OTHER is one more class, to which the classifier gives nothing."""
+    end = np.flatnonzero(labels != SKIPPED)[-1] + 1
+    labels = np.where(labels == UNDECIDED, SKIPPED, labels)
     used = np.flatnonzero(labels != SKIPPED)
-    end = used[-1] + 1
     padded = np.pad(posteriors[:end], ((0, 0), (0, 1)))
     shares, bounds = from_labelled_sample(labels[:end], padded, np.append(estimate.pcc, 0), estimate.rows)
     return estimate._replace(

@@ -12,6 +12,8 @@ from scipy import sparse
 
 from priorbench.common.outputs import kept_notice
 from priorbench.common.wording import classes_named, listing, quoted
+from priorbench.core.quantifiers.uncertainty.words import WordTest
+from priorbench.core.sampling.worth import tested_units
 from priorbench.datasets import drop_rare_classes
 from priorbench.datasets.columns.times import in_time_order
 from priorbench.datasets.formats.options import as_strings
@@ -21,13 +23,16 @@ from priorbench.errors import IncompleteRunWarning, InputError
 from priorbench.estimation import folder
 from priorbench.estimation.answers import Answers
 from priorbench.estimation.bags import Bag, divided, whole
-from priorbench.estimation.batches import BagEstimator
+from priorbench.estimation.batches import BagEstimator, documents_of
 from priorbench.estimation.changes import Calibration, changes
+from priorbench.estimation.groups import Grouping
 from priorbench.estimation.labelled import FOLDS, check, has_learnt, nothing_learnt, read_labelled
 from priorbench.estimation.labelling import Labelling
 from priorbench.estimation.methods import NamedRecipe, resolve
+from priorbench.estimation.overlap import LabelledRows
 from priorbench.estimation.releases import upgraded
 from priorbench.estimation.shares import UNCONFIRMED, BagEstimate, FitSummary, ShareEstimates
+from priorbench.estimation.sight import Sight
 from priorbench.estimation.sources import Source, is_path, named_sources, read_source
 from priorbench.estimation.trials import CANDIDATES, back_test, validate
 from priorbench.suites.experiments import adapter
@@ -35,7 +40,7 @@ from priorbench.suites.experiments.data import Loaded
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.posteriors import ClassifierPosteriors, Posteriors
 from priorbench.suites.experiments.quantification import Fit
-from priorbench.suites.experiments.split import Setting
+from priorbench.suites.experiments.split import Setting, Split
 from priorbench.suites.experiments.splitters import FixedSplit
 from priorbench.suites.identity import Seeds
 
@@ -121,7 +126,6 @@ class ShareEstimator:
         self.classifier = None if dataset.is_posteriors else first.classifier or classifier or "stack"
         self._path = Path(labelled).expanduser().resolve() if is_path(labelled) else None
         self._gaps = Gaps(dataset)
-        self._ranges = Ranges.of(dataset)
         experiment = Experiment(data, Setting(Seeds(seed), FixedSplit(FOLDS, group=group, time=time)))
         self.warnings: list[str] = []
         try:
@@ -154,8 +158,20 @@ class ShareEstimator:
         self._testers_model = _classifier_of(tester.posteriors)
         self._model = _classifier_of(fit.posteriors or resolve("pcc", classifier).recipe.fit(experiment).posteriors)
         self._preprocessor = split.preprocessor
+        self._remember(split, fit.posteriors)
         stored = split.X_train.nnz / len(split.y_train) if sparse.issparse(split.X_train) else split.X_train.shape[1]
         self._rows_per_pass = 1 + int(_VALUES_PER_PASS / (stored + 1))
+
+    def _remember(self, split: Split, posteriors: Posteriors | None) -> None:
+        """Keep what new rows are compared with."""
+        dataset = split.dataset
+        self._labelled = LabelledRows(dataset, None if posteriors is None else posteriors.validation())
+        self._grouping = Grouping.of(split)
+        self._ranges = Ranges.of(dataset, tested_units(split.units))
+        self._words = None
+        if dataset.text_column is not None:
+            self._words = WordTest(documents_of(dataset.X), dataset.y, split.units, len(self.classes))
+        self._sight = Sight.of(dataset, len(self._labelled.hashes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(upgraded(state))
@@ -165,11 +181,24 @@ class ShareEstimator:
         """What the report says of the fit."""
         remarks = [*self.description.splitlines(), *self.warnings]
         return FitSummary(
-            self.method, self.classifier, self._descriptions, self.trial, self.is_back_tested, self.is_chosen, remarks
+            self.method,
+            self.classifier,
+            self._descriptions,
+            self.trial,
+            self.is_back_tested,
+            self.is_chosen,
+            remarks,
+            self._sight,
         )
 
     def estimate(
-        self, new: Any, *, by: By = None, out: str | Path | None = None, labels: Any = None, label_rows: int = 100
+        self,
+        new: Any,
+        *,
+        by: By = None,
+        out: str | Path | None = None,
+        labels: Any = None,
+        label_rows: int | None = None,
     ) -> pd.DataFrame:
         """Estimate the class shares of new data. Unreadable files and unconfirmed bags give warnings.
 
@@ -183,8 +212,8 @@ class ShareEstimator:
             A folder for estimates.csv, changes.csv, to-label.csv and report.html.
         labels : path or DataFrame, optional
             A to-label.csv with labels filled in. They settle their bags.
-        label_rows : int, default=100
-            How many rows of each unconfirmed bag to draw for labelling.
+        label_rows : int, optional
+            How many rows of every bag to draw for labelling. By default, 100 of each unconfirmed one.
 
         Returns
         -------
@@ -208,9 +237,9 @@ class ShareEstimator:
             warnings.warn(f"in {names}, {warning}. To settle it, fill in {where}, and pass it as labels=", stacklevel=2)
         return estimates.frame()
 
-    def apply(self, new: Any, *, by: By = None, labels: Any = None, label_rows: int = 100) -> ShareEstimates:
+    def apply(self, new: Any, *, by: By = None, labels: Any = None, label_rows: int | None = None) -> ShareEstimates:
         """As `estimate`, without writing or warning. Its result has `frame()`, `changes_frame()` and `to_label`."""
-        if not isinstance(label_rows, int | np.integer) or label_rows < 1:
+        if label_rows is not None and (not isinstance(label_rows, int | np.integer) or label_rows < 1):
             raise InputError(f"label_rows must be a number of rows, 1 or more; got {label_rows!r}.")
         estimates = ShareEstimates(self.classes, _columns(by or self.by))
         named = named_sources(new, [self._path, Path(labels).expanduser().resolve() if is_path(labels) else None])
@@ -238,6 +267,10 @@ class ShareEstimator:
             testers_model=self._testers_model,
             tester=self._tester,
             ranges=self._ranges,
+            words=self._words,
+            is_blind=self._sight.is_blind,
+            labelled=self._labelled,
+            grouping=self._grouping,
             rows_per_pass=self._rows_per_pass,
         )
 
@@ -252,12 +285,14 @@ class ShareEstimator:
             yield from divided(read, estimates.by, self.schema.options, notes)
 
     def _sources(self, named: dict[str, Any], estimates: ShareEstimates) -> Iterator[Source]:
+        group = None if self._grouping is None else self._grouping.column
         with_labels = []
+        without_groups = []
         for name, given in named.items():
             notes: list[str] = []
             try:
                 with _collecting(notes):
-                    source = read_source(name, given, self.schema, estimates.by)
+                    source = read_source(name, given, self.schema, estimates.by, group)
                     notes += source.notes + self._gaps.rises(source.X)
             except (ValueError, MemoryError) as error:  # one bad file does not lose the others
                 estimates.failures[name] = _failure(name, error)
@@ -265,7 +300,11 @@ class ShareEstimator:
             estimates.notes += [(name, note) for note in notes]
             if source.has_labels:
                 with_labels.append(name)
+            if source.groups is None:
+                without_groups.append(name)
             yield source
+        if self._grouping is not None and self._grouping.size > 1 and without_groups:
+            estimates.notes.append((listing(without_groups, 3), self._grouping.note))
         if with_labels:
             estimates.notes.append((listing(with_labels, 3), _OWN_LABELS))
 
@@ -308,7 +347,13 @@ def _collecting(messages: list[str]) -> Iterator[None]:
 
 
 def estimate(
-    labelled: Any, new: Any, *, out: str | Path | None = None, labels: Any = None, label_rows: int = 100, **options: Any
+    labelled: Any,
+    new: Any,
+    *,
+    out: str | Path | None = None,
+    labels: Any = None,
+    label_rows: int | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Fit on labelled data, and estimate the class shares of each new file.
 
@@ -322,8 +367,8 @@ def estimate(
         A folder for estimates.csv, changes.csv, to-label.csv and report.html.
     labels : path or DataFrame, optional
         A to-label.csv with labels filled in. They settle their bags.
-    label_rows : int, default=100
-        How many rows of each unconfirmed bag to draw for labelling.
+    label_rows : int, optional
+        How many rows of every bag to draw for labelling. By default, 100 of each unconfirmed one.
     **options
         The keywords of `ShareEstimator`.
 

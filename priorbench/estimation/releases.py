@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from priorbench.datasets.ranges import MANY, Limits, Ranges
+from priorbench.estimation.overlap import LabelledRows
+from priorbench.estimation.sight import Sight
 from priorbench.suites.spec.catalogue import QUANTIFIERS
 
 _DEVIATIONS = 6
@@ -17,6 +19,11 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
         state["_descriptions"] = {name: QUANTIFIERS[name].description for name in state["trial"].errors}
         state["_ranges"] = _ranges_of_scaler(state)
         state["_seed"] = 0
+    if "_labelled" not in state:
+        state["_labelled"] = LabelledRows(None)
+        state["_grouping"] = None
+        state["_words"] = None
+        state["_sight"] = Sight("the probabilities" if state["schema"].is_posteriors else "the features")
     return state
 
 

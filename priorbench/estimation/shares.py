@@ -1,12 +1,13 @@
 """What an estimate gives: each bag's shares, and all that the user should know about them."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from priorbench.common.wording import quoted
+from priorbench.estimation.sight import Sight
 from priorbench.estimation.trials import Trial
 
 LEVEL = 0.05
@@ -30,6 +31,30 @@ class BagEstimate(NamedTuple):
     outside: tuple[str, ...] = ()  # the columns with values outside the labelled range
     labels: int = 0
     skipped: int = 0
+    known: np.ndarray | None = None  # the shares of the bag that rows of the labelled data make up, by class
+    repeats: float = 1.0  # how many of its other rows are worth one independent row
+
+    @property
+    def known_rows(self) -> int:
+        return 0 if self.known is None else round(self.known.sum() * self.rows)
+
+    @property
+    def is_untested(self) -> bool:
+        """Whether it rests on label shift although no test could have refuted that."""
+        return self.basis == LABEL_SHIFT and bool(np.isnan(self.shift_p))
+
+    def with_known(self, counts: np.ndarray) -> Self:
+        """Return the estimate of a bag that has these rows, and besides them `counts` rows of known classes."""
+        rows = self.rows + round(counts.sum())
+        known = counts / rows
+        rest = self.rows / rows
+        return self._replace(
+            rows=rows,
+            shares=known + rest * self.shares,
+            bounds=known[:, None] + rest * self.bounds,
+            pcc=known + rest * self.pcc,
+            known=known,
+        )
 
     @property
     def name(self) -> str:
@@ -61,6 +86,7 @@ class FitSummary(NamedTuple):
     is_back_tested: bool
     is_chosen: bool  # by the back-test, and not by the caller
     remarks: list[str]  # on the labelled data
+    sight: Sight
 
 
 @dataclass

@@ -35,6 +35,7 @@ class Source:
     cells: Cells  # what a person needs to label a row, which is all but the target
     notes: list[str]
     has_labels: bool
+    groups: np.ndarray | None = None  # each row's value of the labelled data's group column, as it is written
 
     @cached_property
     def row_hashes(self) -> np.ndarray:
@@ -49,7 +50,7 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def read_source(name: str, given: Any, schema: Schema, by: Sequence[str]) -> Source:
+def read_source(name: str, given: Any, schema: Schema, by: Sequence[str], group: str | None = None) -> Source:
     """Read a path, or data in memory, by the labelled data's columns."""
     found: Cells | Arrays | None
     if is_path(given):
@@ -68,7 +69,9 @@ def read_source(name: str, given: Any, schema: Schema, by: Sequence[str]) -> Sou
     if is_named_alike and has_name(cells.names, schema.target):
         has_labels = bool((as_written(cells.columns_named([schema.target])[0]) != "").any())
         cells = cells.without([schema.target])
-    return Source(name, rows.X, rows.aside, cells, list(rows.notes), has_labels)
+    has_groups = group is not None and is_named_alike and has_name(cells.names, group)
+    groups = as_written(cells.columns_named([str(group)])[0]) if has_groups else None
+    return Source(name, rows.X, rows.aside, cells, list(rows.notes), has_labels, groups)
 
 
 def _cells_of(X: Any, schema: Schema) -> Cells:

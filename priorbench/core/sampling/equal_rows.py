@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 _VALUES_PER_BLOCK = 1 << 18
+_ROUNDED_BITS = 20  # which leaves nine digits
 
 
 def row_codes(X: Any) -> np.ndarray:
@@ -28,6 +29,37 @@ def row_codes(X: Any) -> np.ndarray:
     rows = _sparse_row_bytes(X) if sparse.issparse(X) else _dense_row_bytes(np.asarray(X))
     hashes = np.fromiter(map(hash, rows), np.int64)
     return pd.factorize(hashes)[0]
+
+
+def row_hashes(X: Any) -> np.ndarray:
+    """Return a 64-bit hash of each row, which is the same in any file and process.
+
+    Numbers are compared to nine digits, since a spreadsheet does not save them all.
+    """
+    factors = pd.util.hash_array(np.arange(1, X.shape[1] + 1)) | np.uint64(1)
+    if sparse.issparse(X):
+        entries = _rounded(X.data) * factors[X.indices]
+        return np.diff(np.append(np.uint64(0), entries.cumsum())[X.indptr])
+    hashes = np.zeros(X.shape[0], np.uint64)
+    if isinstance(X, pd.DataFrame):
+        for factor, (_, column) in zip(factors, X.items(), strict=True):
+            is_number = column.dtype == float
+            cells = _rounded(column.to_numpy()) if is_number else pd.util.hash_pandas_object(column, index=False)
+            hashes += np.asarray(cells) * factor
+        return hashes
+    step = 1 + _VALUES_PER_BLOCK // X.shape[1]
+    for start in range(0, len(X), step):
+        hashes[start : start + step] = _rounded(X[start : start + step]) @ factors
+    return hashes
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """Return the numbers' leading bits, well mixed. They are 0 for 0."""
+    bits = np.where(np.isnan(values), np.nan, values + 0.0).astype(np.float64, copy=False).view(np.uint64)
+    bits += np.uint64(1 << _ROUNDED_BITS - 1)
+    bits >>= np.uint64(_ROUNDED_BITS)
+    bits *= np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ (bits >> np.uint64(32))
 
 
 def posterior_codes(posteriors: np.ndarray) -> np.ndarray:

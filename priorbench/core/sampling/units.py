@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from priorbench.core.sampling.equal_rows import as_numbers, posterior_codes, row_codes
 from priorbench.errors import InputError
 
-_MOST_BY_CHANCE = 0.5  # of the rows; beyond this, the sets of equal rows are too large to keep on one side
+MOST_BY_CHANCE = 0.5  # of the rows; beyond this, the sets of equal rows are too large to keep on one side
 _CHANCE_MARGIN = 1.25
 _MOST_REPEATED_DOCUMENTS = 0.9  # of the rows; beyond this, the texts may be stock answers
 _LARGEST_SET_OF_COPIES = 0.05  # of the rows
@@ -132,7 +132,7 @@ def _are_more_than_chance(rows: Any, labels: np.ndarray, codes: np.ndarray) -> b
     """The test for several columns. Shuffling each within each class breaks up copies, and leaves chance's."""
     matrix = as_numbers(rows) if isinstance(rows, pd.DataFrame) else rows
     by_chance = _share_of_repeats(row_codes(_shuffled_within_classes(matrix, labels)))
-    return by_chance <= _MOST_BY_CHANCE and _share_of_repeats(codes) > _CHANCE_MARGIN * by_chance
+    return by_chance <= MOST_BY_CHANCE and _share_of_repeats(codes) > _CHANCE_MARGIN * by_chance
 
 
 def _share_of_repeats(codes: np.ndarray) -> float:

@@ -3,37 +3,60 @@
 Here m is the number of rows in a row's unit, and ρ their correlation, which is 1 for copies.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from priorbench.core.sampling.units import unit_sizes
 
+_LARGE_UNIT = 25  # rows
+_FEWEST_LARGE_UNITS = 20
+
 
 def unit_correlation(points: np.ndarray, labels: np.ndarray, units: np.ndarray) -> float:
     """Return ρ for `points` (rows, any), within the classes. It is 1 where the rows cannot show a lower one."""
-    cells = _cells(labels, units)
-    n_cells = cells.max() + 1
-    sizes = np.bincount(labels)
-    n_classes = np.count_nonzero(sizes)
-    if n_cells == len(labels):
-        return 1.0
-    if n_cells == n_classes:  # a unit's mean cannot be told from its class's
-        return 0.0
-    # The analysis of variance between and within the units, pooled over the classes.
-    total = float(np.square(points).sum())
-    of_cells = _explained(points, cells)
-    between = (of_cells - _explained(points, labels)) / (n_cells - n_classes)
-    within = (total - of_cells) / (len(labels) - n_cells)
-    if within <= 1e-12 * total / len(labels):
-        return 1.0
-    shared = (between - within) * (n_cells - n_classes) / (sizes - _mean_sizes(labels, cells)).clip(0).sum()
-    return float(np.clip(shared / (shared + within), 0, 1))
+    shared, within = _variance_parts(points, labels, units)
+    return float(_correlation(shared.sum(), within.sum()))
 
 
-def effective_sizes(labels: np.ndarray, units: np.ndarray, n_classes: int, correlation: float = 1.0) -> np.ndarray:
-    """Return how many independent rows each class's rows are worth, and at least 1."""
-    effects = 1 + (_mean_sizes(labels, _cells(labels, units), n_classes) - 1) * correlation
-    return np.maximum(np.bincount(labels, minlength=n_classes) / effects, 1)
+def column_correlations(points: np.ndarray, labels: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Return ρ for each column, and at least that of all together, since a few units measure one column's poorly."""
+    shared, within = _variance_parts(points, labels, units)
+    return np.maximum(_correlation(shared, within), _correlation(shared.sum(), within.sum()))
+
+
+def effective_sizes(labels: np.ndarray, units: np.ndarray, n_classes: int, correlation: Any = 1.0) -> np.ndarray:
+    """Return how many independent rows each class's rows are worth, and at least 1.
+
+    For an array of correlations, each class has a row of results.
+    """
+    effects = 1 + np.multiply.outer(_mean_sizes(labels, _cells(labels, units), n_classes) - 1, correlation)
+    return np.maximum(np.bincount(labels, minlength=n_classes) / effects.T, 1).T
+
+
+def are_few_and_large(mean_size: Any, n_rows: Any) -> Any:
+    """Whether the units are a few weeks, sites or topics, and not many patients or copies.
+
+    A test that allowed for the chance between so few would see nothing. It takes their rows one by one instead, and so
+    asks whether these very groups are like the labelled ones. An interval still allows for them.
+    """
+    return (mean_size > _LARGE_UNIT) & (n_rows < _FEWEST_LARGE_UNITS * mean_size)
+
+
+def tested_units(units: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """Return the units that a test allows for: these, or else the `rows` themselves if they are few and large."""
+    mean_size = np.square(np.bincount(pd.factorize(units)[0])).sum() / len(units)
+    if not are_few_and_large(mean_size, len(units)):
+        return units
+    return np.arange(len(units)) if rows is None else rows
+
+
+def tested_repeats(bags: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each place in `bags`, count the times that its row was drawn, and the rows of its tested unit."""
+    drawn = _count_equal(bags)
+    in_unit = _count_equal(units[bags])
+    return drawn, np.where(are_few_and_large(in_unit.mean(axis=1, keepdims=True), bags.shape[1]), drawn, in_unit)
 
 
 def bag_repeats(bags: np.ndarray, units: np.ndarray | None, correlation: float = 1.0) -> np.ndarray:
@@ -56,6 +79,30 @@ def mean_copies(units: np.ndarray, bags: np.ndarray) -> np.ndarray:
     return 1 + 2 * (places - firsts).mean(axis=1)
 
 
+def _variance_parts(points: np.ndarray, labels: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's variance between the units and within them, pooled over the classes."""
+    cells = _cells(labels, units)
+    n_cells = cells.max() + 1
+    sizes = np.bincount(labels)
+    n_classes = np.count_nonzero(sizes)
+    nothing = np.zeros(points.shape[1])
+    if n_cells == len(labels):
+        return nothing, nothing
+    if n_cells == n_classes:  # a unit's mean cannot be told from its class's
+        return nothing, nothing + 1
+    total = np.square(points).sum(axis=0)
+    of_cells = _explained(points, cells)
+    between = (of_cells - _explained(points, labels)) / (n_cells - n_classes)
+    within = (total - of_cells) / (len(labels) - n_cells)
+    within[within <= 1e-12 * total / len(labels)] = 0
+    return (between - within) * (n_cells - n_classes) / (sizes - _mean_sizes(labels, cells)).clip(0).sum(), within
+
+
+def _correlation(shared: np.ndarray, within: np.ndarray) -> np.ndarray:
+    shared = np.maximum(shared, 0)
+    return np.where(within > 0, shared / (shared + within + 1e-300), 1.0)
+
+
 def _count_equal(codes: np.ndarray) -> np.ndarray:
     """For each entry, count the equal ones in its row."""
     by_bag = codes.astype(np.int64) + (int(codes.max(initial=0)) + 1) * np.arange(len(codes))[:, None]
@@ -73,7 +120,7 @@ def _mean_sizes(labels: np.ndarray, cells: np.ndarray, n_classes: int = 0) -> np
     return np.maximum(np.bincount(labels, unit_sizes(cells), n_classes) / np.maximum(sizes, 1), 1)
 
 
-def _explained(points: np.ndarray, parts: np.ndarray) -> float:
-    """Return the sum of squares of the points, had each the mean of its part."""
+def _explained(points: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """Return each column's sum of squares, had each point the mean of its part."""
     sums = np.array([np.bincount(parts, column) for column in points.T])
-    return float((sums**2 / np.maximum(np.bincount(parts), 1)).sum())
+    return (sums**2 / np.maximum(np.bincount(parts), 1)).sum(axis=1)

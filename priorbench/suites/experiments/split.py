@@ -11,6 +11,7 @@ import numpy as np
 
 from priorbench.core.protocols import shift_training
 from priorbench.core.sampling.folds import Fold
+from priorbench.core.sampling.worth import tested_units
 from priorbench.datasets import Dataset, make_preprocessor, take_rows
 from priorbench.datasets.gaps import Gaps
 from priorbench.datasets.ranges import Ranges
@@ -140,7 +141,7 @@ class Split:
 
     @cached_property
     def ranges(self) -> Ranges:
-        return Ranges.of(self._training_data())
+        return Ranges.of(self._training_data(), tested_units(self.units))
 
     def _training_data(self) -> Dataset:
         return replace(self.dataset, X=take_rows(self.dataset.X, self.train_rows), y=self.y_train)

@@ -7,7 +7,7 @@ import numpy as np
 from priorbench.core.quantifiers.base.inputs import class_columns
 from priorbench.core.sampling.equal_rows import posterior_codes
 from priorbench.core.sampling.units import ties_stay_in_units
-from priorbench.core.sampling.worth import bag_repeats, effective_sizes, unit_correlation
+from priorbench.core.sampling.worth import bag_repeats, effective_sizes, tested_repeats, tested_units, unit_correlation
 
 
 def tells_units(outputs: np.ndarray, units: np.ndarray) -> bool:
@@ -24,6 +24,8 @@ class Evidence:
         How alike the classifier's outputs are within a unit, from 0 to 1.
     class_sizes : ndarray of shape (n_classes,)
         The number of independent rows that each class is worth.
+    tested_sizes : ndarray of shape (n_classes,)
+        The same for a test, which does not allow for a few large units.
     outputs_tell_units : bool
         Whether equal outputs can stand in for the units of a pool that comes without them.
     """
@@ -39,6 +41,7 @@ class Evidence:
             points = np.nan_to_num(outputs.reshape(len(outputs), -1), posinf=0, neginf=0)
         self.correlation = unit_correlation(points, labels, units)
         self.class_sizes = effective_sizes(labels, units, len(classes), self.correlation)
+        self.tested_sizes = effective_sizes(labels, tested_units(units), len(classes), self.correlation)
         self.outputs_tell_units = tells_units(outputs, units)
         self._dimensions = outputs.ndim
 
@@ -51,6 +54,13 @@ class Evidence:
             return bag_repeats(bags, None)
         used, places = np.unique(bags, return_inverse=True)
         return bag_repeats(places.reshape(bags.shape), posterior_codes(outputs[used]))
+
+    def tested_repeats(self, outputs: Any, units: np.ndarray | None, bags: np.ndarray) -> np.ndarray:
+        """As `repeats`, for a test."""
+        if units is None:
+            return self.repeats(outputs, units, bags)
+        drawn, in_unit = tested_repeats(bags, units)
+        return drawn + (in_unit - drawn) * self.correlation
 
 
 def evidence_of(quantifier: Any) -> Evidence:

@@ -15,8 +15,9 @@ from scipy.special import chdtri, ndtr, rel_entr
 
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.quantifiers.uncertainty.novelty import Novelty
+from priorbench.core.quantifiers.uncertainty.words import WordTest, as_documents
 from priorbench.core.sampling.units import are_independent, find_copies
-from priorbench.core.sampling.worth import bag_repeats, effective_sizes, unit_correlation
+from priorbench.core.sampling.worth import column_correlations, effective_sizes, tested_repeats, tested_units
 from priorbench.errors import InputError
 
 _SAMPLE_ROWS = 1000
@@ -52,9 +53,23 @@ class _Cuts:
 
     cuts: np.ndarray
     shares: np.ndarray  # (n_classes, n_cuts)
-    class_sizes: np.ndarray
+    class_sizes: np.ndarray  # (n_classes, n_cuts or 1), in independent rows
+    correlation: Any  # within a unit, for each cut or for all
 
-    def _above(self, X: Any) -> np.ndarray:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        sizes = state["class_sizes"]
+        vars(self).update({"novel": None, "correlation": 1.0} | state | {"class_sizes": sizes.reshape(len(sizes), -1)})
+
+    def _value_units(self, X: Any, labels: np.ndarray, units: np.ndarray, least: float = 0.0) -> None:
+        """Measure how alike a unit's rows are in lying above each cut, on the first units, and what they are worth."""
+        self.correlation = np.ones(1)
+        if not are_independent(units) and self.cuts.size:
+            rows = np.sort(units.argsort(kind="stable")[: max(_VALUES_PER_PASS // self.cuts.size, _SAMPLE_ROWS)])
+            above = _dense(self._above(X[rows])).astype(np.float64)
+            self.correlation = np.maximum(column_correlations(above, labels[rows], units[rows]), least)
+        self.class_sizes = effective_sizes(labels, tested_units(units), len(self.shares), self.correlation)
+
+    def _above(self, X: Any) -> Any:
         """Whether each row lies above each cut."""
         raise NotImplementedError
 
@@ -69,7 +84,7 @@ class _Cuts:
         sums = np.zeros((weights.shape[0], self.cuts.size))
         step = 1 + _VALUES_PER_PASS // max(self.cuts.size, 100)
         for rows in np.split(used, np.arange(step, len(used), step)):
-            sums += weights[:, rows] @ self._above(X[rows]).astype(np.float64)
+            sums += _dense(weights[:, rows] @ self._above(X[rows]).astype(np.float64))
         return sums
 
     def observe(self, X: Any, bags: np.ndarray) -> np.ndarray:
@@ -78,18 +93,19 @@ class _Cuts:
         members = sparse.csr_array((np.ones(bags.size), places), shape=(len(bags), X.shape[0]))
         return self._sums(members, X) / bags.shape[1]
 
-    def scores(self, observed: np.ndarray, mixture: np.ndarray, grain: np.ndarray) -> np.ndarray:
+    def scores(self, observed: np.ndarray, mixture: np.ndarray, drawn: np.ndarray, in_unit: np.ndarray) -> np.ndarray:
         """Return the z-score of each bag's share above each cut, against the mixture's.
 
-        `grain` is the mean number of copies of a row, divided by the bag's size.
+        `drawn` and `in_unit` are the shares of the bag that a row's own draws and its unit make up, on average.
         """
-        in_training = np.square(mixture) / self.class_sizes
-        half_a_row = 0.5 * in_training.sum(axis=1, keepdims=True)  # a side that training never saw may hold that much
+        grain = drawn + (in_unit - drawn) * self.correlation
+        half_a_row = 0.5 * np.square(mixture) @ (1 / self.class_sizes)  # a side that training never saw may hold that
         expected = np.clip(mixture @ self.shares, half_a_row, 1 - half_a_row)
         observed = observed.clip(0, 1)
         # Agresti and Coull's four added rows, since a class's few rows may all lie on one side by chance.
-        smoothed = (self.shares * self.class_sizes[:, None] + 2) / (self.class_sizes[:, None] + 4)
-        variances = (grain * mixture + in_training) @ (smoothed * (1 - smoothed))
+        smoothed = (self.shares * self.class_sizes + 2) / (self.class_sizes + 4)
+        of_a_row = smoothed * (1 - smoothed)
+        variances = grain * (mixture @ of_a_row) + np.square(mixture) @ (of_a_row / self.class_sizes)
         # A binomial deviance, at the size that has this variance. A plain z-score misjudges shares near 0 and 1.
         sizes = expected * (1 - expected) / (variances + _ALLOWANCE**2)
         deviances = 2 * sizes * (rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))
@@ -123,27 +139,15 @@ class FeatureCuts(_Cuts):
         self._place_cuts(X[:_SAMPLE_ROWS])
         self._measure(X, rows, labels, n_classes)
         units = pd.factorize(units)[0]
-        self.correlation = self._unit_correlation(X, labels, units)
-        self.class_sizes = effective_sizes(labels, units, n_classes, self.correlation)
-        is_held = units[:_NOVELTY_ROWS] % 2 == 1  # a unit stays in one half
+        self._value_units(X, labels, units)
+        is_held = tested_units(units)[:_NOVELTY_ROWS] % 2 == 1  # a unit stays in one half
         kept = rows[:_NOVELTY_ROWS][~is_held]
         held = rows[:_NOVELTY_ROWS][is_held]
         self.novel: NoveltyCuts | None = None
         if n_classes * self.width**2 <= _MOST_NOVELTY_WORK and len(held) >= _FEWEST_NOVELTY_ROWS:
             with one_blas_thread():
                 self.novel = NoveltyCuts(X, labels, n_classes, kept, held)
-            self.novel.class_sizes = effective_sizes(labels[held], units[held], n_classes, self.correlation)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"novel": None, "correlation": 1.0} | state)
-
-    def _unit_correlation(self, X: Any, labels: np.ndarray, units: np.ndarray) -> float:
-        """Return how alike a unit's rows are in lying above the cuts, judged on the first units."""
-        if are_independent(units) or not self.cuts.size:
-            return 1.0
-        n_rows = max(_VALUES_PER_PASS // self.cuts.size, _SAMPLE_ROWS)
-        rows = np.sort(units.argsort(kind="stable")[:n_rows])
-        return unit_correlation(self._above(X[rows]).astype(np.float64), labels[rows], units[rows])
+                self.novel._value_units(X[held], labels[held], units[held], self.correlation.min())
 
     def _place_cuts(self, sample: Any) -> None:
         columns = np.arange(self.width)
@@ -160,8 +164,12 @@ class FeatureCuts(_Cuts):
         self.columns = np.tile(columns, 2)[splits]
         self.cuts = cuts[splits]
 
-    def _above(self, X: Any) -> np.ndarray:
-        return _dense(X[:, self.columns]) > self.cuts
+    def _above(self, X: Any) -> Any:
+        values = X[:, self.columns]
+        if not sparse.issparse(X) or (self.cuts < 0).any():
+            return _dense(values) > self.cuts
+        values.sum_duplicates()
+        return sparse.csr_array((values.data > self.cuts[values.indices], values.indices, values.indptr), values.shape)
 
     def checked(self, X: Any, n_rows: int) -> Any:
         """Return a pool's features as a matrix of numbers."""
@@ -172,8 +180,8 @@ class FeatureCuts(_Cuts):
 
     def telling(self) -> np.ndarray:
         """Return for each cut, from 0 to 1, how much of the differences between the classes is more than chance."""
-        pooled = self.class_sizes @ self.shares / self.class_sizes.sum()
-        between = self.class_sizes @ np.square(self.shares - pooled)
+        pooled = (self.class_sizes * self.shares).sum(axis=0) / self.class_sizes.sum(axis=0)
+        between = (self.class_sizes * np.square(self.shares - pooled)).sum(axis=0)
         by_chance = chdtri(len(self.shares) - 1, 0.01) * pooled * (1 - pooled)
         return (1 - by_chance / (between + 1e-12)).clip(0, 1)
 
@@ -184,12 +192,14 @@ class FeatureCuts(_Cuts):
 
         By Bonferroni's correction, the features share half of the level, and the cuts in novelty the other half.
         """
-        repeats = bag_repeats(bags, find_copies(X)) if units is None else bag_repeats(bags, units, self.correlation)
-        grain = repeats.mean(axis=1, keepdims=True) / bags.shape[1]
-        largest = np.abs(self.scores(above, mixture, grain)).max(axis=1)
+        repeats = tested_repeats(bags, find_copies(X) if units is None else units)
+        drawn, in_unit = (counts.mean(axis=1, keepdims=True) / bags.shape[1] for counts in repeats)
+        if units is None:  # those are copies
+            drawn = in_unit
+        largest = np.abs(self.scores(above, mixture, drawn, in_unit)).max(axis=1)
         pvalues = 2 * len(self.cuts) * ndtr(-largest)
         if self.novel is not None:
-            excess = self.novel.scores(self.novel.observe(X, bags), mixture, grain).max(axis=1)
+            excess = self.novel.scores(self.novel.observe(X, bags), mixture, drawn, in_unit).max(axis=1)
             pvalues = np.minimum(pvalues, self.novel.cuts.size * ndtr(-excess))
             largest = np.maximum(largest, excess)
         return np.minimum(2 * pvalues, 1), largest
@@ -199,16 +209,17 @@ class LabelledFeatures:
     """A copy of some labelled rows, which gives way to their `cuts` when those are first asked for, or stored."""
 
     def __init__(self, X: Any, labels: np.ndarray, units: np.ndarray, n_classes: int) -> None:
-        numbers = _numbers(X)
+        documents = as_documents(X)
+        features = _numbers(X) if documents is None else documents
         rows = np.random.default_rng(0).permutation(len(labels))[:_MOST_ROWS]
-        self._rows = None if numbers is None else (numbers[rows], labels[rows], units[rows], n_classes)
-        self._cuts: FeatureCuts | None = None
+        self._rows = None if features is None else (features[rows], labels[rows], units[rows], n_classes)
+        self._cuts: FeatureCuts | WordTest | None = None
 
     @property
-    def cuts(self) -> FeatureCuts | None:
-        """None if the features are not numbers."""
+    def cuts(self) -> FeatureCuts | WordTest | None:
+        """None if the features are neither numbers nor documents."""
         if self._rows is not None:
-            self._cuts = FeatureCuts(*self._rows)
+            self._cuts = (WordTest if self._rows[0].ndim == 1 else FeatureCuts)(*self._rows)
             self._rows = None
         return self._cuts
 

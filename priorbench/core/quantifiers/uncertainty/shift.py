@@ -16,7 +16,7 @@ A forest's or nearest neighbours' votes are so coarse that they hide the copies 
 neighbours move together when the classifier is refitted. Each row is then taken for half of an independent one.
 
 Where the features are numbers, `FeatureCuts` tests those against the mixture instead. That sees more, and
-depends little on the classifier.
+depends little on the classifier. Documents get `WordTest` as well.
 """
 
 from typing import Any, NamedTuple
@@ -28,7 +28,10 @@ from scipy.special import chdtrc
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.quantifiers.uncertainty.evidence import evidence_of
 from priorbench.core.quantifiers.uncertainty.feature_cuts import FeatureCuts
+from priorbench.core.quantifiers.uncertainty.words import WordTest, as_documents, with_words
 from priorbench.core.sampling.equal_rows import posterior_codes
+from priorbench.core.sampling.units import find_copies
+from priorbench.errors import InputError
 
 _CELLS = 24
 _FEWEST_CELLS_A_CLASS = 3
@@ -183,7 +186,7 @@ def run_shift_test(
     posteriors: np.ndarray,
     bags: np.ndarray,
     units: np.ndarray | None,
-    cuts: FeatureCuts | None,
+    cuts: FeatureCuts | WordTest | None,
     features: Any,
 ) -> ShiftTest:
     """For a pool's checked, uncalibrated posteriors and checked bags. The cells are made at the first call."""
@@ -191,7 +194,14 @@ def run_shift_test(
     evidence = evidence_of(quantifier)
     copies = 1 if evidence.outputs_tell_units and not _are_votes(validation) else _HIDDEN_COPIES
     with one_blas_thread():
-        cells = quantifier.once("cells", lambda: Cells(validation, labels, evidence.class_sizes / copies))
-        if cuts is None or not len(cuts.cuts):
-            return cells.test(posteriors, bags, copies * evidence.repeats(posteriors, units, bags))
-        return cells.test_features(posteriors, bags, cuts, features, units)
+        cells = quantifier.once("cells", lambda: Cells(validation, labels, evidence.tested_sizes / copies))
+        if isinstance(cuts, FeatureCuts) and len(cuts.cuts):
+            return cells.test_features(posteriors, bags, cuts, features, units)
+        found = cells.test(posteriors, bags, copies * evidence.tested_repeats(posteriors, units, bags))
+        if not isinstance(cuts, WordTest):
+            return found
+        documents = as_documents(features)
+        if documents is None or len(documents) != len(posteriors):
+            raise InputError(f"features must be {len(posteriors)} documents, since fit was given documents")
+        pvalues, scores = cuts.test(documents, list(bags), find_copies(documents) if units is None else units)
+        return ShiftTest(with_words(found.pvalue, pvalues), scores)
