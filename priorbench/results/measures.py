@@ -23,9 +23,10 @@ class Estimates(NamedTuple):
     estimated: np.ndarray  # (bags, classes)
     train_prevalence: np.ndarray
     eps: np.ndarray  # (bags, 1): the smoothing of relative errors, 1 / (2 × the bag's size)
-    checked: np.ndarray | None = None  # the positions of the bags that have the next two
-    bounds: np.ndarray | None = None  # (checked bags, classes, 2): 95% intervals
+    checked: np.ndarray | None = None  # the positions of the bags that have the next three
+    bounds: np.ndarray | None = None  # (checked bags, classes, 2): intervals at the suite's level
     shift_p: np.ndarray | None = None  # (checked bags,): p-values of the shift test
+    in_region: np.ndarray | None = None  # (checked bags,): whether a region that is no box held the true shares
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], train_prevalence: np.ndarray) -> "Estimates":
@@ -221,12 +222,19 @@ def _weighted_nmd(bags: Estimates) -> np.ndarray:
     return metrics.macro_weights(bags.true) * _nmd(bags)
 
 
+def _is_inside(bags: Estimates, bounds: np.ndarray) -> np.ndarray:
+    true = bags.true[bags.checked]
+    return (bounds[..., 0] - _ROUNDING <= true) & (true <= bounds[..., 1] + _ROUNDING)
+
+
 def _coverage(bags: Estimates) -> np.ndarray | None:
+    return None if bags.bounds is None else _is_inside(bags, bags.bounds).mean(axis=1)
+
+
+def _joint_coverage(bags: Estimates) -> np.ndarray | None:
     if bags.bounds is None:
         return None
-    true = bags.true[bags.checked]
-    is_inside = (bags.bounds[..., 0] - _ROUNDING <= true) & (true <= bags.bounds[..., 1] + _ROUNDING)
-    return is_inside.mean(axis=1)
+    return (_is_inside(bags, bags.bounds).all(axis=1) if bags.in_region is None else bags.in_region).astype(float)
 
 
 def _interval_width(bags: Estimates) -> np.ndarray | None:
@@ -285,11 +293,13 @@ MEASURES = {
     "shift_rejected": _percent(
         "Bags on which the shift test fires at 5%", 0, of_bags=_shift_rejected, needs=("shift_test",)
     ),
-    "coverage": _percent("Coverage of 95% intervals", 0, of_bags=_coverage, needs=("intervals",)),
-    "interval_width": Measure(
-        "Width of 95% intervals", 0, 4, ceiling=_one, of_bags=_interval_width, needs=("intervals",)
-    ),
+    "coverage": _percent("Coverage of intervals", 0, of_bags=_coverage, needs=("intervals",)),
+    "joint_coverage": _percent("Coverage of all classes at once", 0, of_bags=_joint_coverage, needs=("intervals",)),
+    "interval_width": Measure("Width of intervals", 0, 4, ceiling=_one, of_bags=_interval_width, needs=("intervals",)),
     "bag_seconds": Measure("Time per bag", is_time=True, needs=("estimates",)),
+    "predict_seconds": Measure("Time per bag, classifier included", is_time=True, needs=("estimates",)),
+    "total_fit_seconds": Measure("Fit time, classifier included", is_time=True, needs=("estimates",)),
+    "train_rows": Measure("Training rows", 0, 0),
 }
 
 ErrorFunction = Callable[[np.ndarray, np.ndarray], Any]  # (true, estimated) -> an error for each bag

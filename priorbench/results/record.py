@@ -14,8 +14,9 @@ all_rows_*
     In the first split, the columns of features.csv from one fit on all rows.
 true_N, estimated_N, sizes_N, train_prevalence
     The shares, as bags by classes, and the bags' sizes, under the Nth protocol in `values`.
-checked_N, bounds_N, shift_p_N
-    The positions of the bags that got the costly checks, their 95% bounds and their shift test's p-values.
+checked_N, bounds_N, in_region_N, shift_p_N
+    The positions of the bags that got the costly checks, their bounds at the suite's level, whether a region such as
+    an ellipse held the true shares, and their shift test's p-values.
 reliability
     For ten bins of confidence: the rows, their summed confidence, and how many are right.
 

@@ -6,14 +6,40 @@ from typing import Any
 
 import numpy as np
 
+from priorbench.common.bag_errors import each_bag
+from priorbench.datasets import take_rows
+from priorbench.suites.experiments import offers, quapy_classes
+from priorbench.suites.experiments.answers import checked_bounds
 from priorbench.suites.experiments.bags import Bags
 from priorbench.suites.experiments.evaluate import Arrays, Check, PreparedPool
 from priorbench.suites.experiments.labelled_samples import labelled_samples
 from priorbench.suites.experiments.split import Split
 
 
-def intervals(quantifier: Any, prepared: PreparedPool, bags: Bags) -> Arrays:
-    return {"bounds": quantifier.interval_bags(prepared.state, bags.rows, level=0.95)}
+def intervals(
+    quantifier: Any, prepared: PreparedPool, bags: Bags, *, level: float = 0.95, joint: bool = False
+) -> Arrays:
+    """The quantifier's own bounds. For a region that is more than those, also whether it holds the true shares."""
+    call = offers.interval_call(quantifier)
+    options = {"joint": True} if joint else {}
+    n_classes = bags.true.shape[1]
+    if call == "interval_bags":
+        bounds = quantifier.interval_bags(prepared.state, bags.rows, level, **options)
+        return {"bounds": checked_bounds(bounds, (len(bags.rows), n_classes, 2))}
+    if call == "predict_conf":
+        regions = each_bag(lambda bag: quantifier.predict_conf(take_rows(prepared.inputs, bag), level)[1], bags.rows)
+        found = {"bounds": np.array([quapy_classes.region_bounds(region) for region in regions])}
+        if not quapy_classes.is_box(regions[0]):
+            found["in_region"] = np.array(list(map(quapy_classes.holds, regions, bags.true)))
+        return found
+    units = bags.pool.units if offers.takes(quantifier, call, "groups") else None
+
+    def of_bag(bag: np.ndarray) -> np.ndarray:
+        groups = {} if units is None else {"groups": units[bag]}
+        bounds = quantifier.predict_interval(take_rows(prepared.inputs, bag), level, **options, **groups)
+        return checked_bounds(bounds, (n_classes, 2))
+
+    return {"bounds": np.array(each_bag(of_bag, bags.rows))}
 
 
 def shift_test(quantifier: Any, prepared: PreparedPool, bags: Bags, *, split: Split) -> Arrays:
@@ -34,14 +60,6 @@ def accuracy(quantifier: Any, prepared: PreparedPool, bags: Bags) -> Arrays:
     return {"accuracy": (prepared.predicted == bags.pool.labels)[bags.rows].mean(axis=1)}
 
 
-def corrected_accuracy(quantifier: Any, prepared: PreparedPool, bags: Bags) -> Arrays:
-    """Of the labels after the quantifier has corrected the posteriors for each bag's shares."""
-    if bags.pool.labels is None:
-        return {}
-    corrected = quantifier.aggregate_bags(prepared.state, bags.rows, return_labels=True)[1]
-    return {"corrected_accuracy": (corrected == bags.pool.labels[bags.rows]).mean(axis=1)}
-
-
 def lock_out(quantifier: Any, prepared: PreparedPool, bags: Bags) -> Arrays:
     """Whether a class that is in the bag could get no share at all."""
     return {"locked_out": (quantifier.locked_out(prepared.state, bags.rows) & (bags.true > 0)).any(axis=1)}
@@ -54,6 +72,8 @@ class CostlyChecks:
     n_bags: int = 0
     intervals: bool = False
     shift_test: bool = False
+    level: float = 0.95
+    joint: bool = False
 
     @property
     def outputs(self) -> list[str]:
@@ -68,7 +88,7 @@ class CostlyChecks:
         positions = self.positions(n_bags)
         checks = []
         if self.intervals:
-            checks.append(Check(intervals, positions, "interval_seconds"))
+            checks.append(Check(partial(intervals, level=self.level, joint=self.joint), positions, "interval_seconds"))
         if self.shift_test:
             checks.append(Check(partial(shift_test, split=split), positions, "shift_test_seconds"))
         if self.intervals and self.shift_test:

@@ -78,7 +78,8 @@ class Training:
             return contract.fit_on_features(quantifier, *own, are_posteriors=split.dataset.is_posteriors)
 
         fitted, seconds = timed(partial(_fitted, fit, bags))
-        return FittedMethod(fitted, _features, seconds)
+        owns_classifier = contract.has_classifier(prototype) and not split.dataset.is_posteriors
+        return FittedMethod(fitted, _features, seconds, owns_classifier=owns_classifier)
 
     @property
     def _positions(self) -> np.ndarray:

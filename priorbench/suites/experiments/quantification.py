@@ -1,6 +1,7 @@
 """Fits one quantifier on one split, and evaluates it on the bags of every protocol."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,11 @@ from priorbench.suites.experiments.checks import CostlyChecks
 from priorbench.suites.experiments.evaluate import Arrays, Check, FittedMethod, evaluate
 from priorbench.suites.experiments.experiment import Experiment, Output
 from priorbench.suites.experiments.fitting import Training
+from priorbench.suites.experiments.offers import aggregates, offers
 from priorbench.suites.experiments.posteriors import Posteriors
 from priorbench.suites.experiments.split import Split
 from priorbench.suites.experiments.timing import spent_on
-from priorbench.suites.experiments.tuning import Choice, Search, configured, shown
+from priorbench.suites.experiments.tuning import Choice, Search, shown
 from priorbench.suites.experiments.validation import final_experiment
 
 
@@ -31,7 +33,8 @@ class Fit(NamedTuple):
     @property
     def seconds(self) -> dict[str, float]:
         """What it took so far. The classifier's time grows with each pool."""
-        seconds = {"fit_seconds": self.method.fit_seconds + self.choice.seconds}
+        name = "total_fit_seconds" if self.method.owns_classifier else "fit_seconds"
+        seconds = {name: self.method.fit_seconds + self.choice.seconds}
         if self.choice.params:
             rejected = self.choice.classifiers - {self.posteriors}
             seconds["tuning_seconds"] = self.choice.seconds
@@ -52,7 +55,7 @@ class QuantifierRecipe:
 
     @property
     def outputs(self) -> list[str]:
-        cheap = [offer for offer in contract.offers(self.estimator) if offer in ("corrected_labels", "lock_out")]
+        cheap = [offer for offer in offers(self.estimator) if offer in ("corrected_labels", "lock_out")]
         return ["estimates", *cheap, *self.checks.outputs]
 
     def run(self, experiment: Experiment) -> Output:
@@ -62,7 +65,7 @@ class QuantifierRecipe:
         arrays = {"train_prevalence": split.train_prevalence}
         for position, (label, source) in enumerate(experiment.bag_sources.items()):
             with spent_on("measures"):
-                record.values[label], raw = self._test(fit, source, split)
+                record.values[label], raw = self._test(fit, label, source, split)
             record.factors[label] = source.factors
             arrays |= {f"{name}_{position}": array for name, array in raw.items()}
         if fit.posteriors is not None and len(split.y_test):
@@ -85,7 +88,8 @@ class QuantifierRecipe:
         if self.classifier is None:
             chosen = self.search.built_with(choice.params) if choice.params else self.estimator
             return Fit(training.on_rows(chosen), choice=choice)
-        quantifier, classifier = configured(self.estimator, self.classifier, choice.params, split.seeds("quantifier"))
+        seed = split.seeds("quantifier")
+        quantifier, classifier = self.search.configured(self.estimator, self.classifier, choice.params, seed)
         posteriors = training.experiment.posteriors(classifier)
         tests_features = self.checks.shift_test and not split.dataset.is_posteriors
         features = posteriors.split.X_train if tests_features else None
@@ -94,11 +98,20 @@ class QuantifierRecipe:
         )
         return Fit(method, posteriors, choice)
 
-    def _test(self, fit: Fit, source: BagSource, split: Split) -> tuple[dict[str, float], Arrays]:
+    def _test(self, fit: Fit, label: str, source: BagSource, split: Split) -> tuple[dict[str, float], Arrays]:
         """The values for one protocol's bags, and the raw outputs behind them."""
         n_bags = source.count(split)
         costly = self.checks.among(n_bags, split)
-        arrays, seconds = evaluate(fit.method, source.chunks(split), [*_cheap_checks(fit), *costly])
+        arrays, seconds = evaluate(
+            fit.method,
+            source.chunks(split),
+            [*_cheap_checks(fit), *costly],
+            scores_labels="corrected_labels" in fit.method.fitted.offers,
+            name=partial(_bag_name, label, source, split),
+        )
+        if fit.method.owns_classifier and not aggregates(fit.method.fitted.quantifier):
+            # Its classifier's share of `predict` is unknown, so the time is not that of the other methods.
+            seconds["predict_seconds"] = seconds.pop("bag_seconds")
         if costly:
             arrays["checked"] = self.checks.positions(n_bags)
         outputs = {*self.outputs, *split.data.info.outputs}
@@ -107,14 +120,16 @@ class QuantifierRecipe:
         return values | seconds | fit.seconds, arrays
 
 
+def _bag_name(label: str, source: BagSource, split: Split, position: int) -> str:
+    names = source.names(split.dataset, split.test_rows)
+    return f"bag {repr(names[position]) if names else position} of {label}"
+
+
 def _cheap_checks(fit: Fit) -> list[Check]:
     """Those that run on every bag, as far as the quantifier offers them. Each array has a measure's name."""
-    offers = fit.method.fitted.offers
     found = []
     if fit.posteriors is not None:
         found.append(Check(checks.accuracy))
-        if "corrected_labels" in offers:
-            found.append(Check(checks.corrected_accuracy))
-    if "lock_out" in offers:
+    if "lock_out" in fit.method.fitted.offers:
         found.append(Check(checks.lock_out))
     return found

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from priorbench.datasets import read_like
+from priorbench.datasets import Dataset, read_like
 from priorbench.datasets.columns.layouts import Columns
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.formats.options import Options
@@ -29,6 +29,9 @@ class Samples(BagSource):
     @property
     def factors(self) -> dict[str, Any]:
         return {}
+
+    def names(self, dataset: Dataset, test_rows: np.ndarray) -> list[str]:
+        return self.ids
 
     def count(self, split: Split) -> int:
         return len(self.ids)

@@ -23,14 +23,6 @@ from priorbench.suites.spec.sklearn_versions import as_installed
 from priorbench.suites.spec.tuning_keys import TuningSpec
 
 
-def configured(quantifier: Any, classifier: Any, params: dict[str, Any], seed: int) -> tuple[Any, Any]:
-    """A new quantifier and its classifier, with `params` set."""
-    own, for_classifier = split_parameters(decoded(params))
-    if for_classifier:
-        classifier = clone(classifier).set_params(**as_installed(type(classifier), for_classifier))
-    return adapter.with_seed(copy.deepcopy(quantifier), seed).set_params(**own), classifier
-
-
 class Choice(NamedTuple):
     """The outcome of a search."""
 
@@ -43,7 +35,7 @@ class Choice(NamedTuple):
 class Search:
     """A grid of `choices`, the `measure` to judge them by, and the validation bags to do that on.
 
-    A quantifier that shares no classifier need not have `set_params`: it is `built` for each point of the grid.
+    A user's quantifier need not have `set_params`: it comes `built` for each point of the grid.
     """
 
     choices: dict[str, list[Any]] = field(default_factory=dict)
@@ -64,7 +56,7 @@ class Search:
         for part in validation_sets(self.spec, experiment, learns_from_bags=contract.learns_from_bags(prototype)):
             training = Training(part.experiment, part.rows, part.samples)
             if classifier is not None:
-                classifiers = [configured(prototype, classifier, params, seed)[1] for params in points]
+                classifiers = [self.configured(prototype, classifier, params, seed)[1] for params in points]
                 posteriors = [part.experiment.posteriors(one) for one in classifiers]
                 tried.update(posteriors)
                 _classify(part, dict(zip(posteriors, points, strict=True)))
@@ -73,12 +65,23 @@ class Search:
                     if classifier is None:
                         method = training.on_rows(self.built_with(params))
                     else:
-                        quantifier = configured(prototype, classifier, params, seed)[0]
+                        quantifier = self.configured(prototype, classifier, params, seed)[0]
                         method = training.over_classifier(quantifier, posteriors[at])
                     error, taken = self._error(method, part)
                 errors[at] += error
                 seconds += taken
         return Choice(points[int(np.nanargmin(errors))], seconds, tried)
+
+    def configured(self, quantifier: Any, classifier: Any, params: dict[str, Any], seed: int) -> tuple[Any, Any]:
+        """A new quantifier and its shared classifier, with `params` set."""
+        if self.built and params:
+            quantifier = self.built_with(params)
+            return adapter.with_seed(copy.deepcopy(quantifier), seed), quantifier.classifier
+        own, for_classifier = split_parameters(decoded(params))
+        if for_classifier:
+            classifier = clone(classifier).set_params(**as_installed(type(classifier), for_classifier))
+        quantifier = adapter.with_seed(copy.deepcopy(quantifier), seed)
+        return quantifier.set_params(**own) if own else quantifier, classifier
 
     def built_with(self, params: dict[str, Any]) -> Any:
         """The first of the `built` quantifiers that has these values from the grid."""
@@ -87,7 +90,7 @@ class Search:
 
     def _error(self, method: FittedMethod, part: ValidationSet) -> tuple[float, float]:
         """A candidate's error on one validation set, and its seconds."""
-        arrays, seconds = evaluate(method, part.chunks(), purpose="tuning")
+        arrays, seconds = evaluate(method, part.chunks(), purpose="tuning", name="validation bag {}".format)
         measure = MEASURES[self.measure]
         error = measure.value(Estimates.from_arrays(arrays, part.experiment.split.train_prevalence))
         assert error is not None
@@ -112,7 +115,8 @@ def _trying(params: dict[str, Any]) -> Iterator[None]:
     except adapter.NotApplicable:
         raise
     except Exception as failure:
-        raise ValueError(f"tuning failed at {shown(params)}: {failure}") from failure
+        failure.add_note(f"tuning failed at {shown(params)}")
+        raise
 
 
 def shown(params: dict[str, Any]) -> str:

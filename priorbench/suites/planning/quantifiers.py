@@ -10,7 +10,7 @@ from typing import Any
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
 from priorbench.results.factors import CLASSIFIER
-from priorbench.suites.experiments import adapter, contract
+from priorbench.suites.experiments import adapter, contract, offers
 from priorbench.suites.experiments.checks import CostlyChecks
 from priorbench.suites.experiments.quantification import QuantifierRecipe
 from priorbench.suites.experiments.tuning import Search
@@ -139,14 +139,17 @@ def _recipe(variant: Variant, defaults: QuantifierDefaults) -> QuantifierRecipe:
     if adapter.is_classifier(estimator):
         raise InputError(f"Method '{name}' is a classifier. Give it as a quantifier's `classifier`.")
     checks = _checks(name, estimator, spec, defaults)
+    search = _search(tune, defaults)
     if contract.shares_folds(estimator) and "val_split" not in own | tune:
-        return QuantifierRecipe(estimator, estimator.classifier, _search(tune, defaults), checks)
+        is_imported = spec.import_path is not None
+        search = replace(search, built=built) if tune and is_imported else search
+        return QuantifierRecipe(estimator, estimator.classifier, search, checks)
     if spec.shift_test:
         raise InputError(
             f"Method '{name}': 'shift_test' needs an aggregative quantifier that uses the suite's folds. "
             "Remove it, or val_split."
         )
-    search = replace(_search(tune, defaults), built=built) if tune else Search()
+    search = replace(search, built=built) if tune else Search()
     return QuantifierRecipe(estimator, search=search, checks=replace(checks, shift_test=False))
 
 
@@ -189,9 +192,16 @@ def _search(tune: dict[str, list[Any]], defaults: QuantifierDefaults) -> Search:
 
 
 def _checks(name: str, estimator: Any, spec: MethodSpec, defaults: QuantifierDefaults) -> CostlyChecks:
-    offers = contract.offers(estimator)
-    for key in ("intervals", "shift_test"):
-        if getattr(spec, key) and key not in offers:
-            raise InputError(f"Method '{name}' has no {key.replace('_', ' ')}. Remove '{key}'.")
+    offered = offers.offers(estimator)
+    if spec.intervals and "intervals" not in offered:
+        raise InputError(
+            f"Method '{name}' has no intervals. Remove 'intervals', or give it predict_interval(X, level)."
+        )
+    if spec.shift_test and "shift_test" not in offered:
+        raise InputError(f"Method '{name}' has no shift test. Remove 'shift_test'.")
+    is_joint = spec.intervals == "joint"
+    if is_joint and not offers.takes(estimator, offers.interval_call(estimator), "joint"):
+        raise InputError(f"The intervals of method '{name}' have no argument 'joint'. Set intervals = true.")
     wanted = spec.shift_test if "shift_test" in spec.model_fields_set else defaults.shift_test
-    return CostlyChecks(defaults.interval_bags, spec.intervals, wanted and "shift_test" in offers)
+    checks = CostlyChecks(defaults.interval_bags, shift_test=wanted and "shift_test" in offered)
+    return replace(checks, intervals=True, level=defaults.level, joint=is_joint) if spec.intervals else checks

@@ -104,7 +104,7 @@ class MethodSpec(EstimatorSpec, MethodKeys):
     label: Name | None = None
     classifier: Name | EstimatorSpec | None = None
     tune: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    intervals: bool = False
+    intervals: bool | Literal["joint"] = False
 
 
 class ProtocolSpec(Spec):
@@ -164,6 +164,7 @@ class QuantifierDefaults(TuningKeys):
 
     classifier: Name | EstimatorSpec = "logreg"
     interval_bags: Count = 100
+    level: Annotated[float, Field(gt=0, lt=1)] = 0.95
 
 
 class SuiteSpec(QuantifierDefaults):

@@ -10,16 +10,27 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
+from priorbench.common.bag_errors import each_bag
 from priorbench.common.wording import name_classes
 from priorbench.core.classifiers.precomputed import PrecomputedPosteriors
 from priorbench.core.quantifiers.base.fitting import ClassifierAttribute, prefitted, unfitted
-from priorbench.core.quantifiers.base.inputs import check_bags, check_flag, check_present, class_columns, whole_bag
+from priorbench.core.quantifiers.base.inputs import (
+    check_bags,
+    check_flag,
+    check_present,
+    class_columns,
+    is_number,
+    whole_bag,
+)
 from priorbench.core.quantifiers.base.quapy_import import aggregative, quapy
 from priorbench.core.quantifiers.base.validation import DEFAULT_FOLDS, Training, Validation, check_val_split, held_out
 from priorbench.core.quantifiers.uncertainty.intervals import bag_intervals, rehearsed_bounds
+from priorbench.core.quantifiers.uncertainty.joint import level_of_each, within_simplex
 from priorbench.core.releases import upgraded_quantifier
 from priorbench.core.sampling.units import group_codes, units_of
 from priorbench.errors import InputError
+
+LabelledEstimates = tuple[np.ndarray, Callable[[], np.ndarray]]  # labels cost time that estimates should not bear
 
 
 class Prepared(NamedTuple):
@@ -60,6 +71,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
     has_classifier = True
     reads_labels = False  # whether `classify` gives predicted labels
     folds_on_demand = False  # whether val_split=None means five folds where the settings need validation rows
+    estimate_and_label: Any  # an optional hook, from a pool's state and bags to `LabelledEstimates`
     loops_over_aggregate = False  # whether a subclass has replaced `aggregate`, and no hook
 
     # For subclasses that do not take these arguments.
@@ -95,6 +107,8 @@ class Quantifier(aggregative.AggregativeQuantifier):
             cls.aggregate = own.get("aggregate", Quantifier.aggregate)  # type: ignore[method-assign]
         elif "aggregate" in own:
             cls.loops_over_aggregate = True
+        if own.keys() & {"estimate_bag", "estimate_bags"} and hasattr(cls, "estimate_and_label"):
+            cls.estimate_and_label = own.get("estimate_and_label")  # a parent's would give the parent's estimates
         if "estimate_bag" in own:
             cls.estimate_bags = own.get("estimate_bags", Quantifier.estimate_bags)  # type: ignore[method-assign]
 
@@ -237,28 +251,38 @@ class Quantifier(aggregative.AggregativeQuantifier):
         labels : ndarray of shape (n_bags, bag_size)
             Only with `return_labels`: each row's top class after prior correction, as a position in `classes_`.
         """
+        if return_labels:
+            estimates, labels = self.aggregate_and_label(posteriors, bags)
+            return estimates, labels()
         prepared = self.prepare(posteriors)
         rows = check_bags(bags, prepared.size)
-        if return_labels:
-            if not self.corrects_labels:
-                raise InputError(f"{type(self).__name__} corrects no labels; for return_labels use EMQ, LEIP or BBSE")
-            return self.estimate_and_label(prepared.state, rows)
         if self.loops_over_aggregate:
             outputs = np.asarray(prepared.posteriors)
             return self._each_bag(lambda bag: self.aggregate(outputs[bag]), rows)
         return self.estimate_bags(prepared.state, rows)
 
+    def aggregate_and_label(self, posteriors: ArrayLike | Prepared, bags: ArrayLike) -> LabelledEstimates:
+        """As `aggregate_bags` with `return_labels`, but the labels come as a function that works them out."""
+        prepared = self.prepare(posteriors)
+        if not self.corrects_labels:
+            raise InputError(f"{type(self).__name__} corrects no labels; for return_labels use EMQ, LEIP or BBSE")
+        return self.estimate_and_label(prepared.state, check_bags(bags, prepared.size))
+
     @available_if(lambda self: self.gives_intervals)
-    def predict_interval(self, X: Any, level: float = 0.95, *, groups: ArrayLike | None = None) -> np.ndarray:
+    def predict_interval(
+        self, X: Any, level: float = 0.95, *, groups: ArrayLike | None = None, joint: bool = False
+    ) -> np.ndarray:
         """Return bounds (n_classes, 2) on each class's prevalence among the rows `X`, at the confidence `level`.
 
-        `groups` gives each row's unit, as in `fit`.
+        `groups` gives each row's unit, as in `fit`. With `joint`, the level holds for all classes at once.
         """
         prepared = self._prepare_rows(X, groups)
-        return self.interval_bags(prepared, whole_bag(prepared.size), level)[0]
+        return self.interval_bags(prepared, whole_bag(prepared.size), level, joint=joint)[0]
 
     @available_if(lambda self: self.gives_intervals)
-    def interval_bags(self, posteriors: ArrayLike | Prepared, bags: ArrayLike, level: float = 0.95) -> np.ndarray:
+    def interval_bags(
+        self, posteriors: ArrayLike | Prepared, bags: ArrayLike, level: float = 0.95, *, joint: bool = False
+    ) -> np.ndarray:
         """Compute a prevalence interval for each class in each bag.
 
         Parameters
@@ -269,14 +293,20 @@ class Quantifier(aggregative.AggregativeQuantifier):
             Row numbers in the pool.
         level : float, default=0.95
             The confidence level.
+        joint : bool, default=False
+            Whether the level holds for all classes at once, and not just for each.
 
         Returns
         -------
         ndarray of shape (n_bags, n_classes, 2)
             The lower and upper bounds.
         """
+        check_flag("joint", joint)
         prepared = self.prepare(posteriors)
-        return bag_intervals(self, prepared, check_bags(bags, prepared.size), level)
+        if joint and is_number(level) and 0 < level < 1:
+            level = level_of_each(level, len(self._classes))
+        bounds = bag_intervals(self, prepared, check_bags(bags, prepared.size), level)
+        return within_simplex(bounds) if joint else bounds
 
     def check_parameters(self) -> None:
         """Hook: raise an error if an argument is wrong. It is called before each fit."""
@@ -312,7 +342,7 @@ class Quantifier(aggregative.AggregativeQuantifier):
     @property
     def corrects_labels(self) -> bool:
         """Whether `aggregate_bags` can return labels, through a hook `estimate_and_label(state, bags)`."""
-        return hasattr(self, "estimate_and_label") and not self.loops_over_aggregate
+        return getattr(self, "estimate_and_label", None) is not None and not self.loops_over_aggregate
 
     @property
     def shares_classifier(self) -> bool:
@@ -473,16 +503,18 @@ class Quantifier(aggregative.AggregativeQuantifier):
         return self.prepare(outputs, groups=groups)
 
     def _each_bag(self, estimate: Callable[[np.ndarray], ArrayLike], bags: np.ndarray) -> np.ndarray:
-        estimates = np.empty((len(bags), len(self._classes)))
-        for shares, bag in zip(estimates, bags, strict=True):
+        n_classes = len(self._classes)
+
+        def checked(bag: np.ndarray) -> np.ndarray:
             answer = estimate(bag)
-            if np.shape(answer) != shares.shape:
+            if np.shape(answer) != (n_classes,):
                 raise ValueError(
                     f"invalid prevalence vector {answer!r:.80}: the method must return one share for each of the "
-                    f"{len(shares)} classes"
+                    f"{n_classes} classes"
                 )
-            shares[:] = answer
-        return estimates
+            return np.array(answer, dtype=np.float64)
+
+        return np.reshape(each_bag(checked, bags), (len(bags), n_classes))
 
     def _require_classifier(self) -> None:
         if self.classifier_ is None:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from priorbench.common.wording import name_classes
 from priorbench.core.quantifiers.base.inputs import as_matrix, check_choice, check_posteriors, class_columns, whole_bag
 from priorbench.core.quantifiers.base.kinds import CrispQuantifier, Decisions
-from priorbench.core.quantifiers.base.quantifier import Quantifier
+from priorbench.core.quantifiers.base.quantifier import LabelledEstimates, Quantifier
 from priorbench.core.quantifiers.base.quapy_import import aggregative
 from priorbench.core.quantifiers.base.soft import SoftQuantifier
 from priorbench.core.quantifiers.methods.counting import class_shares, corrected_labels, mean_posteriors
@@ -254,12 +254,16 @@ class BBSE(Quantifier, aggregative.ImportanceWeightQuantifier):
     def estimate_bags(self, state: Any, bags: np.ndarray) -> np.ndarray:
         return normalise(self._reweighted_prior(state, bags), self.norm)
 
-    def estimate_and_label(self, state: Any, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pool = state.pool if isinstance(state, Decisions) else check_posteriors(state, len(self.classes_))
-        if pool is None:
-            raise InputError("return_labels needs posteriors to correct; pass those in place of predicted labels")
+    def estimate_and_label(self, state: Any, bags: np.ndarray) -> LabelledEstimates:
         priors = self._reweighted_prior(state, bags)
-        return normalise(priors, self.norm), corrected_labels(pool, bags, self._per_source(priors, absent=1.0))
+
+        def labels() -> np.ndarray:
+            pool = state.pool if isinstance(state, Decisions) else check_posteriors(state, len(self.classes_))
+            if pool is None:
+                raise InputError("return_labels needs posteriors to correct; pass those in place of predicted labels")
+            return corrected_labels(pool, bags, self._per_source(priors, absent=1.0))
+
+        return normalise(priors, self.norm), labels
 
     def _weights_from_predictions(self, classif_predictions: Any) -> np.ndarray:
         """The hook behind QuaPy's `get_importance_weights` and `quantify_and_weigh`."""

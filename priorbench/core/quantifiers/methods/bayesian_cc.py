@@ -12,6 +12,7 @@ from priorbench.core.kernels.runtime.simd import LANES, aligned_zeros
 from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.base.inputs import check_choice, check_count, check_flag, is_number, whole_bag
 from priorbench.core.quantifiers.base.kinds import CrispQuantifier, Decisions
+from priorbench.core.quantifiers.base.quantifier import Quantifier
 from priorbench.core.quantifiers.methods.counting import class_shares
 from priorbench.errors import InputError
 
@@ -75,6 +76,8 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
     random_state: Any = None
 
     _samples = None  # of the last single bag
+    # Suites score the intervals of the most derived class. The posterior of `predict_conf` promises no coverage.
+    interval_bags = Quantifier.interval_bags
 
     def sample_from_posterior(self, classif_predictions: ArrayLike) -> dict[str, np.ndarray]:
         """Return `num_samples` draws from the posterior of one bag, given its rows' `classif_predictions`.

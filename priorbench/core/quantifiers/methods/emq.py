@@ -19,6 +19,7 @@ from priorbench.core.quantifiers.base.inputs import (
     range_length,
     whole_bag,
 )
+from priorbench.core.quantifiers.base.quantifier import LabelledEstimates
 from priorbench.core.quantifiers.base.soft import SoftQuantifier
 from priorbench.core.quantifiers.methods.counting import corrected_labels
 from priorbench.errors import InputError
@@ -170,9 +171,9 @@ class EMQ(SoftQuantifier):
     def estimate_bags(self, state: np.ndarray, bags: np.ndarray) -> np.ndarray:
         return self._maximise(state, bags)[0]
 
-    def estimate_and_label(self, state: np.ndarray, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def estimate_and_label(self, state: np.ndarray, bags: np.ndarray) -> LabelledEstimates:
         priors, weights = self._maximise(state, bags)
-        return priors, corrected_labels(check_posteriors(state, len(self.classes_)), bags, weights)
+        return priors, lambda: corrected_labels(check_posteriors(state, len(self.classes_)), bags, weights)
 
 
 def _corrected(posteriors: np.ndarray, weights: np.ndarray) -> np.ndarray:

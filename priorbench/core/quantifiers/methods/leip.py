@@ -27,7 +27,7 @@ from priorbench.core.quantifiers.base.inputs import (
     is_number,
     range_length,
 )
-from priorbench.core.quantifiers.base.quantifier import Prepared
+from priorbench.core.quantifiers.base.quantifier import LabelledEstimates, Prepared
 from priorbench.core.quantifiers.base.soft import SoftQuantifier
 from priorbench.core.quantifiers.base.validation import is_pair
 from priorbench.errors import InputError
@@ -192,9 +192,14 @@ class LEIP(SoftQuantifier):
     def estimate_bags(self, state: _RankedPool, bags: np.ndarray) -> np.ndarray:
         return self._run(state, bags)[0]
 
-    def estimate_and_label(self, state: _RankedPool, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        labels = np.empty(bags.shape, np.uint32)
-        return self._run(state, bags, labels)[0], labels.view(np.int32)
+    def estimate_and_label(self, state: _RankedPool, bags: np.ndarray) -> LabelledEstimates:
+        def labels() -> np.ndarray:
+            # The estimates skip the rows whose class cannot change, so they leave no labels behind.
+            found = np.empty(bags.shape, np.uint32)
+            self._run(state, bags, found)
+            return found.view(np.int32)
+
+        return self.estimate_bags(state, bags), labels
 
     def _run(
         self, ranked: _RankedPool, bags: np.ndarray, labels: np.ndarray | None = None
