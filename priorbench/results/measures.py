@@ -294,7 +294,7 @@ MEASURES = {
         "Bags on which the shift test fires at 5%", 0, of_bags=_shift_rejected, needs=("shift_test",)
     ),
     "coverage": _percent("Coverage of intervals", 0, of_bags=_coverage, needs=("intervals",)),
-    "joint_coverage": _percent("Coverage of all classes at once", 0, of_bags=_joint_coverage, needs=("intervals",)),
+    "joint_coverage": _percent("Joint coverage of intervals", 0, of_bags=_joint_coverage, needs=("intervals",)),
     "interval_width": Measure("Width of intervals", 0, 4, ceiling=_one, of_bags=_interval_width, needs=("intervals",)),
     "bag_seconds": Measure("Time per bag", is_time=True, needs=("estimates",)),
     "predict_seconds": Measure("Time per bag, classifier included", is_time=True, needs=("estimates",)),

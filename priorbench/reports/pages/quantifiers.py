@@ -9,7 +9,7 @@ from scipy import stats
 
 from priorbench.common.wording import counted, listing
 from priorbench.reports import plots
-from priorbench.reports.pages import classifier_effects
+from priorbench.reports.pages import classifier_effects, intervals
 from priorbench.reports.pages.chapter import Chapter
 from priorbench.reports.pages.classifiers import add_ranking_plot
 from priorbench.reports.pages.leads import alone, ranking_caption, significance
@@ -25,6 +25,13 @@ from priorbench.results.table_options import TableOptions
 _MAX_COLUMNS = 13
 _MAX_MAIN_COLUMNS = 8  # with more methods, the summary is the main table
 _MAX_LINES = 12  # in one panel
+# The summary's heading for each time, and the way from its values over the cases to one.
+_TIMES = {
+    "bag_seconds": ("time per bag", stats.gmean),
+    "fit_seconds": ("longest fit", np.max),
+    "predict_seconds": ("per bag, with classifier", stats.gmean),
+    "total_fit_seconds": ("fit, with classifier", np.max),
+}
 
 
 def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
@@ -36,6 +43,7 @@ def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
     ):
         chapter.conclude("The samples have no known shares, so there are no errors. The estimates are in submissions/.")
         chapter.add(_table(scores, "bag_seconds"))
+        chapter.add(_table(scores, "predict_seconds"))
         return
     chapter.findings += _winner(scores, metric, methods) or alone(scores, metric, methods)
     errors = _table(scores, metric, methods, leading=True, keep_failed=True)
@@ -51,12 +59,12 @@ def write(scores: Scores, chapter: Chapter, metric: str = "mae") -> None:
         _add_classifier(scores, chapter, metric, classifier, rivals)
     chapter.findings += classifier_effects.findings(scores, metric)
     chapter.add(classifier_effects.table(scores, metric), shows_datasets=False)
-    chapter.findings += _intervals_finding(scores) + _shift_finding(scores)
+    chapter.findings += intervals.findings(scores) + _shift_finding(scores)
     chapter.add(standard_table(scores, "locked_out", methods, leading=metric == "mae"))
     chapter.add(_table(scores, "shift_rejected"))
     chapter.add(_corrected_accuracy(scores, methods))
-    chapter.add(_intervals(scores), shows_datasets=False)
-    for name in ("coverage", "interval_width", "bag_seconds", "fit_seconds"):
+    chapter.add(intervals.table(scores), shows_datasets=False)
+    for name in ("coverage", "joint_coverage", "interval_width", *_TIMES):
         chapter.add(_table(scores, name))
     chapter.add(_choices(scores))
 
@@ -133,8 +141,13 @@ def _add_plots(scores: Scores, chapter: Chapter, metric: str, methods: list[str]
     chapter.plot("reliability", caption, plots.plot_panels, scores, plot=plots.plot_reliability)
     add_ranking_plot(scores, chapter, metric, methods)
     caption = "Error against time per bag, as geometric means over datasets."
+    apart = scores.with_metric("predict_seconds", methods)
+    if apart and scores.with_metric("bag_seconds", methods):
+        caption += f" No time includes a classifier, so it leaves out {listing(apart)}."
     chapter.plot("error-against-time", caption, plots.plot_error_against_time, scores)
-    caption = "Coverage against width of 95% intervals. Small marks are datasets, and large ones their mean."
+    caption = (
+        f"Coverage against width of {scores.level} intervals. Small marks are datasets, and large ones their mean."
+    )
     chapter.plot("intervals", caption, plots.plot_interval_coverage, scores)
 
 
@@ -172,14 +185,6 @@ def _winner(scores: Scores, metric: str, methods: list[str], scope: str = "") ->
     return [f"{scope}{whole[first]} has the lowest {noun}, {lead}{verdict}"]
 
 
-def _intervals_finding(scores: Scores) -> list[str]:
-    _, methods, coverage = scores.complete("coverage")
-    covered = [
-        f"{method} {share:.0%}" for method, share in zip(methods, coverage.mean(axis=0) if methods else [], strict=True)
-    ]
-    return [f"Coverage of 95% intervals, averaged over datasets: {listing(covered, 12)}."] if covered else []
-
-
 def _shift_finding(scores: Scores) -> list[str]:
     conditions, methods, fired = scores.complete("shift_rejected")
     if not methods:
@@ -196,13 +201,12 @@ def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
     conditions, whole, means = scores.for_ratios(metric, methods)
     ranking = scores.ranking(metric, methods)
     title = MEASURES[metric].noun
+    times = [name for name in _TIMES if scores.with_metric(name, whole)]
     rows: list[list[str]] = []
     if whole:
         relative = _relative(means)
         worst = (means / means.min(axis=1, keepdims=True)).max(axis=0)
         mrae = scores.for_ratios("mrae", whole)[2]
-        per_bag = scores.complete("bag_seconds", whole)[2]
-        fit = scores.complete("fit_seconds", whole)[2]
         rows = [
             [
                 whole[at],
@@ -211,53 +215,46 @@ def _summary(scores: Scores, metric: str, methods: list[str]) -> Table:
                 fixed(worst[at], 2),
                 significant(stats.gmean(mrae[:, at])),
                 fixed(ranking.average_ranks[whole[at]], 2) if ranking else NO_VALUE,
-                duration(stats.gmean(per_bag[:, at])),
-                duration(fit[:, at].max()),
+                *(_time(scores, name, whole[at]) for name in times),
             ]
             for at in np.argsort(relative, kind="stable")
         ]
-    columns = ["method", title, "over the best", "worst case", "MRAE", "average rank", "time per bag", "longest fit"]
+    columns = [
+        "method",
+        title,
+        "over the best",
+        "worst case",
+        "MRAE",
+        "average rank",
+        *(_TIMES[name][0] for name in times),
+    ]
     caption = (
         f"Geometric means over {counted(len(conditions), 'case')} of dataset and protocol. The worst case is the "
-        f"largest ratio to the best {title} in a case. A fit's time leaves out the shared classifier. "
+        f"largest ratio to the best {title} in a case. Times leave out the classifier. "
     )
+    if "total_fit_seconds" in times:
+        caption += "Where a method runs a classifier of its own, the times that include it have their own columns. "
     exact = len(scores.complete(metric, methods)[0]) - len(conditions)
     if exact:
         caption += f"The errors leave out {counted(exact, 'case')} where some method is exact, as ratios fail there. "
     return Table("summary", "Summary", columns, rows, caption + ranking_caption(scores, metric, methods))
 
 
+def _time(scores: Scores, name: str, method: str) -> str:
+    seconds = scores.complete(name, [method])[2]
+    return duration(_TIMES[name][1](seconds.ravel())) if seconds.size else NO_VALUE
+
+
 def _corrected_accuracy(scores: Scores, methods: list[str]) -> Table | None:
     table = standard_table(scores, "corrected_accuracy", methods)
-    if table is None:
-        return None
+    shared = scores.with_metric("accuracy", scores.with_metric("corrected_accuracy", methods))
+    if table is None or not shared:
+        return table
     labels = table.text_columns
-    uncorrected = pivot(scores, "accuracy", TableOptions(methods=[table.columns[labels]], rows=table.columns[:labels]))
+    uncorrected = pivot(scores, "accuracy", TableOptions(methods=shared[:1], rows=table.columns[:labels]))
     rows = [[*before, *after[labels:]] for before, after in zip(uncorrected.rows, table.rows, strict=True)]
     return replace(
         table, columns=[*table.columns[:labels], "uncorrected", *table.columns[labels:]], rows=rows, footer=[]
-    )
-
-
-def _intervals(scores: Scores) -> Table:
-    _, methods, coverage = scores.complete("coverage")
-    width = scores.complete("interval_width", methods)[2] if methods else coverage
-    rows = [
-        [
-            method,
-            fixed(100 * coverage[:, at].mean(), 1),
-            fixed(100 * coverage[:, at].min(), 1),
-            fixed(width[:, at].mean(), 4),
-        ]
-        for at, method in enumerate(methods)
-    ]
-    caption = "Means over classes, bags, splits and datasets."
-    return Table(
-        "intervals",
-        "95% intervals",
-        ["method", "coverage (%)", "on the worst dataset (%)", "mean width"],
-        rows,
-        caption,
     )
 
 

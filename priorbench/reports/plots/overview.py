@@ -219,9 +219,14 @@ def plot_error_against_time(
         if not methods:
             continue
         if quantifies:
-            time = 1e6 * stats.gmean(scores.complete("bag_seconds", methods)[2])
+            # Times with and without a classifier do not belong on one axis.
+            is_apart = bool(scores.complete("bag_seconds", methods)[1])
+            _, methods, seconds = scores.complete("bag_seconds" if is_apart else "predict_seconds", methods)
+            if not methods:
+                continue
+            time = 1e6 * stats.gmean(seconds)
             error = stats.gmean(scores.for_ratios("mae", methods)[2])
-            labels = ("time per bag (µs)", "MAE")
+            labels = (f"time per bag, {'without' if is_apart else 'with'} the classifier (µs)", "MAE")
         else:
             time = 1e3 * scores.complete("fit_seconds", methods)[2].mean(axis=0)
             error = 100 * (1 - means.mean(axis=0))
@@ -239,7 +244,7 @@ def plot_error_against_time(
 def plot_interval_coverage(
     results: Run, *, where: Where | None = None, suite: str | None = None, ax: Axes | None = None
 ) -> Figure:
-    """How often 95% intervals hold the truth, against their width.
+    """How often intervals hold the truth, against their width.
 
     Parameters
     ----------
@@ -274,7 +279,7 @@ def plot_interval_coverage(
                 zorder=3,
                 **style,
             )
-        ax.axhline(95, color=GREY, linestyle=":", label="promised")
+        ax.axhline(float(scores.level.removesuffix("%")), color=GREY, linestyle=":", label="promised")
         log_scale_if_wide(ax, "x")
-        return finished(ax, f"95% intervals, {_scope(scores, conditions)}", "mean width", "coverage (%)")
+        return finished(ax, f"{scores.level} intervals, {_scope(scores, conditions)}", "mean width", "coverage (%)")
     raise NothingToPlot("No method has intervals. Run `quantifiers`, or set intervals = true on a method.")

@@ -66,7 +66,7 @@ def pivot(scores: Scores, metric: Metric, options: TableOptions, averaged_over: 
     is_ambiguous = _holds_rivals(by_row) and _holds_rivals(by_column)
     return Table(
         name=for_file_name(options.name or (metric if isinstance(metric, str) else measure.title).replace("_", "-")),
-        title=options.title or measure.title,
+        title=options.title or _title(scores, metric),
         columns=headings,
         rows=[[*map(str, key), *row] for key, row in zip(by_row, cells, strict=True)],
         caption=caption_for(scores, metric, options.test) + _averaging(scores, lines) + _narrowing(options),
@@ -100,6 +100,15 @@ def standard_table(
     table = pivot(scores, metric, options)
     note = f" Not applicable here: {listing(left_out, 12)}." if left_out else ""
     return replace(table, leading=leading, caption=table.caption + note)
+
+
+def _title(scores: Scores, metric: Metric) -> str:
+    measure = measure_of(metric)
+    return (
+        measure.title.replace("intervals", f"{scores.level} intervals")
+        if "intervals" in measure.needs
+        else measure.title
+    )
 
 
 def _axes(entries: list[Entry], options: TableOptions) -> tuple[list[str], list[str]]:

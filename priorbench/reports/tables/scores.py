@@ -124,6 +124,11 @@ class Scores:
         return np.array([self._datasets[one.dataset].stem for one in conditions])
 
     @property
+    def level(self) -> str:
+        """That of the quantifiers' intervals, such as "95%"."""
+        return f"{100 * self.section.settings.get('level', 0.95):g}%"
+
+    @property
     def has_several_protocols(self) -> bool:
         """Whether some dataset has more than one."""
         return len({one.dataset for one in self.conditions}) < len(self.conditions)
