@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from priorbench.cli.shared import EncoderName, Offline
 from priorbench.common.wording import advising
 from priorbench.errors import InputError
 
@@ -34,6 +35,8 @@ def estimate(
     ] = None,
     order: Annotated[str | None, typer.Option(metavar="A,B,C", help="The classes, lowest first.")] = None,
     text_column: Annotated[str | None, _column("Free text, for TF-IDF.")] = None,
+    encoder: EncoderName = None,
+    offline: Offline = False,
     group: Annotated[str | None, _column("Choose the method by a back-test on these labelled groups.")] = None,
     time: Annotated[str | None, _column("Choose the method by a back-test on later labelled times.")] = None,
     method: Annotated[
@@ -81,6 +84,7 @@ def _run(labelled: Path, new: list[Path], read: list[str], out: Path, options: d
 
     folder.require_free(out)
     options["by"] = [name for text in options["by"] or () for name in _columns_in(text)]
+    options["offline"] = options["offline"] or None
     given = {key: value for key, value in options.items() if value is not None}
     model = ShareEstimator(labelled, **parse_reader_keys(read) | given)
     for line in model.description.splitlines():

@@ -16,6 +16,7 @@ from priorbench.core.quantifiers.uncertainty.words import WordTest
 from priorbench.core.sampling.worth import tested_units
 from priorbench.datasets import drop_rare_classes
 from priorbench.datasets.columns.times import in_time_order
+from priorbench.datasets.encoding.encoder import Encoder, require_text, with_advice, with_encoder
 from priorbench.datasets.formats.options import as_strings
 from priorbench.datasets.gaps import Gaps
 from priorbench.datasets.ranges import Ranges
@@ -70,6 +71,10 @@ class ShareEstimator:
         posteriors. By default "auto", or the best in the back-test if there is one.
     classifier : str, optional
         The name of the classifier under the quantifier. By default, "stack".
+    encoder : str or object, optional
+        A pretrained model's name or folder, or an object with `encode(texts)`. Its embeddings replace TF-IDF.
+    offline : bool, optional
+        Never download the encoder. By default, the variable PRIORBENCH_OFFLINE.
     group : str, optional
         A column of the labelled data. Methods are back-tested on its groups.
     time : str, optional
@@ -99,6 +104,8 @@ class ShareEstimator:
         by: By = None,
         method: Any = None,
         classifier: str | None = None,
+        encoder: Any = None,
+        offline: bool | None = None,
         group: str | None = None,
         time: str | None = None,
         min_class_size: int | None = None,
@@ -114,10 +121,17 @@ class ShareEstimator:
         methods = {first.name: first} | {rival.name: rival for rival in rivals if rival.name != first.name}
         self._descriptions = {name: one.description for name, one in methods.items()}
         aside = [name for name in (group, time) if name]
+        if encoder is not None:
+            reader_keys.setdefault("free_text", True)
         dataset = read_labelled(labelled, target, _columns(by), aside, reader_keys)
         dataset = drop_rare_classes(dataset, min_class_size) if min_class_size else dataset
         dataset = in_time_order(dataset, time) if time else dataset
         check(dataset, classifier)
+        if encoder is None:
+            dataset = with_advice(dataset)
+        else:
+            require_text(dataset)
+            dataset = with_encoder(dataset, Encoder(encoder, offline))
         data = Loaded(dataset.name, dataset)
         first.check(data)
         self.classes = dataset.classes
