@@ -1,32 +1,92 @@
-"""Quantifiers on data that drifts, against the baseline of assuming that nothing has changed."""
+"""Quantifiers on real bags, against the baselines of not adjusting and of assuming that nothing has changed."""
 
 from collections import defaultdict
 
 import numpy as np
+from scipy.stats import gmean
 
 from priorbench.common.wording import listing
 from priorbench.reports.pages.chapter import Chapter
+from priorbench.reports.tables.cells import NO_VALUE
 from priorbench.reports.tables.pivot import standard_table
 from priorbench.reports.tables.scores import Condition, Scores
 from priorbench.reports.tables.table import Table
 from priorbench.results import Outcome
 from priorbench.results.measures import SHIFT_TEST_LEVEL
+from priorbench.studies.published import published
 from priorbench.suites.experiments.labelled_samples import SAMPLE_SIZES
 
 BASELINE = "mlpe"
 UNCORRECTED = "pcc"
+_HEADLINED = ("bag-trained", "auto", "emq")
+# What each dataset's own field reports: a title, a measure and its factor.
+_FIELD_MEASURES = {
+    "tweets-2": ("KLD", "mkld", 1),
+    "tweets-5": ("earth mover's distance", "nmd", 4),
+    "autopsy": ("CSMF accuracy", "csmf_accuracy", 1),
+}
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
     """No mean over datasets: the baseline's error can be zero, and the datasets drift in unlike ways."""
-    chapter.conclude(*_conclusion(scores))
+    chapter.conclude(*_headline(scores), *_conclusion(scores))
     for condition in scores.conditions:
         chapter.findings += _finding(scores, condition)
     for metric in ("mae", "mrae", "shift_rejected"):
         leading = metric in ("mae", "shift_rejected")
         chapter.add(standard_table(scores, metric, leading=leading, keep_failed=metric == "mae"))
+    chapter.add(_field_table(scores))
+    chapter.add(_mosquito_table(scores))
     for at, method in enumerate(scores.with_metric("coverage")):
         chapter.add(_coverage_table(scores, method, f"coverage-{method}" if at else "coverage"))
+
+
+def _headline(scores: Scores) -> list[str]:
+    """The errors over PCC's, on the datasets that are tested on their own bags alone."""
+    errors = {}
+    for info in scores.section.datasets:
+        own = [one for one in scores.conditions if one.dataset == info.name]
+        if len(own) == 1 and info.protocol(own[0].protocol).bag_names and _errors(scores, own[0]).get(UNCORRECTED):
+            errors[info.name] = _errors(scores, own[0])
+    if len(errors) < 2:
+        return []
+    ratios = [
+        f"{gmean([own[method] / own[UNCORRECTED] for own in errors.values()]):.2f} for {method}"
+        for method in _HEADLINED
+        if all(method in own for own in errors.values())
+    ]
+    where = f"On the real bags of {listing(errors, 10)}"
+    return [f"{where}, the MAE over that of {UNCORRECTED} is {listing(ratios)}, as geometric means."] if ratios else []
+
+
+def _field_table(scores: Scores) -> Table:
+    conditions = [one for one in scores.conditions if one.dataset in _FIELD_MEASURES and _errors(scores, one)]
+    methods = [method for method in scores.methods if any(method in _errors(scores, one) for one in conditions)]
+    rows = []
+    for condition in conditions:
+        title, metric, factor = _FIELD_MEASURES[condition.dataset]
+        means = [factor * scores.mean(condition, method, metric) for method in methods]
+        rows.append([condition.dataset, title, *(NO_VALUE if np.isnan(mean) else f"{mean:.3f}" for mean in means)])
+    columns = ["dataset", "measure", *methods]
+    caption = "More is better for CSMF accuracy, and less for the others."
+    return Table("field-measures", "Each field's own measure", columns, rows, caption, text_columns=2, leading=False)
+
+
+def _mosquito_table(scores: Scores) -> Table:
+    rows = []
+    for condition in scores.conditions:
+        errors = _errors(scores, condition)
+        if condition.dataset == "mosquitoes" and condition.protocol.startswith("app") and errors:
+            shown = {min(errors, key=errors.__getitem__), "auto", UNCORRECTED} & errors.keys()
+            found = [(errors[method], "ours", method) for method in shown]
+            found += [(error, "published", method) for method, error in published()["mosquitoes"].items()]
+            rows += [[method, source, f"{error:.4f}"] for error, source, method in sorted(found)]
+    caption = (
+        "Each bag is drawn from one context. The published figures are those of dos Reis, Maletzke, Silva and Batista "
+        "(KDD 2018), on other draws."
+    )
+    columns = ["method", "figure", "MAE"]
+    return Table("mosquitoes", "Mosquitoes, beside the published figures", columns, rows, caption, text_columns=2)
 
 
 def _conclusion(scores: Scores) -> list[str]:

@@ -58,7 +58,7 @@ class Shrinkage(NamedTuple):
         # Where the shares vary far more than `auto` errs, there is little to gain.
         error = np.square(true - adjusted).sum(axis=1).mean()
         most = error / (error / 2 + true.var(axis=0).sum() + 1e-12)
-        on_new_bags = (len(true) + 1) / (len(true) - 1)
+        on_new_bags = ((len(true) + 1) / (len(true) - 1)) ** 2  # few bags understate the gap, and measure it badly
         return cls(float(reliability * min(weight, most)), float(on_new_bags * usual_gap), float(np.median(sizes)))
 
     def shares(self, adjusted: np.ndarray, learnt: np.ndarray, size: int) -> np.ndarray:
