@@ -55,8 +55,8 @@ def _headline(scores: Scores) -> list[str]:
         for method in _HEADLINED
         if all(method in own for own in errors.values())
     ]
-    where = f"On the real bags of {listing(errors, 10)}"
-    return [f"{where}, the MAE over that of {UNCORRECTED} is {listing(ratios)}, as geometric means."] if ratios else []
+    where = f"On the real bags of {_in_words(list(errors))}"
+    return [f"{where}, the MAE over that of {UNCORRECTED} is {_in_words(ratios)}, as geometric means."] if ratios else []
 
 
 def _field_table(scores: Scores) -> Table:
@@ -95,14 +95,24 @@ def _conclusion(scores: Scores) -> list[str]:
     for condition in scores.conditions:
         errors = _errors(scores, condition)
         if len(errors) > 1:
-            winners[min(errors, key=errors.__getitem__)].append(scores.label(condition))
+            winners[min(errors, key=errors.__getitem__)].append(_place(scores, condition))
     if sum(map(len, winners.values())) < 2:
         return []
     parts = [
-        f"{'the training shares' if method == BASELINE else method} on {' and '.join(labels)}"
+        f"{'the training shares' if method == BASELINE else method} on {_in_words(labels)}"
         for method, labels in winners.items()
     ]
     return [f"The lowest MAE is that of {'; '.join(parts)}."]
+
+
+def _place(scores: Scores, condition: Condition) -> str:
+    """The dataset, and the protocol if it has several."""
+    is_alone = sum(one.dataset == condition.dataset for one in scores.conditions) == 1
+    return condition.dataset if is_alone else f"{condition.dataset}'s {condition.protocol}"
+
+
+def _in_words(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _errors(scores: Scores, condition: Condition) -> dict[str, float]:
@@ -174,4 +184,4 @@ def _finding(scores: Scores, condition: Condition) -> list[str]:
     tested = [one for one in others if not np.isnan(scores.mean(condition, one, "shift_rejected"))]
     if tested:
         text += f" The shift test fires on {scores.mean(condition, tested[0], 'shift_rejected'):.0%} of the bags."
-    return [f"On {scores.label(condition)}, {text}"]
+    return [f"On {_place(scores, condition)}, {text}"]

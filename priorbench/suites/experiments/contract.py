@@ -30,6 +30,11 @@ def learns_from_bags(quantifier: Any) -> bool:
     return hasattr(quantifier, "fit_bags")
 
 
+def takes_contexts(quantifier: Any) -> bool:
+    """Whether its `groups` are contexts that recur in new bags, such as sites, in place of units."""
+    return bool(getattr(quantifier, "takes_contexts", False))
+
+
 def needs_unseen_bags(quantifier: Any) -> bool:
     """Whether `fit_bags` needs rows that `fit` did not see. It does unless it says otherwise."""
     return bool(getattr(quantifier, "needs_unseen_bags", True))

@@ -12,6 +12,7 @@ from priorbench.datasets import take_rows
 from priorbench.datasets.held_out_words import as_if_held_out
 from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.bags import Bags
+from priorbench.suites.experiments.contexts import training_contexts
 from priorbench.suites.experiments.evaluate import FittedMethod
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.posteriors import Posteriors
@@ -70,7 +71,8 @@ class Training:
                 rows, bag_rows = rows_for_fit_and_bags(split, rows)
             pool = replace(split.training_pool(bag_rows), features=partial(take_rows, X, bag_rows))
             bags = self._bags(pool, _features, X.size / X.shape[0])
-        own = take_rows(X, rows), split.y_train[rows], split.units[rows]
+        groups = training_contexts(self.experiment) if contract.takes_contexts(prototype) else split.units
+        own = take_rows(X, rows), split.y_train[rows], groups[rows]
 
         def fit() -> contract.Fitted:
             quantifier = adapter.with_seed(copy.deepcopy(prototype), split.seeds("classifier"))
