@@ -12,9 +12,10 @@ from priorbench.datasets.columns.inference import dataset_from_cells
 from priorbench.datasets.columns.matrices import dataset_from_arrays
 from priorbench.datasets.columns.schema import Rows, Schema
 from priorbench.datasets.dataset import Dataset, file_sha256
-from priorbench.datasets.formats.cells import Cells
+from priorbench.datasets.formats.cells import Arrays, Cells
 from priorbench.datasets.formats.folder import files_in, joined
 from priorbench.datasets.formats.known import read_cells
+from priorbench.datasets.formats.label_files import with_labels
 from priorbench.datasets.formats.options import READER_KEYS, Options
 from priorbench.datasets.formats.text import without_compression
 from priorbench.errors import InputError
@@ -63,14 +64,24 @@ def read_file(
     with faults_of(path):
         options = Options.from_keys(target=target, text_column=text_column, aside=aside, **keys)
         name = name or Path(without_compression(path.name)).stem
-        content = _read_folder(path, options) if path.is_dir() else read_cells(path, options)
+        content = read_content(path, options)
         if isinstance(content, Cells):
             dataset = dataset_from_cells(content, options, name)
         else:
             dataset = dataset_from_arrays(content, options, name)
         if path.is_dir():
             return replace(dataset, source=f"folder: {path.name}")
-        return replace(dataset, source=f"file: {path.name}", sha256=file_sha256(path))
+        return replace(dataset, source=f"file: {path.name}", sha256="" if options.labels_path else file_sha256(path))
+
+
+def read_content(path: Path, options: Options) -> Cells | Arrays:
+    """Read a file or a folder, with the labels of `labels_path` if there is one."""
+    if options.labels_path is None:
+        return _read_folder(path, options) if path.is_dir() else read_cells(path, options)
+    found = read_content(path, replace(options, labels_path=None, target=None, expected=options.expected or ()))
+    labels_path = Path(options.labels_path).expanduser()
+    with faults_of(labels_path):
+        return with_labels(found, labels_path, options.target)
 
 
 def _read_folder(folder: Path, options: Options) -> Cells:
@@ -101,6 +112,7 @@ def read_like(
     aside: Sequence[str] | None = None,
     labels: bool = True,
     raw_aside: bool = False,
+    labels_path: str | os.PathLike[str] | None = None,
 ) -> Rows:
     """Read another file into the columns, categories and classes of a labelled dataset.
 
@@ -117,6 +129,8 @@ def read_like(
         Whether to read the labels. If False, the target column is ignored.
     raw_aside : bool, default=False
         Whether to return the columns of `aside` as text, as they are written.
+    labels_path : str or path-like, default=None
+        A file of this file's labels, as for `read_file`.
 
     Returns
     -------
@@ -125,13 +139,17 @@ def read_like(
     """
     path = Path(path).expanduser()
     with faults_of(path):
-        content = read_cells(path, schema.options_for_others(aside))
+        options = schema.options_for_others(aside)
+        if labels_path is None:
+            content = read_cells(path, options)
+        else:
+            content = read_content(path, replace(options, target=schema.target, labels_path=str(labels_path)))
         return schema.apply(content, aside=aside, labels=labels, raw_aside=raw_aside)
 
 
 @contextmanager
 def faults_of(path: Path) -> Iterator[None]:
-    """Turn any error in the block into an InputError that starts with the file's path."""
+    """Start the block's errors with the file's path. An error that is no fault of the file passes, with a note."""
     try:
         yield
     except InputError as error:
@@ -140,8 +158,8 @@ def faults_of(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: there is not enough memory to read it. Use a sample of the rows.") from None
     except PermissionError:
         raise InputError(f"{path}: permission to read it was denied.") from None
-    except Exception as error:  # every format's library has its own errors for a damaged file
-        raise InputError(
-            f"{path}: the file cannot be read ({type(error).__name__}: {error}). "
-            "It may be damaged or cut short; save or copy it again."
-        ) from error
+    except OSError as error:
+        raise InputError(f"{path}: the system cannot read it ({error.strerror or error}).") from error
+    except Exception as error:
+        error.add_note(f"priorbench failed while reading {path}. Please report this.")
+        raise

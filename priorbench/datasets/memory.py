@@ -14,7 +14,8 @@ from priorbench.datasets.columns.labels import label_vector
 from priorbench.datasets.columns.matrices import dataset_from_arrays
 from priorbench.datasets.columns.schema import Rows, Schema
 from priorbench.datasets.dataset import Dataset
-from priorbench.datasets.formats.cells import Arrays, cells_from_frame, column_of
+from priorbench.datasets.formats.cells import Arrays, cells_from_frame
+from priorbench.datasets.formats.conventions import with_conventions
 from priorbench.datasets.formats.options import Options, find_column, keys_for
 from priorbench.errors import InputError
 
@@ -108,7 +109,11 @@ def memory_like(
     if isinstance(found, pd.DataFrame) and _is_sparse(found):
         arrays = Arrays(found.sparse.to_coo(), None, feature_names=tuple(map(str, found.columns)))
         return schema.apply(arrays, aside=aside, labels=labels, raw_aside=raw_aside)
-    cells = cells_from_frame(found) if isinstance(found, pd.DataFrame) else Arrays(found, None)
+    cells = (
+        cells_from_frame(found, schema.options_for_others(aside))
+        if isinstance(found, pd.DataFrame)
+        else Arrays(found, None)
+    )
     return schema.apply(cells, aside=aside, labels=labels, raw_aside=raw_aside)
 
 
@@ -157,7 +162,6 @@ def _from_frame(frame: pd.DataFrame, y: Any, name: str, options: Options) -> Dat
     target_name = "y" if y.name is None else str(y.name)
     while target_name in names:
         target_name += " (labels)"
-    table = cells_from_frame(frame)
-    table.names.append(target_name)
-    table.columns.append(column_of(y))
-    return dataset_from_cells(table, replace(options, target=target_name), name)
+    options = replace(options, target=target_name)
+    labelled = pd.concat([frame, y.set_axis(frame.index).rename(target_name)], axis=1)
+    return dataset_from_cells(with_conventions(cells_from_frame(labelled, options)), options, name)

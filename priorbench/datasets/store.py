@@ -14,6 +14,7 @@ from priorbench.datasets.catalogue_steps import content_hash
 from priorbench.datasets.dataset import Dataset, file_sha256
 from priorbench.datasets.files import faults_of, read_file
 from priorbench.datasets.formats.options import as_strings
+from priorbench.datasets.formats.text import reporting_damage
 from priorbench.datasets.remote import newsgroups
 from priorbench.datasets.remote.cache import Cache, Cached
 from priorbench.datasets.remote.download import DownloadError
@@ -190,7 +191,7 @@ class Store:
         groups = origin.groups
         path = self._in_data_folder(entry)
         if path:
-            with faults_of(path):
+            with faults_of(path), reporting_damage():
                 dataset = newsgroups.as_dataset(newsgroups.read_archive(path), groups, file_sha256(path))
             return replace(dataset, source=f"data folder: {path.name}")
         is_in_our_cache = self._cache.get(origin.cache_files(entry.file)[0]) is not None

@@ -12,10 +12,9 @@ from scipy.stats import rankdata
 
 from priorbench.common.wording import counted, listing, quoted, setting, suggest
 from priorbench.datasets import READER_KEYS, Dataset, from_memory, read_file
-from priorbench.datasets.files import faults_of
+from priorbench.datasets.files import faults_of, read_content
 from priorbench.datasets.formats.cells import Cells, cells_from_frame, spellings
 from priorbench.datasets.formats.folder import files_in
-from priorbench.datasets.formats.known import read_cells
 from priorbench.datasets.formats.options import Options, as_strings, has_name
 from priorbench.errors import InputError
 from priorbench.estimation.sources import is_path
@@ -57,8 +56,8 @@ def _cells(source: Any, keys: dict[str, Any]) -> Cells | None:
         return cells_from_frame(table) if isinstance(table, pd.DataFrame) else None
     path = Path(source).expanduser()
     with faults_of(path):
-        first = next(iter(files_in(path)), path) if path.is_dir() else path
-        found = read_cells(first, Options.from_keys(**keys))
+        first = next(iter(files_in(path)), path) if path.is_dir() and not keys.get("labels_path") else path
+        found = read_content(first, Options.from_keys(**keys))
     return found if isinstance(found, Cells) else None
 
 

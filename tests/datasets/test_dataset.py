@@ -73,7 +73,7 @@ def test_a_list_of_documents_is_a_text_column():
         (np.where(X == 4, np.inf, X), Y, {}, "infinite value in row 2"),
         (sparse.csr_matrix(np.where(X == 4, np.inf, X)), Y, {}, "infinite value in row 2"),
         (MIXED, pd.Series(Y, index=[3, 2, 1, 0]), {}, "different orders"),
-        (pd.DataFrame({"v": [[1], [2]]}), Y[:2], {}, "nested"),
+        (pd.DataFrame({"v": [1, 2]}), pd.Series([["a"], ["a", "b"]]), {}, "several values"),
         ([[0.5, 0.5], [2, -1]], [0, 1], {"is_posteriors": True}, "row 1 .* softmax"),
         ([[0.5, 0.5], [np.nan, 1]], [0, 1], {"is_posteriors": True}, "row 1"),
         (np.eye(3)[:2], ["a", "b"], {"is_posteriors": True}, "column numbers 0 to 2"),

@@ -1,6 +1,7 @@
 """Infer the schema of a labelled table from its cells. Every tabular source goes through these checks."""
 
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -78,12 +79,19 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     keep = {find_column(cells.names, column, "keep") for column in options.keep} - aside - dropped
     named = cells.declared_target if options.target is None else options.target
     text = None if options.text_column is None else find_column(cells.names, options.text_column, "text_column")
-    used = set(range(len(cells.names))) - aside - dropped
+    unnamed = set(range(len(cells.names))) - aside - dropped - categorical - numeric - keep - {text}
+    annotations = {i for i in unnamed if cells.names[i] in cells.annotations}
+    annotations -= {i for i in annotations if named and has_name([cells.names[i]], named)}
+    for reason, group in groupby(sorted(annotations), lambda i: cells.annotations[cells.names[i]]):
+        notes.append(f"dropped {quoted(cells.names[i] for i in group)}: {reason}")
+    used = set(range(len(cells.names))) - aside - dropped - annotations
     targets = {i for i in used if named and has_name([cells.names[i]], named)}
     found = _find_documents(cells, used, categorical | targets, options) if options.free_text or text is None else []
     notes += [f"{cells.names[i]!r} is read as documents" for i in found if i != text]
     texts = sorted({*found} if text is None else {*found, text})
-    target = find_target(cells.names, named, notes, {*aside, *texts})
+    parts = {i for i in used if cells.names[i] in cells.parts}
+    taken = {*aside, *texts, *annotations}
+    target = find_target(cells.names, named, notes, taken | parts if used - parts - taken else taken)
     if target in aside:
         raise InputError(f"column {cells.names[target]!r} is the target, so it cannot also divide the rows.")
     cells = cells.with_distinct_names()
@@ -113,13 +121,18 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
     y = labels.codes[labels.codes >= 0]
 
     finder = RoleFinder(options, has_documents=bool(texts))
-    candidates = {
-        names[i]: column for i, column in enumerate(cells.columns) if i not in (target, *texts, *dropped, *aside)
-    }
+    others = used - {target, *texts}
+    candidates = {names[i]: cells.columns[i] for i in sorted(others)}
     kept = {names[i] for i in keep}
     features = finder.find(cells, candidates, {names[i] for i in categorical}, {names[i] for i in numeric}, kept)
     if not options.posteriors:
         features = _without_leaks(features, y, [cells.columns[i] for i in aside], kept, finder.notes)
+    doubtful = [one.name for one in features if one.name in finder.doubtful]
+    if doubtful:
+        raise InputError(
+            f"the column {quoted(doubtful)} may count time or rows, which would mislead on later data. Set "
+            f"{setting('drop', doubtful)} if so, or {setting('numeric', doubtful)} if it is a measurement."
+        )
     notes = cells.notes + notes + labels.notes + finder.notes
     for text in texts:
         if not any(not term.isdecimal() for document in spellings(cells.columns[text])[1] for term in terms(document)):
@@ -170,9 +183,12 @@ def _find_documents(cells: Cells, used: set[int], excluded: set[int], options: O
     if len(free) != 1:
         return []
     others = {str(cells.names[at]): cells.columns[at] for at in used - {free[0]}}
+    finder = RoleFinder(Options(), has_documents=True)
     try:
-        features = RoleFinder(Options(), has_documents=True).find(cells, others, set(), set(), set())
+        features = finder.find(cells, others, set(), set(), set())
     except InputError:  # it is raised again once the roles are known, if the column is then a feature
         return []
-    varying = [values for values in features.values() if len(pd.unique(values)) > 1]
+    varying = [
+        one for one, values in features.items() if len(pd.unique(values)) > 1 and one.name not in finder.doubtful
+    ]
     return free if len(varying) <= 1 else []

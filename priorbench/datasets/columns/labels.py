@@ -12,13 +12,14 @@ from scipy import sparse
 
 from priorbench.common.wording import GuessNote, counted, listing, quoted, setting
 from priorbench.datasets.formats.cells import spellings
-from priorbench.datasets.formats.numbers import canonical_number
+from priorbench.datasets.formats.numbers import TCGA_GAPS, canonical_number
 from priorbench.datasets.formats.options import fold
 from priorbench.errors import InputError
 
-NO_VALUE = frozenset({"", "?", "nan", "#n/a", "<na>", "\\n"})
+NO_VALUE = frozenset({"", "?", "nan", "#n/a", "<na>", "\\n", *TCGA_GAPS})
 NO_VALUE_OR_A_NAME = frozenset({"na", "n/a", "n.a.", "none", "null", ".", "-", "--", "–", "—"})
 _MANY_CLASSES = 20
+_MOST_CODES = 1000
 
 
 class Labels(NamedTuple):
@@ -126,6 +127,9 @@ def encode_labels(
     absent, doubtful = _absent_labels(texts, missing, declared)
     doubtful = [text for text in doubtful if fold(text) not in map(fold, order)]
     unclear = [text for text in doubtful if fold(text) != "none" and text.strip() != "Na"]  # Na is sodium
+    numbers = {text: canonical_number(text.strip()) for text in texts if text not in absent}
+    if not declared and not order and all(numbers.values()):
+        unclear = _codes_for_no_label(numbers)
     if unclear and "+" not in texts:
         first = where(int(np.argmax(rows == texts.index(unclear[0]))))
         raise InputError(
@@ -133,8 +137,9 @@ def encode_labels(
             f"which may be a class or mean that the row has no label. Set {setting('missing', unclear)} to leave such "
             f"rows out, or {setting('categorical', [column])} if it is a class."
         )
-    codes, classes, merged = merge_spellings(rows, texts, absent, exact=declared)
-    notes = describe_merges(column, merged, declared)
+    exact = declared or (all(numbers.values()) and _have_telling_zeros(column, numbers))
+    codes, classes, merged = merge_spellings(rows, texts, absent, exact=exact)
+    notes = describe_merges(column, merged, exact)
     if doubtful:
         notes.append(
             f"{column!r}: {quoted(doubtful)} is read as a class; "
@@ -165,6 +170,32 @@ def _absent_labels(texts: list[str], missing: tuple[str, ...], declared: bool) -
     if len(others) > 1 and all(canonical_number(text.strip()) or fold(text) in ("true", "false") for text in others):
         return absent | set(doubtful), []
     return absent, doubtful
+
+
+def _codes_for_no_label(numbers: dict[str, str | None]) -> list[str]:
+    """Return the labels such as -9 and -999 that are the only negative ones. A plain -1 is a usual class."""
+    negative = [text for text, number in numbers.items() if str(number).startswith("-")]
+    are_nines = all(re.fullmatch("-9+", str(numbers[text])) for text in negative)
+    return negative if are_nines and len(numbers) - len(negative) >= 2 else []
+
+
+def _have_telling_zeros(column: str, numbers: dict[str, str | None]) -> bool:
+    """Return whether the labels are codes such as 1.9 and 1.10. Ask if two are one number, as 1.1 and 1.10 are."""
+    if len(numbers) > _MOST_CODES:
+        return False
+    first: dict[str | None, str] = {}
+    for text, number in numbers.items():
+        other = first.setdefault(number, text)
+        digits = [
+            re.sub(r"[.,]0*$|[^\d.,]", "", one.strip()).replace(",", ".").removeprefix("0.") for one in (other, text)
+        ]
+        if digits[0].lstrip(".") != digits[1].lstrip(".") and "e" not in (other + text).lower():
+            raise InputError(
+                f"the target {column!r} has {other!r} and {text!r}, which may be one number or two codes. Set "
+                f"{setting('categorical', [column])} if they are two classes, or else write them alike."
+            )
+    fractions = {text.strip().partition(".")[2] for text in numbers}
+    return len(set(map(len, fractions))) > 1 and any(re.fullmatch(r"\d*[1-9]0", digits) for digits in fractions)
 
 
 def _check_is_classes(column: str, classes: tuple[str, ...], sizes: np.ndarray) -> list[str]:

@@ -56,6 +56,13 @@ def refuse_if_determined(
     columns: Mapping[str, Values], y: np.ndarray, aside: Iterable[np.ndarray], kept: set[str]
 ) -> None:
     """Raise InputError if rows with the same value in some column, other than the `kept` ones, share their label."""
+    serial = [name for name, values in columns.items() if name not in kept and rises_with_classes(values, y)]
+    if serial:
+        raise InputError(
+            f"the column {quoted(serial)} only rises or falls down a file that is sorted by class, as a serial number "
+            f"does, so scores would be too good. Set {setting('drop', serial)}, or {setting('keep', serial)} if it is "
+            "a measurement."
+        )
     suspects = [name for name, values in columns.items() if name not in kept and _determines(values, y, len(columns))]
     if not suspects:
         return
@@ -77,6 +84,23 @@ def refuse_if_determined(
             f"such as a patient, set {setting('group', leaks[0])}{in_readers}. If new rows will have it too, "
             f"and it is a fair feature, set {setting('keep', leaks)}."
         )
+
+
+def rises_with_classes(values: Values, y: np.ndarray) -> bool:
+    """Return whether distinct whole numbers only rise or fall down a file in which each class's rows stand together."""
+    if not isinstance(values, np.ndarray) or not is_sorted(values[:_GLANCE]):
+        return False
+    is_present = ~np.isnan(values)
+    values, y = values[is_present], y[is_present]
+    by_chance = len(y) * (1 - ((np.bincount(y) / len(y)) ** 2).sum())
+    is_by_class = 0 < np.count_nonzero(np.diff(y)) <= max(y.max(), by_chance / 10)
+    return is_by_class and is_sorted(values) and not (values % 1).any() and len(np.unique(values)) >= 0.9 * len(y)
+
+
+def is_sorted(values: np.ndarray) -> bool:
+    """Return whether the values nearly always rise, or nearly always fall, down the file."""
+    rises, falls = np.count_nonzero(values[1:] > values[:-1]), np.count_nonzero(values[1:] < values[:-1])
+    return bool(rises + falls >= 10 and abs(rises - falls) >= 0.9 * (rises + falls))
 
 
 def follows_classes(counter: np.ndarray, y: np.ndarray) -> bool:
@@ -109,8 +133,15 @@ def _determines(values: Values, y: np.ndarray, n_columns: int) -> bool:
     # are whole, and are few, or consecutive, or stand together in the file.
     are_consecutive = np.ptp(levels) == len(levels) - 1
     stand_together = np.count_nonzero(np.diff(codes)) < min(len(levels), len(y) / 2)
-    are_codes = not is_measured and bool(not has_many_values or are_consecutive or stand_together)
-    return are_codes and _agree(codes, y, _SLIPS)
+    are_codes = bool(are_consecutive or stand_together) if has_many_values else not _has_tails(_counts(codes, y))
+    return not is_measured and are_codes and _agree(codes, y, _SLIPS)
+
+
+def _has_tails(counts: np.ndarray) -> bool:
+    """Return whether the classes have several values each, of which the lowest and highest are rare, as if measured."""
+    seen = [column[column > 0] for column in counts.T if column.any()]
+    at_ends = sum(sizes[0] + sizes[-1] for sizes in seen)
+    return len(counts) >= 4 * len(seen) and at_ends <= 0.75 * sum(2 * sizes.mean() for sizes in seen)
 
 
 def _counts(codes: np.ndarray, y: np.ndarray) -> np.ndarray:

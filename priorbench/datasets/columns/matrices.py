@@ -10,7 +10,7 @@ from priorbench.common.wording import listing, setting
 from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import encode_labels, label_vector
 from priorbench.datasets.columns.layouts import Matrix, float_matrix, without_columns
-from priorbench.datasets.columns.leaks import copies_of_target, follows_classes
+from priorbench.datasets.columns.leaks import copies_of_target, follows_classes, rises_with_classes
 from priorbench.datasets.columns.order import in_order, order_of
 from priorbench.datasets.columns.posteriors import check_distributions, hint_of_posteriors, match_classes
 from priorbench.datasets.columns.roles import numbers_the_rows
@@ -25,7 +25,7 @@ def dataset_from_arrays(arrays: Arrays, options: Options, name: str) -> Dataset:
     """Check a matrix and its labels, drop the rows without a label, and make a Dataset."""
     if arrays.y is None:
         raise InputError(
-            "it holds no labels. Save both as X and y of an .npz file, or give labels_path in a suite file."
+            f"it holds no labels. Save both as X and y of an .npz file, or set {setting('labels_path', 'FILE')}."
         )
     is_posteriors = arrays.is_posteriors if options.posteriors is None else options.posteriors
     X = float_matrix(arrays)
@@ -79,8 +79,15 @@ def _leaks(X: Any, y: np.ndarray, options: Options, notes: list[str]) -> tuple[i
     dense = X[:, positions].toarray() if sparse.issparse(X) else X
     columns = {str(at): column for at, column in zip(positions, dense.T, strict=True) if str(at) not in options.keep}
     # A quick test of all columns at once leaves few for the slow one.
-    candidates = map(str, positions[(np.ptp(dense, axis=0) >= len(y) - 1) & (dense[0] % 1 == 0)])
-    counters = [at for at in candidates if at in columns and numbers_the_rows(columns[at], X.shape[1])]
+    spread = map(str, positions[(np.ptp(dense, axis=0) >= len(y) - 1) & (dense[0] % 1 == 0)])
+    candidates = [at for at in spread if at in columns]
+    counters = [at for at in candidates if numbers_the_rows(columns[at], X.shape[1])]
+    serial = [at for at in candidates if at not in counters and rises_with_classes(columns[at], y)]
+    if serial:
+        raise InputError(
+            f"column {listing(serial)} of X, from 0, only rises or falls down rows that are sorted by class, as a "
+            f"serial number does. Remove it, or set {setting('keep', serial)} if it is a measurement."
+        )
     are_ranks = len(counters) > max(2, X.shape[1] / 2)
     found = {
         "it repeats the target": copies_of_target(columns, y, X.shape[1]),

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from priorbench.common.wording import quoted, setting
 from priorbench.datasets.columns.dates import DATE, TIMESTAMP
 from priorbench.datasets.columns.layouts import Feature
+from priorbench.datasets.columns.leaks import is_sorted
 from priorbench.datasets.columns.values import parse_categories, parse_numbers
 from priorbench.datasets.formats.cells import Cells, Column
 from priorbench.datasets.formats.numbers import canonical_number, mask
@@ -19,9 +20,12 @@ from priorbench.datasets.words import are_sentences
 from priorbench.errors import InputError
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|identifier)|index|idx|row|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](Id|ID)")
-_TIME_NAME = re.compile(r"\b(year|month|week|day|date|datetime|timestamp|epoch|created|posted|wave)\b|^time$")
+_TIME_NAME = re.compile(
+    r"(?<!per )\b(year|month|week|day|date|datetime|timestamp|epoch|created|posted|wave)\b|^time$|[a-z] (at|utc)$"
+)
 # Years, a spreadsheet's day numbers, months and days such as 202401 and 20240131, and Unix times in s and ms.
 _TIME_SPANS = ((1950, 2100), (36526, 51136), (195001, 210012), (19500101, 21001231), (6e8, 4e9), (6e11, 4e12))
+_UNIX_TIMES = ((9e8, 2.2e9), (9e11, 2.2e12))  # from 1998 to 2039
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d\d){0,3}")
 _HALF_HOURS = 48
 _QUANTITY = re.compile(r"[+-]?\d[\d.,]* ?[^\d]{1,8}")
@@ -54,38 +58,27 @@ def numbers_the_rows(values: np.ndarray, n_columns: int) -> bool:
     return bool(is_counter or log_chance < np.log(1e-6))
 
 
-def _is_serial_number(values: np.ndarray) -> bool:
-    """Return whether whole numbers are ids or timestamps: long, and of one length."""
+def _is_serial_number(name: str, values: np.ndarray) -> bool:
+    """Return whether whole numbers are surely ids or times: too long for amounts, dates, or long and named so."""
     sizes = np.abs(values)
-    if len(values) < _ROWS_TO_JUDGE_UNIQUENESS:
+    if len(values) < _ROWS_TO_JUDGE_UNIQUENESS or sizes.max() < 1e7:
         return False
     if 1e14 <= np.median(sizes) < 2**64:
         return True
-    # Amounts of money can be as long, but they differ in length.
-    if sizes.min() < 1e5 or sizes.max() > 10 * sizes.min():
-        return False
     distinct = np.unique(values)
-    if all(_COMPACT_DATE.fullmatch(f"{value:.0f}") for value in distinct):
-        return True
-    is_mostly_distinct = len(distinct) >= max(_ROWS_TO_JUDGE_UNIQUENESS, len(values) / 2)
-    return is_mostly_distinct and bool(sizes.min() >= 1e8 or (sizes.min() >= 1e6 and _is_sorted(values)))
+    is_id = bool(_ID_NAME.fullmatch(name)) and len(distinct) >= len(values) / 2
+    is_time = _is_named_for_time(name) and _lie_within(values, _UNIX_TIMES)
+    return is_id or is_time or all(_COMPACT_DATE.fullmatch(f"{value:.0f}") for value in distinct)
 
 
-def _is_sorted(values: np.ndarray) -> bool:
-    """Return whether the values nearly always rise, or nearly always fall, down the file."""
-    steps = np.sign(np.diff(values))
-    changes = np.count_nonzero(steps)
-    return bool(changes >= _ROWS_TO_JUDGE_UNIQUENESS and abs(steps.sum()) >= 0.9 * changes)
-
-
-def _counts_time(name: str, values: np.ndarray) -> bool:
-    """Return whether numbers are named after time or an id, are years or dates, or only rise or fall down the file."""
+def _is_named_for_time(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
-    if _TIME_NAME.search(words) or _ID_NAME.fullmatch(name):
-        return True
-    if not (values % 1).any() and any(low <= values.min() and values.max() <= high for low, high in _TIME_SPANS):
-        return True
-    return _is_sorted(values)
+    return bool(_TIME_NAME.search(words) or _ID_NAME.fullmatch(name))
+
+
+def _lie_within(values: np.ndarray, spans: tuple[tuple[float, float], ...]) -> bool:
+    low, high = values.min(), values.max()
+    return any(start <= low and high <= end for start, end in spans) and not (values % 1).any()
 
 
 def is_free_text(column: Column) -> bool:
@@ -115,6 +108,7 @@ class RoleFinder:
     options: Options
     has_documents: bool
     notes: list[str] = field(default_factory=list)
+    doubtful: list[str] = field(default_factory=list)  # columns that may count time, about which the user is asked
 
     def find(
         self, cells: Cells, columns: dict[str, Column], categorical: set[str], numeric: set[str], kept: set[str]
@@ -164,9 +158,9 @@ class RoleFinder:
         if is_counter:
             raise _NotAFeature(f"an identifier (it numbers the rows); {keeping}")
         present = values[~np.isnan(values)]
-        if not (present % 1).any() and _is_serial_number(present):
+        if not (present % 1).any() and _is_serial_number(name, present):
             raise _NotAFeature(f"an identifier or a timestamp (its numbers are long and alike); {keeping}")
-        if self.has_documents and _counts_time(name, present):
+        if self.has_documents and _is_named_for_time(name):
             raise _NotAFeature(f"it counts time or rows, which would outweigh the documents in later data; {keeping}")
         has_id_name = _ID_NAME.fullmatch(name) or name == "(unnamed 1)"
         if has_id_name and (np.nan_to_num(values) % 1 == 0).all():
@@ -175,6 +169,9 @@ class RoleFinder:
             self.notes.append(
                 f"{name!r} may be an identifier, but is used as a number; {setting('drop', [name])} removes it"
             )
+        may_be_unix = len(present) >= _ROWS_TO_JUDGE_UNIQUENESS and _lie_within(present, _UNIX_TIMES)
+        if may_be_unix or (self.has_documents and (_lie_within(present, _TIME_SPANS) or is_sorted(present))):
+            self.doubtful.append(name)
 
     def _words(self, name: str, column: pa.Array | pd.Categorical) -> dict[Feature, Column]:
         """Read a column of words as truth values or as categories, or raise _NotAFeature."""

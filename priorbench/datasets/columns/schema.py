@@ -66,6 +66,7 @@ class Schema:
             aside=self.options.aside if aside is None else tuple(aside),
             expected=() if self.positional_names else self.layout.names,
             only_documents=self._has_only_documents,
+            labels_path=None,
         )
 
     def apply(

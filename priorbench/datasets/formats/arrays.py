@@ -15,6 +15,7 @@ from priorbench.common.wording import quoted, setting
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Arrays
 from priorbench.datasets.formats.options import Options, find_column, has_name
+from priorbench.datasets.formats.text import reporting_damage
 from priorbench.errors import InputError
 
 _MAT_COMPRESSED = 15
@@ -38,6 +39,7 @@ class _ArrayNames(NamedTuple):
         return Arrays(X, y, is_posteriors=self.matrix.lower() == "probs", aside=aside)
 
 
+@reporting_damage()
 def read_npz(path: Path, options: Options) -> Arrays:
     with zipfile.ZipFile(path) as archive:
         limits.check_decompressed_size(sum(member.file_size for member in archive.infolist()))
@@ -45,6 +47,7 @@ def read_npz(path: Path, options: Options) -> Arrays:
         return chosen.select({key: _read_member(archive, key) for key in chosen.keys}, options)
 
 
+@reporting_damage()
 def read_lone_array(path: Path, options: Options) -> Arrays:
     with path.open("rb") as stream:
         return _ArrayNames("X", None, []).select({"X": read_npy(stream, path.stem)}, options)
@@ -71,6 +74,7 @@ def read_npy(stream: Any, key: str) -> np.ndarray:
     return np.lib.format.read_array(stream, allow_pickle=False)
 
 
+@reporting_damage()
 def read_mat(path: Path, options: Options) -> Arrays:
     _check_mat_size(path)
     try:

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from priorbench.common.wording import GuessNote, quoted, suggest
+from priorbench.common.wording import GuessNote, quoted, setting, suggest
 from priorbench.datasets import limits
+from priorbench.datasets.formats.nested import NESTED, parts_of_objects, parts_of_text
 from priorbench.datasets.formats.numbers import canonical_number
-from priorbench.datasets.formats.options import find_column, fold_name
+from priorbench.datasets.formats.options import Options, find_column, fold_name, has_name
 from priorbench.errors import InputError
 
 # Floats, text still to be understood, declared categories, or dates as a datetime64 array.
@@ -47,6 +48,8 @@ class Cells:
     has_header: bool = True
     has_row_names: bool = False  # the first column names the rows, if its values are distinct words
     declared_target: str | None = None
+    annotations: dict[str, str] = field(default_factory=dict)  # why a column is no feature, unless a key names it
+    parts: frozenset[str] = frozenset()  # of vectors and records, which are not the default target
 
     def where(self, row: int) -> str:
         """Describe a row's position in its source, as in "line 12"."""
@@ -63,6 +66,22 @@ class Cells:
         repeated = [name for name, times in Counter(self.names).items() if name and times > 1]
         note = f"several columns share the name {quoted(repeated)}; the later ones have their position added"
         return replace(self, names=list(distinct), notes=[*self.notes, note] if repeated else self.notes)
+
+    def unnested(self, options: Options) -> "Cells":
+        """Return a copy in which lists and records are plain columns. They are text, or arrays of objects."""
+        names, columns = [], []
+        annotations = dict(self.annotations)
+        for whole, column in zip(self.names, self.columns, strict=True):
+            for name, part in _parts(whole, column, options).items():
+                if part is None:
+                    if options.expected is None and has_name([options.target or "", *options.aside], name):
+                        raise InputError(f"column {name!r} has several values in a row. Give each row one.")
+                    annotations[name] = "lists of words, or of unequal length"
+                    part = np.full(len(self.positions), np.nan)
+                names.append(name)
+                columns.append(column_of(part) if isinstance(part, np.ndarray) and part.dtype == object else part)
+        parts = frozenset(names) - set(self.names)
+        return replace(self, names=names, columns=columns, annotations=annotations, parts=parts)
 
     def _positions(self, wanted: Sequence[str]) -> list[int]:
         exact = {name: at for at, name in enumerate(self.names)}
@@ -89,6 +108,27 @@ class Cells:
         return replace(self, columns=[column.take(rows) for column in self.columns], positions=self.positions[rows])
 
 
+def _parts(name: str, column: Column, options: Options) -> dict[str, Any]:
+    """Take a column apart, unless a key names it as a whole."""
+    if isinstance(column, np.ndarray) and column.dtype == object:
+        parts = {name: None} if has_name(options.drop, name) else parts_of_objects(name, column.tolist())
+    else:
+        parts = parts_of_text(name, column) if isinstance(column, pa.Array) else {name: column}
+        if parts.get(name) is column or has_name([*options.categorical, *options.drop], name):
+            return {name: column}
+        # Intervals such as [0, 10] are categories.
+        are_intervals = len(parts) == 2 and len(column.unique()) <= len(column) / 2 and not options.expected
+        if are_intervals or (name not in parts and has_name([*(options.expected or ()), options.target or ""], name)):
+            return {name: column}
+    expected = set(options.expected or ())
+    if f"{name}.0" in expected and f"{name}.{len(parts) - 1}" not in expected:
+        raise InputError(
+            f"the vectors in {name!r} are longer than in the labelled data. Make them alike, or set "
+            f"{setting('drop', [name])}."
+        )
+    return parts
+
+
 def column_of(values: Any) -> Column:
     """Convert any pandas column to a `Column`. Integers too large for a float become text."""
     series = pd.Series(values)
@@ -96,9 +136,10 @@ def column_of(values: Any) -> Column:
         return pd.Categorical(series)
     if series.dtype.kind in "mM":
         return series.to_numpy(dtype=f"{series.dtype.kind}8[us]")
-    if series.dtype.kind in "iuf":
+    kind = pd.api.types.infer_dtype(series, skipna=True)
+    if kind in ("floating", "integer", "integer-na", "mixed-integer-float"):
         floats = series.to_numpy(dtype=np.float64, na_value=np.nan)
-        if series.dtype.kind == "f" or not (np.abs(floats) > 2**53).any():
+        if kind == "floating" or not (np.abs(floats) >= 2**53).any():
             return floats
     try:
         rows, texts = spellings(series)
@@ -107,10 +148,15 @@ def column_of(values: Any) -> Column:
     return pa.array(texts, pa.large_string()).take(rows)
 
 
-def cells_from_frame(frame: pd.DataFrame) -> Cells:
+def cells_from_frame(frame: pd.DataFrame, options: Options | None = None) -> Cells:
     limits.check_dense_size(*frame.shape)
-    columns = [column_of(column) for _, column in frame.items()]
-    return Cells([str(name) for name in frame.columns], columns, np.arange(len(frame)))
+    columns = [column.to_numpy() if _is_nested(column) else column_of(column) for _, column in frame.items()]
+    return Cells([str(name) for name in frame.columns], columns, np.arange(len(frame))).unnested(options or Options())
+
+
+def _is_nested(column: pd.Series) -> bool:
+    may_be = column.dtype == object or isinstance(column.dtype, pd.ArrowDtype)
+    return may_be and any(issubclass(kind, NESTED) for kind in set(map(type, column.to_numpy())))
 
 
 def find_target(names: list[str], target: str | None, notes: list[str], taken: Collection[int | None] = ()) -> int:

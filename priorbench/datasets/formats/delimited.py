@@ -8,10 +8,13 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from priorbench.common.wording import setting
 from priorbench.datasets.formats import dialects
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.header import names_a_column
+from priorbench.datasets.formats.numbers import looks_numeric
 from priorbench.datasets.formats.options import Options, has_name
 from priorbench.datasets.formats.plain_lines import PlainLines
 from priorbench.datasets.formats.rows import SAMPLE_ROWS, Line, cells_from_rows, gather, is_blank
@@ -196,7 +199,8 @@ def _detect_delimiter(head: list[str], options: Options) -> str:
         return _DelimiterScore(finds_a_name, agreement)
 
     expected = options.expected or ()
-    if head and len(expected) == 1 and has_name([head[0].strip('"\n')], expected[0]):
+    sole = expected[0] if len(expected) == 1 else options.text_column
+    if head and sole and has_name([head[0].strip('"\n')], sole):
         return _NO_DELIMITER  # a single column must not be split at the commas in its numbers or its text
     scores = {delimiter: score(delimiter) for delimiter in _DELIMITERS}
     if options.quoting is None:
@@ -206,5 +210,9 @@ def _detect_delimiter(head: list[str], options: Options) -> str:
     best = max(scores, key=scores.__getitem__)
     is_poor = not scores[best].finds_a_name and scores[best].agreement < 0.3
     if is_poor and score(" ").agreement > 0.8:
-        return " "
+        first, *rest = (line.strip().strip('"') for line in head if line.strip())
+        is_under_one_name = len(first.split()) == 1 or names_a_column([first], options)
+        is_prose = are_sentences(rest) and not any(names_a_column(line.split(), options) for line in rest[:1])
+        has_numbers = looks_numeric(pa.array(" ".join(rest).split(), pa.string())).sum() >= len(rest) / 2
+        return _NO_DELIMITER if is_under_one_name and is_prose and not has_numbers else " "
     return best

@@ -13,12 +13,14 @@ from priorbench.datasets import limits
 from priorbench.datasets.formats.arff import read_arff
 from priorbench.datasets.formats.arrays import read_lone_array, read_mat, read_npz
 from priorbench.datasets.formats.cells import Arrays, Cells
+from priorbench.datasets.formats.conventions import with_conventions
 from priorbench.datasets.formats.delimited import read_delimited
-from priorbench.datasets.formats.frames import read_json, read_spss, read_stata
+from priorbench.datasets.formats.frames import read_fasttext, read_json, read_spss, read_stata
+from priorbench.datasets.formats.geo import read_series_matrix
 from priorbench.datasets.formats.options import Options, keys_for
 from priorbench.datasets.formats.parquet import read_parquet
 from priorbench.datasets.formats.svmlight import read_svmlight
-from priorbench.datasets.formats.text import TextFile, without_compression
+from priorbench.datasets.formats.text import TextFile, reporting_damage, without_compression
 from priorbench.datasets.formats.workbook import read_workbook
 from priorbench.errors import InputError
 
@@ -60,6 +62,8 @@ FORMATS = {
     ),
     "ARFF": Format(read_arff, _COLUMNS + keys_for("text"), "(?i)@relation", (".arff",)),
     "svmlight": Format(read_svmlight, keys_for("file", "text"), _SVMLIGHT_LINE, (".svm", ".svmlight", ".libsvm")),
+    "fastText": Format(read_fasttext, _COLUMNS + keys_for("text"), r"__label__[^\s,;]+ "),
+    "GEO": Format(read_series_matrix, (*_COLUMNS, *keys_for("text"), "transpose"), "!Series_"),
     "CSV": Format(read_delimited, _ROWS + keys_for("text", "CSV"), ""),  # last, because it matches any text
 }
 _NOT_READ = (".ods", ".pkl", ".pickle", ".h5", ".feather", ".zip")
@@ -67,16 +71,11 @@ _NOT_READ = (".ods", ".pkl", ".pickle", ".h5", ".feather", ".zip")
 
 def read_cells(path: Path, options: Options) -> Cells | Arrays:
     """Recognise the file's format, and read the file with that format's reader."""
-    if not path.is_file():
-        if path.exists():
-            raise InputError("this is a folder or a stream, not a file. Name a data file.")
-        beside = [entry.name for entry in islice(path.parent.glob("*"), 2000)]
-        raise InputError(f"there is no such file.{suggest(path.name, beside, or_list=False)}")
-    limits.check_file_size(path.stat().st_size)
-    name, source = _recognise(path, options)
+    name, source = recognise(path, options)
     if options.expected is None:  # a new file inherits the labelled file's keys, though its format may differ
         _check_keys_apply(options, name)
-    return FORMATS[name].read(source, options)
+    found = FORMATS[name].read(source, options)
+    return with_conventions(found) if isinstance(found, Cells) else found
 
 
 def _check_keys_apply(options: Options, format_name: str) -> None:
@@ -89,8 +88,14 @@ def _check_keys_apply(options: Options, format_name: str) -> None:
         raise InputError(f"the key {option.name} does not apply to {format_name} files. Remove it.")
 
 
-def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
+def recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
     """Return the format's name and the input of its reader. The content counts too, because files get renamed."""
+    if not path.is_file():
+        if path.exists():
+            raise InputError("this is a folder or a stream, not a file. Name a data file.")
+        beside = [entry.name for entry in islice(path.parent.glob("*"), 2000)]
+        raise InputError(f"there is no such file.{suggest(path.name, beside, or_list=False)}")
+    limits.check_file_size(path.stat().st_size)
     if options.format is not None:
         names = {name.lower(): name for name in FORMATS} | {"tsv": "CSV", "jsonl": "JSON", "libsvm": "svmlight"}
         name = names.get(str(options.format).lower())
@@ -110,7 +115,7 @@ def _recognise(path: Path, options: Options) -> tuple[str, Path | TextFile]:
         start = stream.read(8).decode("latin1")
     is_archive = start.startswith((_ZIP_START, _OLD_OFFICE_START))
     if start.startswith(_ZIP_START):
-        with zipfile.ZipFile(path) as archive:
+        with reporting_damage(), zipfile.ZipFile(path) as archive:
             start = "".join(f"{member}\n" for member in archive.namelist())
     name = matching(start, is_text=False)
     if name:

@@ -1,6 +1,7 @@
 """Rows that are as wide as the data but are none: further rows of a header, and totals."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,18 +20,30 @@ _DESCRIPTOR = re.compile(
 )
 
 
-def further_header_rows(below: list[list[str]], width: int, options: Options) -> int:
-    """Count the first of the rows `below` the names that describe the columns, as questions, types and units do."""
+class FurtherRows(NamedTuple):
+    """The rows below the names that seem to describe the columns, as questions, types and units do."""
+
+    number: int = 0
+    is_certain: bool = True  # they hold a program's marks, or words above numbers
+    witnesses: tuple[int, ...] = ()  # the columns in which the last of them has a word that the first rows lack
+
+    def are_data(self, columns: list[pa.Array], row: int) -> bool:
+        """Return whether such a word, in this `row` of the whole table, occurs further down."""
+        return any(pc.index(columns[at][row + 1 :], columns[at][row]).as_py() >= 0 for at in self.witnesses)
+
+
+def further_header_rows(below: list[list[str]], width: int, options: Options) -> FurtherRows:
+    """Find them among the first rows `below` the names."""
     rows = [[fold(cell) for cell in (cells + [""] * width)[: min(width, _MOST_COLUMNS)]] for cells in below]
     most = min(_MOST_FURTHER_ROWS, len(rows) - 1)
+    found = FurtherRows()
     if most < 1:
-        return 0
+        return found
     data = np.array(rows[most:], dtype=object)
     is_number, is_gap = _numbers_and_gaps(data[:50], options)
     is_numeric = is_number.sum(axis=0) > (~is_number & ~is_gap).sum(axis=0)
     values = [set(column) for column in data.T]
     has_few_values = np.array([len(data) >= _ROWS_TO_JUDGE and len(one) <= len(data) / 4 for one in values])
-    count = 0
     for position, cells in enumerate(rows[:most]):
         (numbers,), (gaps,) = _numbers_and_gaps(np.array([cells], dtype=object), options)
         if numbers[is_numeric].any():
@@ -48,8 +61,10 @@ def further_header_rows(below: list[list[str]], width: int, options: Options) ->
         )
         is_ruled = sum(map(bool, cells)) > 1 and all(set(cell) <= {"-"} for cell in cells)  # a line, or "no unit"
         if is_described or is_ruled or (has_evidence and is_new[~gaps].all() and not is_repeated and len(data) > 1):
-            count = position + 1
-    return count
+            is_certain = is_ruled or (is_new[~gaps].all() and (is_described or (~gaps & is_numeric).any()))
+            is_certain |= found.number > 0 and found.is_certain
+            found = FurtherRows(position + 1, bool(is_certain), tuple(np.flatnonzero(is_new & ~gaps)))
+    return found
 
 
 def marked_target(names: list[str], further: list[list[str]]) -> str | None:
@@ -59,6 +74,12 @@ def marked_target(names: list[str], further: list[list[str]]) -> str | None:
         if words.count("class") == 1 and all(_DESCRIPTOR.fullmatch(word) for word in words if word):
             return names[words.index("class")]
     return None
+
+
+def leaves_a_gap(columns: list[pa.Array]) -> bool:
+    """Return whether the last row alone is empty in some column, as totals are under names and labels."""
+    blanks = (mask(pc.equal(pc.utf8_trim_whitespace(column), "")) for column in columns)
+    return any(blank[-1] and not blank[:-1].any() for blank in blanks)
 
 
 def ends_with_totals(columns: list[pa.Array]) -> bool:
@@ -89,7 +110,7 @@ def _ends_with_its_sum(column: pa.Array) -> bool:
 
 def _stands_out(values: np.ndarray) -> bool:
     """Return whether the last value is much the largest. A total that is not could be one of the values."""
-    return bool(np.abs(np.nan_to_num(values[:-1])).max() * 1.2 < abs(values[-1]) < np.inf)
+    return bool(np.abs(np.nan_to_num(values[:-1])).max() < abs(values[-1]) / 1.2 < np.inf)
 
 
 def _numbers_and_gaps(cells: np.ndarray, options: Options) -> tuple[np.ndarray, np.ndarray]:

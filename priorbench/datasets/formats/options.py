@@ -89,6 +89,8 @@ class Options:
     header_rows: int | None = _key(
         int, ("rows",), "The number of rows of the header, of which the first has the names."
     )
+    totals: bool | None = _key(bool, ("rows",), "Whether a last row that looks like totals is skipped.")
+    labels_path: str | None = _key(str, ("file",), "A file of the labels: a sample sheet, a CLS file or a list.")
     quoting: bool | None = _key(bool, ("CSV",), "Whether double quotes enclose cells; if false, they are plain text.")
     format: str | None = _key(str, ("file",), "The file's format, such as csv, xlsx, json or svmlight.")
     transpose: bool | None = _key(
@@ -110,8 +112,8 @@ class Options:
             given["order"] = tuple(given["order"][0].split(","))
         if given.get("delimiter") in ("\\t", "tab"):
             given["delimiter"] = "\t"
-        if "target" in given:
-            given["target"] = str(given["target"])
+        for key in given.keys() & {"target", "labels_path"}:
+            given[key] = str(given[key])
         return cls(**given)
 
     def __post_init__(self) -> None:

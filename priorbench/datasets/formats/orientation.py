@@ -2,15 +2,46 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pyarrow as pa
 
-from priorbench.common.wording import setting
+from priorbench.common.wording import quoted, setting, suggest
 from priorbench.datasets.formats.numbers import looks_numeric
-from priorbench.datasets.formats.options import Options, fold, has_name
+from priorbench.datasets.formats.options import Options, fold, fold_name, has_name
 from priorbench.errors import InputError
 
 _LABELS_NAME = re.compile(r"class(es)?|labels?|target|group|condition|type|phenotype|y")
+# The headings above the features' names and above what is known of them, which no sample has.
+_NAMES_OF_FEATURES = re.compile(r"#?(otu|asv|feature|gene|probe(set)?)id|idref")
+_ANNOTATION = re.compile(r"taxonomy|description|chr|start|end|strand|length|gene(name|symbol|(bio)?type)")
+
+
+def samples_in_columns(rows: list[list[str]], options: Options, notes: list[str]) -> list[tuple[int, list[str]]]:
+    """Return the numbered columns of a table in which each is a sample, with the row of labels last."""
+    annotations = [at for at, heading in enumerate(rows[0]) if at and _ANNOTATION.fullmatch(fold_name(heading))]
+    if annotations:
+        notes.append(f"skipped {quoted(rows[0][at] for at in annotations)}: no samples, but facts about the features")
+    kept = [at for at in range(len(rows[0])) if at not in annotations]
+    rows = [[cells[at] for at in kept] for cells in rows] if annotations else rows
+    names = [cells[0] for cells in rows]
+    if options.expected is None and not has_name(names, options.target or "\0"):
+        position = label_row(rows, replace(options, target=None))
+        is_coded = len(rows) > 2 and all(map(str.isdecimal, rows[-1][1:])) and "." in "".join(rows[-2][1:])
+        if position is None and not is_coded:
+            raise InputError(
+                _without_labels() + (suggest(options.target, names, or_list=False) if options.target else "")
+            )
+        if position is not None and options.target is None:
+            rows.append(rows.pop(position))  # it becomes the last column, which is the default target
+    return [(at + 1, list(cells)) for at, cells in zip(kept, zip(*rows, strict=True), strict=True)]
+
+
+def _without_labels() -> str:
+    return (
+        f"the samples are in columns, and no row holds their labels. Set {setting('transpose', True)}, and give a "
+        f"sample sheet or CLS file as {setting('labels_path', 'FILE')}, or name a row with {setting('target', 'ROW')}."
+    )
 
 
 def label_row(rows: list[list[str]], options: Options) -> int | None:
@@ -37,6 +68,9 @@ def refuse_if_transposed(rows: list[list[str]], options: Options) -> None:
         return
     names = [cells[0] for cells in rows[1:]]
     at = label_row(rows, options)
+    is_of_features = _NAMES_OF_FEATURES.fullmatch(fold_name(rows[0][0])) or fold(rows[0][-1]) == "taxonomy"
+    if is_of_features and at is None:
+        raise InputError(f"{_without_labels()} If the rows are the samples, set {setting('transpose', False)}.")
     values = [cell for row, cells in enumerate(rows[:20]) if row not in (0, at) for cell in cells[1:]]
     if len(set(names)) < len(names) or looks_numeric(pa.array(names)).all():
         return
@@ -54,8 +88,8 @@ def refuse_if_transposed(rows: list[list[str]], options: Options) -> None:
     if options.target is None and is_like_the_others and is_numbers and n_unique_values > 2:
         raise InputError(
             f"the last column, {rows[0][-1]!r}, looks like one more sample's values, not like classes. If each column "
-            f"is a sample, add a row of classes and set {setting('transpose', True)}; otherwise set "
-            f"{setting('target', 'COLUMN')}."
+            f"is a sample, set {setting('transpose', True)}, and add a row of classes or set "
+            f"{setting('labels_path', 'FILE')}; otherwise set {setting('target', 'COLUMN')}."
         )
 
 

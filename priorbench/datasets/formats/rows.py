@@ -5,7 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +15,16 @@ from priorbench.common.wording import GuessNote, counted, listing, setting
 from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.header import is_header, names_a_column
-from priorbench.datasets.formats.margins import ends_with_totals, further_header_rows, marked_target
+from priorbench.datasets.formats.margins import (
+    FurtherRows,
+    ends_with_totals,
+    further_header_rows,
+    leaves_a_gap,
+    marked_target,
+)
 from priorbench.datasets.formats.numbers import looks_numeric, mask
 from priorbench.datasets.formats.options import Options, fold
-from priorbench.datasets.formats.orientation import label_row, refuse_if_transposed
+from priorbench.datasets.formats.orientation import refuse_if_transposed, samples_in_columns
 from priorbench.datasets.formats.plain_lines import PlainLines
 from priorbench.errors import InputError
 
@@ -52,7 +58,7 @@ def cells_from_rows(
         raise InputError("the file is empty." if not options.skip_rows else "skip_rows leaves nothing. Lower it.")
     if options.transpose is None and options.expected is None:
         refuse_if_transposed([cells for _, cells in sample], options)
-    by_rows = replace(options, target=None) if options.transpose else options
+    by_rows = replace(options, target=None, aside=(), expected=None) if options.transpose else options
     start = _first_row_of_table(sample, by_rows) if options.skip_rows is None else 0
     notes = []
     if start > 0:
@@ -67,34 +73,50 @@ def cells_from_rows(
     width = max(_used_width(cells) for cells in [first, *below]) if pad else len(first)
     first = first + [""] * (width - len(first))
     if options.transpose:
-        data_rows = _data_rows(chain(body, rows), [], width, unit, pad, notes)
-        table = [first[:width], *(cells for _, cells in data_rows)]
-        return _transposed(table, options, notes)
-    further = options.header_rows - 1 if options.header_rows else further_header_rows(below, width, options)
-    has_header = _decide_header((first_number, first), below[further:], options, unit, notes)
-    target = None
+        data_rows = _data_rows(chain(body, rows), [], width, unit, pad, notes, options)
+        samples = samples_in_columns([first[:width], *(cells for _, cells in data_rows)], options, notes)
+        cells = cells_from_rows(samples, replace(options, transpose=False, skip_rows=0), "column", pad=True)
+        return replace(cells, notes=notes + cells.notes, has_row_names=True)
+    further = (
+        FurtherRows(options.header_rows - 1) if options.header_rows else further_header_rows(below, width, options)
+    )
+    has_header = _decide_header((first_number, first), below[further.number :], options, unit, notes)
     if has_header:
         names = [" ".join(cell.replace("\ufeff", "").split()) for cell in first[:width]]
         names[0] = re.sub(r"^# ?(?=.)", "", names[0])  # numpy.savetxt writes its header as a comment
-        if further:
-            numbers = listing(number for number, _ in body[:further])
-            notes.append(f"skipped {unit} {numbers}: more of the header; {setting('header_rows', 1)} reads it as data")
-            target = marked_target(names, below[:further])
-            body = body[further:]
+        body[: further.number] = [(number, (cells + [""] * width)[:width]) for number, cells in body[: further.number]]
     else:
         names = [f"column {position}" for position in range(1, width + 1)]
         body = sample[start:]
         first = []
-    data_rows = _data_rows(chain(body, rows), first, width, unit, pad, notes)
+        further = FurtherRows()
+    above = body[: further.number]
+    data_rows = chain(above, _data_rows(chain(body[len(above) :], rows), first, width, unit, pad, notes, options))
     if plain:
         plain.expect(width, first)
     columns, positions = gather(data_rows, width)
     if plain:
         positions = plain.merge(columns, positions)
-    if ends_with_totals(columns):
-        notes.append(f"skipped {unit} {positions[-1]}: the totals of the columns")
-        columns = [column[:-1] for column in columns]
-        positions = positions[:-1]
+    if above and further.are_data(columns, len(above) - 1):
+        above = []
+    if above:
+        where = f"{unit} {listing(number for number, _ in above)}"
+        if not further.is_certain:
+            raise InputError(
+                f"{where} may be more of the header, or data: {_excerpt(above[0][1])}. Set "
+                f"{setting('header_rows', len(above) + 1)} to skip it, or {setting('header_rows', 1)} if it is data."
+            )
+        notes.append(f"skipped {where}: more of the header; {setting('header_rows', 1)} reads it as data")
+        columns, positions = [column[len(above) :] for column in columns], positions[len(above) :]
+    target = marked_target(names, [cells for _, cells in above])
+    if options.totals is not False and ends_with_totals(columns):
+        if options.totals is None and not leaves_a_gap(columns):
+            raise InputError(
+                f"{unit} {positions[-1]} equals the sums of its columns, and may be totals or data. Set "
+                f"{setting('totals', True)} to skip it, or {setting('totals', False)} if it is data."
+            )
+        notes.append(f"skipped {unit} {positions[-1]}: the totals of the columns; {setting('totals', False)} keeps it")
+        columns, positions = [column[:-1] for column in columns], positions[:-1]
     used = [i for i, column in enumerate(columns) if (has_header and names[i]) or _has_values(column)]
     names = [names[i] for i in used]
     columns = [columns[i] for i in used]
@@ -107,7 +129,7 @@ def cells_from_rows(
         has_header=has_header,
         has_row_names=has_row_names,
         declared_target=target,
-    )
+    ).unnested(options)
 
 
 def _has_values(column: pa.Array) -> bool:
@@ -152,17 +174,6 @@ def _decide_header(first: Line, below: list[list[str]], options: Options, unit: 
     return found
 
 
-def _transposed(table: list[list[str]], options: Options, notes: list[str]) -> Cells:
-    """Read a table in which each column is a sample."""
-    if options.target is None:
-        position = label_row(table, options)
-        if position is not None:
-            table.append(table.pop(position))  # it becomes the last column, which is the default target
-    columns = enumerate(map(list, zip(*table, strict=True)), 1)
-    cells = cells_from_rows(columns, replace(options, transpose=False, skip_rows=0), "column", pad=True)
-    return replace(cells, notes=notes + cells.notes, has_row_names=True)
-
-
 def _used_width(cells: list[str]) -> int:
     """Return the number of cells up to the last one that is not blank."""
     return next(end for end in range(len(cells), 0, -1) if cells[end - 1].strip())
@@ -188,6 +199,9 @@ def _first_row_of_table(sample: list[Line], options: Options) -> int:
 
     rows = [cells for _, cells in sample]
     start = next(position for position, cells in enumerate(rows) if is_table_row(fills[position], cells))
+    comments = len(list(takewhile(lambda cells: cells[0].startswith("#"), rows[start:])))
+    if comments and _is_header_below_comments(rows[start + comments :], comments, usual_fill, options):
+        return start + comments
     if not options.transpose and start + 2 < len(rows) and fills[start] < fills[start + 1]:
         second = rows[start + 1]
         rest = rows[start + 2 :]
@@ -202,6 +216,14 @@ def _first_row_of_table(sample: list[Line], options: Options) -> int:
     return start
 
 
+def _is_header_below_comments(rows: list[list[str]], comments: int, usual_fill: int, options: Options) -> bool:
+    """Return whether the first of `rows` is the header. If not, the last comment is, as numpy.savetxt writes it."""
+    if len(rows) < 2 or filled(rows[0]) < usual_fill or _has_numbers(rows[0]):
+        return False
+    is_likely = names_a_column(rows[0], options) or comments > 1
+    return is_likely and bool(is_header(rows[0], rows[1:], options))
+
+
 def _has_numbers(cells: list[str]) -> bool:
     return bool(looks_numeric(pa.array(cells)).any())
 
@@ -211,12 +233,13 @@ def _are_titles(rows: list[Line]) -> bool:
 
 
 def _data_rows(
-    rows: Iterable[Line], header: list[str], width: int, unit: str, pad: bool, notes: list[str]
+    rows: Iterable[Line], header: list[str], width: int, unit: str, pad: bool, notes: list[str], options: Options
 ) -> Iterator[Line]:
     """Yield the rows of data, each of `width` cells. Skip and note repeated headers, comments and footers."""
     skipped: dict[str, list[int]] = {}
     remarks: list[Line] = []  # lone cells: a footer if no data follows them
     previous: Line | None = None  # each row is held back once, because the last may be a summary
+    starts: set[str] = set()  # the words of a summary that also begin other rows, and so are data
     least = _used_width(header) if header else width
     for number, cells in rows:
         if header and cells[0] == header[0] and cells[:least] == header[:least]:
@@ -235,12 +258,14 @@ def _data_rows(
         if remarks:
             raise _ragged(*remarks[0], width, unit)
         if previous:
+            if _SUMMARY.fullmatch(previous[1][0].lower()) and all(previous[1]):
+                starts.add(previous[1][0])
             yield previous
         if len(cells) != width:
             cells = (cells + [""] * width)[:width]
         previous = (number, cells)
-    if previous and _is_summary(previous[1]):
-        skipped["a summary row"] = [previous[0]]
+    if previous and options.totals is not False and previous[1][0] not in starts and _is_summary(previous[1]):
+        skipped[f"a summary row; {setting('totals', False)} keeps it"] = [previous[0]]
     elif previous:
         yield previous
     if remarks:

@@ -4,24 +4,22 @@ import bz2
 import gzip
 import io
 import lzma
-import math
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
 import numpy as np
-from charset_normalizer import from_bytes
 
 from priorbench.common.wording import setting
 from priorbench.datasets import limits
 from priorbench.errors import InputError
 
-_BLOCK_BYTES = 2**22
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-
-
+_BLOCK_BYTES = 2**16
+# With cp1250 among them, half of the Western tables are misread, so that one is left to the key.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 gb18030 cp932"
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
@@ -39,27 +37,18 @@ def open_bytes(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def detect_encoding(content: bytes) -> str:
-    """Return the first of the usual encodings under which the content is text, with separators unless it is UTF-8."""
-    # charset_normalizer's own ranking is not used, because it is wrong for one short table in a hundred.
-    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    for reading in sorted(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)):
-        head = content[:4096].decode(reading.encoding, "ignore")
-        # Fixed-width exports leave a few NULs. UTF-16 leaves many, or else other control characters.
-        is_text = "\0" not in head or (head.count("\0") < len(head) / 10 and not re.search("[\1-\10\16-\31]", head))
-        if reading.encoding == "cp1252" and _is_another_script(head):
-            break
-        if is_text and (reading.encoding == "utf_8" or re.search(r"[\r\n\t ,;|]", head)):
-            return reading.encoding
-    likeliest = from_bytes(content).best()
-    advice = setting("encoding", likeliest.encoding if likeliest else "cp1250")
-    raise InputError(f"the file is not text in a usual encoding. Set {advice} or the like, or save it as UTF-8.")
-
-
-def _is_another_script(text: str) -> bool:
-    """Return whether most accented letters stand in long runs, as when Chinese or Russian is read as Windows-1252."""
-    runs = re.findall(r"[^\0-\x7f]+", text)
-    return "\0" not in text and sum(len(run) for run in runs if len(run) > 3) > max(20, sum(map(len, runs)) / 2)
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    """Put this around a library's reading of a file, for each library has its own errors for a damaged one."""
+    try:
+        yield
+    except (InputError, MemoryError, PermissionError, ImportError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"the file cannot be read ({type(error).__name__}: {error}). "
+            "It may be damaged or cut short; save or copy it again."
+        ) from error
 
 
 class TextFile:
@@ -70,23 +59,19 @@ class TextFile:
         self._path = path
         self._length = 0
         sample = b""
-        has_accents = False
-        with open_bytes(path) as stream:
+        with reporting_damage(), open_bytes(path) as stream:
             # Counted as it streams by, since a compressed file does not state its size reliably.
-            for block in iter(lambda: stream.read(_BLOCK_BYTES), b""):
-                # The encoding is detected from the first block that is not ASCII, or else from the first block.
-                is_first = not self._length
-                if is_first or not (has_accents or block.isascii()):
-                    has_accents = not block.isascii()
-                    if b"\0" not in block:  # finish the line, so that no UTF-8 character is cut in two
-                        block += stream.readline(_BLOCK_BYTES)
-                    sample = block
+            while block := stream.read(_BLOCK_BYTES):
+                if not sample or (sample.isascii() and not block.isascii()):  # the first accent may come late
+                    sample = block = block + stream.read(_BLOCK_BYTES)
                 self._length += len(block)
                 limits.check_decompressed_size(self._length)
-        self._encoding = encoding or detect_encoding(sample)
-        advice = f"set {setting('encoding', 'NAME')} if letters look wrong"
-        guessed = f"the file is not UTF-8, so it is read as Windows-1252; {advice}"
-        self.notes = [guessed] if self._encoding == "cp1252" and not encoding else []
+        self._encoding = encoding or (
+            chardet.detect(sample, include_encodings=_ENCODINGS.split(), compat_names=False)["encoding"] or "utf-8"
+        )
+        advice = f"if letters look wrong, set {setting('encoding', 'cp1250')} or the like"
+        is_certain = encoding or self._encoding.startswith(("ascii", "utf"))
+        self.notes = [] if is_certain else [f"the file is not UTF-8, and is read as {self._encoding}; {advice}"]
 
     def lines(self) -> Iterator[str]:
         try:

@@ -12,17 +12,19 @@ from priorbench.datasets import limits
 from priorbench.datasets.formats.cells import Cells
 from priorbench.datasets.formats.options import Options, fold, has_name
 from priorbench.datasets.formats.rows import Line, cells_from_rows, filled
+from priorbench.datasets.formats.text import reporting_damage
 from priorbench.errors import InputError
 
 
 def read_workbook(path: Path, options: Options) -> Cells:
     import openpyxl
 
-    with zipfile.ZipFile(path) as archive:
+    with reporting_damage(), zipfile.ZipFile(path) as archive:
         limits.check_decompressed_size(sum(member.file_size for member in archive.infolist()))
     with path.open("rb") as stream, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        with reporting_damage():
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheet = _choose_sheet(book.worksheets, options)
         rows = islice(_rows(sheet, options.decimal or "."), options.skip_rows, None)
         table = cells_from_rows(rows, options, "row", pad=True)
@@ -33,8 +35,9 @@ def read_workbook(path: Path, options: Options) -> Cells:
 
 def _rows(sheet: Any, decimal: str = ".") -> Iterator[Line]:
     sheet.reset_dimensions()  # some writers state a wrong size, and the rows beyond it would be lost
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield number, [_as_text(value, decimal) for value in values]
+    with reporting_damage():
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            yield number, [_as_text(value, decimal) for value in values]
 
 
 def _as_text(value: object, decimal: str) -> str:

@@ -16,11 +16,8 @@ from priorbench.datasets.columns.aside import check_complete, parse_aside
 from priorbench.datasets.columns.labels import NO_VALUE, label_vector, places
 from priorbench.datasets.columns.schema import Rows
 from priorbench.datasets.dataset import file_sha256
-from priorbench.datasets.files import faults_of
 from priorbench.datasets.formats import cells
-from priorbench.datasets.formats.known import read_cells
 from priorbench.datasets.formats.options import Options, find_column, fold
-from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
 from priorbench.suites.experiments.grouping import column_of, value_names
 from priorbench.suites.experiments.splitters import IS_TEST
@@ -63,22 +60,6 @@ def _parsed(name: str, values: Any) -> np.ndarray:
     return parsed
 
 
-def matrix_and_labels(path: Path, labels_path: Path) -> tuple[Any, Any]:
-    """A matrix, and its labels from an .npy file or from text with one a line."""
-    with faults_of(path):
-        found = read_cells(path, Options(expected=()))
-        if not isinstance(found, cells.Arrays):
-            raise InputError("labels in a file of their own go with a matrix, such as .npy. Add them as a column.")
-    with faults_of(labels_path):
-        if labels_path.suffix.lower() == ".npy" or not labels_path.is_file():
-            labels = read_cells(labels_path, Options())
-            return found.X, labels.X if isinstance(labels, cells.Arrays) else None
-        # A first line more than the rows need is a header.
-        lines = [line.strip().strip('"') for line in TextFile(labels_path, None).lines() if line.strip()]
-        has_header = len(lines) - 1 in found.X.shape and lines[0] not in lines[1:]
-        return found.X, lines[has_header:]
-
-
 def with_test_part(dataset: Dataset, column: str, value: str | int) -> Dataset:
     """Mark the rows that have this `value` in a `column` which is set aside. The mark takes the column's place."""
     aside = dict(dataset.aside)
@@ -92,13 +73,17 @@ def with_test_part(dataset: Dataset, column: str, value: str | int) -> Dataset:
     return replace(dataset, aside=aside | {IS_TEST: is_test.astype(float)})
 
 
-def with_test_rows(dataset: Dataset, test: Any, origin: str = "the test data") -> Dataset:
+def with_test_rows(
+    dataset: Dataset, test: Any, origin: str = "the test data", labels_path: Path | None = None
+) -> Dataset:
     """`test` is a file, a DataFrame with the target, or (X, y). Its rows come last, marked in `aside`."""
     is_file = isinstance(test, str | os.PathLike)
     origin = Path(test).name if is_file else origin
     if dataset.schema is None:
         raise InputError(f"{dataset.name} cannot take a test file. Give the training rows as a file or a DataFrame.")
-    rows = read_like(test, dataset.schema) if is_file else _rows_in_memory(test, dataset, origin)
+    rows = (
+        read_like(test, dataset.schema, labels_path=labels_path) if is_file else _rows_in_memory(test, dataset, origin)
+    )
     if rows.y is None or not (rows.y >= 0).any():
         raise InputError(
             f"{origin} has no labels to test on. Give it the column {dataset.schema.target!r}, or estimate the "

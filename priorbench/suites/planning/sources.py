@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from priorbench.common.wording import advising, suggest
-from priorbench.datasets import READER_KEYS, Dataset, Store, drop_rare_classes, from_memory, read_file, read_like
+from priorbench.datasets import READER_KEYS, Dataset, Store, drop_rare_classes, read_file, read_like
 from priorbench.datasets.columns.times import in_time_order
 from priorbench.datasets.encoding.encoder import Encoder, require_text, with_advice, with_encoder
 from priorbench.errors import DatasetUnavailable, InputError
@@ -15,7 +15,7 @@ from priorbench.suites.experiments.data import Data, Generated, Loaded
 from priorbench.suites.experiments.grouping import column_of
 from priorbench.suites.experiments.samples import Samples
 from priorbench.suites.experiments.splitter import Splitter
-from priorbench.suites.planning.parts import matrix_and_labels, set_aside, with_columns, with_test_part, with_test_rows
+from priorbench.suites.planning.parts import set_aside, with_columns, with_test_part, with_test_rows
 from priorbench.suites.planning.sample_files import read_samples
 from priorbench.suites.planning.selection import Source, dataset_name
 from priorbench.suites.spec.files import SuiteFile
@@ -69,11 +69,9 @@ class Loader:
             dataset = with_test_rows(dataset, source.test)
         elif source.test_where:
             dataset = with_test_part(dataset, *next(iter(source.test_where.items())))
-        elif source.test_path and source.test_labels_path:
-            paths = _beside(suite, source.test_path), _beside(suite, source.test_labels_path)
-            dataset = with_test_rows(dataset, matrix_and_labels(*paths), paths[0].name)
         elif source.test_path:
-            dataset = with_test_rows(dataset, _beside(suite, source.test_path))
+            labels_path = _beside(suite, source.test_labels_path) if source.test_labels_path else None
+            dataset = with_test_rows(dataset, _beside(suite, source.test_path), labels_path=labels_path)
         if source.time:
             column_of(dataset, source.time, "time")  # says so if there is none
             dataset = in_time_order(dataset, source.time)
@@ -121,12 +119,9 @@ class Loader:
             options.setdefault("free_text", True)
         aside = list(dict.fromkeys(name for _, name in source.named_columns if name not in source.columns))
         if source.path is not None:
-            path = _beside(suite, source.path)
-            name = dataset_name(source)
-            if source.labels_path is None:
-                return read_file(path, name=name, aside=aside, **columns, **options)
-            dataset = from_memory(*matrix_and_labels(path, _beside(suite, source.labels_path)), name=name, **options)
-            return replace(dataset, source=f"file: {path.name}")
+            if source.labels_path is not None:
+                options["labels_path"] = _beside(suite, source.labels_path)
+            return read_file(_beside(suite, source.path), name=dataset_name(source), aside=aside, **columns, **options)
         if source.openml is not None:
             return self.store.load_openml(source.openml, aside=aside, **columns, **options)
         wanted = (str(source.name), suite.spec.prepare_on_all_rows)

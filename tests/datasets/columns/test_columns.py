@@ -145,3 +145,22 @@ def test_the_description(read):
         "  note: line 1 is read as the header; header=False reads it as data",
         "  note: dropped 'extra', as asked",
     ]
+
+
+@pytest.mark.parametrize("labels", [("1.1", "1.10", "1.2"), ("038", "38", "40")])
+def test_codes_that_are_one_number_are_asked_about(read, labels):
+    with pytest.raises(InputError, match=r"""one number or two codes.*categorical=\["y"\]"""):
+        read(table(y=labels))
+    assert read(table(y=labels), categorical="y").classes == labels
+
+
+def test_a_codes_last_zero_is_kept(read):
+    assert read(table(y=["1.9", "1.10"])).classes == ("1.10", "1.9")
+    assert read(table(y=["0.50", "0.25"])).classes == ("0.25", "0.5")
+
+
+def test_minus_nine_may_mean_no_label_but_minus_one_is_a_class(read):
+    with pytest.raises(InputError, match=r"""'-9' in line 4.*missing=\["-9"\]"""):
+        read(table(y=[1, 2, -9]))
+    assert read(table(y=[1, 2, -9]), missing=-9).classes == ("1", "2")
+    assert read(table(y=[-1, 0, 1])).classes == ("-1", "0", "1")

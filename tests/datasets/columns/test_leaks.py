@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_iris
 
 from priorbench.datasets import from_memory, memory_like, read_file
 from priorbench.errors import InputError
@@ -107,12 +108,10 @@ def test_real_data_passes(data_dir, name):
     "column",
     [
         630045177719791648 + 10**12 * PATIENT,
-        RNG.integers(1_600_000_000, 1_700_000_000, 300),
         [f"24-02-2015 11.{patient:02}" for patient in PATIENT],
         [f"Tue Feb 24 11:{patient:02}:52 +0000 2015" for patient in PATIENT],
         [f"20150224_11{patient:02}" for patient in PATIENT],
         20150201 + PATIENT % 28,
-        np.sort(RNG.integers(10**6, 10**7, 300)),
         [f"11:{patient:02}" for patient in PATIENT],
     ],
 )
@@ -122,9 +121,49 @@ def test_long_ids_and_timestamps_are_left_out(column):
     assert "dropped 'c'" in notes(dataset)
 
 
-@pytest.mark.parametrize(
-    ("name", "column"), [("n", np.arange(300) // 7), ("n", 2015 + PATIENT % 4), ("reviewMonth", PATIENT % 12)]
-)
+@pytest.mark.parametrize("around", [3e6, 3e8])
+@pytest.mark.parametrize("arrange", [np.array, np.sort])
+def test_prices_are_no_identifier(around, arrange):
+    prices = arrange(np.random.default_rng(1).normal(around, around / 10, 300).round())
+    assert load(prices).X[:, 1].tolist() == prices.tolist()
+
+
+def test_numbers_that_may_be_unix_times_are_asked_about_unless_their_name_tells():
+    times = np.random.default_rng(1).integers(1_600_000_000, 1_700_000_000, 300)
+    with pytest.raises(InputError, match=r"""'c' may count time.*drop=\["c"\].*numeric=\["c"\]"""):
+        load(times)
+    assert load(times, numeric="c").feature_names == ("x", "c")
+    assert from_memory(pd.DataFrame({"x": NOISE, "updated_at": times}), Y, name="data").feature_names == ("x",)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_number_that_rises_down_a_file_sorted_by_class_is_refused(step):
+    serial = (10_000 + np.random.default_rng(1).integers(1, 500, 300).cumsum())[::step]
+    y = np.sort(Y)
+    y[[20, 250]] = y[[250, 20]]
+    with pytest.raises(InputError, match=r"""'c' only rises or falls.*drop=\["c"\].*keep=\["c"\]"""):
+        load(serial, y)
+    with pytest.raises(InputError, match=r"""column 1 of X.*keep=\["1"\]"""):
+        from_memory(np.column_stack([NOISE, serial]), y, name="data")
+    assert load(serial, y, keep="c").feature_names == load(serial).feature_names == ("x", "c")
+
+
+@pytest.mark.parametrize("species", [(0, 1), (0, 2), (1, 2), (0, 1, 2)])
+def test_iris_passes_in_whole_millimetres(species):
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    rows = y.isin(species)
+    assert from_memory((10 * X[rows]).round(), y[rows], name="iris").X.shape[1] == 4
+
+
+@pytest.mark.parametrize("column", [np.arange(300) // 7, 2015 + PATIENT % 4])
+def test_beside_documents_what_may_count_time_is_asked_about(column):
+    frame = pd.DataFrame({"n": column, "post": POSTS})
+    with pytest.raises(InputError, match="'n' may count time"):
+        from_memory(frame, Y, name="data")
+    assert from_memory(frame, Y, name="data", text_column="post", numeric="n").feature_names == ("n", "post")
+
+
+@pytest.mark.parametrize(("name", "column"), [("year", 2015 + PATIENT % 4), ("reviewMonth", PATIENT % 12)])
 def test_beside_documents_a_count_of_time_is_left_out(name, column):
     frame = pd.DataFrame({name: column, "stars": PATIENT % 5, "post": POSTS})
     dataset = from_memory(frame, Y, name="data", text_column="post")

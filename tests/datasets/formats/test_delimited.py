@@ -133,13 +133,12 @@ def test_an_ambiguous_mark_is_settled_by_the_key_or_by_other_columns(read):
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not utf-8 text"),
         (CLEAN, {"encoding": "utf-16"}, "not utf-16 text"),
         (CLEAN, {"encoding": "klingon"}, "unknown"),
-        (b"x,y\n1,\x81\n", {}, "Set encoding="),
-        (b"\x89PNG" + bytes(range(200)), {}, "not text"),
+        (b"\x89PNG" + bytes(range(200)), {}, "not utf-8 text.*encoding="),
         (CLEAN, {"decimal": ";"}, "decimal must be"),
         (CLEAN, {"delimiter": "::"}, "one character"),
         (CLEAN, {"sheet": "one"}, "sheet does not apply"),
     ],
-    ids=range(23),
+    ids=range(22),
 )
 def test_an_unusable_file_is_refused_with_its_cause(read, content, options, message):
     with pytest.raises(InputError, match=rf"data\.csv: .*{message}"):

@@ -41,8 +41,6 @@ def like(read, tmp_path):
         (FRAME.columns, ["%,CHF,,"]),
         (FRAME.columns, ["-,-,,"]),
         (FRAME.columns, ["share,What do you spend?,Where?,Again?", ",".join(['"{""ImportId"":""QID1""}"'] * 4)]),
-        (["town", "label"], ["Where do you live?,Would you come again?"]),
-        (["town", "label"], [",Again?"]),
         (["town", "label"], ["d,d", ",class"]),
     ],
 )
@@ -53,6 +51,22 @@ def test_further_rows_of_a_header_are_skipped(read, like, columns, further):
     assert dataset.fingerprint == read(clean).fingerprint == read(text, header_rows=len(further) + 1).fingerprint
     assert "more of the header" in notes(dataset)
     assert like(clean, text).X.equals(dataset.X)
+
+
+@pytest.mark.parametrize("row", ["Where do you live?,Would you come again?", ",Again?", "Rome,maybe"])
+def test_words_that_no_other_row_has_are_asked_about(read, row):
+    clean = csv(FRAME[["town", "label"]])
+    text = clean.replace("\n", f"\n{row}\n", 1)
+    with pytest.raises(InputError, match=r"line 2 may be more of the header.*header_rows=2.*header_rows=1"):
+        read(text)
+    assert read(text, header_rows=2).fingerprint == read(clean).fingerprint
+
+
+def test_a_first_row_whose_rare_values_come_back_late_is_data(read):
+    rare = "trial,west,fraud\n"
+    usual = "paid,east,ok\nfree,north,ok\npaid,north,late\nfree,east,late\n" * 75
+    dataset = read(f"plan,region,label\n{rare}{usual}{rare}trial,east,ok\npaid,west,ok\n")
+    assert (len(dataset.y), dataset.classes[dataset.y[0]]) == (304, "fraud")
 
 
 def test_the_key_reads_a_further_row_as_data(read):
@@ -123,8 +137,23 @@ def test_another_scale_or_currency_is_refused(like):
 @pytest.mark.parametrize("share", ["", f"{FRAME.share.sum():.2f}", f"{FRAME.share.mean():.2f}"])
 def test_a_row_of_totals_is_no_data(like, share):
     rows = like(csv(), f"{csv()}{share},{FRAME.spend.sum()},,\n")
-    assert (len(rows.X), rows.notes) == (40, ["skipped line 42: the totals of the columns"])
+    assert (len(rows.X), rows.notes) == (40, ["skipped line 42: the totals of the columns; totals=False keeps it"])
     assert len(like(csv(), f"{csv()},{FRAME.spend.sum() + 5},,\n").X) == 41
+
+
+def test_a_full_last_row_that_equals_the_sums_is_asked_about(read):
+    text = "a,b,y\n" + "1,2,0\n1,3,1\n" * 4 + "8,20,0\n"
+    with pytest.raises(InputError, match=r"line 10 equals the sums.*totals=True.*totals=False"):
+        read(text)
+    assert read(text, totals=False).X[-1].tolist() == [8, 20]
+    assert len(read(text, totals=True).y) == 8
+
+
+def test_total_is_a_value_where_other_rows_have_it(read):
+    text = "eclipse,minutes,y\n" + "partial,2,0\ntotal,3,1\npartial,4,1\ntotal,2,0\n"
+    assert len(read(text).y) == 4
+    once = text.replace("total", "partial", 1)
+    assert (len(read(once).y), len(read(once, totals=False).y)) == (3, 4)
 
 
 @pytest.mark.parametrize(("ending", "file"), [(".", "data.txt"), (".|224", "data.csv"), (" | seen", "x.data")])
@@ -143,7 +172,7 @@ def test_formats_that_pandas_reads(read, tmp_path, suffix):
     elif suffix == "sav":
         pytest.importorskip("pyreadstat").write_sav(coded, str(path), variable_value_labels=labels)
     else:
-        FRAME.assign(meta=[{"batch": [1]}] * 40).to_json(path, orient="records", lines=suffix == "jsonl")
+        FRAME.assign(tags=[["a", "b"]] * 40).to_json(path, orient="records", lines=suffix == "jsonl")
     dataset = read_file(path)
     clean = read(csv())
     assert (dataset.classes, dataset.y.tolist()) == (clean.classes, clean.y.tolist())
@@ -206,13 +235,23 @@ def test_a_nul_after_a_word_and_a_full_stop_after_a_class_change_nothing(read):
 
 @pytest.mark.parametrize(
     ("encoding", "review"),
-    [("gbk", "今天的米饭很好吃，我们还会再来这家店"), ("cp1251", "Сегодня обед был очень вкусный и мы придём ещё")],
+    [
+        ("gb18030", "今天的米饭很好吃，我们还会再来这家店"),
+        ("cp1251", "Сегодня обед был очень вкусный и мы придём ещё"),
+        ("cp932", "今日のご飯はとても美味しかったので、また来ます"),
+        ("cp1252", "Le déjeuner était très bon, à 12 € près"),
+    ],
 )
-def test_a_national_encoding_is_named_and_not_read_as_accents(read, encoding, review):
+def test_a_file_from_windows_is_read_and_its_encoding_is_named(read, encoding, review):
     content = csv(pd.DataFrame({"review": [f"{review} {at}" for at in range(40)], "y": FRAME.label})).encode(encoding)
-    with pytest.raises(InputError, match="encoding=") as error:
-        read(content)
-    assert read(content, encoding=str(error.value).split('"')[1]).X.review[0] == f"{review} 0"
+    dataset = read(content)
+    assert dataset.X.review[0] == f"{review} 0"
+    assert f"is read as {encoding}; if letters look wrong, set encoding=" in notes(dataset)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(read, encoding):
+    assert read(("x,y\n" + "1,Bern\n2,Bern\n" * 15_000 + "2,Zürich\n").encode(encoding)).classes == ("Bern", "Zürich")
 
 
 def test_larger_numbers_are_left_to_the_check_for_shift(like):

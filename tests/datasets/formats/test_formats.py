@@ -3,6 +3,7 @@ import gzip
 import hashlib
 import io
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import openpyxl
@@ -224,3 +225,11 @@ def test_sparse_arff_omits_the_first_level_and_marks_missing_values(read):
 def test_arff_faults(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text, "data.arff")
+
+
+def test_a_fault_of_ours_or_of_the_system_is_not_called_damage(read, monkeypatch):
+    monkeypatch.setattr("priorbench.datasets.files.dataset_from_cells", Mock(side_effect=[KeyError, OSError(5, "I/O")]))
+    with pytest.raises(KeyError, match=r"failed while reading .*data\.csv"):
+        read(FRAME.to_csv())
+    with pytest.raises(InputError, match=r"the system cannot read it \(I/O\)"):
+        read(FRAME.to_csv())
