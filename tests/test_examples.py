@@ -38,6 +38,12 @@ def test_own_quantifier(tmp_path):
     assert values(results, "mae", method="sharpened").mean() < 0.01
 
 
+def test_own_bag_method(tmp_path):
+    results = run_suite(ROOT / "examples" / "own_bag_method.toml", splits=1, out=tmp_path)
+    assert not results.failures
+    assert values(results, "mae", method="regression").mean() < values(results, "mae", method="pcc").mean()
+
+
 def test_run_everything(tmp_path, monkeypatch, capsys):
     suite = 'kind = "classification"\ndataset = [{ name = "iris" }]\nmethod = [{ name = "logreg" }]'
     monkeypatch.chdir(tmp_path)

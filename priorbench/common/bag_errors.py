@@ -22,6 +22,6 @@ def blame(error: Exception, bag: Any) -> None:
     vars(error)["bag"] = bag
 
 
-def failed_bag(error: Exception) -> Any:
+def failed_bag(error: BaseException) -> Any:
     """The bag of the outermost `each_bag` that the error has passed through, or None."""
     return vars(error).get("bag")

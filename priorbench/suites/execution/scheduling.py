@@ -14,6 +14,7 @@ from priorbench.results import RunFolder
 from priorbench.results.record import DamagedRecord, read_record
 from priorbench.suites import inputs
 from priorbench.suites.execution.cluster import run_on_cluster
+from priorbench.suites.execution.debugging import run_here
 from priorbench.suites.execution.launching import Launcher
 from priorbench.suites.execution.local import run_locally
 from priorbench.suites.execution.sizing import affordable_jobs, largest_first
@@ -64,13 +65,16 @@ def execute(
     timeout: float | None,
     console: Console,
     notify: Callable[[str], None],
+    debug: bool = False,
 ) -> None:
     def locally(batches: list[Batch], jobs: int) -> Generator[Finished, None, None]:
         return run_locally(batches, jobs, launcher, timeout, folder.posteriors_path)
 
     alone = [batch for batch in batches if batch.runs_alone]
     together = [batch for batch in batches if not batch.runs_alone]
-    if client is not None:
+    if debug:
+        stages = [run_here(batches, folder.posteriors_path)]
+    elif client is not None:
         stages = [locally(alone, 1), run_on_cluster(client, together, timeout, notify)]
     elif jobs == 1:
         stages = [locally(alone + together, 1)]
@@ -83,7 +87,8 @@ def execute(
         for task in batch.tasks
     }
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(*columns, console=console, refresh_per_second=2, disable=not names) as progress:
+    # A live bar would draw over a debugger's prompt.
+    with Progress(*columns, console=console, refresh_per_second=2, disable=debug or not names) as progress:
         bar = progress.add_task("starting", total=len(names))
         for stage in stages:
             with contextlib.closing(stage):

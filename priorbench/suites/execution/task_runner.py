@@ -19,6 +19,7 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
+from priorbench.common.bag_errors import failed_bag
 from priorbench.common.wording import classes_named
 from priorbench.core.kernels.runtime.threads import thread_limit
 from priorbench.results import Record, Status
@@ -29,6 +30,7 @@ from priorbench.suites.experiments.adapter import NotApplicable
 from priorbench.suites.experiments.experiment import Output, Recipe
 from priorbench.suites.experiments.posterior_cache import PosteriorCache, posterior_cache
 from priorbench.suites.inputs import Watch
+from priorbench.suites.places import answered_at, raised_at
 from priorbench.suites.tasks import Batch, Method, PeerUnavailable, Task
 
 _MAX_WARNINGS = 20
@@ -80,10 +82,13 @@ class _CompilerWatch(event.Listener):
 
 
 class TaskRunner:
-    """Runs the tasks of one batch, which share their split and their classifiers."""
+    """Runs the tasks of one batch, which share their split and their classifiers. One that `raises` records no error."""
 
-    def __init__(self, batch: Batch, watch: Watch | None = None, posteriors: Path | None = None) -> None:
+    def __init__(
+        self, batch: Batch, watch: Watch | None = None, posteriors: Path | None = None, *, raises: bool = False
+    ) -> None:
         self.batch = batch
+        self.raises = raises
         self.experiment = dataclasses.replace(batch.experiment)  # a copy, so that what its tasks share is freed
         self.watch = watch or Watch()
         # Where timings are the results, all work is done anew.
@@ -107,6 +112,7 @@ class TaskRunner:
     def _attempt(self, task: Task, threads: int, set_clock: Callable[[bool], None]) -> Output:
         arrays: dict[str, np.ndarray] = {}
         caught: list[warnings.WarningMessage] = []
+        recipe = None
         try:
             with timing.spent_on("importing"):
                 recipe = self._load(task.method)
@@ -129,8 +135,14 @@ class TaskRunner:
             # Our own methods raise ImportError for an extra that is not installed.
             if isinstance(error, PeerUnavailable) or (isinstance(error, ImportError) and not task.method.is_foreign):
                 record = Record(status=Status.UNAVAILABLE, reason=str(error))
+            elif self.raises:
+                data = self.experiment.data.info
+                error.add_note(
+                    f"in {task.method.info.name} on {data.name}, split {self.experiment.setting.seeds.split}"
+                )
+                raise
             else:
-                text = f"{type(error).__name__}: {error}"
+                text = _explained(error, recipe, task.method.folder)
                 record = Record(status=Status.FAILED, reason=text, details={"traceback": traceback.format_exc()})
         set_clock(False)
         messages = dict.fromkeys(f"{one.category.__name__}: {one.message}" for one in caught)
@@ -148,6 +160,19 @@ class TaskRunner:
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
         return recipe
+
+
+def _explained(error: BaseException, recipe: Recipe | None, folder: str) -> str:
+    """The error, with its notes, which name the bag or the setting, and the line of the user's code."""
+    notes = list(getattr(error, "__notes__", ()))
+    place = raised_at(error)
+    if place is not None:
+        notes.append(f"at {place.shown(folder)}")
+    elif failed_bag(error) is not None and (place := answered_at(getattr(recipe, "estimator", None))):
+        notes.append(f"see {place.shown(folder)}")
+    name = type(error).__name__
+    text = "a breakpoint() needs --debug, or debug=True" if name == "BdbQuit" else f"{name}: {error}"
+    return f"{text} ({'; '.join(notes)})" if notes else text
 
 
 @lru_cache(1)

@@ -80,7 +80,7 @@ class ClassifierRecipe:
             metrics["selected_accuracy"] = _accuracy_of(arrays["support"], split) if selects else metrics["accuracy"]
             if selects and split.seeds.split == 0:
                 arrays |= _fit_on_all_rows(self.estimator, split)
-        return Record(values={PROTOCOL: metrics}, details=details), arrays
+        return Record(values={PROTOCOL: metrics | split.noted_size}, details=details), arrays
 
 
 def _fitted(prototype: Any, X: Any, y: np.ndarray, units: np.ndarray, split: Split) -> Any:

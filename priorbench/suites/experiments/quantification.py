@@ -117,7 +117,7 @@ class QuantifierRecipe:
         outputs = {*self.outputs, *split.data.info.outputs}
         values = measured(Estimates.from_arrays(arrays, split.train_prevalence), outputs)
         values |= {name: float(array.mean()) for name, array in arrays.items() if name in MEASURES}
-        return values | seconds | fit.seconds, arrays
+        return values | seconds | fit.seconds | split.noted_size, arrays
 
 
 def _bag_name(label: str, source: BagSource, split: Split, position: int) -> str:

@@ -30,6 +30,7 @@ class Setting:
     splitter: Splitter
     scale: bool = True
     train_prevalence: tuple[float, ...] | None = None
+    swept_prevalences: tuple[tuple[float, ...], ...] = ()  # all get as many rows as the one that allows the fewest
     train_size: int | float | None = None  # rows, or a share of the training rows
     max_train_rows: int | None = None
     prepares_each_part: bool = True  # or else folds and tuning parts take the features of all training rows
@@ -37,9 +38,11 @@ class Setting:
     def rows(self, dataset: Dataset) -> Fold:
         """The training and the test rows."""
         train, test = self.splitter.divide(dataset, self.seeds)
+        class_sizes = np.bincount(dataset.y[train], minlength=len(dataset.classes))
+        allowed = [_largest_subsample(class_sizes, np.array(shares)) for shares in self.swept_prevalences]
         if self.train_prevalence is not None:
             train = train[shift_training(dataset.y[train], self.train_prevalence, self.seeds("shift"))]
-        size = min(len(train), self.max_train_rows or len(train))
+        size = min(len(train), self.max_train_rows or len(train), *allowed)
         if isinstance(self.train_size, int) and self.train_size > size:
             raise ValueError(f"train_size is {self.train_size:,}, but a split has {size:,} training rows. Lower it")
         if self.train_size is not None:
@@ -47,6 +50,11 @@ class Setting:
         if size < len(train):
             train = train[_subsample(dataset.y[train], size, self.seeds("train size"))]
         return train, test
+
+
+def _largest_subsample(class_sizes: np.ndarray, shares: np.ndarray) -> int:
+    """The number of rows that `shift_training` gives."""
+    return int(np.rint(shares * np.min(class_sizes / shares)).sum())
 
 
 def _subsample(y: np.ndarray, size: int, seed: int) -> np.ndarray:
@@ -116,6 +124,12 @@ class Split:
         if not len(self.test_rows):
             return self.X_train[:0]
         return self.preprocessor.transform(take_rows(self.dataset.X, self.test_rows))
+
+    @property
+    def noted_size(self) -> dict[str, float]:
+        """For a record's values, where the setting leaves training rows out."""
+        is_cut = self.setting.train_prevalence is not None or self.setting.train_size is not None
+        return {"train_rows": float(len(self.y_train))} if is_cut else {}
 
     def fold_features(self, kept: np.ndarray) -> Any:
         """The features of all training rows, with the preprocessing fitted on those at the positions `kept` alone."""

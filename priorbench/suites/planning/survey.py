@@ -31,7 +31,17 @@ def survey(source: Source, data: Data, settings: list[Setting], protocols: list[
         found["copies"] = leaks.count_copies(data.dataset, splits)
         if source.is_users and source.group is None and splits:
             found["warnings"] = leaks.suspect_groups(data.dataset, *splits[0])
+    if len(settings[0].swept_prevalences) > 1 and settings[0].train_size is None:
+        found["caveat"] = " ".join(filter(None, (data.info.caveat, _equal_size(data, settings))))
     return found
+
+
+def _equal_size(data: Data, settings: list[Setting]) -> str:
+    sizes = {len(train) for one in settings for train, _ in _possible(data.draw(one.seeds), [one])}
+    if not sizes:
+        return ""
+    rows = f"{min(sizes):,}" if len(sizes) == 1 else f"{min(sizes):,} to {max(sizes):,}, by split"
+    return f"Every train_prevalence has the same number of training rows: {rows}."
 
 
 def _surveyed(

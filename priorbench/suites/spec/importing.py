@@ -12,6 +12,7 @@ import cloudpickle
 
 from priorbench.common.wording import suggest
 from priorbench.errors import InputError
+from priorbench.suites.places import with_place
 
 
 def modules_in(folder: Path, known: set[str]) -> list[ModuleType]:
@@ -66,7 +67,7 @@ def import_object(path: str) -> Any:
         module = importlib.import_module(module_name.removesuffix(".py"))
     except (Exception, SystemExit) as error:
         raise InputError(
-            f'import = "{path}" failed with {type(error).__name__}: {error}. '
+            f'import = "{path}" failed with {type(error).__name__}: {with_place(error)}. '
             "The module must be installed, or lie beside the suite file, and import without an error."
         ) from error
     if not hasattr(module, attribute):
