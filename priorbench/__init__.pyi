@@ -1,3 +1,4 @@
+from .api.merge import merge as merge
 from .api.results import Results as Results
 from .api.results import load_results as load_results
 from .api.run import run as run

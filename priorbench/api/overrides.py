@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -30,8 +31,16 @@ def overrides_of(options: dict[str, Any]) -> Overrides:
         **{key: options[key] for key in ("test", "group", "time", "encoder")},
     )
     given = _own_data(options["data"], options["target"], options["text_column"], overrides)
-    given += [_in_memory(name, pair, overrides) for name, pair in own_data.items()]
-    return dataclasses.replace(overrides, own_data=given)
+    keys = {"path": options["data"], "target": options["target"], "text_column": options["text_column"]}
+    read_with = {data.name: _as_keys(keys) | reader_keys for data in given} | dict.fromkeys(own_data, reader_keys)
+    given += [in_memory(name, pair, **_reading(overrides)) for name, pair in own_data.items()]
+    return dataclasses.replace(overrides, own_data=given, read_with=read_with)
+
+
+def _as_keys(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that a suite file can hold, with the path made absolute."""
+    keys = {key: value for key, value in options.items() if isinstance(value, str | os.PathLike)}
+    return keys | ({"path": Path(keys["path"]).expanduser().absolute()} if "path" in keys else {})
 
 
 def _plain(value: Any) -> Any:
@@ -64,16 +73,18 @@ def _own_data(data: Any, target: Any, text_column: str | None, overrides: Overri
         return []
     if isinstance(data, str | os.PathLike):
         return [read_file(data, target=target, text_column=text_column, **_reading(overrides))]
-    return [_in_memory("data", data if target is None else (data, target), overrides, text_column)]
+    given = data if target is None else (data, target)
+    return [in_memory("data", given, text_column=text_column, **_reading(overrides))]
 
 
-def _in_memory(name: str, given: Any, overrides: Overrides, text_column: str | None = None) -> Dataset:
+def in_memory(name: str, given: Any, **reading: Any) -> Dataset:
+    """A dataset from a pair of rows and labels."""
     if isinstance(given, Dataset):
         return dataclasses.replace(given, name=name)
     if not (isinstance(given, tuple) and len(given) == 2):
         columns = f" Its columns are: {', '.join(map(str, given.columns))}." if isinstance(given, pd.DataFrame) else ""
         raise InputError(f"Dataset '{name}' has no labels. Pass (X, y), or name the target.{columns}")
-    return from_memory(*given, name=name, text_column=text_column, **_reading(overrides))
+    return from_memory(*given, name=name, **reading)
 
 
 def _reading(overrides: Overrides) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,23 +13,38 @@ from typing import Any
 from priorbench.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Suite = PathLike | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Request:
     """The suites of a run, with all the keywords of `priorbench.run`."""
 
-    suites: list[PathLike]
+    suites: list[Suite]
     options: dict[str, Any]
 
     @property
+    def names(self) -> list[str]:
+        """Each suite's, as a part of a file's name."""
+        names: list[str] = []
+        for suite in self.suites:
+            if isinstance(suite, Mapping):
+                unnamed = f"suite-{len(names) + 1}" if names else "suite"
+                names.append(re.sub(r"[^\w-]+", "-", str(suite.get("name") or unnamed)))
+            else:
+                names.append(Path(suite).stem)
+        return names
+
+    @property
     def out(self) -> Path:
-        default = Path("runs", "+".join(Path(name).stem for name in self.suites))
+        default = Path("runs", "+".join(self.names))
         return Path(default if self.options["out"] is None else self.options["out"]).expanduser()
 
     @property
     def command(self) -> str:
         """The command that repeats it, or nothing when it holds objects that a command line cannot name."""
+        if any(isinstance(suite, Mapping) for suite in self.suites):
+            return ""
         words = ["priorbench", "run", *map(str, self.suites)]
         for name, value in self.options.items():
             flag = f"--{name.replace('_', '-')}"

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from priorbench.api.request import PathLike, Request
+from priorbench.api.request import PathLike, Request, Suite
 from priorbench.errors import IncompleteRunWarning
 from priorbench.suites.execution.launching import launching
 
@@ -16,7 +16,7 @@ Names = str | Iterable[Any] | Mapping[str, Any] | None
 
 
 def run(
-    *suites: PathLike | Iterable[PathLike],
+    *suites: Suite | Iterable[Suite],
     out: PathLike | None = None,
     data_dir: PathLike | None = None,
     offline: bool | None = None,
@@ -44,8 +44,9 @@ def run(
 
     Parameters
     ----------
-    *suites : str or path
-        Names of built-in suites, or paths of suite files. By default, "quick".
+    *suites : str, path or dict
+        Names of built-in suites, paths of suite files, or dicts with the keys of such a file, in which estimators,
+        classes, functions and data may stand for their names. By default, "quick".
     out : path, optional
         The run folder. By default, runs/SUITE. Tasks that it already has are not run again.
     data_dir : path, optional
@@ -96,7 +97,7 @@ def run(
     Results
     """
     options = {name: value for name, value in locals().items() if name != "suites"}
-    names = [one for group in suites for one in ([group] if isinstance(group, str | os.PathLike) else group)]
+    names = [one for group in suites for one in ([group] if isinstance(group, str | os.PathLike | Mapping) else group)]
     request = Request(names or ["quick"], options)
     request.check_resources()
     with launching() as launcher:

@@ -4,11 +4,12 @@ import contextlib
 import datetime
 import shlex
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from rich.console import Console
 
+from priorbench.api.dict_suites import suites_of
 from priorbench.api.overrides import overrides_of
 from priorbench.api.request import Request
 from priorbench.api.results import Results, write_report
@@ -26,6 +27,7 @@ from priorbench.suites.planning.planner import Plan, make_plan
 from priorbench.suites.planning.selection import select
 from priorbench.suites.planning.sources import Loader
 from priorbench.suites.spec.files import SuiteFile
+from priorbench.suites.study.collecting import Collector
 
 Notify = Callable[[str], None]
 
@@ -34,14 +36,14 @@ def carry_out(request: Request, launcher: Launcher) -> Results:
     options = request.options
     console = Console(stderr=True, quiet=options["quiet"], markup=False, highlight=False, emoji=False)
     notify = partial(console.print, soft_wrap=True)
-    suites = list({suite.path: suite for name in request.suites for suite in SUITES.load(name)}.values())
+    suites = _suites(request)
     folder = RunFolder(request.out)
     folder.require_ours()
     for suite in suites:
         launcher.prepare(*kind_of(suite, KINDS).worker_modules)
         check_layout(suite)
     with cluster.connect(options["scheduler"]) if options["scheduler"] else contextlib.nullcontext() as client:
-        plan = _plan(suites, request, notify)
+        plan, collectors = _plan(suites, request, notify)
         manifest = Manifest(
             command=request.command,
             started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
@@ -67,14 +69,31 @@ def carry_out(request: Request, launcher: Launcher) -> Results:
                 notify=notify,
             )
             results = Results.open(folder, manifest)
+            for section, collector in zip(manifest.sections, collectors, strict=True):
+                section.study = collector.study(outcome.record for outcome in results.of(section))
             write_report(results, jobs=options["jobs"])
     return results
 
 
-def _plan(suites: list[SuiteFile], request: Request, notify: Notify) -> Plan:
+def _suites(request: Request) -> list[SuiteFile]:
+    """A file counts once, however often it is named or included."""
+    found: dict[object, SuiteFile] = {}
+    for given, name in zip(request.suites, request.names, strict=True):
+        for suite in suites_of(given, name) if isinstance(given, Mapping) else SUITES.load(given):
+            found[suite.path if suite.path.is_absolute() else len(found)] = suite
+    return list(found.values())
+
+
+def _plan(suites: list[SuiteFile], request: Request, notify: Notify) -> tuple[Plan, list[Collector]]:
     selections = select(suites, overrides_of(request.options), KINDS)
     store = Store(request.options["data_dir"], request.options["offline"])
-    return make_plan(selections, Loader(store, notify, quiet=request.options["quiet"]))
+    plan = make_plan(selections, Loader(store, notify, quiet=request.options["quiet"]))
+    collectors = list(map(Collector, selections, plan.sections))
+    for section, collector in zip(plan.sections, collectors, strict=True):
+        section.study = collector.study()
+        for gap in collector.gaps:
+            notify(f"The run folder's study/ will lack {gap}. To have it there, make it in a module of your own.")
+    return plan, collectors
 
 
 def _say_what_goes(folder: RunFolder, manifest: Manifest, notify: Notify) -> None:

@@ -16,6 +16,7 @@ app.command("report")(runs.report)
 app.command("list")(catalogue.list_)
 app.command("fetch")(catalogue.fetch)
 app.command("compare")(runs.compare)
+app.command("merge")(runs.merge)
 app.command("readme")(readme.readme)
 
 

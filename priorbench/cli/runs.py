@@ -1,4 +1,4 @@
-"""The commands that make and read run folders: `run`, `report` and `compare`."""
+"""The commands that make and read run folders: `run`, `report`, `merge` and `compare`."""
 
 from functools import partial
 from pathlib import Path
@@ -70,6 +70,18 @@ def report(
         from priorbench.api.results import redraw
 
         results = redraw(folder, partial(typer.echo, err=True), previous=previous, vector=vector)
+        results.show(details=details)
+        raise typer.Exit(1 if results.failures else 0)
+
+
+def merge(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR_A DIR_B...")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of the joined run.")],
+    details: Details = False,
+) -> None:
+    """Join runs of other methods or datasets, as from several machines. Their data, splits and bags must agree."""
+    with plain_errors():
+        results = priorbench.merge(*folders, out=out, notify=partial(typer.echo, err=True))
         results.show(details=details)
         raise typer.Exit(1 if results.failures else 0)
 

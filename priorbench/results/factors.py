@@ -24,7 +24,12 @@ def as_level(value: Any) -> Level:
     """A factor's value as results.csv shows it."""
     if type(value) in (bool, int, float, str):
         return value
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return as_text(value) if callable(value) else json.dumps(value, ensure_ascii=False, default=as_text)
+
+
+def as_text(value: Any) -> str:
+    """A factor's value in a name. A function goes by its own name, since its repr holds an address."""
+    return str(getattr(value, "__name__", value))
 
 
 class Part(BaseModel):
@@ -141,6 +146,7 @@ class DatasetInfo(Part):
     warnings: list[str] = []  # of leaks other than copies
     copies: Copies | None = None
     protocols: list[ProtocolInfo] = []
+    identity: dict[str, str] = {}  # hashes of its "data", "splits", "bags" and "scaling", which no machine changes
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)

@@ -14,6 +14,7 @@ from priorbench.errors import InputError
 from priorbench.results.manifest import Manifest
 from priorbench.results.migration import upgrade
 from priorbench.results.record import DamagedRecord, Record, read_record, require_known_format
+from priorbench.results.study import STUDY_FOLDER
 
 CACHE_FOLDER = "priorbench-cache"
 _OUR_NAMES = (
@@ -27,6 +28,7 @@ _OUR_NAMES = (
     "tables",
     "figures",
     "submissions",
+    STUDY_FOLDER,
 )
 
 
@@ -89,7 +91,8 @@ class RunFolder:
             self.read_manifest()
             return
         # Records are named after their content's key, so a folder of them overwrites nothing.
-        taken = [name for name in _OUR_NAMES if name not in ("records", "submissions") and (self.path / name).exists()]
+        shared = ("records", "submissions", STUDY_FOLDER)
+        taken = [name for name in _OUR_NAMES if name not in shared and (self.path / name).exists()]
         if taken and not self._manifest_path.exists():  # another run may have begun here meanwhile
             raise InputError(
                 f"{self.path} holds {', '.join(taken)}, which priorbench did not write and will not overwrite. "

@@ -7,6 +7,7 @@ from pydantic import BaseModel, StringConstraints
 
 from priorbench.results.factors import DatasetInfo, Level, MethodInfo, ProtocolInfo
 from priorbench.results.record import FORMAT_VERSION, Status
+from priorbench.results.study import Study
 
 COLUMNS = ("suite", "dataset", "method", "protocol", "split", "metric", "value", "status", "reason")
 BASE_METHOD = "base_method"
@@ -58,6 +59,7 @@ class Section(BaseModel):
     datasets: list[DatasetInfo] = []
     methods: list[MethodInfo] = []
     tasks: list[TaskEntry] = []
+    study: Study | None = None  # earlier releases kept none
 
     def dataset(self, name: str) -> DatasetInfo:
         return next(info for info in self.datasets if info.name == name)
@@ -93,6 +95,7 @@ class Manifest(BaseModel):
     started: str = ""
     environment: dict[str, str] = {}
     sections: list[Section] = []
+    merged_from: list[dict[str, str]] = []  # the environment of each run that it joins
     outputs: dict[str, str] = {}  # the tables, figures and reports that we wrote, each with its SHA-256 if known
     drawn_from: str = ""  # a hash of the plan, the records and the code that the outputs were made from
 

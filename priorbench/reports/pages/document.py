@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
-from priorbench.common.wording import counted
+from priorbench.common.wording import counted, listing
 from priorbench.errors import InputError
 from priorbench.reports.pages import splits, standing, sweeps
 from priorbench.reports.pages.chapter import Chapter, ChapterWriter, Plot
@@ -54,6 +54,7 @@ def compose(results: Run, write_chapter: ChapterWriter) -> Report:
             f"{len(failures)} of {counted(len(results.outcomes), 'task')} gave no result, so the findings above "
             "leave those methods or datasets out. The table of failures says why."
         )
+    closing.conclude(*_merging(results))
     unfinished = [(one, f"{one.record.status.value}: {one.record.reason}") for one in results.outcomes if not one.ok]
     warned = [(one, warning) for one in results.outcomes for warning in one.record.warnings]
     closing.add(_grouped("failures", "Failures, and tasks that did not apply", unfinished, is_urgent=bool(failures)))
@@ -64,6 +65,16 @@ def compose(results: Run, write_chapter: ChapterWriter) -> Report:
     closing.add(_environment(results))
     suites = ", ".join(dict.fromkeys(section.suite for section in results.manifest.sections))
     return Report(f"priorbench: {suites}", [*chapters, closing], results.manifest.command)
+
+
+def _merging(results: Run) -> list[str]:
+    """What a reader must know of a run that joins several."""
+    runs = results.manifest.merged_from
+    unlike = [key for key in results.manifest.environment if len({one.get(key) for one in runs}) > 1]
+    if not unlike:
+        return []
+    differences = listing((f"{key} ({results.manifest.environment[key]})" for key in unlike), 12)
+    return [f"This joins {len(runs)} runs that differ in {differences}, so compare no times across those runs."]
 
 
 def _add_listed_tables(scores: Scores, chapter: Chapter) -> None:

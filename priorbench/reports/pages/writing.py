@@ -16,6 +16,7 @@ from priorbench.reports.pages.submissions import submissions
 from priorbench.reports.pages.terminal import SUMMARY_FILE, summary
 from priorbench.reports.tables.features import feature_list
 from priorbench.results import Run
+from priorbench.results.study import study_files
 
 
 def _markdown(report: Report, drawn: set[str]) -> str:
@@ -82,6 +83,8 @@ def report_files(
 
 def _data_files(results: Run, report: Report) -> dict[str, bytes]:
     files = {"results.csv": _as_csv(results.frame), SUMMARY_FILE: summary(report)} | submissions(results)
+    studies = {section.name: section.study for section in results.manifest.sections if section.study}
+    files |= study_files(studies, results.manifest.environment.get("python", ""))
     features = feature_list(results)
     if features is not None:
         files["features.csv"] = _as_csv(features)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from priorbench.results import Level
-from priorbench.results.factors import as_level
+from priorbench.results.factors import as_level, as_text
 from priorbench.suites.spec.parameters import grid
 from priorbench.suites.spec.schema import EstimatorSpec, SweepSpec
 
@@ -49,7 +49,7 @@ def levels(sweep: SweepSpec) -> dict[str, list[Level]]:
 def level(factor: str, value: Any) -> Level:
     """A factor's value as results.csv shows it."""
     if isinstance(value, EstimatorSpec):
-        params = ",".join(f"{key}={one}" for key, one in value.params.items())
+        params = ",".join(f"{key}={as_text(one)}" for key, one in value.params.items())
         return f"{value.short_name}[{params}]" if params else value.short_name
     if factor == "train_prevalence" and isinstance(value, list) and len(value) == 2:
         return value[1]

@@ -8,10 +8,11 @@ from priorbench.common.wording import suggest
 from priorbench.core.quantifiers.base.quapy_import import import_quapy
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
-from priorbench.results.factors import CLASSIFIER
+from priorbench.results.factors import CLASSIFIER, as_text
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.experiment import Recipe
 from priorbench.suites.planning.cases import product
+from priorbench.suites.planning.instances import Copier, is_instance
 from priorbench.suites.planning.prefitted import method_class
 from priorbench.suites.spec.catalogue import CLASSIFIERS, MethodEntry
 from priorbench.suites.spec.files import SuiteFile
@@ -58,7 +59,7 @@ def variants(spec: MethodSpec, known: Mapping[str, MethodEntry], noun: str) -> l
             raise InputError(f"Method '{title}': '{key}' is an empty grid. Give at least one value.")
     found = []
     for point in product(lists):
-        named = in_name | {key: f"{key}={point.values[key]}" for key in sorted(lists) if len(lists[key]) > 1}
+        named = in_name | {key: f"{key}={as_text(point.values[key])}" for key in sorted(lists) if len(lists[key]) > 1}
         info = MethodInfo(
             name=MethodInfo.spell(stem, named),
             stem=stem,
@@ -86,8 +87,8 @@ def packaged(candidate: Candidate, suite: SuiteFile) -> Method:
     known = {"outputs": candidate.recipe.outputs, "needs_order": adapter.needs_order(*parts)}
     info = candidate.info.model_copy(update=known)
     try:
-        with sent_along(suite.path.parent):
-            return method_class(candidate.recipe).of(info, candidate.recipe, suite.path.parent)
+        with sent_along(suite.folder):
+            return method_class(candidate.recipe).of(info, candidate.recipe, suite.folder)
     except Exception as error:
         raise InputError(f"Method '{info.name}' cannot be sent to a worker: {error}. Make it picklable.") from error
 
@@ -128,9 +129,11 @@ def build_classifier(classifier: str | EstimatorSpec, overrides: Mapping[str, An
 
 
 def import_method(path: str) -> Any:
+    """What makes the method. An estimator that is built already is copied."""
     if path.startswith("quapy"):
         import_quapy()
-    return import_object(path)
+    imported = import_object(path)
+    return Copier(imported) if is_instance(imported) else imported
 
 
 def construct(path: str, params: Mapping[str, Any], name: str) -> Any:
@@ -138,7 +141,7 @@ def construct(path: str, params: Mapping[str, Any], name: str) -> Any:
     factory = import_method(path)
     if not callable(factory):
         raise InputError(
-            f"Method '{name}': {path} is not a class. Name the estimator's class, or a function that makes one."
+            f"Method '{name}': {path} is not a class. Name an estimator, its class, or a function that makes one."
         )
     accepted = inspect.signature(factory).parameters
     params = as_installed(factory, decoded(dict(params)))

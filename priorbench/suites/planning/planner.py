@@ -90,7 +90,13 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
         case = _at(point, info)
         with _mistakes_of(case.name):
             found = survey(source, data, settings, protocols)
-        section.datasets.append(case.model_copy(update=found | {"splits": design}))
+        identity = {
+            "data": digest(data.identity, repr(data.development)),
+            "splits": digest(repr(first)),
+            "bags": digest(repr(bag_sources)),
+            "scaling": str(suite.spec.scale),
+        }
+        section.datasets.append(case.model_copy(update=found | {"splits": design, "identity": identity}))
         for split, setting in enumerate(settings):
             for scale, sharing in _by_scale(methods, suite).items():
                 experiment = Experiment(data, replace(setting, scale=scale), bag_sources)
@@ -164,7 +170,7 @@ def _empty_section(selection: Selection, taken: list[str]) -> Section:
     if suite.path.stem in taken:
         raise InputError(f"Two suite files are called '{suite.path.stem}'. Rename one, or run them apart.")
     shown = {"splits", "seed", "test_size"} | selection.kind.own_keys - {"protocol", "interval_bags"}
-    settings = spec.model_dump(mode="json", include=shown, exclude_none=True, by_alias=True)
+    settings = selection.written.model_dump(mode="json", include=shown, exclude_none=True, by_alias=True)
     settings["protocols"] = [
         {"name": one.name, "classes": one.classes} | one.model_dump(exclude_unset=True) for one in spec.protocol
     ]

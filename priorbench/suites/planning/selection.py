@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
@@ -14,10 +14,11 @@ from priorbench.datasets.formats.text import without_compression
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
 from priorbench.suites.planning.kind import Kind, kind_of
-from priorbench.suites.planning.methods import packaged
+from priorbench.suites.planning.methods import Candidate, packaged
 from priorbench.suites.spec.files import SuiteFile, validated
 from priorbench.suites.spec.importing import modules_beside
-from priorbench.suites.spec.schema import DatasetSpec, MethodSpec
+from priorbench.suites.spec.objects import with_imported_values
+from priorbench.suites.spec.schema import DatasetSpec, MethodSpec, SuiteSpec
 from priorbench.suites.tasks import Method
 
 MAX_SWEPT_RESULTS = 100_000
@@ -28,6 +29,7 @@ class Overrides:
     """What a run's flags, or the keywords of `run`, change in its suites."""
 
     own_data: Sequence[Dataset] = ()
+    read_with: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # see `Source`; by a dataset's name
     dataset_names: Sequence[str] | None = None
     method_names: Sequence[str] | None = None
     own_methods: Mapping[str, Any] = field(default_factory=dict)
@@ -46,6 +48,7 @@ class Source(DatasetSpec):
     dataset: Any = None
     test: Any = None
     columns: dict[str, Any] = Field(default_factory=dict)  # name -> a value for each row
+    read_with: dict[str, Any] = Field(default_factory=dict)  # the keys of a [[dataset]] that gave `dataset`
 
     @property
     def named_columns(self) -> list[tuple[str, str]]:
@@ -64,6 +67,14 @@ class Source(DatasetSpec):
         return self.dataset is not None or bool(self.path or self.openml)
 
 
+class MethodTable(NamedTuple):
+    """What some methods came from: a [[method]] table as it was written, or else a caller's object and its name."""
+
+    spec: MethodSpec | None
+    name: str = ""
+    given: Any = None
+
+
 @dataclass(frozen=True)
 class Selection:
     """What a run takes of one suite, and what the suite's file lists."""
@@ -74,6 +85,8 @@ class Selection:
     methods: list[Method]
     listed_datasets: list[str]
     listed_methods: list[MethodInfo]
+    written: SuiteSpec  # the suite, before its values were imported
+    tables: list[tuple[MethodTable, list[MethodInfo]]]  # each with all the methods of its grid
 
 
 def dataset_name(source: DatasetSpec) -> str:
@@ -102,9 +115,9 @@ def select(suites: list[SuiteFile], overrides: Overrides, kinds: Mapping[str, Ki
     chosen = []
     for one in listed:
         datasets = _datasets(one, overrides, added_datasets)
-        methods = _methods(one, overrides, added_methods)
+        methods, tables = _methods(one, overrides, added_methods)
         if datasets and methods:
-            chosen.append(dataclasses.replace(one, datasets=datasets, methods=methods))
+            chosen.append(dataclasses.replace(one, datasets=datasets, methods=methods, tables=tables))
     _check(chosen, overrides)
     return chosen
 
@@ -144,7 +157,7 @@ def _with_settings(suite: SuiteFile, settings: Mapping[str, Any]) -> SuiteFile:
     changes = {key: getattr(checked, key) for key in settings}
     unset = dict.fromkeys(changes.keys() & {"splits", "keep_copies_together"})  # a flag also beats a dataset's own key
     datasets = [table.model_copy(update=unset) for table in suite.spec.dataset]
-    return SuiteFile(suite.path, suite.spec.model_copy(update=changes | {"dataset": datasets}))
+    return dataclasses.replace(suite, spec=suite.spec.model_copy(update=changes | {"dataset": datasets}))
 
 
 def _as_listed(suite: SuiteFile, kinds: Mapping[str, Kind]) -> Selection:
@@ -152,10 +165,28 @@ def _as_listed(suite: SuiteFile, kinds: Mapping[str, Kind]) -> Selection:
     names = [dataset_name(table) for table in suite.spec.dataset]
     for name in {name for table in suite.spec.protocol for name in table.datasets} - set(names):
         raise InputError(f"{suite.path}: a protocol is for '{name}', which is no [[dataset]].{suggest(name, names)}")
-    with modules_beside(suite.path.parent):
-        methods = [packaged(one, suite) for table in suite.spec.method for one in kind.listed(table, suite)]
-    sources = [Source.model_construct(**dict(table)) for table in suite.spec.dataset]
-    return Selection(suite, kind, sources, methods, names, [method.info for method in methods])
+    written = suite.spec
+    methods = []
+    tables = []
+    with modules_beside(suite.folder), suite.objects.importable():
+        suite = dataclasses.replace(suite, spec=with_imported_values(written))
+        for table, as_written in zip(suite.spec.method, written.method, strict=True):
+            grid = kind.listed(table, suite)
+            methods += [packaged(one, suite) for one in _only(table, grid, suite)]
+            tables.append((MethodTable(as_written), [one.info for one in grid]))
+    sources = [
+        Source.model_construct(**dict(table), **suite.data.get(name, {}))
+        for name, table in zip(names, suite.spec.dataset, strict=True)
+    ]
+    return Selection(suite, kind, sources, methods, names, [method.info for method in methods], written, tables)
+
+
+def _only(table: MethodSpec, grid: list[Candidate], suite: SuiteFile) -> list[Candidate]:
+    """Those of a table's methods that its key `only` names."""
+    known = {name for one in grid for name in one.info.aliases}
+    for name in set(table.only or ()) - known:
+        raise InputError(f"{suite.path}: 'only' names '{name}', which its table does not make.{suggest(name, known)}")
+    return [one for one in grid if table.only is None or one.info.aliases & set(table.only)]
 
 
 def _separated(given: Sequence[str] | None, known: set[str]) -> list[str] | None:
@@ -188,7 +219,10 @@ def _datasets(listed: Selection, overrides: Overrides, added: list[str]) -> list
     kept = [*kept, *(Source(name=name) for name in added)]
     if not overrides.own_data:
         return [_described(source, overrides, overrides.reader_keys) for source in kept]
-    return [*kept, *(_described(Source(name=data.name, dataset=data), overrides, {}) for data in overrides.own_data)]
+    for data in overrides.own_data:
+        source = Source(name=data.name, dataset=data, read_with=overrides.read_with.get(data.name, {}))
+        kept.append(_described(source, overrides, {}))
+    return kept
 
 
 def _described(source: Source, overrides: Overrides, reader_keys: Mapping[str, Any]) -> Source:
@@ -206,22 +240,32 @@ def _described(source: Source, overrides: Overrides, reader_keys: Mapping[str, A
         keys |= {"test_path": None, "test_labels_path": None}
     origin = f"the run's options, applied to {dataset_name(source)}"
     [table] = validated({"kind": "classification", "dataset": [keys]}, origin).dataset
-    return Source.model_construct(**dict(table), dataset=source.dataset, test=overrides.test, columns=columns)
+    return Source.model_construct(
+        **dict(table),
+        dataset=source.dataset,
+        read_with=source.read_with,
+        test=source.test if overrides.test is None else overrides.test,
+        columns={key: values for key, values in source.columns.items() if key not in given} | columns,
+    )
 
 
-def _methods(listed: Selection, overrides: Overrides, added: list[str]) -> list[Method]:
+def _methods(
+    listed: Selection, overrides: Overrides, added: list[str]
+) -> tuple[list[Method], list[tuple[MethodTable, list[MethodInfo]]]]:
     if overrides.method_names is None and not overrides.own_methods:
-        return listed.methods
+        return listed.methods, listed.tables
     suite = listed.suite
     kind = listed.kind
     methods = [method for method in listed.methods if method.info.aliases & set(overrides.method_names or ())]
-    with modules_beside(suite.path.parent):
-        for name in added:
-            if kind.is_open and name in kind.catalogue:
-                methods += [packaged(one, suite) for one in kind.listed(MethodSpec(name=name), suite)]
-        for name, estimator in overrides.own_methods.items():
-            methods += [packaged(one, suite) for one in kind.adopted(name, estimator, suite)]
-    return methods
+    more = [MethodTable(MethodSpec(name=name)) for name in added if kind.is_open and name in kind.catalogue]
+    more += [MethodTable(None, name, estimator) for name, estimator in overrides.own_methods.items()]
+    tables = list(listed.tables)
+    with modules_beside(suite.folder), suite.objects.importable():
+        for table in more:
+            grid = kind.listed(table.spec, suite) if table.spec else kind.adopted(table.name, table.given, suite)
+            methods += [packaged(one, suite) for one in grid]
+            tables.append((table, [one.info for one in grid]))
+    return methods, tables
 
 
 def _require_distinct(noun: str, names: list[str], key: str, suite: SuiteFile) -> None:

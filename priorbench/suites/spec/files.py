@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from priorbench.datasets.formats.text import TextFile
 from priorbench.errors import InputError
 from priorbench.results.table_options import TableOptions
 from priorbench.suites.spec import schema
+from priorbench.suites.spec.objects import Objects
 from priorbench.suites.spec.tuning_keys import TuningSpec
 
 _TABLES: dict[str, type[BaseModel]] = {
@@ -35,8 +36,17 @@ _SYNONYMS = {
 
 @dataclass(frozen=True)
 class SuiteFile:
+    """A suite. One that was given as a dict has just a name as its path, and holds what no file could."""
+
     path: Path
     spec: schema.SuiteSpec
+    objects: Objects = field(default_factory=Objects)
+    data: dict[str, dict[str, Any]] = field(default_factory=dict)  # a dataset's name -> its parts in memory
+
+    @property
+    def folder(self) -> Path:
+        """Where its modules and its data files are looked for."""
+        return self.path.absolute().parent
 
     @property
     def suite(self) -> str:

@@ -105,6 +105,7 @@ class MethodSpec(EstimatorSpec, MethodKeys):
     classifier: Name | EstimatorSpec | None = None
     tune: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     intervals: bool | Literal["joint"] = False
+    only: list[Name] | None = None  # the methods to keep of its grid
 
 
 class ProtocolSpec(Spec):

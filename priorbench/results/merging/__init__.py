@@ -1,0 +1,1 @@
+"""Joins runs that were made apart, as on several machines, into one."""

@@ -1,0 +1,1 @@
+"""Describes a run so that a reader can repeat it: its suite file, the user's sources and the versions."""
