@@ -1,7 +1,11 @@
 """The units of work that planning hands to execution."""
 
+import io
+import marshal
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import CodeType
+from typing import Any
 
 import cloudpickle
 
@@ -12,6 +16,21 @@ from priorbench.suites.identity import describe, digest, is_foreign
 
 class PeerUnavailable(Exception):
     """A package to compare with is not installed."""
+
+
+class _WithFileNames(cloudpickle.Pickler):
+    """cloudpickle drops the file of the code that it sends, which a failure's message and a debugger need."""
+
+    def reducer_override(self, part: Any) -> Any:
+        if isinstance(part, CodeType):
+            return marshal.loads, (marshal.dumps(part),)
+        return super().reducer_override(part)
+
+
+def _packed(recipe: Recipe) -> bytes:
+    buffer = io.BytesIO()
+    _WithFileNames(buffer).dump(recipe)
+    return buffer.getvalue()
 
 
 @dataclass(frozen=True)
@@ -26,7 +45,7 @@ class Method:
 
     @classmethod
     def of(cls, info: MethodInfo, recipe: Recipe, folder: Path) -> "Method":
-        return cls(info, cloudpickle.dumps(recipe), str(folder), digest(describe(vars(recipe))), is_foreign(recipe))
+        return cls(info, _packed(recipe), str(folder), digest(describe(vars(recipe))), is_foreign(recipe))
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,10 @@ class _CompilerWatch(event.Listener):
 
 
 class TaskRunner:
-    """Runs the tasks of one batch, which share their split and their classifiers. One that `raises` records no error."""
+    """Runs the tasks of one batch, which share their split and their classifiers.
+
+    With `raises`, a task's error is raised in place of being recorded.
+    """
 
     def __init__(
         self, batch: Batch, watch: Watch | None = None, posteriors: Path | None = None, *, raises: bool = False
