@@ -95,10 +95,6 @@ class Ranges:
         members = sparse.csr_array((np.ones(len(keys)), (keys % len(bags), np.arange(len(keys)))))
         return self._failures((members @ parts).rint(), members.sum(axis=1), shares)
 
-    def test_bags(self, X: Any, bags: np.ndarray, shares: np.ndarray) -> dict[int, Outside]:
-        """`test` for `bags` of row numbers in `X`. A row that was drawn twice counts once."""
-        return self.test(self.marks(X), list(bags), list(bags), shares)
-
     def _failures(self, counts: sparse.csr_array, sizes: np.ndarray, shares: np.ndarray) -> dict[int, Outside]:
         entries = counts.tocoo()
         kinds, columns = np.divmod(entries.col, len(self.limits[0].low))

@@ -16,7 +16,6 @@ from priorbench.core.sampling.equal_rows import row_hashes
 from priorbench.core.sampling.units import with_copies
 from priorbench.core.sampling.worth import tested_units
 from priorbench.datasets import take_rows
-from priorbench.datasets.dataset import text_columns
 from priorbench.datasets.gaps import Gaps
 from priorbench.datasets.ranges import Ranges
 from priorbench.estimation.bags import Bag, Part
@@ -25,6 +24,7 @@ from priorbench.estimation.overlap import LabelledRows
 from priorbench.estimation.shares import LABEL_SHIFT, LABELS, LEVEL, UNCONFIRMED, BagEstimate
 from priorbench.suites.experiments import adapter, checks, contract
 from priorbench.suites.experiments.bags import Bags
+from priorbench.suites.experiments.documents import documents_of
 from priorbench.suites.experiments.evaluate import Arrays, Check, FittedMethod, evaluate
 from priorbench.suites.experiments.split import Pool
 
@@ -187,12 +187,6 @@ class BagEstimator:
         if self.words is None:
             return pvalues
         return with_words(pvalues, self.words.test(documents_of(classified.X), members, units)[0])
-
-
-def documents_of(table: pd.DataFrame) -> np.ndarray:
-    """Return each row's texts as one document."""
-    first, *others = (table[name] for name in text_columns(table))
-    return (first.str.cat(others, sep=" ") if others else first).to_numpy(object)
 
 
 def _all_known(key: tuple[str, ...], counts: np.ndarray) -> BagEstimate:

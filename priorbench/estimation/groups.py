@@ -6,8 +6,20 @@ import numpy as np
 import pandas as pd
 
 from priorbench.core.sampling.units import unit_sizes
+from priorbench.core.sampling.worth import LARGE_UNIT
+from priorbench.datasets import Dataset
 from priorbench.estimation.bags import Bag, Part
+from priorbench.suites.experiments.grouping import coded, column_of
 from priorbench.suites.experiments.split import Split
+
+
+def are_bags(dataset: Dataset, column: str) -> bool:
+    """Whether the groups are large enough to back-test on.
+
+    Small ones, such as patients, would have to be joined at random. The shares of such samples hardly move, so the
+    method that adjusts least would win.
+    """
+    return bool(unit_sizes(coded(column_of(dataset, column, "group"))[0] + 1).mean() > LARGE_UNIT)
 
 
 class Grouping(NamedTuple):

@@ -12,21 +12,18 @@ from scipy import sparse
 
 from priorbench.common.outputs import kept_notice
 from priorbench.common.wording import classes_named, listing, quoted
-from priorbench.core.quantifiers.uncertainty.words import WordTest
-from priorbench.core.sampling.worth import tested_units
 from priorbench.datasets import drop_rare_classes
 from priorbench.datasets.columns.times import in_time_order
 from priorbench.datasets.encoding.encoder import Encoder, require_text, with_advice, with_encoder
 from priorbench.datasets.formats.options import as_strings
 from priorbench.datasets.gaps import Gaps
-from priorbench.datasets.ranges import Ranges
 from priorbench.errors import IncompleteRunWarning, InputError
 from priorbench.estimation import folder
 from priorbench.estimation.answers import Answers
 from priorbench.estimation.bags import Bag, divided, whole
-from priorbench.estimation.batches import BagEstimator, documents_of
+from priorbench.estimation.batches import BagEstimator
 from priorbench.estimation.changes import Calibration, changes
-from priorbench.estimation.groups import Grouping
+from priorbench.estimation.groups import Grouping, are_bags
 from priorbench.estimation.labelled import FOLDS, check, has_learnt, nothing_learnt, read_labelled
 from priorbench.estimation.labelling import Labelling
 from priorbench.estimation.methods import NamedRecipe, resolve
@@ -38,6 +35,7 @@ from priorbench.estimation.sources import Source, is_path, named_sources, read_s
 from priorbench.estimation.trials import CANDIDATES, back_test, validate
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.data import Loaded
+from priorbench.suites.experiments.documents import word_test
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.posteriors import ClassifierPosteriors, Posteriors
 from priorbench.suites.experiments.quantification import Fit
@@ -76,7 +74,8 @@ class ShareEstimator:
     offline : bool, optional
         Never download the encoder. By default, the variable PRIORBENCH_OFFLINE.
     group : str, optional
-        A column of the labelled data. Methods are back-tested on its groups.
+        A column that says which rows belong together, in the labelled data and in the new. Methods are back-tested on
+        its groups, unless those have only a few rows each.
     time : str, optional
         A column of the labelled data. Methods are back-tested on its later values.
     min_class_size : int, optional
@@ -114,12 +113,7 @@ class ShareEstimator:
     ) -> None:
         self.by = by
         self._seed = seed
-        self.is_back_tested = bool(group or time)
-        self.is_chosen = self.is_back_tested and method is None
         first = resolve("auto" if method is None else method, classifier or "stack")
-        rivals = [resolve(name, classifier or "stack") for name in CANDIDATES if self.is_back_tested]
-        methods = {first.name: first} | {rival.name: rival for rival in rivals if rival.name != first.name}
-        self._descriptions = {name: one.description for name, one in methods.items()}
         aside = [name for name in (group, time) if name]
         if encoder is not None:
             reader_keys.setdefault("free_text", True)
@@ -134,6 +128,11 @@ class ShareEstimator:
             dataset = with_encoder(dataset, Encoder(encoder, offline))
         data = Loaded(dataset.name, dataset)
         first.check(data)
+        self.is_back_tested = bool(time or (group and are_bags(dataset, group)))
+        self.is_chosen = self.is_back_tested and method is None
+        rivals = [resolve(name, classifier or "stack") for name in CANDIDATES if self.is_back_tested]
+        methods = {first.name: first} | {rival.name: rival for rival in rivals if rival.name != first.name}
+        self._descriptions = {name: one.description for name, one in methods.items()}
         self.classes = dataset.classes
         self.schema = dataset.schema
         self.description = dataset.describe()
@@ -181,10 +180,8 @@ class ShareEstimator:
         dataset = split.dataset
         self._labelled = LabelledRows(dataset, None if posteriors is None else posteriors.validation())
         self._grouping = Grouping.of(split)
-        self._ranges = Ranges.of(dataset, tested_units(split.units))
-        self._words = None
-        if dataset.text_column is not None:
-            self._words = WordTest(documents_of(dataset.X), dataset.y, split.units, len(self.classes))
+        self._ranges = split.ranges
+        self._words = word_test(split)
         self._sight = Sight.of(dataset, len(self._labelled.hashes))
 
     def __setstate__(self, state: dict[str, Any]) -> None:

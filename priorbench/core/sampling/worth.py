@@ -10,7 +10,7 @@ import pandas as pd
 
 from priorbench.core.sampling.units import unit_sizes
 
-_LARGE_UNIT = 25  # rows
+LARGE_UNIT = 25  # rows
 _FEWEST_LARGE_UNITS = 20
 
 
@@ -41,7 +41,7 @@ def are_few_and_large(mean_size: Any, n_rows: Any) -> Any:
     A test that allowed for the chance between so few would see nothing. It takes their rows one by one instead, and so
     asks whether these very groups are like the labelled ones. An interval still allows for them.
     """
-    return (mean_size > _LARGE_UNIT) & (n_rows < _FEWEST_LARGE_UNITS * mean_size)
+    return (mean_size > LARGE_UNIT) & (n_rows < _FEWEST_LARGE_UNITS * mean_size)
 
 
 def tested_units(units: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from priorbench.common.bag_errors import each_bag
+from priorbench.core.quantifiers.uncertainty.words import with_words
+from priorbench.core.sampling.worth import tested_units
 from priorbench.datasets import take_rows
 from priorbench.suites.experiments import offers, quapy_classes
 from priorbench.suites.experiments.answers import checked_bounds
 from priorbench.suites.experiments.bags import Bags
+from priorbench.suites.experiments.documents import documents_of, word_test
 from priorbench.suites.experiments.evaluate import Arrays, Check, PreparedPool
 from priorbench.suites.experiments.labelled_samples import labelled_samples
 from priorbench.suites.experiments.split import Split
@@ -43,12 +46,20 @@ def intervals(
 
 
 def shift_test(quantifier: Any, prepared: PreparedPool, bags: Bags, *, split: Split) -> Arrays:
-    """With `estimate`'s check for numbers outside the training range, if the bags are made of test rows."""
+    """With `estimate`'s checks of the words and of the numbers' ranges, if the bags are made of test rows."""
     features = None if split.dataset.is_posteriors else bags.pool.features()
     pvalues = quantifier.shift_test_bags(prepared.state, bags.rows, features=features).pvalue
     if bags.pool is split.test_pool:
+        used, places = np.unique(bags.rows, return_inverse=True)
+        members = list(places.reshape(bags.rows.shape))
+        X = take_rows(split.dataset.X, split.test_rows[used])
+        units = np.asarray(bags.pool.units)[used]
+        words = word_test(split)
+        if words is not None:
+            pvalues = with_words(pvalues, words.test(documents_of(X), members, units)[0])
         shares = np.array([prepared.state.posteriors[rows].mean(axis=0) for rows in bags.rows])
-        for at, failure in split.ranges.test_bags(split.dataset.X, split.test_rows[bags.rows], shares).items():
+        own = [tested_units(units[rows], rows) for rows in members]
+        for at, failure in split.ranges.test(split.ranges.marks(X), members, own, shares).items():
             pvalues[at] = min(pvalues[at], failure.pvalue)
     return {"shift_p": pvalues}
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from priorbench.core.quantifiers.base.inputs import class_columns
 from priorbench.core.sampling.equal_rows import posterior_codes
-from priorbench.core.sampling.units import ties_stay_in_units
+from priorbench.core.sampling.units import are_independent, ties_stay_in_units, unit_sizes
 from priorbench.core.sampling.worth import bag_repeats, effective_sizes, tested_repeats, tested_units, unit_correlation
 
 
@@ -26,6 +26,8 @@ class Evidence:
         The number of independent rows that each class is worth.
     tested_sizes : ndarray of shape (n_classes,)
         The same for a test, which does not allow for a few large units.
+    freedom : float
+        The degrees of freedom of what was measured between units, and infinite for independent rows.
     outputs_tell_units : bool
         Whether equal outputs can stand in for the units of a pool that comes without them.
     """
@@ -42,6 +44,7 @@ class Evidence:
         self.correlation = unit_correlation(points, labels, units)
         self.class_sizes = effective_sizes(labels, units, len(classes), self.correlation)
         self.tested_sizes = effective_sizes(labels, tested_units(units), len(classes), self.correlation)
+        self.freedom = np.inf if are_independent(units) else max(len(units) / unit_sizes(units).mean() - 1, 1)
         self.outputs_tell_units = tells_units(outputs, units)
         self._dimensions = outputs.ndim
 

@@ -9,7 +9,7 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from priorbench.common.wording import name_classes
 from priorbench.core.kernels.quantify.urn import draw_from_urns
@@ -36,8 +36,9 @@ def bag_intervals(quantifier: Any, prepared: Any, bags: np.ndarray, level: float
     absent = quantifier.absent_classes(quantifier.validation_columns("an interval"))
     if absent:
         raise InputError(f"intervals need validation rows of every class; add some of {name_classes(absent)}")
-    repeats = evidence_of(quantifier).repeats(prepared.posteriors, prepared.units, bags)
-    return quantifier.bound_bags(prepared, bags, repeats, -ndtri((1 - level) / 2)).clip(0, 1)
+    evidence = evidence_of(quantifier)
+    repeats = evidence.repeats(prepared.posteriors, prepared.units, bags)
+    return quantifier.bound_bags(prepared, bags, repeats, -stdtrit(evidence.freedom, (1 - level) / 2)).clip(0, 1)
 
 
 class Bands(NamedTuple):

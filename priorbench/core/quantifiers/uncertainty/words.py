@@ -25,10 +25,10 @@ _MOST_OF_A_BAG = 400
 _MOST_CHARACTERS = 2000  # of a document
 _COMMON = 0.05  # a word in a larger share of the documents is weighted down
 _FEWEST_COMMON = 8  # units; a weight that followed a smaller count would follow its chance
-_FREEDOM = 8  # of the chi-squared shape that allows for the statistic's long upper tail
-_ALLOWANCE = 0.004  # in place of 1 / rows, for a bag and a labelled set of any size
+_FREEDOM = 16  # of the chi-squared shape that allows for the statistic's long upper tail
+_ALLOWANCE = 0.003  # in place of 1 / rows, for a bag and a labelled set of any size
 _PASSES = 30
-_SHARE_OF_LEVEL = 0.3
+_SHARE_OF_LEVEL = 0.7
 _SEPARATORS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}]|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]{1,3})"
 
