@@ -48,7 +48,7 @@ class Request:
         words = ["priorbench", "run", *map(str, self.suites)]
         for name, value in self.options.items():
             flag = f"--{name.replace('_', '-')}"
-            if value is None or value is False or name in ("fresh", "quiet"):
+            if value is None or value is False or name in ("fresh", "debug", "quiet"):
                 continue
             if value is True:
                 words.append(flag)
@@ -69,6 +69,10 @@ class Request:
             raise InputError(f"jobs must be a whole number of at least 1, not {jobs!r}.")
         if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
             raise InputError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+        if self.options["debug"] and (self.options["scheduler"] or timeout is not None):
+            raise InputError(
+                "With debug, tasks run in this process, without a time limit. Remove timeout and scheduler."
+            )
         if self.options["scheduler"] and jobs not in (None, 1):
             raise InputError("Give either jobs or a scheduler: on a cluster, its workers set the number of jobs.")
 

@@ -1,5 +1,6 @@
 """`priorbench.run`. It imports little, so that the workers can start before this process has done its own imports."""
 
+import contextlib
 import os
 import warnings
 from collections.abc import Iterable, Mapping
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from priorbench.api.request import PathLike, Request, Suite
 from priorbench.errors import IncompleteRunWarning
-from priorbench.suites.execution.launching import launching
+from priorbench.suites.execution.launching import Launcher, launching
 
 if TYPE_CHECKING:
     from priorbench.api.results import Results
@@ -38,6 +39,7 @@ def run(
     min_class_size: int | None = None,
     timeout: float | None = None,
     fresh: bool = False,
+    debug: bool = False,
     quiet: bool = False,
 ) -> "Results":
     """Run suites and write the run folder. The keywords are the flags of `priorbench run`.
@@ -89,6 +91,8 @@ def run(
         The seconds that one task may take.
     fresh : bool, default=False
         Redo the tasks that the folder already has.
+    debug : bool, default=False
+        Run the tasks in this process, so that `breakpoint()` works, and raise the first error.
     quiet : bool, default=False
         Print no progress and no notes.
 
@@ -100,7 +104,7 @@ def run(
     names = [one for group in suites for one in ([group] if isinstance(group, str | os.PathLike | Mapping) else group)]
     request = Request(names or ["quick"], options)
     request.check_resources()
-    with launching() as launcher:
+    with contextlib.nullcontext(Launcher()) if debug else launching() as launcher:
         from priorbench.api.running import carry_out
 
         results = carry_out(request, launcher)

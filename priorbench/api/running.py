@@ -67,6 +67,7 @@ def carry_out(request: Request, launcher: Launcher) -> Results:
                 timeout=options["timeout"],
                 console=console,
                 notify=notify,
+                debug=options["debug"],
             )
             results = Results.open(folder, manifest)
             for section, collector in zip(manifest.sections, collectors, strict=True):

@@ -42,13 +42,14 @@ def run(
     min_class_size: Annotated[int | None, typer.Option(metavar="N", help="Drop classes with fewer rows.")] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Time limit for each task.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Redo tasks that the folder already has.")] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Run in this process, and stop at the first error.")] = False,
     details: Details = False,
 ) -> None:
     """Run suites, print their conclusions and write a run folder. The same command resumes a broken run."""
     options: dict[str, Any] = {
         name: value for name, value in locals().items() if name not in ("suites", "order", "details")
     }
-    with plain_errors():
+    with plain_errors(tracebacks=debug):
         if read or order:
             from priorbench.datasets import parse_reader_keys
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -20,11 +20,17 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", help="Workers. Default: o
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
+def plain_errors(*, tracebacks: bool = False) -> Iterator[None]:
+    # The tables say when a run is incomplete.
+    quiet = warnings.catch_warnings(action="ignore", category=IncompleteRunWarning)
+    with nullcontext() if tracebacks else _as_messages(), quiet, advising("command line"):
+        yield
+
+
+@contextmanager
+def _as_messages() -> Iterator[None]:
     try:
-        # The tables say when a run is incomplete.
-        with warnings.catch_warnings(action="ignore", category=IncompleteRunWarning), advising("command line"):
-            yield
+        yield
     except (InputError, DatasetUnavailable) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

@@ -11,6 +11,7 @@ from priorbench.results import MethodInfo
 from priorbench.results.factors import CLASSIFIER, as_text
 from priorbench.suites.experiments import adapter
 from priorbench.suites.experiments.experiment import Recipe
+from priorbench.suites.places import with_place
 from priorbench.suites.planning.cases import product
 from priorbench.suites.planning.instances import Copier, is_instance
 from priorbench.suites.planning.prefitted import method_class
@@ -156,5 +157,5 @@ def construct(path: str, params: Mapping[str, Any], name: str) -> Any:
             estimator.set_params(**nested)
         adapter.check_parameters(estimator)
     except Exception as error:
-        raise InputError(f"Method '{name}' cannot be built from its params: {error}") from error
+        raise InputError(f"Method '{name}' cannot be built from its params: {with_place(error)}") from error
     return estimator

@@ -75,6 +75,7 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
             splitter = splitter.fitted_to(data.dataset, wanted, seeds)
     design = splitter.design(wanted, seeds)
     bag_sources = {protocol.info.name: protocol.source for protocol in protocols}
+    swept = [_train_prevalence(one, data, suite) for one in suite.spec.sweep.factors.get("train_prevalence", ())]
     batches = []
     for point in cases.swept(suite.spec.sweep, cases.TRAINING_FACTORS):
         shift = _train_prevalence(point.values.get("train_prevalence", source.train_prevalence), data, suite)
@@ -82,6 +83,7 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
             seeds,
             splitter,
             train_prevalence=shift,
+            swept_prevalences=tuple(filter(None, swept)),
             train_size=point.values.get("train_size"),
             max_train_rows=suite.spec.max_train_rows,
             prepares_each_part=not suite.spec.prepare_on_all_rows,

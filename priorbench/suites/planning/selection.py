@@ -13,6 +13,8 @@ from priorbench.datasets import CATALOGUE, Dataset
 from priorbench.datasets.formats.text import without_compression
 from priorbench.errors import InputError
 from priorbench.results import MethodInfo
+from priorbench.suites.experiments.adapter import is_function
+from priorbench.suites.experiments.contract import is_quantifier
 from priorbench.suites.planning.kind import Kind, kind_of
 from priorbench.suites.planning.methods import Candidate, packaged
 from priorbench.suites.spec.files import SuiteFile, validated
@@ -115,7 +117,7 @@ def select(suites: list[SuiteFile], overrides: Overrides, kinds: Mapping[str, Ki
     chosen = []
     for one in listed:
         datasets = _datasets(one, overrides, added_datasets)
-        methods, tables = _methods(one, overrides, added_methods)
+        methods, tables = _methods(one, overrides, added_methods, _own_methods(one, listed, overrides))
         if datasets and methods:
             chosen.append(dataclasses.replace(one, datasets=datasets, methods=methods, tables=tables))
     _check(chosen, overrides)
@@ -249,8 +251,17 @@ def _described(source: Source, overrides: Overrides, reader_keys: Mapping[str, A
     )
 
 
+def _own_methods(selection: Selection, everything: list[Selection], overrides: Overrides) -> Mapping[str, Any]:
+    """In a run of both kinds, an object with just `fit` and `predict` is taken for a classifier."""
+    if selection.suite.spec.kind != "quantification" or all(
+        one.suite.spec.kind != "classification" for one in everything
+    ):
+        return overrides.own_methods
+    return {name: one for name, one in overrides.own_methods.items() if is_function(one) or is_quantifier(one)}
+
+
 def _methods(
-    listed: Selection, overrides: Overrides, added: list[str]
+    listed: Selection, overrides: Overrides, added: list[str], own: Mapping[str, Any]
 ) -> tuple[list[Method], list[tuple[MethodTable, list[MethodInfo]]]]:
     if overrides.method_names is None and not overrides.own_methods:
         return listed.methods, listed.tables
@@ -258,7 +269,7 @@ def _methods(
     kind = listed.kind
     methods = [method for method in listed.methods if method.info.aliases & set(overrides.method_names or ())]
     more = [MethodTable(MethodSpec(name=name)) for name in added if kind.is_open and name in kind.catalogue]
-    more += [MethodTable(None, name, estimator) for name, estimator in overrides.own_methods.items()]
+    more += [MethodTable(None, name, estimator) for name, estimator in own.items()]
     tables = list(listed.tables)
     with modules_beside(suite.folder), suite.objects.importable():
         for table in more:

@@ -45,6 +45,17 @@ def test_training_sets_are_nested_and_the_test_rows_stay(tmp_path):
     assert len({split.test_rows.tobytes() for split in found}) == 1
 
 
+def test_every_training_prevalence_has_as_many_rows_and_the_results_say_so(run, tmp_path):
+    text = f"{QUANTIFY}{UPP}{dataset()}[sweep]\ntrain_prevalence = [0.1, 0.5, 0.7]"
+    [alone] = splits(tmp_path, QUANTIFY + UPP + dataset("train_prevalence = [0.9, 0.1]"))
+    found = splits(tmp_path, text)
+    assert found[0].train_rows.tolist() == alone.train_rows.tolist()
+    assert [split.train_prevalence[1] for split in found] == pytest.approx([0.1, 0.5, 0.7], abs=0.01)
+    results = run(text)
+    assert values(results, "train_rows").tolist() == [len(alone.y_train)] * 6
+    assert f"the same number of training rows: {len(alone.y_train)}." in results.table("mae").to_markdown()
+
+
 def test_classifiers_are_swept_over_shares_of_the_training_rows(run):
     results = run(f"{CLASSIFY}splits = 2\n{dataset()}[sweep]\ntrain_size = [1.0, 0.25]")
     assert [one.record.details["train_rows"] for one in results.outcomes] == [70, 70, 280, 280]
