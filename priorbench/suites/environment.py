@@ -38,7 +38,16 @@ def _version(distribution: str) -> str:
 def available_memory() -> int:
     """In bytes, within the limit of a container or a batch job."""
     own = psutil.Process().memory_info().rss
-    return min([psutil.virtual_memory().available, *(limit - own for limit in memory_limits())])
+    limits = [*memory_limits(), *slurm_limits()]
+    return min([psutil.virtual_memory().available, *(limit - own for limit in limits)])
+
+
+def slurm_limits() -> Iterator[int]:
+    """The memory that a SLURM job was granted on this node. By default no control group holds it to that."""
+    for name, count in (("SLURM_MEM_PER_NODE", "1"), ("SLURM_MEM_PER_CPU", os.environ.get("SLURM_CPUS_ON_NODE"))):
+        megabytes = os.environ.get(name, "")
+        if megabytes.isdecimal() and int(megabytes):  # 0 grants all of the node's
+            yield int(count or usable_cores()) * int(megabytes) * 2**20
 
 
 def memory_limits(membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> Iterator[int]:

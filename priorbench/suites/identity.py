@@ -129,6 +129,8 @@ class _Canonical(cloudpickle.Pickler):
             return ascii((type(value).__name__, value, content)).encode()
         elif type(value) in (set, frozenset) and all(isinstance(item, str | int | float | tuple) for item in value):
             return [type(value).__name__, *sorted(value, key=repr)]
+        elif type(value) is dict and "__firstlineno__" in value:  # a class's attributes, since Python 3.13
+            return {key: item for key, item in value.items() if key != "__firstlineno__"}
         elif isinstance(value, CodeType):
             names = value.co_names, value.co_varnames, value.co_freevars, value.co_cellvars
             signature = value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount, value.co_flags

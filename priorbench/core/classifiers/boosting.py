@@ -1,5 +1,7 @@
 """scikit-learn's gradient-boosted trees, also for sparse features."""
 
+from collections.abc import Iterator
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -23,16 +25,35 @@ class Boosting(HistGradientBoostingClassifier):
             del self.is_kept_
         if "X_val" in validation:
             validation["X_val"] = self._dense(validation["X_val"])
-        return super().fit(self._dense(X), y, sample_weight, **validation)
+        super().fit(self._dense(X), y, sample_weight, **validation)
+        if sparse.issparse(X):
+            self.n_features_in_ = X.shape[1]
+        return self
 
     def predict(self, X: Any) -> np.ndarray:
-        return super().predict(self._dense(X))
+        return self._apply("predict", X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return super().predict_proba(self._dense(X))
+        return self._apply("predict_proba", X)
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return super().decision_function(self._dense(X))
+        return self._apply("decision_function", X)
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        return self._apply("staged_predict", X)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        return self._apply("staged_predict_proba", X)
+
+    def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
+        return self._apply("staged_decision_function", X)
+
+    def _apply(self, method: str, X: Any) -> Any:
+        """Call scikit-learn's method on the kept columns, which are all that its trees know of."""
+        trees = copy(self)
+        if hasattr(self, "is_kept_"):
+            trees.n_features_in_ = int(self.is_kept_.sum())
+        return getattr(HistGradientBoostingClassifier, method)(trees, self._dense(X))
 
     def _dense(self, X: Any) -> Any:
         if not hasattr(self, "is_kept_"):

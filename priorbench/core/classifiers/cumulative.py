@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from priorbench.core.classifiers.order import categorical_order, ranked_columns
 from priorbench.core.sampling.folds import fitted_copy
@@ -45,6 +45,7 @@ class CumulativeClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Fit to the rows `X` and their labels `y`."""
         order = categorical_order(y) if self.order is None else self.order
+        validate_data(self, X, skip_check_array=True)  # the estimator decides what it accepts
         labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
         self.classes_, columns = np.unique(labels, return_inverse=True)

@@ -37,7 +37,7 @@ def parse_aside(name: str, column: Column, options: Options, notes: list[str]) -
     codes, levels = _levels(name, as_written(column), options, notes, exact=isinstance(column, pd.Categorical))
     dates = _dates(levels, options)
     if dates is not None:
-        return np.append(dates, dates.dtype.type("NaT"))[codes]
+        return np.append(dates, np.array("NaT", dates.dtype))[codes]
     if all(map(_PLAIN_NUMBER.fullmatch, levels)) and not has_name(options.categorical, name):
         return np.array([*map(canonical_number, levels), "nan"], dtype=float)[codes]
     return np.array([*levels, ""])[codes]
