@@ -32,15 +32,15 @@ def overrides_of(options: dict[str, Any]) -> Overrides:
     )
     given = _own_data(options["data"], options["target"], options["text_column"], overrides)
     keys = {"path": options["data"], "target": options["target"], "text_column": options["text_column"]}
-    read_with = {data.name: _as_keys(keys) | reader_keys for data in given} | dict.fromkeys(own_data, reader_keys)
+    read_with = {data.name: _as_keys(keys, reader_keys) for data in given} | dict.fromkeys(own_data, reader_keys)
     given += [in_memory(name, pair, **_reading(overrides)) for name, pair in own_data.items()]
     return dataclasses.replace(overrides, own_data=given, read_with=read_with)
 
 
-def _as_keys(options: dict[str, Any]) -> dict[str, Any]:
-    """Those that a suite file can hold, with the path made absolute."""
-    keys = {key: value for key, value in options.items() if isinstance(value, str | os.PathLike)}
-    return keys | ({"path": Path(keys["path"]).expanduser().absolute()} if "path" in keys else {})
+def _as_keys(options: dict[str, Any], reader_keys: dict[str, Any]) -> dict[str, Any]:
+    """Those that a suite file can hold, with the paths made absolute."""
+    keys = {key: value for key, value in options.items() if isinstance(value, str | os.PathLike)} | reader_keys
+    return keys | {key: Path(value).expanduser().absolute() for key, value in keys.items() if key.endswith("path")}
 
 
 def _plain(value: Any) -> Any:

@@ -29,18 +29,21 @@ SUITE = """
 """
 FILES = {
     "mine.py": """
+        import importlib
         import os
         import markdown_it
 
         def powered(posteriors, power):
             from parts.means import normalised
             os.environ.get("STUDY_TOKEN")
+            importlib.import_module("parts." + "late")
             return normalised(posteriors**power)
     """,
     "unused.py": "def mean(posteriors): return posteriors.mean(axis=0)",
     "parts/__init__.py": "",
     "parts/means.py": "from . import sums\ndef normalised(rows): return sums.total(rows) / rows.sum()",
     "parts/sums.py": "def total(rows): return rows.sum(axis=0)",
+    "parts/late.py": "",
     "parts/private.py": "KEY = 1",
 }
 SCRIPT = """
@@ -63,7 +66,7 @@ SCRIPT = """
 
     def soft(posteriors, heat=1.0):
         # Kept as written.
-        assert TOKEN
+        assert TOKEN and open("script.py" if os.path.exists("script.py") else os.devnull).close() is None
         return scipy.special.softmax(np.log(posteriors + SETTINGS["floor"]) / heat, axis=1).mean(axis=0)
 
     def with_heat(heat):

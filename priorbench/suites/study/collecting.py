@@ -64,10 +64,7 @@ class Collector:
                 self.sources.add_module(what)
         files = [Path(what) for kind, what, state in read if kind == "file" and state != "absent"]
         for path in (one for one in files if one.suffix == ".py"):
-            for root in self.sources.roots & set(path.parents):
-                self.sources.add_module(
-                    ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
-                )
+            self.sources.add_if_in_a_package(path)
         needs = {
             "files": sorted({path.name for path in files if path.suffix != ".py"}),
             "environment variables": [what for kind, what, state in read if kind == "variable" and state != "absent"],

@@ -23,7 +23,7 @@ class Sources:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.files: dict[str, str] = {}  # by their path beside the suite file
-        self.roots: set[Path] = set()  # the folders that they were found in
+        self._packages: set[Path] = set()  # the user's
         self.notes: list[str] = []
         self._installed: dict[str, Path] = {}  # a top-level name -> its site-packages
         self._seen: set[str] = set()
@@ -46,12 +46,16 @@ class Sources:
                     )
                 if rest:
                     self._add_file(place.joinpath(*rest).with_suffix(".py"), Path(top, *rest).with_suffix(".py"))
-                self.roots.add(place.parent)
+                self._packages.add(place)
             elif place.suffix == ".py":
                 self._add_file(place, Path(place.name))
-                self.roots.add(place.parent)
             elif name == top:
                 self.notes.append(f"It needs the compiled module {place.name} beside this file.")
+
+    def add_if_in_a_package(self, path: Path) -> None:
+        """Add a module that was imported by a computed name. A file beside it may be the script, which stays out."""
+        for package in self._packages & set(path.parents):
+            self.add_module(".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__"))
 
     def add_text(self, name: Path, text: str) -> None:
         """Add a module's source, and all that it imports."""
