@@ -42,6 +42,7 @@ MOVED = {
     "quantifiers.sord": "quantifiers.methods.sord",
     "quantifiers.thresholds": "quantifiers.methods.thresholds",
     "stack": "classifiers.stack",
+    "adaptive.model:Selection": "types:SimpleNamespace",
     "quantifiers.base:Decisions": "priorbench.core.quantifiers.base.kinds:Decisions",
     "quantifiers.base:Prepared": "priorbench.core.quantifiers.base.quantifier:Prepared",
     "quantifiers.features": "quantifiers.base.features",

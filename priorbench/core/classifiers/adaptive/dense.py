@@ -42,7 +42,7 @@ _SETTLED_GROWTH = 1.5
 
 @dataclass(frozen=True)
 class Sites:
-    """The Gaussians that stand in for one copy of each row, and the prior variance of a weight that goes with them."""
+    """The Gaussians that stand in for each row at weight 1, and the prior variance of a weight that goes with them."""
 
     precisions: np.ndarray
     pulls: np.ndarray
@@ -51,15 +51,15 @@ class Sites:
     def solve(self, route: Route, weights: np.ndarray) -> Solution:
         return route.solve(weights * self.precisions, weights * self.pulls, self.variance)
 
-    def cavities(self, solution: Solution, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-        return cavities(solution.logits, solution.logit_variances, self.precisions, self.pulls, problem.left_out)
+    def cavities(self, solution: Solution, left_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return cavities(solution.logits, solution.logit_variances, self.precisions, self.pulls, left_out)
 
     def part(self, problem: Problem, solution: Solution, mean: np.ndarray, variances: np.ndarray) -> Part:
-        loo_logits, loo_variances = self.cavities(solution, problem)
+        loo_logits, loo_variances = self.cavities(solution, problem.weights)
         # Correlated weights cancel in a logit, so their variances are scaled to add up to what the rows were given.
         level = np.average(loo_variances, weights=problem.weights)
         intercept_variance = min(1.0 / (problem.weights @ self.precisions), level)
-        spread = variances * (level - intercept_variance) / variances.sum()
+        spread = problem.spread(variances, level - intercept_variance)
         return Part(mean, variances, solution.logits, loo_logits, loo_variances, spread, intercept_variance, True)
 
 
@@ -81,11 +81,12 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, Sites]:
     move_sites(signs, *prior, 1.0, precisions, pulls)
     sites = Sites(precisions, pulls, _FIRST_DEVIATION**2 / design.n_columns)
     forecasts = np.full(design.n_rows, np.inf)
+    left_out = np.minimum(weights, 1.0)  # taking out all of a heavy row would make its site swing
     damping = 1.0
 
     for iteration in range(problem.max_iter):
         solution = sites.solve(route, weights)
-        cavity_means, cavity_variances = sites.cavities(solution, problem)
+        cavity_means, cavity_variances = sites.cavities(solution, left_out)
         previous = forecasts
         kappas = moderation(cavity_variances)
         forecasts = kappas * cavity_means
@@ -105,4 +106,8 @@ def fit_dense(problem: Problem, route: Route) -> tuple[Part, Sites]:
         move_sites(signs, cavity_means, cavity_variances, damping, precisions, pulls)
         sites = Sites(precisions, pulls, sites.variance * growth**damping)
 
-    return replace(sites.part(problem, solution, *route.weights()), converged=converged), sites
+    mean, variances = route.weights()
+    part = sites.part(problem, solution, mean * problem.widths, variances * problem.widths**2)
+    for held in problem.folds:
+        part.loo_logits[held] = sites.solve(route, problem.without(held)).logits[held]
+    return replace(part, converged=converged), sites

@@ -1,6 +1,9 @@
 """The scikit-learn interface of the adaptive model: input checks, units and predictions."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -14,11 +17,15 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from priorbench.core.classifiers.adaptive.design import Design, clipped
+from priorbench.common.wording import suggest
+from priorbench.core.classifiers.adaptive.design import clipped
 from priorbench.core.classifiers.adaptive.model import fit_model
 from priorbench.core.classifiers.adaptive.problem import moderation
+from priorbench.core.classifiers.adaptive.rows import Rows
+from priorbench.core.classifiers.adaptive.selection import CredibleSet, Deferred, Selection, select, stored_selection
 from priorbench.core.classifiers.adaptive.stand_ins import near_copies
 from priorbench.core.classifiers.bayesian import BayesianClassifier
+from priorbench.core.sampling.units import group_codes
 from priorbench.errors import InputError
 
 _BATCH_ENTRIES = 1 << 20
@@ -32,10 +39,16 @@ class AdaptiveARDClassifier(BayesianClassifier):
     weighed by how well they predict rows left out. With more features than rows, a third model lies between them.
     The fit is deterministic, the features' units do not matter, and outlying cells are clipped.
 
+    Which features matter is worked out when it is first asked for, or when the model is pickled. Until then the model
+    holds a copy of its training rows.
+
     Parameters
     ----------
+    adjust : list of str or int, or None, default=None
+        Covariates, by column name or number. They stay in the model unshrunk and are never selected, so a feature is
+        selected only for what it adds to them.
     class_weight : dict, "balanced" or None, default=None
-        Multiplies the weight of each class's rows.
+        Multiplies the weight of each class's rows in predictions. It adds no evidence for a feature.
     max_iter : int, default=500
         Most iterations for each of the two models.
     tol : float, default=1e-3
@@ -47,11 +60,19 @@ class AdaptiveARDClassifier(BayesianClassifier):
         Posterior means and variances of the weights, in the features' own units.
     intercept_ : float or ndarray of shape (n_classes,)
     inclusion_probability_ : ndarray, shaped like `coef_`
-        The probability, under the sparse model, that a weight is not 0.
+        The probability, if the signal is sparse, that a weight is not 0. Features that could replace each other share
+        it. A covariate has 1.
+    conditional_coef_ : ndarray, shaped like `coef_`
+        Each weight if the signal is sparse and its feature is in the model. See `credible_interval`.
+    is_spread_ : bool
+        Whether many features predict better than a few explain. The credible sets then mark the signal, and need not
+        hold its causes.
+    covariates_ : ndarray of int
+        The numbers of the columns in `adjust`.
     feature_importances_, alpha_ : ndarray, shaped like `coef_`
         The posterior mean of the squared weight of each standardised feature, and its reciprocal.
     dense_share_ : float or ndarray of shape (n_classes,)
-        The share of the posterior outside the sparse model. Near 1, the selected features are not the whole signal.
+        The share of the predictions that does not come from the sparse model.
     feature_bounds_ : ndarray of shape (n_features, 2)
         What each feature is clipped to, in `fit` and in predictions. Infinite where no training cell was outlying.
     n_iter_ : int
@@ -63,17 +84,26 @@ class AdaptiveARDClassifier(BayesianClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "adjust": ["array-like", str, None],
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
         "tol": [Interval(Real, 0, None, closed="left")],
     }
 
-    def __init__(self, *, class_weight: dict | str | None = None, max_iter: int = 500, tol: float = 1e-3) -> None:
+    def __init__(
+        self,
+        *,
+        adjust: Sequence[str | int] | None = None,
+        class_weight: dict | str | None = None,
+        max_iter: int = 500,
+        tol: float = 1e-3,
+    ) -> None:
+        self.adjust = adjust
         self.class_weight = class_weight
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the posterior.
 
         Parameters
@@ -83,19 +113,23 @@ class AdaptiveARDClassifier(BayesianClassifier):
         y : array-like of shape (n_rows,)
             The labels.
         sample_weight : array-like of shape (n_rows,) or None, default=None
-            A row of weight 3 counts as three copies of that row.
+            A row of weight 3 counts as three copies of that row: it matters more, but is no more evidence.
+        groups : array-like of shape (n_rows,) or None, default=None
+            Each row's patient, site or other unit. Its rows count for what they are worth, by their design effect.
+            By default, the copies of a row are a unit.
         """
         self._validate_params()
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
-        X, y, weights = _with_weight(X, y, weights)
-        if self.class_weight is not None:
-            classes, labels = np.unique(y, return_inverse=True)
-            factors = compute_class_weight(self.class_weight, classes=classes, y=y, sample_weight=weights)
-            if not np.all(np.isfinite(factors) & (factors >= 0)) or not factors.any():
-                raise InputError(f"class_weight must be finite, at least 0 and not all 0; got {self.class_weight}.")
-            X, y, weights = _with_weight(X, y, weights * factors[labels])
+        covariates = self._covariate_numbers()
+        units = None if groups is None else group_codes(groups, len(y))
+        factors = self._class_factors(y, weights)
+        kept = np.flatnonzero(weights * factors)
+        if len(kept) < len(y):
+            X = X[kept]
+            y = y[kept]
+            units = None if units is None else units[kept]
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(
@@ -103,13 +137,19 @@ class AdaptiveARDClassifier(BayesianClassifier):
                 "AdaptiveARDClassifier needs rows of at least two."
             )
 
-        design = Design.of(_without_duplicates(X), weights)
-        model = fit_model(design, labels, weights, int(self.max_iter), float(self.tol))
+        rows = Rows.of(_without_duplicates(X), labels, weights[kept], factors[kept], units)
+        is_covariate = np.isin(rows.design.features, covariates)
+        design = rows.design.take(np.argsort(~is_covariate, kind="stable"))
+        rows = replace(rows, design=design)
+        n_covariates = int(is_covariate.sum())
+        model = fit_model(rows, n_covariates, int(self.max_iter), float(self.tol))
         self.classes_ = classes
+        self.covariates_ = covariates
+        self._deferred = Deferred(partial(select, rows, n_covariates, model))
         self._model = model
         self._features = design.features
         self._scales = design.scales
-        self._centres = design.origins + design.scales * design.moments(weights)[0]
+        self._centres = design.origins + design.scales * design.moments(rows.weights)[0]
 
         self.feature_bounds_ = design.bounds
         mean = model.marginals.mean
@@ -117,7 +157,6 @@ class AdaptiveARDClassifier(BayesianClassifier):
         self.coef_ = self._by_feature(mean / self._scales)
         self.coef_sigma2_ = self._by_feature(variance / self._scales / self._scales)
         self.intercept_ = (model.intercept - mean @ (self._centres / self._scales))[self._reported]
-        self.inclusion_probability_ = self._by_feature(model.inclusion)
         self.feature_importances_ = self._by_feature(mean**2 + variance)
         self.alpha_ = 1.0 / np.maximum(self.feature_importances_, 1e-10)
         self.dense_share_ = model.dense_share[self._reported]
@@ -131,10 +170,62 @@ class AdaptiveARDClassifier(BayesianClassifier):
             )
         return self
 
+    def _covariate_numbers(self) -> np.ndarray:
+        names = {
+            name: at
+            for at, name in enumerate(getattr(self, "feature_names_in_", ()) if self.adjust is not None else ())
+        }
+        numbers = []
+        for column in [self.adjust] if isinstance(self.adjust, str) else () if self.adjust is None else self.adjust:
+            if isinstance(column, str) and column not in names:
+                advice = suggest(column, names) if names else " Its columns have no names, so give their numbers."
+                raise InputError(f"adjust names {column!r}, which is no column of X.{advice}")
+            number = names[column] if isinstance(column, str) else column
+            if isinstance(number, bool) or not isinstance(number, Integral) or number not in range(self.n_features_in_):
+                raise InputError(f"adjust takes names, or numbers from 0 to {self.n_features_in_ - 1}; got {column!r}.")
+            numbers.append(number)
+        return np.unique(np.array(numbers, dtype=np.intp))
+
+    def _class_factors(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The class weight of each row."""
+        factors = np.ones(len(y))
+        if self.class_weight is not None:
+            used = weights > 0
+            classes, labels = np.unique(y[used], return_inverse=True)
+            found = compute_class_weight(self.class_weight, classes=classes, y=y[used], sample_weight=weights[used])
+            if not np.all(np.isfinite(found) & (found >= 0)) or not found.any():
+                raise InputError(f"class_weight must be finite, at least 0 and not all 0; got {self.class_weight}.")
+            factors[used] = found[labels]
+        return factors
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_model" in state:
+        state.setdefault("adjust", None)
+        if "_model" in state and "_deferred" not in state:
             state.setdefault("feature_bounds_", np.tile([-np.inf, np.inf], (state["n_features_in_"], 1)))
+            state.pop("inclusion_probability_")
+            state["covariates_"] = np.zeros(0, np.intp)
+            state["_deferred"] = Deferred(stored_selection(state["_model"]))
         super().__setstate__(state)
+
+    @property
+    def _selection(self) -> Selection:
+        check_is_fitted(self)
+        return self._deferred.get()
+
+    @property
+    def inclusion_probability_(self) -> np.ndarray:
+        """The probability, if the signal is sparse, that each weight is not 0."""
+        return self._by_feature(self._selection.inclusion)
+
+    @property
+    def conditional_coef_(self) -> np.ndarray:
+        """Each weight if the signal is sparse and its feature is in the model."""
+        return self._by_feature(self._selection.means / self._scales)
+
+    @property
+    def is_spread_(self) -> bool:
+        """Whether the signal is spread over many features."""
+        return self._selection.is_spread
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the logits of the rows `X`: `X @ coef_.T + intercept_`, shrunk towards 0 where the model is unsure."""
@@ -176,19 +267,52 @@ class AdaptiveARDClassifier(BayesianClassifier):
         return probabilities[:, self._reported], np.sqrt(np.maximum(second - first**2, 0.0))[:, self._reported]
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Select the features that, for some class, are probably included and have a weight of clear sign.
+        """Select the features that, for some class, probably carry a signal and have a weight of clear sign.
 
-        These are exactly the features that have a 95% credible interval without 0.
+        One of several near-copies, which correlate above 0.95, is selected for them all. A signal that has no such
+        favourite selects nothing, and shows only in `credible_sets`.
 
         Parameters
         ----------
         indices : bool, default=False
             If True, return the features' indices in place of a boolean mask.
         """
-        check_is_fitted(self)
+        selected = self._selection.selected.any(axis=0)
         mask = np.zeros(self.n_features_in_, dtype=bool)
-        mask[self._features] = self._model.selected
+        mask[self._features] = selected
         return np.flatnonzero(mask) if indices else mask
+
+    def credible_sets(self, level: float = 0.95) -> list[np.ndarray]:
+        """Return, for each signal, the fewest features that hold its true one with the probability `level`.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The credibility level, strictly between 0 and 1. A signal whose existence is less sure has no set.
+
+        Returns
+        -------
+        list of ndarray
+            Column numbers, the most probable first. The strongest signal comes first.
+        """
+        return [one.features for one in self.describe_sets(level)]
+
+    def describe_sets(self, level: float = 0.95) -> list[CredibleSet]:
+        """Return the sets of `credible_sets`, with their members' probabilities and the class that each tells apart.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The credibility level, strictly between 0 and 1.
+
+        Returns
+        -------
+        list of CredibleSet
+            Named tuples of `features`, `probabilities` and `label`, which is one of `classes_`.
+        """
+        found = self._selection.credible_sets(_checked_level(level))
+        labels = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+        return [CredibleSet(self._features[one.features], one.probabilities, labels[one.label]) for one in found]
 
     def get_stand_ins(self, X: Any, min_correlation: float = 0.8) -> dict[Any, dict[Any, float]]:
         """Find the features that are strongly correlated with each selected feature, and so could stand in for it.
@@ -217,8 +341,10 @@ class AdaptiveARDClassifier(BayesianClassifier):
     def credible_interval(self, level: float = 0.95) -> np.ndarray:
         """Return a credible interval for each weight.
 
-        A selected weight's interval describes its size in the sparse model, given that it is included. The interval of
-        any other weight contains 0.
+        It is the posterior interval, by Laplace's approximation, given that the signal is sparse and that this feature
+        is in the model, beside the covariates and the best feature of each other signal. Its centre is
+        `conditional_coef_`. An unselected feature may well be out of the model, so its interval is extended to 0. With
+        more than two classes, a weight is of one class against the rest.
 
         Parameters
         ----------
@@ -230,10 +356,8 @@ class AdaptiveARDClassifier(BayesianClassifier):
         ndarray of shape (n_features, 2) or (n_classes, n_features, 2)
             The lower and upper bounds.
         """
-        check_is_fitted(self)
-        if not (isinstance(level, Real) and 0.0 < level < 1.0):
-            raise InputError(f"level must lie strictly between 0 and 1, such as 0.95; got {level!r}.")
-        return self._by_feature(self._model.interval(float(level)) / self._scales[:, None])
+        bounds = self._selection.interval(_checked_level(level))
+        return self._by_feature(bounds / self._scales[:, None])
 
     @property
     def _reported(self) -> Any:
@@ -277,9 +401,10 @@ class AdaptiveARDClassifier(BayesianClassifier):
         return means, variances[:, None]
 
 
-def _with_weight(X: Any, y: np.ndarray, weights: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
-    kept = np.flatnonzero(weights)
-    return (X, y, np.array(weights)) if len(kept) == len(y) else (X[kept], y[kept], weights[kept])
+def _checked_level(level: Any) -> float:
+    if not (isinstance(level, Real) and 0.0 < level < 1.0):
+        raise InputError(f"level must lie strictly between 0 and 1, such as 0.95; got {level!r}.")
+    return float(level)
 
 
 def _without_duplicates(X: Any) -> Any:

@@ -1,21 +1,18 @@
 """Fits the parts for each class and joins them into one posterior, in the design's units.
 
-A weight's posterior is the mixture of the parts, in the proportions of their multipliers. An interval has equal tails,
-widened to hold the posterior mean, and also the slab's own interval if the slab has more mass than a tail. The other
-parts may draw a selected weight's bound only halfway to 0. An unselected weight's interval is widened to hold 0.
+A weight's posterior is the mixture of the parts, in the proportions of their multipliers.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from priorbench.core.classifiers.adaptive.dense import fit_dense
-from priorbench.core.classifiers.adaptive.design import Design
 from priorbench.core.classifiers.adaptive.focused import fit_focused
 from priorbench.core.classifiers.adaptive.gaussian import Route, RowSpace, choose_route
-from priorbench.core.classifiers.adaptive.pooling import mix_classes, pool_parts
-from priorbench.core.classifiers.adaptive.problem import Part, Problem
+from priorbench.core.classifiers.adaptive.pooling import mix_classes, pool_parts, refit_covariates
+from priorbench.core.classifiers.adaptive.problem import Part, Problem, moderation, prior_widths
+from priorbench.core.classifiers.adaptive.rows import Rows
 from priorbench.core.classifiers.adaptive.sparse import fit_sparse
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.kernels.runtime.threads import for_each_range
@@ -39,49 +36,6 @@ class Marginals:
         spike = np.maximum(1.0 - self.masses.sum(axis=0), 0.0)
         return (self.masses * (self.variances + (self.means - mean) ** 2)).sum(axis=0) + spike * mean**2
 
-    def interval(self, level: float) -> np.ndarray:
-        """Equal tails, widened to hold the mean and the first component's own interval. Bounds are on the last axis.
-
-        Equal tails alone cut off most of the slab when a weight is probably 0, and so miss it whenever it is not.
-        """
-        tail = (1.0 - level) / 2
-        mirrored = replace(self, means=-self.means)
-        lower = self._quantile(tail)
-        upper = 0.0 - mirrored._quantile(tail)
-        margin = -ndtri(tail) * np.sqrt(self.variances[0])
-        own = np.where(self.masses[0] > tail, [self.means[0] - margin, self.means[0] + margin], self.mean)
-        bounds = np.array([lower, upper, self.mean, *own])
-        return np.stack([bounds.min(axis=0), bounds.max(axis=0)], axis=-1)
-
-    def _quantile(self, tail: float) -> np.ndarray:
-        deviations = np.sqrt(self.variances)
-        spike = 1.0 - self.masses.sum(axis=0)
-        own = self.means + ndtri(tail) * deviations
-        if len(own) == 1 and not spike.any():
-            return own[0]
-        low = np.minimum(own.min(axis=0), 0.0)
-        high = np.maximum(own.max(axis=0), 0.0)
-        for _ in range(45):
-            middle = 0.5 * (low + high)
-            below = (self.masses * ndtr((middle - self.means) / deviations)).sum(axis=0) + spike * (middle >= 0) < tail
-            low = np.where(below, middle, low)
-            high = np.where(below, high, middle)
-        return np.where((low <= 0.0) & (high >= 0.0), 0.0, high)
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which weights the sparse part selects, and the Gaussian that each has there once it is included."""
-
-    chosen: np.ndarray
-    means: np.ndarray
-    variances: np.ndarray
-
-    def confirmed(self, coef: np.ndarray) -> "Selection":
-        """Only the weights whose 95% interval, which also holds `coef`, excludes 0."""
-        is_sure = (self.means * coef > 0.0) & (self.means**2 > ndtri(0.975) ** 2 * self.variances)
-        return replace(self, chosen=self.chosen & is_sure)
-
 
 @dataclass(frozen=True)
 class Model:
@@ -92,38 +46,19 @@ class Model:
     intercept: np.ndarray
     spread: np.ndarray
     intercept_variance: float
-    inclusion: np.ndarray
-    selected: np.ndarray
+    inclusion: np.ndarray  # in the sparse part, which settles on one of several correlated features
     dense_share: np.ndarray
     elbos: list[np.ndarray]
     converged: bool
-    selection: Selection | None = None  # None without features
-
-    def interval(self, level: float) -> np.ndarray:
-        """Return the credible interval of each weight, with the bounds on the last axis.
-
-        It is the mixture's interval, widened to hold the sparse part's for a selected weight and 0 for any other. The
-        dense part spreads a signal thinly over many features and says little about one weight's sign, so it may move a
-        selected weight's bound only halfway to 0.
-        """
-        bounds = self.marginals.interval(level)
-        if self.selection is None:
-            return bounds
-        chosen = self.selection.chosen
-        means = self.selection.means
-        coef = self.marginals.mean
-        margins = ndtri(0.5 + level / 2) * np.sqrt(self.selection.variances)
-        own = np.stack([np.minimum(means - margins, coef), np.maximum(means + margins, coef)], axis=-1)
-        own[~chosen] = 0.0
-        lower = np.minimum(bounds[..., 0], own[..., 0])
-        upper = np.maximum(bounds[..., 1], own[..., 1])
-        lower = np.where(own[..., 0] > 0.0, np.maximum(lower, own[..., 0] / 2), lower)
-        upper = np.where(own[..., 1] < 0.0, np.minimum(upper, own[..., 1] / 2), upper)
-        return np.stack([lower, upper], axis=-1)
+    gains: np.ndarray  # the log-loss that it saves on rows left out, against knowing no feature
 
 
-def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter: int, tol: float) -> Model:
-    """Fit the model. `labels` are class numbers from 0, every class has a row, and `weights` are positive."""
+def fit_model(rows: Rows, n_covariates: int, max_iter: int, tol: float) -> Model:
+    """Fit the model. Every class has a row, and the design's first `n_covariates` columns are not shrunk."""
+    design = rows.design
+    labels = rows.labels
+    weights = rows.weights
+    folds = rows.folds()
     n_classes = labels.max() + 1
     if design.n_columns == 0:
         return _intercept_only(np.bincount(labels, weights))
@@ -133,10 +68,11 @@ def fit_model(design: Design, labels: np.ndarray, weights: np.ndarray, max_iter:
     def fit_classes(start: int, stop: int) -> None:
         for k in positives[start:stop]:
             signs = np.where(labels == k, 1.0, -1.0)
-            fits[k] = _fit_class(Problem(design, signs, weights, max_iter, tol), new_route())
+            fits[k] = _fit_class(Problem(design, signs, weights, max_iter, tol, n_covariates, folds), new_route())
 
     with one_blas_thread():
-        new_route = choose_route(design)
+        widths = prior_widths(design.n_columns, n_covariates)
+        new_route = choose_route(design.stretched(widths) if n_covariates else design)
         for_each_range(fit_classes, len(positives), 1)
         if n_classes == 2:
             return fits[1][0]
@@ -149,7 +85,7 @@ def _fit_class(problem: Problem, route: Route) -> tuple[Model, np.ndarray, np.nd
     dense, sites = fit_dense(problem, route)
     sparse = fit_sparse(problem, dense)
     parts: list[Part] = [sparse, dense]
-    if isinstance(route, RowSpace) and problem.design.n_columns > problem.weights.sum():
+    if isinstance(route, RowSpace) and problem.design.n_columns - problem.n_covariates > problem.weights.sum():
         parts.append(fit_focused(problem, route, dense, sites))
     pool = pool_parts(problem, parts)
 
@@ -157,24 +93,29 @@ def _fit_class(problem: Problem, route: Route) -> tuple[Model, np.ndarray, np.nd
     masses = pool.shares[:, None] * [sparse.inclusion, *(part.variance > 0.0 for part in parts[1:])]
     means = pool.gain * np.array([sparse.slab_mean, *(part.mean for part in parts[1:])])
     variances = np.array([sparse.slab_variance, *(part.variance for part in parts[1:])]).clip(1e-100)
+    loo_logits = pool.gain * pool.shares @ [part.loo_logits for part in parts] + offset
+    loo_variances = pool.shares @ [part.loo_variances for part in parts]
+    if problem.n_covariates:
+        changes, moves = refit_covariates(problem, loo_logits, loo_variances)
+        means[:, : problem.n_covariates] += changes
+        loo_logits += moves
     # Predicting badly is no reason to be surer of a weight, so a small gain narrows nothing.
     marginals = Marginals(masses[:, None], means[:, None], max(pool.gain, 1.0) ** 2 * variances[:, None])
-    selection = Selection(sparse.selected[None], marginals.means[0], marginals.variances[0]).confirmed(marginals.mean)
     intercept = pool.gain * np.average(pool.shares @ [part.logits for part in parts], weights=problem.weights) + offset
+    forecasts = np.array([np.full(len(loo_logits), problem.base_logit), loo_logits * moderation(loo_variances)])
+    base_loss, loss = np.logaddexp(0.0, -problem.signs * forecasts) @ problem.weights
     model = Model(
         marginals=marginals,
         intercept=np.array([intercept]),
         spread=pool.shares @ [part.spread for part in parts],
         intercept_variance=float(pool.shares @ [part.intercept_variance for part in parts]),
         inclusion=sparse.inclusion[None],
-        selected=selection.chosen[0],
         dense_share=1.0 - pool.shares[:1],
         elbos=[sparse.elbo],
         converged=sparse.converged and dense.converged,
-        selection=selection,
+        gains=np.array([base_loss - loss]),
     )
-    loo_logits = pool.gain * pool.shares @ [part.loo_logits for part in parts] + offset
-    return model, loo_logits, pool.shares @ [part.loo_variances for part in parts]
+    return model, loo_logits, loo_variances
 
 
 def _join_classes(models: tuple[Model, ...], mixing: np.ndarray) -> Model:
@@ -184,24 +125,16 @@ def _join_classes(models: tuple[Model, ...], mixing: np.ndarray) -> Model:
     own_variances = np.vstack([model.marginals.variance for model in models])
     means = matrix @ own_means
     variances = matrix**2 @ own_variances
-    diagonal = np.diag(matrix)[:, None]
-    # A selected weight has its own class's slab in the place of that class's whole posterior.
-    selection = Selection(
-        np.vstack([model.selected for model in models]),
-        means + diagonal * (np.vstack([model.marginals.means[0] for model in models]) - own_means),
-        variances + diagonal**2 * (np.vstack([model.marginals.variances[0] for model in models]) - own_variances),
-    ).confirmed(means)
     return Model(
         marginals=Marginals(np.ones((1, 1, 1)), means[None], variances[None]),
         intercept=matrix @ np.concatenate([model.intercept for model in models]) + shifts,
         spread=np.mean([model.spread for model in models], axis=0),
         intercept_variance=float(np.mean([model.intercept_variance for model in models])),
         inclusion=np.vstack([model.inclusion for model in models]),
-        selected=np.logical_or.reduce(selection.chosen),
         dense_share=np.concatenate([model.dense_share for model in models]),
         elbos=[model.elbos[0] for model in models],
         converged=all(model.converged for model in models),
-        selection=selection,
+        gains=np.concatenate([model.gains for model in models]),
     )
 
 
@@ -212,4 +145,4 @@ def _intercept_only(totals: np.ndarray) -> Model:
     marginals = Marginals(nothing, nothing, nothing)
     shares = np.zeros_like(intercept)
     elbos = [elbo] * len(intercept)
-    return Model(marginals, intercept, np.zeros(0), 0.0, nothing[0], np.zeros(0, bool), shares, elbos, True)
+    return Model(marginals, intercept, np.zeros(0), 0.0, nothing[0], shares, elbos, True, shares)

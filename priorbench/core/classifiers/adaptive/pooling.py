@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from priorbench.core.classifiers.adaptive.problem import Part, Problem, moderation
+from priorbench.core.classifiers.adaptive.problem import COVARIATE_VARIANCE, Part, Problem, moderation
 from priorbench.core.kernels.adaptive.rows import forecast_loss, softmax_loss
 
 # Gaussian priors around these multipliers (sparse, dense, focused), no shift, and unmixed classes. They lean away from
@@ -66,6 +66,20 @@ def pool_parts(problem: Problem, parts: list[Part]) -> Pool:
         pooling_loss, start, (problem, logits, variances), "L-BFGS-B", True, bounds=bounds, options=options
     ).x
     return Pool(point[:-1] / point[:-1].sum(), point[:-1].sum(), point[-1])
+
+
+def refit_covariates(problem: Problem, logits: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give back to the covariates what the multipliers took. Returns the changes of their weights and of the logits."""
+    columns = problem.design.take(slice(problem.n_covariates)).unpacked()
+    columns -= np.average(columns, axis=1, weights=problem.weights)[:, None]
+
+    def loss(changes: np.ndarray) -> tuple[float, np.ndarray]:
+        slopes = logits + changes @ columns
+        value = forecast_loss(problem.signs, problem.weights, slopes, variances.copy())
+        return value + 0.5 * changes @ changes / COVARIATE_VARIANCE, columns @ slopes + changes / COVARIATE_VARIANCE
+
+    changes = minimize(loss, np.zeros(len(columns)), method="L-BFGS-B", jac=True).x
+    return changes, changes @ columns
 
 
 def mixing_loss(

@@ -26,8 +26,9 @@ step, and the fit stops when a full step gains less than `tol` × √rows. If it
 keeps the higher ELBO. If included features correlate above 0.95, it likewise tries their whole weight on the first.
 
 A factorised σⱼ² is too small beside correlated neighbours, so for the features with πⱼ > 0.1 (at most 500) it is
-corrected to the diagonal of their joint covariance. A weight is selected if πⱼ > ½, its sign is 99% certain in the
-factorised slab, and the corrected slab's 95% interval excludes 0.
+corrected to the diagonal of their joint covariance.
+
+Covariates come first, and have a wide Gaussian prior of their own.
 """
 
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ import numpy as np
 
 from priorbench.core.classifiers.adaptive.design import Design
 from priorbench.core.classifiers.adaptive.gaussian import inverse_root
-from priorbench.core.classifiers.adaptive.problem import Part, Problem
+from priorbench.core.classifiers.adaptive.problem import COVARIATE_VARIANCE, Part, Problem
 from priorbench.core.kernels.adaptive.sweep import (
     INCLUSION,
     MEAN,
@@ -54,7 +55,6 @@ _SLAB_COUNT = 0.1
 _WIDTH_COUNT = 1.0
 # The slab's deviation also has an exponential tail of this mean, without which it runs away on separable data.
 _TYPICAL_WIDTH = 3.0
-_SIGN_SCORE = 2.326  # 99% of a normal distribution lies below
 _SMALLEST_STEP = 2.0**-12
 _MOST_CORRECTED = 500
 _NEAR_COPY = 0.95  # a correlation
@@ -65,7 +65,6 @@ class SparsePart(Part):
     """Weight j is N(slab_mean_j, slab_variance_j) with probability inclusion_j, and otherwise 0."""
 
     inclusion: np.ndarray
-    selected: np.ndarray
     slab_mean: np.ndarray
     slab_variance: np.ndarray
     elbo: np.ndarray
@@ -111,7 +110,10 @@ def _ascend(problem: Problem, ordered: Design, mean: np.ndarray, logits: np.ndar
     converged = False
     while len(history) < problem.max_iter and not converged and step > _SMALLEST_STEP:
         # Everything is damped, so that a short step stays near the state.
-        shared = _Shared(*np.power(state.shared, 1.0 - step) * np.power(_best_shared(state), step))
+        shared = _Shared(
+            *np.power(state.shared, 1.0 - step)
+            * np.power(_best_shared(state.posterior[:, problem.n_covariates :], state.curvatures), step)
+        )
         trial = _advance(problem, ordered, state, shared, step)
         gain = trial.elbo - state.elbo
         converged = bool(abs(gain) < threshold * step)
@@ -128,7 +130,8 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
     """Start from the dense part's weights, and visit the largest of them first."""
     design = problem.design
     # Rounded, so that features which tie keep their order whatever their units.
-    order = np.argsort(-np.round(np.abs(start.mean), 9), kind="stable")
+    is_covariate = np.arange(design.n_columns) < problem.n_covariates
+    order = np.lexsort((-np.round(np.abs(start.mean), 9), ~is_covariate))
     ordered = design.take(order)
     ascent = _ascend(problem, ordered, start.mean[order], start.logits, start.loo_variances)
     if not ascent.converged:
@@ -140,18 +143,14 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
 
     state = ascent.state
     posterior = state.posterior[:, np.argsort(order)]
-    slab = state.shared.slab
+    slab = np.where(is_covariate, COVARIATE_VARIANCE, state.shared.slab)
     inclusion = posterior[INCLUSION]
     slab_variance = slab / (1.0 + slab * posterior[PRECISION])
     slab_mean = posterior[PULL] * slab_variance
-    # When most features matter the prior alone includes the rest, so the data must also settle a weight's sign.
-    selected = (inclusion > 0.5) & (slab_mean**2 > _SIGN_SCORE**2 * slab_variance)
     # A row's influence on its own logit is at most doubled: beyond that the Gaussian argument fails.
-    loo_variances = state.spreads / np.maximum(
-        1.0 - state.spreads * state.curvatures * problem.left_out / problem.weights, 0.5
-    )
+    loo_variances = state.spreads / np.maximum(1.0 - state.spreads * state.curvatures, 0.5)
     # Each row's curvature is discounted by its own uncertainty; without that, 95% intervals hold about 92% of weights.
-    informative = state.curvatures / (1.0 + state.curvatures * problem.left_out / problem.weights * loo_variances)
+    informative = state.curvatures / (1.0 + state.curvatures * loo_variances)
     slab_variance = _with_correlations(design, informative, slab, inclusion, slab_variance)
     level = np.average(loo_variances, weights=problem.weights)
     intercept_variance = min(1.0 / state.curvatures.sum(), level)
@@ -159,13 +158,12 @@ def fit_sparse(problem: Problem, start: Part) -> SparsePart:
         mean=posterior[MEAN],
         variance=inclusion * (slab_variance + (1.0 - inclusion) * slab_mean**2),
         logits=state.logits,
-        loo_logits=state.logits - loo_variances * state.slopes * problem.left_out / problem.weights,
+        loo_logits=state.logits - loo_variances * state.slopes,
         loo_variances=loo_variances,
-        spread=posterior[VARIANCE] * (level - intercept_variance) / posterior[VARIANCE].sum(),
+        spread=problem.spread(posterior[VARIANCE], level - intercept_variance),
         intercept_variance=intercept_variance,
         converged=ascent.converged,
         inclusion=inclusion,
-        selected=selected,
         slab_mean=slab_mean,
         slab_variance=slab_variance,
         elbo=np.array(ascent.history),
@@ -178,7 +176,7 @@ def _without_near_copies(problem: Problem, ordered: Design, ascent: _Ascent) -> 
     Coordinate ascent cannot make that move, because it changes one feature at a time.
     """
     state = ascent.state
-    included = np.flatnonzero(state.posterior[INCLUSION] > 0.5)[:_MOST_CORRECTED]
+    included = np.flatnonzero(state.posterior[INCLUSION] > 0.5)[problem.n_covariates :][:_MOST_CORRECTED]
     if len(included) < 2:
         return ascent
     correlations = ordered.take(included).scatter(problem.weights) / problem.weights.sum()
@@ -203,7 +201,8 @@ def _advance(problem: Problem, ordered: Design, state: _State, shared: _Shared, 
     slab = shared.slab
     intercept_variance = 1.0 / shared.intercept_precision
     spreads = np.full(len(logits), intercept_variance)
-    divergence = sweep(*ordered.arrays, state.slopes, state.curvatures, share, slab, step, posterior, logits, spreads)
+    prior = share, slab, np.full(problem.n_covariates, COVARIATE_VARIANCE)
+    divergence = sweep(*ordered.arrays, state.slopes, state.curvatures, *prior, step, posterior, logits, spreads)
     entropy = 0.5 * np.log(2.0 * np.pi * np.e * intercept_variance)
     hyperprior = _SPIKE_COUNT * np.log1p(-share) + _SLAB_COUNT * np.log(share)
     hyperprior -= 0.5 * _WIDTH_COUNT * (np.log(slab) + 1.0 / slab) + np.sqrt(slab) / _TYPICAL_WIDTH
@@ -223,9 +222,8 @@ def _evaluate(
     return _State(posterior, logits, spreads, slopes, curvatures, shared, likelihood + other_terms)
 
 
-def _best_shared(state: _State) -> _Shared:
+def _best_shared(posterior: np.ndarray, curvatures: np.ndarray) -> _Shared:
     """The values that maximise the ELBO for this posterior of the weights."""
-    posterior = state.posterior
     included = posterior[INCLUSION].sum()
     energy = (posterior[MEAN] ** 2 + posterior[VARIANCE]).sum()
     share = (included + _SLAB_COUNT) / (posterior.shape[1] + _SLAB_COUNT + _SPIKE_COUNT)
@@ -235,11 +233,11 @@ def _best_shared(state: _State) -> _Shared:
     for _ in range(20):  # Newton's method, from above the one positive root of a convex cubic
         excess = width**3 / _TYPICAL_WIDTH + count * width**2 - energy
         width -= excess / (3.0 * width**2 / _TYPICAL_WIDTH + 2.0 * count * width)
-    return _Shared(share, width**2, state.curvatures.sum())
+    return _Shared(share, width**2, curvatures.sum())
 
 
 def _with_correlations(
-    design: Design, curvatures: np.ndarray, slab: float, inclusion: np.ndarray, variances: np.ndarray
+    design: Design, curvatures: np.ndarray, slab: np.ndarray, inclusion: np.ndarray, variances: np.ndarray
 ) -> np.ndarray:
     """Correct the variances of the likely features for their correlations.
 
@@ -249,6 +247,6 @@ def _with_correlations(
     selected = selected[np.argsort(variances[selected], kind="stable")[:_MOST_CORRECTED]]
     corrected = variances.copy()
     if len(selected):
-        hessian = design.take(selected).scatter(curvatures) + np.eye(len(selected)) / slab
+        hessian = design.take(selected).scatter(curvatures) + np.diag(1.0 / slab[selected])
         corrected[selected] = (inverse_root(hessian) ** 2).sum(axis=0)
     return corrected

@@ -193,3 +193,63 @@ def stretch(table: np.ndarray, values: np.ndarray, factors: np.ndarray, n_stored
             own[k] = factors[j] * x[k]
         filled += len(x)
     return out
+
+
+@kernel(fastmath=True)
+def cross_products(table: np.ndarray, rows: np.ndarray, values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Σ_i vectors_ki x_ij in row k, and Σ_i vectors_0i x_ij² in a further row. Each column is read once."""
+    n_vectors, n_rows = vectors.shape
+    sums = np.empty((n_vectors + 1, len(table)))
+    for j in range(len(table)):
+        x = values[table[j, 0] : table[j, 0] + table[j, 2]]
+        at = rows[table[j, 1] :]
+        second = 0.0
+        if len(x) == n_rows:
+            for i in range(n_rows):
+                second += vectors[0, i] * x[i] * x[i]
+        else:
+            for i in range(len(x)):
+                second += vectors[0, at[i]] * x[i] * x[i]
+        sums[n_vectors, j] = second
+        for k in range(n_vectors):
+            first = 0.0
+            if len(x) == n_rows:
+                for i in range(n_rows):
+                    first += vectors[k, i] * x[i]
+            else:
+                for i in range(len(x)):
+                    first += vectors[k, at[i]] * x[i]
+            sums[k, j] = first
+    return sums
+
+
+@kernel(fastmath=True)
+def unit_squares(
+    table: np.ndarray, rows: np.ndarray, values: np.ndarray, weights: np.ndarray, units: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
+    """Σ over the units of (Σ weights_i (x_ij − the weighted mean))². `totals` holds each unit's weight."""
+    squares = np.empty(len(table))
+    sums = np.zeros(len(totals))
+    whole = 0.0
+    of_totals = 0.0
+    for g in range(len(totals)):
+        whole += totals[g]
+        of_totals += totals[g] * totals[g]
+    for j in range(len(table)):
+        x = values[table[j, 0] : table[j, 0] + table[j, 2]]
+        at = rows[table[j, 1] :]
+        first = 0.0
+        second = 0.0
+        mixed = 0.0
+        for k in range(len(x)):
+            i = k if len(x) == len(weights) else np.int64(at[k])
+            term = weights[i] * x[k]
+            first += term
+            second += term * (2.0 * sums[units[i]] + term)
+            mixed += term * totals[units[i]]
+            sums[units[i]] += term
+        for k in range(len(x)):
+            sums[units[k if len(x) == len(weights) else np.int64(at[k])]] = 0.0
+        centre = first / whole
+        squares[j] = max(second - centre * (2.0 * mixed - centre * of_totals), 0.0)
+    return squares

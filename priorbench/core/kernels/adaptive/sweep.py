@@ -7,6 +7,7 @@ from priorbench.core.kernels.runtime.jit import kernel
 
 # Rows of the array that holds the factorised posterior, one column a feature.
 PRECISION, PULL, CENTRE, MEAN, VARIANCE, INCLUSION = range(6)
+_NEVER = -1e3  # a log-probability
 
 # Three normal distribution functions that add up to the sigmoid within 5e-5. Their Gaussian expectations are exact,
 # where a quadrature misses the sigmoid's bend once a logit's deviation is large, as on separable data.
@@ -66,6 +67,7 @@ def sweep(
     curvatures: np.ndarray,
     share: float,
     slab: float,
+    covariate_variances: np.ndarray,
     step: float,
     posterior: np.ndarray,
     logits: np.ndarray,
@@ -75,6 +77,7 @@ def sweep(
 
     The prior is N(0, `slab`) with probability `share`, and otherwise 0. q_j is the prior times
     exp(PULL·w − PRECISION·w²/2); a `step` below 1 damps both terms. The intercept follows each move.
+    The first columns are always included, with the prior variances `covariate_variances`.
     `posterior` and `logits` are updated, and the logits' variances are added to `spreads`.
     """
     n_rows = len(logits)
@@ -116,7 +119,8 @@ def sweep(
         pull = posterior[PULL, j] + step * (pull - posterior[PULL, j])
         centre = posterior[CENTRE, j] + step * (centre - posterior[CENTRE, j])
 
-        mean, variance, inclusion, top, mass = _tilted_prior(precision, pull, slab, log_slab, log_spike)
+        prior = (covariate_variances[j], 0.0, _NEVER) if j < len(covariate_variances) else (slab, log_slab, log_spike)
+        mean, variance, inclusion, top, mass = _tilted_prior(precision, pull, prior[0], prior[1], prior[2])
         divergence += pull * mean - 0.5 * precision * (variance + mean * mean) - top - np.log(mass)
 
         change = mean - posterior[MEAN, j]

@@ -184,8 +184,9 @@ def test_attributes(classes, shape):
     assert model.get_support()[:classes].all()
     assert np.mean(model.predict(frame) == names) > 0.65
     narrow, wide = model.credible_interval(0.5), model.credible_interval(0.99)
+    centre = model.conditional_coef_
     assert wide.shape == (*shape, 2)
-    assert (np.diff([wide[..., 0], narrow[..., 0], model.coef_, narrow[..., 1], wide[..., 1]], axis=0) >= 0).all()
+    assert (np.diff([wide[..., 0], narrow[..., 0], centre, narrow[..., 1], wide[..., 1]], axis=0) >= 0).all()
 
 
 def test_probabilities_are_the_average_over_the_posterior():
@@ -307,7 +308,7 @@ def test_a_feature_is_selected_exactly_when_its_interval_excludes_zero(data):
     model = fit(*data)
     low, high = np.moveaxis(model.credible_interval(), -1, 0)
     np.testing.assert_array_equal(np.atleast_2d((low > 0) | (high < 0)).any(axis=0), model.get_support())
-    assert ((low <= model.coef_) & (model.coef_ <= high)).all()
+    assert ((low <= model.conditional_coef_) & (model.conditional_coef_ <= high)).all()
 
 
 def test_near_copies_stand_in_for_a_selected_feature():

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse, stats
+from scipy import optimize, sparse, stats
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from priorbench.core.classifiers.adaptive.design import Design
 from priorbench.core.classifiers.adaptive.gaussian import FeatureSpace, MatrixFree, RowSpace, row_gram
-from priorbench.core.kernels.adaptive import functions, outliers, rows
+from priorbench.core.kernels.adaptive import columns, functions, laplace, outliers, rows
 from priorbench.core.kernels.adaptive.sweep import INCLUSION, MEAN, VARIANCE, expected_likelihood, sweep
 
 pytestmark = pytest.mark.interpreted
@@ -70,7 +70,7 @@ def test_a_sweep_is_the_textbook_update(seed, step):
     X, curvatures = mixed_columns(rng)
     design, slopes, share, slab = Design.of(X, curvatures), rng.standard_normal(24), 0.2, 1.5
     posterior, logits, spreads = np.zeros((6, 6)), np.zeros(24), np.zeros(24)
-    divergence = sweep(*design.arrays, slopes, curvatures, share, slab, step, posterior, logits, spreads)
+    divergence = sweep(*design.arrays, slopes, curvatures, share, slab, np.zeros(0), step, posterior, logits, spreads)
 
     moved, expected_divergence = np.full(24, step * slopes.sum() / curvatures.sum()), 0.0
     for j, x in enumerate(centred(design.unpacked().T, curvatures).T):
@@ -178,3 +178,47 @@ def test_outliers_are_clipped_by_the_deviation_of_the_other_cells(seed, density)
     design = Design.of(x[:, None], np.ones(100))
     np.testing.assert_allclose(x.clip(*design.bounds[0]), expected)
     np.testing.assert_allclose(design.unpacked()[0] * design.scales + design.origins, expected, atol=1e-8)
+
+
+@given(seeds)
+def test_cross_products_and_the_squares_of_units(seed):
+    rng = np.random.default_rng(seed)
+    X, weights = mixed_columns(rng)
+    design = Design.of(X, weights)
+    Z = design.unpacked().T
+    vectors = rng.standard_normal((3, 24))
+    np.testing.assert_allclose(columns.cross_products(*design.arrays, vectors), [*vectors @ Z, vectors[0] @ Z**2])
+    units = rng.permutation(24) % 5
+    sums = np.eye(5)[units].T @ (weights[:, None] * centred(Z, weights))
+    found = columns.unit_squares(*design.arrays, weights, units, np.bincount(units, weights))
+    np.testing.assert_allclose(found, (sums**2).sum(axis=0), atol=1e-9)
+
+
+@given(seeds, st.sampled_from([0.0, 8.0]))
+def test_each_candidate_gets_laplaces_approximation(seed, start):
+    rng = np.random.default_rng(seed)
+    held, candidates = rng.standard_normal((2, 2, 20))
+    signs = rng.choice([-1.0, 1.0], 20)
+    weights = rng.uniform(0.2, 2.0, 20)
+    priors = np.array([0.1, 1.0, 0.5])
+    coefs = np.full((2, 3), start)
+    found = laplace.fit_each(np.vstack([held, signs]), candidates, signs, weights, priors, coefs)
+    for candidate, coef, (evidence, variance) in zip(candidates, coefs, found.T, strict=True):
+        Z = np.vstack([held, candidate])
+        mode = optimize.minimize(lambda w, Z=Z: priors @ w**2 / 2 - weights @ log_expit(signs * (w @ Z)), np.zeros(3))
+        hessian = Z * (weights * expit(mode.x @ Z) * expit(-mode.x @ Z)) @ Z.T + np.diag(priors)
+        np.testing.assert_allclose(coef, mode.x, atol=0.01)
+        assert evidence == pytest.approx(-mode.fun - np.linalg.slogdet(hessian / priors)[1] / 2, abs=0.05)
+        assert variance == pytest.approx(np.linalg.inv(hessian)[-1, -1], rel=0.05)
+
+
+@given(seeds)
+def test_a_surprise_is_the_loss_beyond_its_second_order(seed):
+    rng = np.random.default_rng(seed)
+    logits, *moves = 2 * rng.standard_normal((3, 10))
+    moves = np.array(moves)
+    signs = rng.choice([-1.0, 1.0], 10)
+    weights = rng.random(10)
+    quadratic = -signs * expit(-signs * logits) * moves + expit(logits) * expit(-logits) * moves**2 / 2
+    expected = (log_expit(signs * logits) - log_expit(signs * (logits + moves)) - quadratic) @ weights
+    np.testing.assert_allclose(laplace.surprises(signs, weights, logits, moves), expected, atol=1e-7)
