@@ -37,7 +37,10 @@ def estimate(
     text_column: Annotated[str | None, _column("Free text, for TF-IDF.")] = None,
     encoder: EncoderName = None,
     offline: Offline = False,
-    group: Annotated[str | None, _column("Choose the method by a back-test on these labelled groups.")] = None,
+    group: Annotated[
+        str | None,
+        _column("Choose the method by a back-test on these labelled groups, or name the sites for --method contexts."),
+    ] = None,
     time: Annotated[str | None, _column("Choose the method by a back-test on later labelled times.")] = None,
     method: Annotated[
         str | None, typer.Option(metavar="NAME", help="A quantifier or grid point. Default: auto.")

@@ -20,6 +20,7 @@ from priorbench.datasets.gaps import Gaps
 from priorbench.datasets.ranges import Ranges
 from priorbench.estimation.bags import Bag, Part
 from priorbench.estimation.groups import Grouping
+from priorbench.estimation.hedging import Hedge
 from priorbench.estimation.overlap import LabelledRows
 from priorbench.estimation.shares import LABEL_SHIFT, LABELS, LEVEL, UNCONFIRMED, BagEstimate
 from priorbench.suites.experiments import adapter, checks, contract
@@ -68,6 +69,7 @@ class BagEstimator:
     is_blind: bool  # whether the shift test passes any mixture of the labelled rows
     labelled: LabelledRows
     grouping: Grouping | None
+    hedge: Hedge | None  # None leaves an unconfirmed bag the quantifier's estimate
     rows_per_pass: int  # since prepared rows can be many times wider than a file's
 
     def batches(self, bags: Iterable[Bag]) -> Iterator[list[Bag]]:
@@ -145,6 +147,7 @@ class BagEstimator:
         means = np.array([classified.posteriors[rows].mean(axis=0) for rows in members])
         failed = self.ranges.test(classified.outside, members, own_units, means)
         correlation = evidence_of(self.tester).correlation
+        places = classified.is_tested.cumsum() - 1
         found = []
         for at, rest in enumerate(rests):
             p, columns = failed.get(at, (1.0, ()))
@@ -156,6 +159,10 @@ class BagEstimator:
             size = len(rest.rows)
             repeats = 1 + (np.square(np.bincount(rest.units)).sum() / size - 1) * correlation
             shares = answers["estimated"][at]
+            if basis == UNCONFIRMED and self.hedge is not None:
+                rows = rest.rows[classified.is_tested[rest.rows]]
+                features = classified.tested[places[rows]]
+                shares = self.hedge.estimate(shares, means[at], features, classified.posteriors[rows])
             found.append(BagEstimate(rest.key, size, shares, bounds, p, means[at], basis, columns, repeats=repeats))
         return found
 

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from priorbench.common.wording import counted, listing, quoted, setting, suggest
-from priorbench.datasets import READER_KEYS, Dataset, from_memory, read_file
+from priorbench.datasets import READER_KEYS, Dataset, from_memory, read_file, take_rows
 from priorbench.datasets.files import faults_of, read_content
 from priorbench.datasets.formats.cells import Cells, cells_from_frame, spellings
 from priorbench.datasets.formats.folder import files_in
@@ -59,6 +59,13 @@ def _cells(source: Any, keys: dict[str, Any]) -> Cells | None:
         first = next(iter(files_in(path)), path) if path.is_dir() and not keys.get("labels_path") else path
         found = read_content(first, Options.from_keys(**keys))
     return found if isinstance(found, Cells) else None
+
+
+def shuffled(dataset: Dataset, seed: int) -> Dataset:
+    """Folds follow the rows' order, so in a file that is sorted by site they would each lack some sites."""
+    order = np.random.default_rng(seed).permutation(len(dataset.y))
+    aside = {name: values[order] for name, values in dataset.aside.items()}
+    return replace(dataset, X=take_rows(dataset.X, order), y=dataset.y[order], aside=aside)
 
 
 def check(dataset: Dataset, classifier: str | None) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from priorbench.common.outputs import kept_notice
-from priorbench.common.wording import classes_named, listing, quoted
+from priorbench.common.wording import classes_named, listing, quoted, setting
 from priorbench.datasets import drop_rare_classes
 from priorbench.datasets.columns.times import in_time_order
 from priorbench.datasets.encoding.encoder import Encoder, require_text, with_advice, with_encoder
@@ -24,7 +24,8 @@ from priorbench.estimation.bags import Bag, divided, whole
 from priorbench.estimation.batches import BagEstimator
 from priorbench.estimation.changes import Calibration, changes
 from priorbench.estimation.groups import Grouping, are_bags
-from priorbench.estimation.labelled import FOLDS, check, has_learnt, nothing_learnt, read_labelled
+from priorbench.estimation.hedging import Hedge
+from priorbench.estimation.labelled import FOLDS, check, has_learnt, nothing_learnt, read_labelled, shuffled
 from priorbench.estimation.labelling import Labelling
 from priorbench.estimation.methods import NamedRecipe, resolve
 from priorbench.estimation.overlap import LabelledRows
@@ -33,7 +34,7 @@ from priorbench.estimation.shares import UNCONFIRMED, BagEstimate, FitSummary, S
 from priorbench.estimation.sight import Sight
 from priorbench.estimation.sources import Source, is_path, named_sources, read_source
 from priorbench.estimation.trials import CANDIDATES, back_test, validate
-from priorbench.suites.experiments import adapter
+from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.data import Loaded
 from priorbench.suites.experiments.documents import word_test
 from priorbench.suites.experiments.experiment import Experiment
@@ -75,7 +76,7 @@ class ShareEstimator:
         Never download the encoder. By default, the variable PRIORBENCH_OFFLINE.
     group : str, optional
         A column that says which rows belong together, in the labelled data and in the new. Methods are back-tested on
-        its groups, unless those have only a few rows each.
+        its groups, unless those have only a few rows each. For the method "contexts", it holds the sites.
     time : str, optional
         A column of the labelled data. Methods are back-tested on its later values.
     min_class_size : int, optional
@@ -126,9 +127,17 @@ class ShareEstimator:
         else:
             require_text(dataset)
             dataset = with_encoder(dataset, Encoder(encoder, offline))
-        data = Loaded(dataset.name, dataset)
+        contexts = None
+        if contract.takes_contexts(first.recipe.estimator):
+            if group is None:
+                raise InputError(
+                    f"{first.name} needs the labelled rows' sites. Name them: {setting('group', 'COLUMN')}."
+                )
+            contexts, group = group, None  # they recur among the new rows, so no fold keeps them apart
+            dataset = shuffled(dataset, Seeds(seed)("contexts"))
+        data = Loaded(dataset.name, dataset, column=contexts)
         first.check(data)
-        self.is_back_tested = bool(time or (group and are_bags(dataset, group)))
+        self.is_back_tested = bool(time or contexts or (group and are_bags(dataset, group)))
         self.is_chosen = self.is_back_tested and method is None
         rivals = [resolve(name, classifier or "stack") for name in CANDIDATES if self.is_back_tested]
         methods = {first.name: first} | {rival.name: rival for rival in rivals if rival.name != first.name}
@@ -147,6 +156,10 @@ class ShareEstimator:
                 if fit.posteriors is not None and not has_learnt(fit.posteriors.validation(), experiment.split.y_train):
                     raise InputError(nothing_learnt(dataset, labelled))
                 self._fit(experiment, methods, fit, classifier or "stack", time)
+                self._hedge = None
+                if method is None and not self.is_back_tested and fit.posteriors is not None:
+                    split = experiment.split
+                    self._hedge = Hedge.of(split.X_train, fit.posteriors.validation(), split.y_train)
         except (ValueError, adapter.NotApplicable) as error:
             raise InputError(f"{dataset.name}: {str(error).rstrip('.')}.") from error
 
@@ -200,6 +213,7 @@ class ShareEstimator:
             self.is_chosen,
             remarks,
             self._sight,
+            self._hedge is not None,
         )
 
     def estimate(
@@ -282,6 +296,7 @@ class ShareEstimator:
             is_blind=self._sight.is_blind,
             labelled=self._labelled,
             grouping=self._grouping,
+            hedge=self._hedge,
             rows_per_pass=self._rows_per_pass,
         )
 

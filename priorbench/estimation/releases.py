@@ -24,6 +24,7 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
         state["_grouping"] = None
         state["_words"] = None
         state["_sight"] = Sight("the probabilities" if state["schema"].is_posteriors else "the features")
+    state.setdefault("_hedge", None)
     return state
 
 

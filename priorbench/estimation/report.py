@@ -101,9 +101,13 @@ def _description(fit: FitSummary, method: str) -> str:
 def _on_the_method(fit: FitSummary, estimates: ShareEstimates) -> list[str]:
     trial = fit.trial
     if fit.is_chosen:
-        why = f"It had the least error of {len(trial.errors)} methods in a back-test"
-        is_first = trial.mae(fit.method) <= trial.mae("mlpe")
-        why += "." if is_first else f", but for {_BASELINES['mlpe']}, whose lead was within chance."
+        least = min(trial.errors, key=trial.mae)
+        why = f"It had the least error of {len(trial.errors)} methods in a back-test."
+        if trial.mae(least) < trial.mae(fit.method):
+            why = (
+                f"A back-test of {len(trial.errors)} methods chose it: the lead of {_BASELINES.get(least, least)} was "
+            )
+            why += "too small to count."
     else:
         why = "It is the default." if fit.method == "auto" and not fit.is_back_tested else "You named it."
     source = f"over the classifier {fit.classifier}" if fit.classifier else "on your probabilities"
@@ -116,6 +120,11 @@ def _on_the_method(fit: FitSummary, estimates: ShareEstimates) -> list[str]:
         )
     else:
         said.append(f"If only the shares changed, expect each to be off by about {error}, as on {trial.description}.")
+    if fit.is_hedged and estimates.resting_on(UNCONFIRMED):
+        said.append(
+            f"The further an unconfirmed {_noun(estimates)} has drifted, the nearer its best guess is to "
+            f"{_BASELINES['pcc']}. If the labelled rows have times or groups, --time or --group can do better."
+        )
     passed = estimates.resting_on(LABEL_SHIFT)
     if passed and np.isnan(passed[0].bounds).any():
         said.append(f"{fit.method} has no intervals; --method auto has.")
@@ -171,7 +180,7 @@ def _unconfirmed_table(fit: FitSummary, estimates: ShareEstimates, most: int) ->
         for bag in bags[:most]
         for k, name in enumerate(estimates.classes)
     ]
-    first = f"by {fit.method}" if fit.method in ("cc", *_BASELINES) else "if only shares changed"
+    first = "best guess" if fit.is_hedged else f"by {fit.method}"
     columns = [_heading(estimates), "class", first, "classifier alone", "rows", "status"]
     return Table("unconfirmed", "Unconfirmed shares", columns, rows, _more(estimates, bags, most), text_columns=2)
 

@@ -87,6 +87,7 @@ class FitSummary(NamedTuple):
     is_chosen: bool  # by the back-test, and not by the caller
     remarks: list[str]  # on the labelled data
     sight: Sight
+    is_hedged: bool = False  # whether unconfirmed bags are moved towards the classifier alone
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The error to expect: on bags drawn from the labelled rows, or on their own groups and later times."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from priorbench.common.wording import counted
-from priorbench.core.protocols import bag_prevalences
+from priorbench.core.protocols import UPP, FewRowsWarning, bag_prevalences
 from priorbench.errors import InputError
 from priorbench.estimation.methods import TRIAL_BAGS, NamedRecipe
 from priorbench.suites.experiments import grouping
@@ -19,11 +20,13 @@ from priorbench.suites.experiments.splitters import TimeSplits
 from priorbench.suites.experiments.validation import ValidationSet, validation_sets
 
 # From the one that trusts label shift most, through the classifier's own view, to the one that ignores the bag.
-CANDIDATES = ("auto", "pacc", "cc", "pcc", "mlpe")
+CANDIDATES = ("auto", "pacc", "bag-trained", "cc", "pcc", "mlpe")
 _PERIODS = 3
 _TESTED_SHARE = 0.5
 _FEWEST_ROWS = 50
 _FEWEST_BAGS = 3
+_PRICE_OF_INTERVALS = 1.05  # how much more error auto may have than bag-trained, which has none
+_BAGS_A_CONTEXT = 10
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,21 @@ class Trial:
 
     @property
     def best(self) -> str:
-        """The training shares cannot follow a change that the trial lacked, so their lead must be significant."""
-        first, *others = sorted(self.errors, key=self.mae)
-        if first != "mlpe" or not others:
-            return first
-        leads = (np.abs(self.errors[others[0]]) - np.abs(self.errors[first])).mean(axis=1)
-        is_clear = leads.mean() > stdtrit(len(leads) - 1, 0.95) * leads.std(ddof=1) / len(leads) ** 0.5
-        return first if is_clear else others[0]
+        """The least error of a few bags is often luck, so a rival needs a significant lead over the favourite.
+
+        So do the training shares over any method, since they cannot follow a change that the trial lacked.
+        """
+        ranked = sorted(self.errors.keys() - {"mlpe"}, key=lambda name: (self.mae(name), name))
+        favourite = ranked[0]
+        if {"auto", "bag-trained"} <= self.errors.keys():
+            favourite = "auto" if self.mae("auto") <= _PRICE_OF_INTERVALS * self.mae("bag-trained") else "bag-trained"
+        chosen = next((rival for rival in ranked if self._leads(rival, favourite)), favourite)
+        return "mlpe" if "mlpe" in self.errors and self._leads("mlpe", chosen) else chosen
+
+    def _leads(self, rival: str, method: str) -> bool:
+        """By a one-sided paired t-test at 5%."""
+        leads = (np.abs(self.errors[method]) - np.abs(self.errors[rival])).mean(axis=1)
+        return bool(leads.mean() > stdtrit(len(leads) - 1, 0.95) * leads.std(ddof=1) / len(leads) ** 0.5)
 
 
 def validate(method: NamedRecipe, experiment: Experiment) -> Trial:
@@ -55,7 +66,10 @@ def validate(method: NamedRecipe, experiment: Experiment) -> Trial:
 
 
 def back_test(methods: Sequence[NamedRecipe], experiment: Experiment, time: str | None) -> Trial:
-    """On the labelled rows' later times if `time` names a column, and otherwise on their groups."""
+    """On the data's contexts if it has a column of those, else on its later times, and else on its groups."""
+    if experiment.data.column is not None:
+        how = f"drawn from one {experiment.data.column!r} each with random shares, after a fit on other rows"
+        return _tried(methods, list(_known_contexts(experiment, experiment.data.column)), how)
     if time is not None:
         sets = list(_later_times(experiment, time))
         return _tried(methods, sets, f"from the later half of {time!r}, each after a fit on earlier rows")
@@ -100,6 +114,20 @@ def _other_groups(experiment: Experiment) -> Iterator[ValidationSet]:
     for kept, held in split.folds():
         groups = grouping.members(split.dataset, str(split.setting.splitter.group), "group", split.train_rows[held])
         yield ValidationSet(experiment, _as_chunks(split.training_pool(held), groups, split.n_classes), kept)
+
+
+def _known_contexts(experiment: Experiment, column: str) -> Iterator[ValidationSet]:
+    """Bags of all manner of shares, each from one context's rows in one half of the labelled rows."""
+    split = experiment.split
+    protocol = UPP(experiment.bag_size, _BAGS_A_CONTEXT, random_state=split.seeds("tuning"))
+    for kept, held in split.tuning_parts():
+        pool = split.training_pool(held)
+        labels = split.y_train[held]
+        contexts = grouping.members(split.dataset, column, "group", split.train_rows[held]).values()
+        with warnings.catch_warnings(action="ignore", category=FewRowsWarning):
+            drawn = [rows[protocol.bags(labels[rows])] for rows in contexts if np.ptp(labels[rows])]
+        chunks = [Bags(pool, bags, bag_prevalences(labels, bags, split.n_classes)) for bags in drawn]
+        yield ValidationSet(experiment, chunks.copy, kept)
 
 
 def _as_chunks(pool: Pool, groups: dict[str, np.ndarray], n_classes: int) -> Callable[[], list[Bags]]:

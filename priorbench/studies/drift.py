@@ -55,8 +55,10 @@ def _headline(scores: Scores) -> list[str]:
         for method in _HEADLINED
         if all(method in own for own in errors.values())
     ]
+    if not ratios:
+        return []
     where = f"On the real bags of {_in_words(list(errors))}"
-    return [f"{where}, the MAE over that of {UNCORRECTED} is {_in_words(ratios)}, as geometric means."] if ratios else []
+    return [f"{where}, the MAE over that of {UNCORRECTED} is {_in_words(ratios)}, as geometric means."]
 
 
 def _field_table(scores: Scores) -> Table:

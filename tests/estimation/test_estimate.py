@@ -90,7 +90,7 @@ def test_a_back_test_prefers_the_training_shares_where_only_the_features_drift(k
 
     model = ShareEstimator(weeks(range(10)), target="label", classifier="logreg", **{key: "week"})
     found = of_yes(model.apply(weeks([10, 12]), by="week").frame())
-    assert (model.method, len(model.trial.errors)) == ("mlpe", 5)
+    assert (model.method, len(model.trial.errors)) == ("mlpe", 6)
     assert found.estimate.tolist() == pytest.approx([0.4, 0.4])
     assert model.trial.mae("auto") > 0.1
 
