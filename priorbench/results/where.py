@@ -39,11 +39,11 @@ def choose(section: Section, conditions: list[tuple[str, str]], where: Where) ->
     for name, protocol in conditions:
         dataset = section.dataset(name)
         of_conditions[name, protocol] = _levels("protocol", dataset.protocol(protocol)) | _levels("dataset", dataset)
-    of_methods = {
+    of_methods: dict[str, dict[str, list[Level]]] = {
         info.name: _levels("method", info) | {"method": list(info.aliases), BASE_METHOD: [info.stem]}
         for info in section.methods
     }
-    everything = [*of_conditions.values(), *of_methods.values()]
+    everything: list[dict[str, list[Level]]] = [*of_conditions.values(), *of_methods.values()]
     for factor, given in where.items():
         known = list(dict.fromkeys(level for levels in everything for level in levels.get(factor, ())))
         if not known:

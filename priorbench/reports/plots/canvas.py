@@ -136,7 +136,7 @@ def finished(ax: Axes, title: str, x: str, y: str, *, legend: bool = True) -> Fi
     size: dict[str, Any] = {"fontsize": TYPE} if is_ours else {}
     if figure.get_layout_engine() is not None or not is_ours:  # a panel is wrapped once its width is known
         width = 0.9 * ax.get_position().width * figure.get_figwidth()
-        title = wrapped(title, width if is_ours else width * TYPE / ax.title.get_size())
+        title = wrapped(title, width if is_ours else width * TYPE / float(ax.title.get_fontsize()))
     ax.set_title(title, loc="left", y=1, pad=4, **size)  # a given y saves Matplotlib measuring every tick
     ax.set_xlabel(x, labelpad=2, **size)
     ax.set_ylabel(y, labelpad=2, **size)

@@ -16,7 +16,7 @@ from priorbench.results.run import Outcome, Run
 def merged(runs: Sequence[Run]) -> tuple[Manifest, dict[str, Path]]:
     """The manifest of all runs together, and the file of each record. Raises InputError if they do not agree."""
     sections = []
-    files = {}
+    files: dict[str, Path] = {}
     for group in _groups(runs):
         for (one, first), (other, second) in combinations(group, 2):
             for difference in differences(first, second):

@@ -12,7 +12,7 @@ from priorbench.results.study import Study
 
 def joined_study(studies: list[Study]) -> Study:
     """It runs every method on every dataset, also where the runs had divided those among them."""
-    keys = tomllib.loads(studies[0].suite) | {"dataset": [], "method": [], "protocol": []}
+    keys: dict[str, Any] = tomllib.loads(studies[0].suite) | {"dataset": [], "method": [], "protocol": []}
     joined = Study(suite="")
     for study in studies:
         theirs = tomllib.loads(_add_sources(joined, study))

@@ -35,7 +35,9 @@ class Sources:
             return
         self._seen.add(name)
         spec = self._find(top)
-        places = [Path(place) for place in (spec.submodule_search_locations or [spec.origin]) if place] if spec else []
+        places = (
+            [Path(place) for place in (spec.submodule_search_locations or [spec.origin or ""]) if place] if spec else []
+        )
         for place in places:
             if INSTALLED & set(place.parts):
                 self._installed[top] = place.parent

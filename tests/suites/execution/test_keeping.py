@@ -155,7 +155,7 @@ def test_the_figures_are_drawn_again_only_after_a_change(tmp_path, monkeypatch):
 
     def rerun():
         drawn.clear()
-        run_suite(suites, figures=True, out=tmp_path / "out")
+        run_suite(suites, figures=True, jobs=1, out=tmp_path / "out")  # or a child would draw some
         assert len(list(tmp_path.glob("out/figures/*"))) == 2 * len(figures._FORMATS)
         return drawn
 
