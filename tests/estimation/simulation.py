@@ -68,7 +68,8 @@ class World:
             return pd.DataFrame(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).add_prefix("e")
         chances = softmax(0.5 * traits @ self.loadings - np.log(10 + np.arange(len(WORDS))), axis=1).cumsum(axis=1)
         draws = self.rng.random((len(traits), 16))
-        return pd.DataFrame({"text": [" ".join(WORDS[own.searchsorted(at)]) for own, at in zip(chances, draws)]})
+        texts = [" ".join(WORDS[own.searchsorted(at)]) for own, at in zip(chances, draws, strict=True)]
+        return pd.DataFrame({"text": texts})
 
 
 def one_set(features, rows, size, seed):

@@ -69,10 +69,13 @@ def refuse_if_determined(
     copies = pd.util.hash_pandas_object(pd.DataFrame(columns), index=False).to_numpy()
     # Where the user has named a group with one label, each of its members' traits has one label too.
     groups = [values for values in aside if _agree(pd.factorize(values)[0], y, _SLIPS_AMONG_MANY)]
+    # Rows that agree in two measurements are copies, however few the distinct ones are.
+    n_distinct = len(np.unique(copies))
+    has_copies = sum(_is_measured(one) and len(pd.unique(one)) >= 0.9 * n_distinct for one in columns.values()) > 1
     leaks = []
     for name in suspects:
         values = columns[name]
-        units = groups or ([copies] if len(pd.unique(values)) > _MANY_VALUES else [np.arange(len(y))])
+        units = groups or ([copies] if has_copies or len(pd.unique(values)) > _MANY_VALUES else [np.arange(len(y))])
         firsts = ~pd.DataFrame(dict(enumerate([*units, values]))).duplicated().to_numpy()
         if _determines(values[firsts], y[firsts], len(columns)):
             leaks.append(name)
@@ -112,8 +115,12 @@ def follows_classes(counter: np.ndarray, y: np.ndarray) -> bool:
     return bool(chi2_contingency(counts[:, counts.any(axis=0)]).pvalue < 0.05)
 
 
+def _is_measured(values: Values) -> bool:
+    return isinstance(values, np.ndarray) and bool((values[:_GLANCE] % 1 > 0).any())
+
+
 def _determines(values: Values, y: np.ndarray, n_columns: int) -> bool:
-    is_measured = isinstance(values, np.ndarray) and bool((values[:_GLANCE] % 1 > 0).any())
+    is_measured = _is_measured(values)
     if is_measured:
         blanks = np.isnan(values).astype(int)
         if blanks.any() and _agree(blanks, y, _SLIPS) and _is_beyond_chance(blanks, y, n_columns):

@@ -82,12 +82,13 @@ def _lie_within(values: np.ndarray, spans: tuple[tuple[float, float], ...]) -> b
 
 
 def is_free_text(column: Column) -> bool:
-    """Return whether a column holds documents: mostly distinct texts of several words each."""
+    """Return whether a column holds documents: texts of several words, which are mostly distinct or are many."""
     if not isinstance(column, pa.Array) or len(column) < _ROWS_TO_JUDGE_UNIQUENESS:
         return False
     texts = column.drop_null().unique()
     some = [text.strip() for text in texts[:1000].to_pylist()]
-    return len(texts) >= 0.5 * len(column) and are_sentences(some) and not _are_dates(some)
+    is_varied = len(texts) >= min(0.5 * len(column), max(0.1 * len(column), 20))  # copies of posts are common
+    return is_varied and are_sentences(some) and not _are_dates(some)
 
 
 def _are_dates(levels: list[str]) -> bool:
