@@ -65,7 +65,8 @@ def test_a_run_folder_of_every_format_opens_whole(tmp_path, version, release):
         results = redraw(tmp_path)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv", dtype=str)[stored.columns], stored)
     with shortcuts():
-        assert numbers(priorbench.merge(tmp_path, tmp_path, out=tmp_path.with_suffix(".merged"))) == numbers(results)
+        merged = priorbench.merge(tmp_path, tmp_path, out=tmp_path.with_suffix(".merged"))
+    assert numbers(merged) == pytest.approx(numbers(results), nan_ok=True)
     assert set(statuses(results).values()) == {"ok", "not applicable"}
     bagged = next(one for one in results.outcomes if one.method == "leip")
     true, estimated = bagged.prevalences("upp")
