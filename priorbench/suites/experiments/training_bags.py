@@ -12,6 +12,7 @@ from priorbench.suites.experiments import grouping
 from priorbench.suites.experiments.bags import Bags, Groups
 from priorbench.suites.experiments.experiment import Experiment
 from priorbench.suites.experiments.split import Pool, Split
+from priorbench.suites.experiments.splitter import Splitter
 from priorbench.suites.experiments.splitters import TimeSplits
 
 _SHARE = 0.5  # of the training rows, groups or times, which is kept from `fit`
@@ -24,9 +25,14 @@ _MOST_VALUES = 25_000_000  # in all drawn bags, which are in memory at once
 def rows_for_fit_and_bags(split: Split, rows: np.ndarray) -> Fold:
     """Divide these positions among the training rows: whole groups, or the later times, make the bags."""
     splitter = split.setting.splitter
-    if splitter.time is not None:
-        splitter = TimeSplits(group=splitter.group, time=splitter.time, keeps_copies=splitter.keeps_copies)
-    kept, held = splitter.held_out(split.dataset, split.train_rows[rows], _SHARE, split.seeds("training bags"))
+    arguments = split.dataset, split.train_rows[rows], _SHARE, split.seeds("training bags")
+    try:
+        by_time = TimeSplits(group=splitter.group, time=splitter.time, keeps_copies=splitter.keeps_copies)
+        kept, held = (splitter if splitter.time is None else by_time).held_out(*arguments)
+    except ValueError:
+        if splitter.time is None:
+            raise
+        kept, held = Splitter.held_out(splitter, *arguments)  # a class is seasonal, so each time gives a part
     return rows[np.sort(kept)], rows[np.sort(held)]
 
 

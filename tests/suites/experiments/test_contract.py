@@ -9,7 +9,11 @@ from sklearn.model_selection import cross_val_predict
 import priorbench
 from priorbench.core.quantifiers.methods import emq
 from priorbench.errors import InputError
-from tests.harness import reasons, values
+from priorbench.studies.kinds import KINDS
+from priorbench.studies.suite_files import SUITES
+from priorbench.suites.planning.selection import Overrides, select
+from tests.harness import reasons, values, write_suite
+from tests.suites.experiments.designs import CLASSIFY, QUANTIFY
 from tests.suites.experiments.test_quantification import named, quapy, suite
 
 HERE = "tests.suites.experiments.test_contract"
@@ -107,6 +111,15 @@ def test_an_object_with_fit_and_predict_runs_and_its_times_stand_apart(run):
     included = {"predict_seconds", "total_fit_seconds"}
     assert found["mine"].keys() & (apart | included) == included
     assert found["pcc"].keys() & (apart | included) == found["hdx"].keys() & (apart | included) == apart
+
+
+def test_in_a_run_of_both_kinds_such_an_object_is_taken_for_a_classifier(tmp_path):
+    suites = [
+        SUITES.load(write_suite(tmp_path, text + 'dataset = [{ name = "iris" }]', str(len(text))))[0]
+        for text in (CLASSIFY, QUANTIFY)
+    ]
+    chosen = select(suites, Overrides(own_methods={"plain": Plain(), "steps": InSteps()}), KINDS)
+    assert [[method.info.name for method in one.methods] for one in chosen] == [["plain"], ["steps"]]
 
 
 def test_any_argument_of_any_quantifier_is_tuned(run):

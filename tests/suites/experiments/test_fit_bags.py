@@ -82,6 +82,16 @@ def test_bags_hold_training_rows_that_fit_did_not_see(run, numbered, keys):
         assert in_bags.max() < min(fit.tested)
 
 
+def test_a_class_that_the_earlier_times_lack_still_reaches_fit(run, numbered, tmp_path):
+    frame = numbered.assign(label=numbered.label.where(numbered.site > 8, 0))
+    save(tmp_path, train=frame)
+    assert not run(suite("OnRows", 'time = "site"')).failures
+    [fit] = OnRows.fits
+    assert frame.label[fit.rows].any()
+    assert not set(np.concatenate(fit.bags)) & set(fit.rows)
+    assert max(map(max, fit.bags)) < min(fit.tested)
+
+
 def test_a_method_may_ask_for_all_training_rows_in_both_steps(run, numbered):
     run(suite("OnAllRows", 'group = "site"'))
     [fit] = OnRows.fits
@@ -118,6 +128,6 @@ def test_estimate_trains_on_earlier_times_in_its_back_test_and_on_all_at_last(nu
 
 
 def test_estimate_takes_any_object_with_fit_and_predict(numbered):
-    new = numbered.drop(columns="label")
+    new = numbered.drop(columns="label").assign(b=numbered.b + 0.01)
     model = priorbench.ShareEstimator(numbered, target="label", method=OnRows(0.25), classifier="logreg")
     assert model.apply(new).bags[0].shares.tolist() == [0.75, 0.25]
