@@ -110,7 +110,7 @@ def _conclusion(scores: Scores) -> list[str]:
 def _place(scores: Scores, condition: Condition) -> str:
     """The dataset, and the protocol if it has several."""
     is_alone = sum(one.dataset == condition.dataset for one in scores.conditions) == 1
-    return condition.dataset if is_alone else f"{condition.dataset}'s {condition.protocol}"
+    return condition.dataset if is_alone else f"{condition.dataset} with {condition.protocol}"
 
 
 def _in_words(names: list[str]) -> str:

@@ -23,6 +23,7 @@ from priorbench.errors import InputError
 MOST_CONTEXTS = 100
 _FEWEST_ROWS = 5  # of a pair that the classifier learns
 _POOLED_ROWS = 5  # a pair's likelihood is moved towards its class's, as if it had this many rows more
+_MISFIT = 0.01  # of log-likelihood a row, which the mixture can gain from the classifier's faults alone
 _FLOOR = 1e-9
 
 
@@ -47,7 +48,7 @@ class RecurringContexts(Quantifier):
 
     The setting is that of dos Reis, Maletzke, Silva and Batista (KDD 2018). `fit(X, y, groups=contexts)` trains one
     classifier on the pairs of a context and a class. Each context gives a bag its likeliest shares, and the estimate
-    is their mean, weighted by the likelihoods. A mixture of all contexts competes too, with Akaike's penalty for its
+    is their mean, weighted by the likelihoods. A mixture of all contexts competes too, with a penalty for its
     further shares. So a new bag's context need not be known.
 
     Parameters
@@ -120,6 +121,7 @@ class RecurringContexts(Quantifier):
             mixtures = maximise_mixture(likelihoods / likelihoods.max(axis=1, keepdims=True), bags)
             evidence.append(_log_likelihoods(likelihoods, bags, mixtures) - likelihoods.shape[1])
             shares.append(mixtures.reshape(len(bags), -1, n_classes).sum(axis=1))
+        evidence[-1] -= _MISFIT * bags.shape[1]
         return softmax(evidence, axis=0), np.array(shares)
 
     def _pair_classifier(self) -> Any:
