@@ -28,6 +28,7 @@ def overrides_of(options: dict[str, Any]) -> Overrides:
         own_methods=own_methods,
         settings={key: _plain(value) for key, value in settings.items() if value is not None},
         reader_keys=reader_keys,
+        adjust=_columns(options["adjust"]),
         **{key: options[key] for key in ("test", "group", "time", "encoder")},
     )
     given = _own_data(options["data"], options["target"], options["text_column"], overrides)
@@ -41,6 +42,14 @@ def _as_keys(options: dict[str, Any], reader_keys: dict[str, Any]) -> dict[str, 
     """Those that a suite file can hold, with the paths made absolute."""
     keys = {key: value for key, value in options.items() if isinstance(value, str | os.PathLike)} | reader_keys
     return keys | {key: Path(value).expanduser().absolute() for key, value in keys.items() if key.endswith("path")}
+
+
+def _columns(given: Any) -> list[str]:
+    """The names in a list or a text, with or without commas."""
+    texts = [given] if isinstance(given, str) else [] if given is None else list(given)
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(f"adjust takes the names of columns, such as ['age', 'batch'], not {given!r}.")
+    return [name.strip() for text in texts for name in text.split(",") if name.strip()]
 
 
 def _plain(value: Any) -> Any:
@@ -90,4 +99,8 @@ def in_memory(name: str, given: Any, **reading: Any) -> Dataset:
 def _reading(overrides: Overrides) -> dict[str, Any]:
     """The reader's keywords for the caller's own data."""
     aside = [column for column in (overrides.group, overrides.time) if isinstance(column, str)]
-    return {"aside": aside, "free_text": overrides.encoder is not None or None, **overrides.reader_keys}
+    keys = {"aside": aside, "free_text": overrides.encoder is not None or None, **overrides.reader_keys}
+    if overrides.adjust:  # a sample sheet's columns are features only if they are named
+        kept = keys.get("keep") or []
+        keys["keep"] = [*([kept] if isinstance(kept, str) else kept), *overrides.adjust]
+    return keys

@@ -56,7 +56,7 @@ class Request:
                 words += [flag, str(value)]
             elif name == "read":
                 words += [word for pair in _as_pairs(value) for word in (flag, pair)]
-            elif name in ("datasets", "methods") and isinstance(value, list | tuple) and _are_texts(value):
+            elif name in ("datasets", "methods", "adjust") and isinstance(value, list | tuple) and _are_texts(value):
                 words += [flag, ",".join(value)]
             else:
                 return ""

@@ -30,6 +30,7 @@ def run(
     test: Any = None,
     group: Any = None,
     time: Any = None,
+    adjust: str | Iterable[str] | None = None,
     read: Mapping[str, Any] | None = None,
     keep_copies_together: bool = False,
     datasets: Names = None,
@@ -68,11 +69,13 @@ def run(
     encoder : str or object, optional
         A pretrained model's name or folder, or an object with `encode(texts)`. Its embeddings replace TF-IDF.
     test : path, optional
-        A file of test rows, in place of random splits.
+        A file of test rows, in place of random splits. Rows without labels are classified into predictions.csv.
     group : str or array, optional
         A column whose values each stay on one side of a split.
     time : str or array, optional
         A column to split by: methods train on earlier rows, and are tested on later ones.
+    adjust : str or list of str, optional
+        Covariates, such as age and batch. A feature is selected only for what it adds to them.
     read : dict, optional
         Keys of the file reader, such as {"header": False}.
     keep_copies_together : bool, default=False

@@ -25,9 +25,12 @@ def run(
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels in --data. Default: last.")] = None,
     text_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="Free text in --data, for TF-IDF.")] = None,
     encoder: EncoderName = None,
-    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Test rows, in place of random splits.")] = None,
+    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Test rows, or new rows to classify.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Keep each group on one side of a split.")] = None,
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="Train on earlier rows, test on later.")] = None,
+    adjust: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Covariates to select features beside.")
+    ] = None,
     order: Annotated[str | None, typer.Option(metavar="A,B,C", help="The classes, lowest first.")] = None,
     read: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="A reader key, such as header=false. Repeatable.")

@@ -11,6 +11,11 @@ GRADE_SIZES = (50, 100, 200, 500, 1000, 2000)  # training rows of each class
 GRADE_DRAWS = 10
 GRADE_TEST_ROWS = 2000  # of each class
 _BLOCK_CELLS = 2**18
+PATIENT = "patient"
+BATCH = "batch"
+_REPEAT_NOISE = 0.3  # standard deviations
+_BATCH_LOGIT = 1.5  # the most that a batch moves the logit
+_BATCH_MARKERS = 0.1  # of the features
 
 
 def sparse_truth(
@@ -61,6 +66,47 @@ def sparse_truth(
     if y.min() == y.max():
         raise InputError(f"{name}: all {rows} rows drew the same class. Use more rows.")
     return Dataset(name, X, y, ("0", "1"), true_coef=coef, source="generated")
+
+
+def planted_truth(
+    matrix: np.ndarray,
+    rows: int,
+    features: int,
+    informative: int,
+    *,
+    weight: float,
+    repeats: int,
+    batches: int,
+    seed: int,
+) -> Dataset:
+    """Draw labels for a random part of a real matrix, from `informative` standardised columns of weight ±`weight`.
+
+    With `repeats`, each row becomes a patient who is measured that often, with noise. With `batches`, the rows get a
+    batch that moves their logit and a tenth of the features, and whose number is the last column.
+    """
+    rng = np.random.default_rng(seed)
+    X = matrix[rng.permutation(len(matrix))[:rows]][:, np.sort(rng.permutation(matrix.shape[1])[:features])]
+    deviations = X.std(axis=0)
+    X = (X - X.mean(axis=0)) / np.where(deviations > 0, deviations, 1.0)
+    support = rng.choice(np.flatnonzero(deviations), informative, replace=False)
+    coef = np.zeros(features)
+    coef[support] = weight * rng.choice([-1.0, 1.0], informative)
+    logits = sum((coef[j] * X[:, j] for j in support), np.zeros(rows))
+    names = None
+    if batches:
+        batch = np.arange(rows) % batches
+        logits += rng.permutation(np.linspace(-_BATCH_LOGIT, _BATCH_LOGIT, batches))[batch]
+        shifts = 2.0 * rng.standard_normal((batches, features)) * (rng.random(features) < _BATCH_MARKERS)
+        X = np.column_stack([X + shifts[batch], batch])
+        coef = np.append(coef, 0.0)
+        names = (*(f"x{j}" for j in range(features)), BATCH)
+    y = (rng.random(rows) < expit(logits)).astype(np.int64)
+    patients = np.arange(rows).repeat(repeats)
+    if repeats > 1:
+        X = X[patients]
+        X[:, :features] += _REPEAT_NOISE * rng.standard_normal((len(X), features))
+    aside = {PATIENT: patients.astype(np.float64)}
+    return Dataset("planted", X, y[patients], ("0", "1"), names, true_coef=coef, source="generated", aside=aside)
 
 
 def five_grades(size: int) -> Dataset:

@@ -17,6 +17,7 @@ from priorbench.errors import InputError
 Level = bool | int | float | str
 CLASSIFIER = "classifier"
 ORDER = "order"  # the output of a dataset whose classes run from the lowest to the highest
+PLANTED = "planted"  # the source of a dataset whose labels are drawn from a real matrix
 READY_MADE = "ready-made"  # the classifier of a dataset that holds posteriors
 
 

@@ -21,6 +21,7 @@ _OUR_NAMES = (
     "manifest.json",
     "results.csv",
     "features.csv",
+    "predictions.csv",
     "terminal.json",
     "report.md",
     "report.html",

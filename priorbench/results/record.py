@@ -11,7 +11,10 @@ support, selected_ids, true_coef
 named, names, stand_ins
     The positions and names of the selected and the weightiest features, and pairs of a selected one and a near-copy.
 all_rows_*
-    In the first split, the columns of features.csv from one fit on all rows.
+    In the first split, the columns of features.csv from one fit on all rows. Its credible sets are `set_members`, one
+    set after another, and `set_sizes`.
+new_id_name, new_ids, new_predicted, new_posteriors
+    In the first split, that fit's answers for rows without labels.
 true_N, estimated_N, sizes_N, train_prevalence
     The shares, as bags by classes, and the bags' sizes, under the Nth protocol in `values`.
 checked_N, bounds_N, in_region_N, shift_p_N

@@ -10,7 +10,8 @@ from priorbench.reports.tables.numbers import duration, ratio
 from priorbench.reports.tables.pivot import standard_table
 from priorbench.reports.tables.scores import Scores
 from priorbench.reports.tables.table import Table
-from priorbench.studies import ard_plots
+from priorbench.results.factors import PLANTED
+from priorbench.studies import ard_plots, set_recovery
 from priorbench.studies.published import published
 
 # The heading, our method and metric, the key of the published figure, and the factor between the two.
@@ -23,12 +24,21 @@ _RECOVERY_COLUMNS = (
 
 
 def write_recovery(scores: Scores, chapter: Chapter) -> None:
+    planted = {info.name for info in scores.section.datasets if info.source == PLANTED}
+    gaussian = scores.only([info.name for info in scores.section.datasets if info.name not in planted])
+    chapter.conclude(*set_recovery.findings(scores, planted))
+    if gaussian.conditions:
+        _write_support(gaussian, chapter)
+    chapter.add(set_recovery.table(scores, planted))
+
+
+def _write_support(scores: Scores, chapter: Chapter) -> None:
     _, methods, f1 = scores.complete("support_f1")
     if not methods:
         ard_plots.write_classifiers(scores, chapter)
         return
     spans = [f"{method} {f1[:, at].min():.2f} to {f1[:, at].max():.2f}" for at, method in enumerate(methods)]
-    chapter.findings.append(f"Support F1 over the settings: {'; '.join(spans)}.")
+    chapter.conclude(f"Support F1 over the settings: {'; '.join(spans)}.")
     _, methods, coverage = scores.complete("weight_coverage")
     spans = [f"{m} {coverage[:, at].min():.0%} to {coverage[:, at].max():.0%}" for at, m in enumerate(methods)]
     if spans:

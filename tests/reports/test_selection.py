@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from priorbench import AdaptiveARDClassifier
+from priorbench.errors import InputError
 from tests.harness import run_suite, values
 from tests.reports.runs import findings, table
 
@@ -39,12 +40,15 @@ def test_features_csv_holds_one_fit_on_all_rows(results, data):
     assert list(written.index[:2]) == ["gene 3", "gene 7"]
     X = data.drop(columns="ill")
     model = AdaptiveARDClassifier().fit(StandardScaler().fit_transform(X), data.ill)
-    written = written.loc[X.columns]
-    np.testing.assert_allclose(written.weight, model.coef_, atol=1e-4)
-    np.testing.assert_allclose(written[["low", "high"]], model.credible_interval(), atol=1e-4)
-    np.testing.assert_allclose(written.inclusion_probability, model.inclusion_probability_, atol=1e-4)
+    assert len(written) < 6
+    at = X.columns.get_indexer(written.index)
+    assert written["set"].dropna().to_dict() == {"gene 3": 1, "gene 7": 2}
+    np.testing.assert_allclose(written.weight, model.conditional_coef_[at], atol=1e-3)
+    np.testing.assert_allclose(written[["low", "high"]], model.credible_interval()[at], atol=1e-3)
+    np.testing.assert_allclose(written.inclusion_probability, model.inclusion_probability_[at], atol=1e-3)
     shares = np.mean([fit["support"] for fit in fits(results, "adaptive-ard")], axis=0)
-    np.testing.assert_allclose(written.share_of_splits, shares)
+    np.testing.assert_allclose(written.share_of_splits, shares[at])
+    assert not np.delete(shares, at).any()
     assert set(written["class"]) == {"yes"}
 
 
@@ -86,3 +90,80 @@ def test_with_three_classes_a_feature_has_its_weightiest_class(tmp_path):
     first = pd.read_csv(results.path / "features.csv").iloc[0]
     assert (first["name"], first["class"]) == ("gene 2", "c")
     assert first.weight > 0
+
+
+def adaptive(out, data, **options):
+    options = {"methods": "adaptive-ard", "splits": 1} | options
+    return run_suite("classifiers", data=data, target="ill", out=out, **options)
+
+
+def test_the_conclusion_leads_with_the_sets_and_describes_a_large_one(data, tmp_path):
+    twins = {f"twin {k}": data["gene 3"] + 0.01 * values for k, values in enumerate(genes(150, 7, 5).T.to_numpy())}
+    results = adaptive(tmp_path, data.assign(**twins))
+    assert findings(results).startswith("adaptive-ard finds 2 signals")
+    assert "one of 8 features" in findings(results)
+    assert "spread" not in findings(results)
+    assert table(results, "sets_data")["1"]["most probable members"].endswith("and 5 more")
+
+
+def test_a_spread_signal_is_said_in_words(tmp_path):
+    frame = genes(200, 300)
+    frame.iloc[::2, :100] += 0.4
+    assert "The signal is spread over many" in findings(adaptive(tmp_path, frame.assign(ill=np.arange(200) % 2)))
+
+
+def test_noise_in_several_rows_a_patient_lists_no_sure_feature(tmp_path):
+    patient = np.arange(80).repeat(4)
+    frame = genes(80, 100).loc[patient].reset_index(drop=True) + 0.3 * genes(320, 100, 1)
+    results = adaptive(tmp_path, frame.assign(patient=patient, ill=patient % 2), group="patient")
+    assert "finds no signal" in findings(results)
+    assert not (pd.read_csv(results.path / "features.csv").inclusion_probability > 0.9).any()
+
+
+@pytest.fixture(scope="module")
+def batched():
+    frame = genes(300, 20)
+    effects = np.tile([-2.0, 2.0, 0.0], 100)
+    is_ill = 2 * frame["gene 3"] + effects > np.random.default_rng(1).logistic(size=300)
+    frame["gene 7"] += 2 * effects
+    return frame.assign(batch=np.tile(list("abc"), 100), age=np.arange(300) % 47 + 20.5, ill=is_ill)
+
+
+@pytest.mark.parametrize(
+    "options", [{"adjust": "Age,batch"}, {"methods": {"mine": AdaptiveARDClassifier(adjust=["age", "batch"])}}]
+)
+def test_a_batch_that_is_adjusted_for_is_no_gene(batched, tmp_path, options):
+    results = adaptive(tmp_path, batched, **options)
+    assert "finds 1 signal beyond age, batch_a" in findings(results)
+    assert pd.read_csv(results.path / "features.csv").query("inclusion_probability > 0.5").name.tolist() == ["gene 3"]
+
+
+@pytest.mark.parametrize(
+    ("suite", "options", "message"),
+    [
+        ("classifiers", {"adjust": "bach"}, "bach.*batch"),
+        ("classifiers", {"adjust": "batch", "group": "batch"}, "set aside"),
+        ("classifiers", {"adjust": [3]}, "names of columns"),
+        ("quantifiers", {"adjust": "batch"}, "selecting features"),
+    ],
+)
+def test_a_wrong_covariate_is_refused(batched, tmp_path, suite, options, message):
+    with pytest.raises(InputError, match=message):
+        run_suite(suite, data=batched, target="ill", out=tmp_path, **options)
+
+
+@pytest.mark.parametrize("form", ["file", "blank labels", "frame", "matrix"])
+def test_rows_without_labels_are_classified_by_a_fit_on_all_rows(data, tmp_path, form):
+    new = genes(5, 30, seed=9)
+    ids = ["007", "010", "3", "4", "5"]
+    new.assign(patient=ids, **{"ill": ""} if form == "blank labels" else {}).to_csv(tmp_path / "new.csv", index=False)
+    test = {"frame": new.set_axis(pd.Index(ids, name="patient")), "matrix": new.to_numpy()}.get(
+        form, tmp_path / "new.csv"
+    )
+    results = adaptive(tmp_path / "out", data, test=test, splits=2)
+    written = pd.read_csv(results.path / "predictions.csv", dtype={"patient": str}, index_col=0)
+    assert written.index.tolist() == ([1, 2, 3, 4, 5] if form == "matrix" else ids)
+    model = AdaptiveARDClassifier().fit(data.drop(columns="ill"), data.ill)
+    assert written["class"].tolist() == model.predict(new).tolist()
+    np.testing.assert_allclose(written[["probability_no", "probability_yes"]], model.predict_proba(new), atol=1e-5)
+    assert len(values(results, "accuracy")) == 2

@@ -10,6 +10,7 @@ from priorbench.reports.pages import selection
 from priorbench.reports.pages.chapter import Chapter
 from priorbench.reports.pages.leads import alone, ranking_caption, significance, with_unit
 from priorbench.reports.tables.cells import NO_VALUE
+from priorbench.reports.tables.credible_sets import sets_table
 from priorbench.reports.tables.features import selected_features
 from priorbench.reports.tables.numbers import duration, fixed, show
 from priorbench.reports.tables.pivot import standard_table
@@ -31,9 +32,13 @@ _MAX_CONFUSED_CLASSES = 20
 
 
 def write(scores: Scores, chapter: Chapter) -> None:
+    chapter.conclude(*selection.set_findings(scores))
     chapter.conclude(*(_winner(scores, "accuracy") or alone(scores, "accuracy")), *selection.findings(scores))
+    chapter.conclude(*selection.new_row_findings(scores))
     chapter.findings += _winner(scores, "log_loss")
     chapter.add(_overview(scores))
+    for info in scores.section.datasets:
+        chapter.add(sets_table(scores, info), shows_datasets=bool(info.caveat))
     chapter.add(standard_table(scores, "accuracy", leading=len(scores.conditions) > 1, keep_failed=True))
     chapter.add(_summary(scores), shows_datasets=False)
     add_metric_tables(scores, chapter, leading=("log_loss", "n_selected"), without=("accuracy",))

@@ -15,6 +15,7 @@ from priorbench.reports.pages.figures import ALL_FORMATS, render
 from priorbench.reports.pages.submissions import submissions
 from priorbench.reports.pages.terminal import SUMMARY_FILE, summary
 from priorbench.reports.tables.features import feature_list
+from priorbench.reports.tables.predictions import prediction_list
 from priorbench.results import Run
 from priorbench.results.study import study_files
 
@@ -85,9 +86,9 @@ def _data_files(results: Run, report: Report) -> dict[str, bytes]:
     files = {"results.csv": _as_csv(results.frame), SUMMARY_FILE: summary(report)} | submissions(results)
     studies = {section.name: section.study for section in results.manifest.sections if section.study}
     files |= study_files(studies, results.manifest.environment.get("python", ""))
-    features = feature_list(results)
-    if features is not None:
-        files["features.csv"] = _as_csv(features)
+    for name, frame in (("features.csv", feature_list(results)), ("predictions.csv", prediction_list(results))):
+        if frame is not None:
+            files[name] = _as_csv(frame)
     texts = {}
     for table in report.tables:
         texts[f"tables/{table.name}.md"] = table.to_markdown()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from priorbench.common.wording import counted, listing
 from priorbench.reports.tables.cells import NO_VALUE, Cell
+from priorbench.reports.tables.credible_sets import stored_sets
 from priorbench.reports.tables.numbers import fixed, significant
 from priorbench.reports.tables.scores import Scores
 from priorbench.reports.tables.statistics import mean_jaccard
@@ -19,9 +20,10 @@ UNSTABLE = 0.5  # a mean Jaccard overlap
 _SHOWN = 25
 _STAND_INS = 2
 _MAX_RIVALS = 3
+_WORTH_LISTING = 0.05  # an inclusion probability
 
 _ESTIMATES = ["weight", "low", "high"]
-_OF_ALL_ROWS = ["name", *_ESTIMATES, "inclusion_probability", "selected", "class"]
+_OF_ALL_ROWS = ["name", *_ESTIMATES, "inclusion_probability", "selected", "class", "covariate"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Selector:
     by_split: dict[str, list[list[float]]]  # feature -> its weight and bounds on each split that selected it
     n_splits: int
     stability: float
+    has_sets: bool
 
     def count(self, feature: str) -> int:
         return len(self.by_split.get(feature, ()))
@@ -42,10 +45,11 @@ class Selector:
         return max(map(self.count, self.by_split), default=0)
 
     @property
-    def preference(self) -> tuple[bool, bool, bool, int]:
-        """The user's own comes first, then the sparsest of those with intervals, then the sparsest."""
+    def preference(self) -> tuple[bool, bool, bool, bool, int]:
+        """The user's own comes first, then one with sets, the sparsest of those with intervals, and the sparsest."""
         has_intervals = any(np.isfinite(splits[0][1]) for splits in self.by_split.values())
-        return not self.by_split, not self.is_own, not has_intervals, sum(map(self.count, self.by_split))
+        is_silent = not (self.by_split or self.has_sets)
+        return is_silent, not self.is_own, not self.has_sets, not has_intervals, sum(map(self.count, self.by_split))
 
 
 def stored_names(fit: dict[str, np.ndarray]) -> dict[int, str]:
@@ -80,12 +84,13 @@ def selectors(scores: Scores, info: DatasetInfo) -> list[Selector]:
                 bounds = fit["interval"][at] if "interval" in fit else (np.nan, np.nan)
                 by_split[name].append([fit["coef"][at] if "coef" in fit else np.nan, *bounds])
         overlap = mean_jaccard([fit["selected_ids"] for fit in fits if "selected_ids" in fit])
-        found.append(Selector(method.name, method.is_own, dict(by_split), len(fits), overlap))
+        has_sets = bool(outcomes[0].arrays("all_rows_set_sizes"))
+        found.append(Selector(method.name, method.is_own, dict(by_split), len(fits), overlap, has_sets))
     return sorted(found, key=lambda one: one.preference)
 
 
 def _on_all_rows(scores: Scores, info: DatasetInfo, selector: Selector) -> pd.DataFrame | None:
-    """A row for each feature that has a weight in the fit on all rows, or that a split selected. The surest first."""
+    """A row for each feature that matters in the fit on all rows, or that a split selected. The surest first."""
     for outcome in scores.finished(info.name, selector.method)[:1]:
         arrays = outcome.arrays(*(f"all_rows_{column}" for column in _OF_ALL_ROWS))
         if arrays:
@@ -93,8 +98,13 @@ def _on_all_rows(scores: Scores, info: DatasetInfo, selector: Selector) -> pd.Da
             frame = frame.reindex(columns=_OF_ALL_ROWS)
             frame["class"] = frame["class"].map(dict(enumerate(info.classes)))
             frame["share_of_splits"] = [selector.count(name) / selector.n_splits for name in frame["name"].tolist()]
-            frame = frame[frame["selected"] | (frame["weight"] != 0) | (frame["share_of_splits"] > 0)]
-            order = ["selected", "share_of_splits", "inclusion_probability", "weight"]
+            sets = stored_sets(scores, info.name, selector.method)
+            numbers = pd.Series(0 if sets is None else sets.numbers(), frame.index, dtype="Int64")
+            frame.insert(1, "set", numbers.where(numbers > 0))
+            is_covariate = frame.pop("covariate").eq(True)
+            is_likely = (numbers > 0) | (frame["inclusion_probability"] >= _WORTH_LISTING)
+            frame = frame[(frame["selected"] | is_likely | (frame["share_of_splits"] > 0)) & ~is_covariate]
+            order = ["selected", "inclusion_probability", "share_of_splits", "weight"]
             return frame.sort_values(order, key=abs, ascending=False, kind="stable")
     return None
 
@@ -163,7 +173,11 @@ def selected_features(scores: Scores, info: DatasetInfo) -> Table | None:
         favoured = f"class {info.classes[-1]}" if len(info.classes) == 2 else "the class that features.csv names"
         caption += f" {origin}, for the features as the classifier saw them; a positive weight favours {favoured}."
     if 2 in kept:
-        caption += f" Low and high bound {interval_name(scores.section.method(leader.method), len(info.classes))}."
+        caption += f" Low and high bound {interval_name(scores.section.method(leader.method), len(info.classes))}"
+        caption += (
+            ", given that the feature is in a sparse model. An unselected one's is extended to 0" * leader.has_sets
+            + "."
+        )
     if len(columns) - 1 in kept:
         caption += " A stand-in is a near-copy of the feature, and may be the relevant one of the two."
     return Table(
@@ -172,5 +186,5 @@ def selected_features(scores: Scores, info: DatasetInfo) -> Table | None:
         [columns[at] for at in kept],
         [[row[at] for at in kept] for row in rows],
         caption,
-        leading=len(scores.section.datasets) == 1 and not is_unstable,
+        leading=len(scores.section.datasets) == 1 and not (is_unstable or leader.has_sets),
     )

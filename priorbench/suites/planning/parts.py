@@ -23,6 +23,10 @@ from priorbench.suites.experiments.grouping import column_of, value_names
 from priorbench.suites.experiments.splitters import IS_TEST
 
 
+class NoLabels(InputError):
+    """No test row has a label."""
+
+
 def set_aside(dataset: Dataset, name: str, key: str) -> Dataset:
     """For data that was loaded with this column among its features."""
     X = dataset.X
@@ -85,7 +89,7 @@ def with_test_rows(
         read_like(test, dataset.schema, labels_path=labels_path) if is_file else _rows_in_memory(test, dataset, origin)
     )
     if rows.y is None or not (rows.y >= 0).any():
-        raise InputError(
+        raise NoLabels(
             f"{origin} has no labels to test on. Give it the column {dataset.schema.target!r}, or estimate the "
             "shares of unlabelled rows with `priorbench estimate`."
         )

@@ -49,7 +49,7 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
     name = dataset_name(source)
     suite = selection.suite
     kind = selection.kind
-    methods = [method for method in selection.methods if kind.applies(method, name)]
+    methods = selection.methods_on(name)
     if not methods:
         return []
     splitter = splitter_for(source, suite)
@@ -64,6 +64,9 @@ def _plan_dataset(selection: Selection, source: Source, section: Section, loader
         section.datasets.append(info.model_copy(update={"splits": splitter.design(wanted, seeds)}))
         section.tasks += _without_work(name, methods, reason)
         return []
+    if data.new_rows is not None:  # they test nothing, so the labelled rows are split as usual
+        source = source.model_copy(update={"test": None, "test_path": None})
+        splitter = splitter_for(source, suite)
     for method in methods:
         if method.info.needs_order:
             info.require_order(f"Method '{method.info.name}'")

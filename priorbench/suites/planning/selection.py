@@ -41,6 +41,7 @@ class Overrides:
     group: Any = None  # a column's name, or a value for each row
     time: Any = None
     encoder: Any = None
+    adjust: Sequence[str] = ()
     reader_keys: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -90,11 +91,20 @@ class Selection:
     written: SuiteSpec  # the suite, before its values were imported
     tables: list[tuple[MethodTable, list[MethodInfo]]]  # each with all the methods of its grid
 
+    def methods_on(self, dataset: str) -> list[Method]:
+        """Those that the suite's kind and their tables' key `datasets` let run on it."""
+        limited = [(table.spec.datasets, infos) for table, infos in self.tables if table.spec and table.spec.datasets]
+        elsewhere = {info.name for datasets, infos in limited if dataset not in datasets for info in infos}
+        return [one for one in self.methods if one.info.name not in elsewhere and self.kind.applies(one, dataset)]
+
 
 def dataset_name(source: DatasetSpec) -> str:
     if source.name is not None:
         return source.name
     truth = source.synthetic
+    if truth and truth.matrix:
+        design = f"-x{truth.repeats}" * (truth.repeats > 1) + f"-b{truth.batches}" * (truth.batches > 0)
+        return f"{truth.matrix}-k{truth.informative}{design}"
     if truth:
         correlated = f"-r{truth.correlation:g}" if truth.correlation else ""
         return f"{truth.rows}x{truth.features}-k{truth.informative}{correlated}"
@@ -135,6 +145,9 @@ def _check(chosen: list[Selection], overrides: Overrides) -> None:
         raise InputError(f"Method '{name}' fits none of the suites. Run classifiers and quantifiers in their own kind.")
     if overrides.test is not None and len({dataset_name(source) for one in chosen for source in one.datasets}) > 1:
         raise InputError("Test rows belong to one dataset, but the run has several. Give the training rows as --data.")
+    adjusts = any(source.adjust for one in chosen for source in one.datasets)
+    if adjusts and all(one.suite.spec.kind != "classification" for one in chosen):
+        raise InputError("adjust is for selecting features, which quantifiers do not. Remove it, or run `classifiers`.")
     for one in chosen:
         _require_modest_sweep(one)
         _require_distinct("dataset", [dataset_name(source) for source in one.datasets], "name", one.suite)
@@ -167,6 +180,8 @@ def _as_listed(suite: SuiteFile, kinds: Mapping[str, Kind]) -> Selection:
     names = [dataset_name(table) for table in suite.spec.dataset]
     for name in {name for table in suite.spec.protocol for name in table.datasets} - set(names):
         raise InputError(f"{suite.path}: a protocol is for '{name}', which is no [[dataset]].{suggest(name, names)}")
+    for name in {name for table in suite.spec.method for name in table.datasets} - set(names):
+        raise InputError(f"{suite.path}: a method is for '{name}', which is no [[dataset]].{suggest(name, names)}")
     written = suite.spec
     methods = []
     tables = []
@@ -228,12 +243,14 @@ def _datasets(listed: Selection, overrides: Overrides, added: list[str]) -> list
 
 
 def _described(source: Source, overrides: Overrides, reader_keys: Mapping[str, Any]) -> Source:
-    """With the run's test rows, group, time, encoder and reader keys in place of its own."""
+    """With the run's test rows, group, time, covariates, encoder and reader keys in place of its own."""
     if overrides.encoder is not None:
         source = source.model_copy(update={"encoder": overrides.encoder})
     given = {key: value for key, value in (("group", overrides.group), ("time", overrides.time)) if value is not None}
     columns = {key: value for key, value in given.items() if not isinstance(value, str)}
     changes = {**reader_keys, **given, **{key: key for key in columns}}
+    if overrides.adjust:
+        changes["adjust"] = list(overrides.adjust)
     if not changes and overrides.test is None:
         return source
     keys = source.model_dump(include=set(DatasetSpec.model_fields) - {"encoder"}, exclude_none=True) | changes

@@ -11,6 +11,7 @@ from priorbench.suites.spec.base import Count, Name, Share, Spec
 from priorbench.suites.spec.tuning_keys import MethodKeys, TuningKeys
 
 MAX_SWEEP_POINTS = 1000
+PLANTING_KEYS = {"matrix", "weight", "repeats", "batches"}
 Splits = Annotated[int, Field(ge=1, le=10_000)]
 
 
@@ -22,6 +23,18 @@ class SyntheticSpec(Spec):
     informative: Annotated[int, Field(ge=0)]
     correlation: Annotated[float, Field(gt=-1, lt=1)] = 0.0
     test_rows: Annotated[int, Field(ge=10)] = 2000
+    matrix: Name | None = None  # a dataset of the catalogue, whose rows and columns take the place of Gaussian ones
+    weight: Annotated[float, Field(gt=0, le=100)] = 1.5
+    repeats: Annotated[int, Field(ge=1, le=100)] = 1
+    batches: Annotated[int, Field(ge=0)] = 0
+
+    @model_validator(mode="after")
+    def _keys_apply(self) -> Self:
+        if self.matrix is None and self.model_dump(include=PLANTING_KEYS, exclude_defaults=True):
+            raise ValueError("weight, repeats and batches describe signals in a real matrix: name it as 'matrix'")
+        if self.matrix is not None and self.correlation:
+            raise ValueError("a real matrix has correlations of its own: remove 'correlation'")
+        return self
 
 
 _reader_fields: dict[str, Any] = {key: (declared.annotation | None, None) for key, declared in READER_KEYS.items()}
@@ -37,6 +50,7 @@ class DatasetSpec(ReaderKeys):
     text_column: str | None = None
     encoder: Any = None  # a model's name or folder, or from Python an object
     aside: list[Name] = []
+    adjust: list[Name] = []
     labels_path: Name | None = None
     test_path: Name | None = None
     test_labels_path: Name | None = None
@@ -68,6 +82,8 @@ class DatasetSpec(ReaderKeys):
                 raise ValueError(f"'{key}' describes a file: add a path, or remove the key")
         if self.synthetic and (self.min_class_size or self.train_prevalence):
             raise ValueError("min_class_size and train_prevalence do not apply to synthetic data: remove them")
+        if self.synthetic and self.adjust:
+            raise ValueError("synthetic data has no columns to adjust for: remove 'adjust'")
         if self.synthetic and (self.group or self.time or self.aside or self.test_where):
             raise ValueError("synthetic data has no columns for group, time, aside or test_where: remove them")
         for pair in (("samples", "prevalences"), ("dev_samples", "dev_prevalences")):
@@ -106,6 +122,7 @@ class MethodSpec(EstimatorSpec, MethodKeys):
     tune: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     intervals: bool | Literal["joint"] = False
     only: list[Name] | None = None  # the methods to keep of its grid
+    datasets: list[Name] = []  # those that it runs on; by default, all
 
 
 class ProtocolSpec(Spec):
