@@ -13,9 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from priorbench.common.wording import counted, quoted, setting
 from priorbench.datasets.dataset import Dataset, text_columns
-from priorbench.datasets.encoding.cache import EmbeddingCache
 from priorbench.datasets.encoding.pretrained import EXAMPLE, Pretrained
-from priorbench.datasets.store import Store
 from priorbench.errors import InputError
 
 FEW_DOCUMENTS = 1000
@@ -71,7 +69,7 @@ class Encoder:
         """From the cache, or else from the model. The cache is filled as it goes, so an interruption loses little."""
         if not texts:
             return {}
-        cache = EmbeddingCache(Store().cache_dir, self.name) if isinstance(self.model, Pretrained) else None
+        cache = self.model.cache() if isinstance(self.model, Pretrained) else None
         found = cache.get(texts) if cache else {}
         new = sorted((text for text in texts if text not in found), key=len)  # texts of one length need no padding
         columns = ("Encoding texts", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))

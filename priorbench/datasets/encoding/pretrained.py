@@ -7,13 +7,16 @@ from contextlib import contextmanager
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from priorbench.datasets.dataset import file_sha256
-from priorbench.datasets.store import Store
 from priorbench.errors import InputError
+
+if TYPE_CHECKING:  # these are imported when a model is named, so that no other estimate waits for them
+    from priorbench.datasets.encoding.cache import EmbeddingCache
+    from priorbench.datasets.store import Store
 
 EXAMPLE = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -50,6 +53,16 @@ class Pretrained:
     def encode(self, texts: list[str]) -> np.ndarray:
         return self._model.encode(texts, show_progress_bar=False)
 
+    def cache(self) -> "EmbeddingCache":
+        from priorbench.datasets.encoding.cache import EmbeddingCache
+
+        return EmbeddingCache(self._store().cache_dir, str(self))
+
+    def _store(self) -> "Store":
+        from priorbench.datasets.store import Store
+
+        return Store(offline=self.offline)
+
     def _commit(self, wanted: str | None) -> str:
         """The Hub's cache names each revision's folder after its commit. Asking so spares the import of PyTorch."""
         from huggingface_hub import snapshot_download
@@ -73,7 +86,7 @@ class Pretrained:
     @contextmanager
     def _loading(self) -> Iterator[bool]:
         """Yields whether downloads are forbidden. The libraries' errors have no common class."""
-        offline = Store(offline=self.offline).offline
+        offline = self._store().offline
         try:
             yield offline
         except Exception as error:
