@@ -15,7 +15,7 @@ from priorbench.datasets.columns.labels import places
 from priorbench.datasets.columns.schema import Schema
 from priorbench.datasets.files import faults_of
 from priorbench.datasets.formats.options import fold_name, has_name
-from priorbench.datasets.formats.text import TextFile, reporting_damage, reporting_damage
+from priorbench.datasets.formats.text import TextFile, reporting_damage
 from priorbench.errors import InputError
 from priorbench.estimation.sources import is_path
 
@@ -75,7 +75,6 @@ class Answers:
         return InputError(f"{self.name}: line {self.table.index[at]} {text}")
 
 
-@reporting_damage()
 @reporting_damage()
 def _table(path: Path) -> pd.DataFrame:
     if not path.is_file():

@@ -88,11 +88,14 @@ class BagEstimator:
 
     def estimate(self, batch: Sequence[Bag]) -> list[tuple[BagEstimate, np.ndarray]]:
         """Each bag's estimate, and its rows' posteriors. Neither depends on the other bags."""
-        X = _gathered([part for bag in batch for part in bag.parts])
+        parts = [part for bag in batch for part in bag.parts]
+        X = _gathered(parts)
+        folds = np.full(X.shape[0], -1) if self.grouping is None else self.grouping.folds_of(parts)
         sizes = np.array([bag.size for bag in batch])
         spans = [slice(end - size, end) for size, end in zip(sizes, sizes.cumsum(), strict=True)]
         chances = np.random.default_rng(0).random(sizes.max())
-        classified = self._passes(X, np.concatenate([chances[:size] < _MOST_TESTED_ROWS / size for size in sizes]))
+        is_tested = np.concatenate([chances[:size] < _MOST_TESTED_ROWS / size for size in sizes])
+        classified = self._passes(X, folds, is_tested)
         hashes = row_hashes(X)
         parted = [self._part(bag, span, classified, hashes[span]) for bag, span in zip(batch, spans, strict=True)]
         rests = [rest for rest, _ in parted if len(rest.rows)]
@@ -106,7 +109,7 @@ class BagEstimator:
             found.append((estimate, classified.posteriors[span]))
         return found
 
-    def _passes(self, X: Any, is_tested: np.ndarray) -> _Classified:
+    def _passes(self, X: Any, folds: np.ndarray, is_tested: np.ndarray) -> _Classified:
         kept = []
         classified = []
         tested = []
@@ -115,7 +118,7 @@ class BagEstimator:
             rows = np.arange(start, min(start + self.rows_per_pass, X.shape[0]))
             as_read = take_rows(X, rows)
             features = self.preprocessor.transform(self.gaps.filled(as_read))
-            classified.append(features if self.model is None else self.model.predict_proba(features))
+            classified.append(features if self.model is None else self._classify(features, folds[rows]))
             tested.append(features[is_tested[rows]])
             outside.append(self.ranges.marks(as_read))
             if self.reads_features:
@@ -123,6 +126,16 @@ class BagEstimator:
         posteriors = adapter.checked_distributions(np.vstack(classified), (X.shape[0], self.n_classes), "posteriors")
         inputs = _stacked(kept) if kept else posteriors
         return _Classified(X, inputs, posteriors, is_tested, _stacked(tested), _stacked(outside))
+
+    def _classify(self, features: Any, folds: np.ndarray) -> np.ndarray:
+        """A row of a labelled group has the number of the fold whose classifier has not seen that group, or else -1."""
+        if self.grouping is None or folds.max() < 0:
+            return self.model.predict_proba(features)
+        models = [*self.grouping.models, self.model]
+        posteriors = np.empty((len(folds), self.n_classes))
+        for fold in np.unique(folds):
+            posteriors[folds == fold] = models[fold].predict_proba(features[folds == fold])
+        return posteriors
 
     def _part(self, bag: Bag, span: slice, classified: _Classified, hashes: np.ndarray) -> tuple[_Rest, np.ndarray]:
         """Part a bag into its other rows, and the class counts of those that are rows of the labelled data."""

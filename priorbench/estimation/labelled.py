@@ -81,6 +81,13 @@ def check(dataset: Dataset, classifier: str | None) -> None:
         raise InputError(f"{dataset.name} holds posteriors, so no classifier is fitted. Name none.")
 
 
+def default_classifier(dataset: Dataset) -> str:
+    """One column of categories, such as another model's labels, leaves the stack nothing to find but chance."""
+    X = dataset.X
+    is_one_category = isinstance(X, pd.DataFrame) and X.shape[1] == 1 and dataset.text_column is None
+    return "logreg" if is_one_category else "stack"
+
+
 def has_learnt(posteriors: np.ndarray, y: np.ndarray) -> bool:
     """Whether some class's rows rank higher in its out-of-fold posterior than by chance (Mann and Whitney's test)."""
     ranks = rankdata(posteriors, axis=0) - (len(y) + 1) / 2

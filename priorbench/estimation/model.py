@@ -25,7 +25,15 @@ from priorbench.estimation.batches import BagEstimator
 from priorbench.estimation.changes import Calibration, changes
 from priorbench.estimation.groups import Grouping, are_bags
 from priorbench.estimation.hedging import Hedge
-from priorbench.estimation.labelled import FOLDS, check, has_learnt, nothing_learnt, read_labelled, shuffled
+from priorbench.estimation.labelled import (
+    FOLDS,
+    check,
+    default_classifier,
+    has_learnt,
+    nothing_learnt,
+    read_labelled,
+    shuffled,
+)
 from priorbench.estimation.labelling import Labelling
 from priorbench.estimation.methods import NamedRecipe, resolve
 from priorbench.estimation.overlap import LabelledRows
@@ -69,7 +77,7 @@ class ShareEstimator:
         A name such as "pacc", a grid point such as "kdey-ml[bandwidth=0.2]", an unfitted quantifier, or a function of
         posteriors. By default "auto", or the best in the back-test if there is one.
     classifier : str, optional
-        The name of the classifier under the quantifier. By default, "stack".
+        The name of the classifier under the quantifier. By default, "stack", or "logreg" on one column of categories.
     encoder : str or object, optional
         A pretrained model's name or folder, or an object with `encode(texts)`. Its embeddings replace TF-IDF.
     offline : bool, optional
@@ -114,7 +122,6 @@ class ShareEstimator:
     ) -> None:
         self.by = by
         self._seed = seed
-        first = resolve("auto" if method is None else method, classifier or "stack")
         aside = [name for name in (group, time) if name]
         if encoder is not None:
             reader_keys.setdefault("free_text", True)
@@ -122,6 +129,8 @@ class ShareEstimator:
         dataset = drop_rare_classes(dataset, min_class_size) if min_class_size else dataset
         dataset = in_time_order(dataset, time) if time else dataset
         check(dataset, classifier)
+        classifier = classifier or default_classifier(dataset)
+        first = resolve("auto" if method is None else method, classifier)
         if encoder is None:
             dataset = with_advice(dataset)
         else:
@@ -139,13 +148,13 @@ class ShareEstimator:
         first.check(data)
         self.is_back_tested = bool(time or contexts or (group and are_bags(dataset, group)))
         self.is_chosen = self.is_back_tested and method is None
-        rivals = [resolve(name, classifier or "stack") for name in CANDIDATES if self.is_back_tested]
+        rivals = [resolve(name, classifier) for name in CANDIDATES if self.is_back_tested]
         methods = {first.name: first} | {rival.name: rival for rival in rivals if rival.name != first.name}
         self._descriptions = {name: one.description for name, one in methods.items()}
         self.classes = dataset.classes
         self.schema = dataset.schema
         self.description = dataset.describe()
-        self.classifier = None if dataset.is_posteriors else first.classifier or classifier or "stack"
+        self.classifier = None if dataset.is_posteriors else first.classifier or classifier
         self._path = Path(labelled).expanduser().resolve() if is_path(labelled) else None
         self._gaps = Gaps(dataset)
         experiment = Experiment(data, Setting(Seeds(seed), FixedSplit(FOLDS, group=group, time=time)))
@@ -155,7 +164,7 @@ class ShareEstimator:
                 fit = first.recipe.fit(experiment)
                 if fit.posteriors is not None and not has_learnt(fit.posteriors.validation(), experiment.split.y_train):
                     raise InputError(nothing_learnt(dataset, labelled))
-                self._fit(experiment, methods, fit, classifier or "stack", time)
+                self._fit(experiment, methods, fit, classifier, time)
                 self._hedge = None
                 if method is None and not self.is_back_tested and fit.posteriors is not None:
                     split = experiment.split
@@ -192,7 +201,7 @@ class ShareEstimator:
         """Keep what new rows are compared with."""
         dataset = split.dataset
         self._labelled = LabelledRows(dataset, None if posteriors is None else posteriors.validation())
-        self._grouping = Grouping.of(split)
+        self._grouping = Grouping.of(split, posteriors)
         self._ranges = split.ranges
         self._words = word_test(split)
         self._sight = Sight.of(dataset, len(self._labelled.hashes))
@@ -266,7 +275,7 @@ class ShareEstimator:
         """As `estimate`, without writing or warning. Its result has `frame()`, `changes_frame()` and `to_label`."""
         if label_rows is not None and (not isinstance(label_rows, int | np.integer) or label_rows < 1):
             raise InputError(f"label_rows must be a number of rows, 1 or more; got {label_rows!r}.")
-        estimates = ShareEstimates(self.classes, _columns(by or self.by))
+        estimates = ShareEstimates(self.classes, _columns(by or self.by), asks_of_all=label_rows is not None)
         named = named_sources(new, [self._path, Path(labels).expanduser().resolve() if is_path(labels) else None])
         notes: list[str] = []
         answers = None if labels is None else Answers.read(labels, self.schema, named, notes)

@@ -15,6 +15,7 @@ from priorbench.estimation.shares import (
     LEVEL,
     UNCONFIRMED,
     BagEstimate,
+    Change,
     FitSummary,
     ShareEstimates,
 )
@@ -25,22 +26,90 @@ from priorbench.reports.tables.cells import Strong
 from priorbench.reports.tables.table import Table
 
 _MOST_PANELS = 6
+_MOST_MOVES = 3  # in each direction
 _MOST_LINES_ON_THE_PAGE = 500  # of each table
 _BASELINES = {"pcc": "the classifier alone", "mlpe": "the labelled data's own shares"}
 
 
 def findings(fit: FitSummary, estimates: ShareEstimates, sheet: Path | None) -> list[str]:
     """`sheet` is the file with the rows to label, if one was written."""
-    said = _on_unconfirmed(estimates, sheet) + _on_labels(estimates, sheet)
+    said = _on_changes(estimates) + _on_unconfirmed(estimates, sheet) + _on_labels(estimates, sheet)
+    said += _on_known_rows(estimates)
     if estimates.failures:
         said.append(f"No estimate for {quoted(estimates.failures)}: see the errors.")
     if len(estimates.resting_on(LABELS)) < len(estimates.bags):
-        said += _on_the_method(fit, estimates)
+        said += _on_the_method(fit, estimates) + _on_the_test(fit, estimates, sheet)
     return said
 
 
 def _noun(estimates: ShareEstimates) -> str:
     return "group" if estimates.by else "file"
+
+
+def _on_changes(estimates: ShareEstimates) -> list[str]:
+    """What rose and what fell from the first bag to the last, and in the largest step between."""
+    if not estimates.changes:
+        return []
+    *steps, overall = estimates.changes
+    clear = [step for step in steps if _clear_classes(step)]
+    largest = max(clear, key=lambda step: abs(step.shares[_clear_classes(step)[0]]), default=None)
+    said = []
+    if not np.isnan(overall.bounds).any():
+        said.append(f"From {overall.earlier!r} to {overall.later!r}, {_moves(overall, estimates.classes)}.")
+    if largest is not None:
+        moves = _moves(largest, estimates.classes)
+        said.append(f"The largest clear step is from {largest.earlier!r} to {largest.later!r}, where {moves}.")
+    return said
+
+
+def _clear_classes(change: Change) -> list[int]:
+    """Those whose interval leaves out 0, from the largest change down."""
+    is_clear = (change.bounds[:, 0] > 0) | (change.bounds[:, 1] < 0)
+    return sorted(np.flatnonzero(is_clear).tolist(), key=lambda k: -round(abs(change.shares[k]), 9))
+
+
+def _moves(change: Change, classes: tuple[str, ...]) -> str:
+    clear = _clear_classes(change)
+    if not clear:
+        return f"no share moved clearly, though a move of up to {np.abs(change.bounds).max():.3f} is possible"
+    parts = []
+    for verb, sign in (("rose", 1), ("fell", -1)):
+        own = [k for k in clear if sign * change.bounds[k].sum() > 0]
+        moves = [f"{classes[k]!r} {verb} by {abs(change.shares[k]):.3f}" for k in own[:_MOST_MOVES]]
+        parts += moves + [f"{len(own) - len(moves)} more {verb}"] * (len(own) > len(moves))
+    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)
+
+
+def _on_known_rows(estimates: ShareEstimates) -> list[str]:
+    bags = [bag for bag in estimates.bags if bag.known_rows]
+    if not bags:
+        return []
+    rows = sum(bag.known_rows for bag in bags)
+    names = quoted((bag.name for bag in bags), 3)
+    return [f"Also in the labelled data: {counted(rows, 'row')} of {names}. Such rows count by their labels."]
+
+
+def _on_the_test(fit: FitSummary, estimates: ShareEstimates, sheet: Path | None) -> list[str]:
+    """What the bags that rest on label shift have passed, if anything."""
+    passed = estimates.resting_on(LABEL_SHIFT)
+    untested = [bag.name for bag in passed if bag.is_untested]
+    noun = _noun(estimates)
+    said = []
+    if len(untested) < len(passed):
+        said.append(
+            f'"Shares only" assumes that each class looks as it did. A test of {fit.sight.compares} found no other '
+            "change. It cannot see a small one, a new class that looks like a known one, or a new rule for labelling."
+        )
+    if untested:
+        why = f"the test can see nothing in {quoted(untested, 5)}, for want of independent rows"
+        if fit.sight.is_blind:
+            why = f"no test can check that on {fit.sight.compares}, since other mistakes look just like other shares"
+        said.append(f'"Untested" assumes that each class looks as it did, but {why}.')
+    if passed and sheet is not None and estimates.asks_of_all:
+        said.append(f"To check any {noun}, fill in its rows of {sheet} from the top, and pass that file as --labels.")
+    elif passed:
+        said.append(f"To check any {noun}, --label-rows 100 draws rows of each for you to label.")
+    return said
 
 
 def _on_unconfirmed(estimates: ShareEstimates, sheet: Path | None) -> list[str]:
@@ -80,7 +149,7 @@ def _on_labels(estimates: ShareEstimates, sheet: Path | None) -> list[str]:
             f"About {needed:,} labels, in place of {widest.labels:,}, would halve the widest of them, that of "
             f"{widest.name!r}. --label-rows {needed} draws that many rows, and keeps the labels so far."
         )
-    if sheet is not None and not estimates.resting_on(UNCONFIRMED):
+    if sheet is not None and not estimates.resting_on(UNCONFIRMED) and widest.labels < widest.rows:
         said.append(f"{sheet} has your labels so far, and more rows. Fill those in, and pass it as --labels.")
     skipped = sum(bag.skipped for bag in bags)
     if skipped:
@@ -128,10 +197,6 @@ def _on_the_method(fit: FitSummary, estimates: ShareEstimates) -> list[str]:
     passed = estimates.resting_on(LABEL_SHIFT)
     if passed and np.isnan(passed[0].bounds).any():
         said.append(f"{fit.method} has no intervals; --method auto has.")
-    elif passed:
-        said.append(
-            '"Shares only": a test found no change but in the class shares, which is what those intervals assume.'
-        )
     return said
 
 
@@ -170,7 +235,9 @@ def _shares_table(estimates: ShareEstimates, most: int) -> Table:
 
 
 def _basis(bag: BagEstimate) -> str:
-    return counted(bag.labels, "label") if bag.labels else "shares only"
+    if bag.labels:
+        return counted(bag.labels, "label")
+    return "untested" if bag.is_untested else "shares only"
 
 
 def _unconfirmed_table(fit: FitSummary, estimates: ShareEstimates, most: int) -> Table:

@@ -100,6 +100,7 @@ class ShareEstimates:
     notes: list[tuple[str, str]] = field(default_factory=list)  # the source's name, and what was found in it
     failures: dict[str, str] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
+    asks_of_all: bool = False  # whether rows were drawn from every bag, and not from the unconfirmed ones alone
     to_label: pd.DataFrame | None = None  # None if no row is asked for that the user does not have already
 
     def resting_on(self, basis: str) -> list[BagEstimate]:

@@ -104,6 +104,20 @@ class ClassifierPosteriors(Posteriors):
         """The classifier as fitted on all training rows."""
         return self._model()[0]
 
+    def fold_models(self) -> tuple[np.ndarray, list[Any]]:
+        """Each training row's fold, and for each fold a fitted classifier that has not seen its rows."""
+        split = self.split
+        X, y = adapter.private_copy(split.X_train, split.y_train)
+        if hasattr(self.model(), "fold_fits"):
+            return self.model().folds_, self.model().fold_fits(X, y)
+        folds = np.empty(len(y), np.intp)
+        models = []
+        for at, (kept, held) in enumerate(split.folds()):
+            folds[held] = at
+            classifier = with_group_folds(self._classifier(), y[kept], split.units[kept])
+            models.append(fitted_copy(classifier, X[kept], y[kept], split.units[kept]))
+        return folds, models
+
     @property
     def _gives_out_of_fold(self) -> bool:
         return getattr(self.prototype, "gives_out_of_fold", False) is True

@@ -1,5 +1,6 @@
 """StackedClassifier: four different learners, weighted by their out-of-fold log-loss."""
 
+import copy
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -153,10 +154,7 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the posteriors of the rows `X`, with the columns in the order of `classes_`."""
         check_is_fitted(self)
-        if self._encoder is not None:
-            table = as_table(X)
-            X = self._encoder.transform(X if table is None else table)
-        X = validate_data(self, X, reset=False, **_NUMBERS)
+        X = self._numbers(X)
         result = np.empty((X.shape[0], len(self.classes_)))
 
         def fill(start: int, stop: int) -> None:
@@ -171,6 +169,28 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         with one_blas_thread(), warnings.catch_warnings():
             for_each_range(fill, len(result), _VALUES_PER_CALL // (200 + 4 * len(self.classes_)))
         return result
+
+    def fold_fits(self, X: Any, y: ArrayLike) -> list[Self]:
+        """Return for each fold a classifier whose learners have not seen it. `X` and `y` are those given to `fit`."""
+        check_is_fitted(self)
+        rows = self._scaler(self._numbers(X))
+        labels = np.unique(y, return_inverse=True)[1]
+        rng = check_random_state(0 if self.random_state is None else self.random_state)
+        fits = []
+        for at, held in enumerate(self._held_out()):
+            fit = copy.copy(self)
+            fit._members = {name: members[at : at + 1] for name, members in self._members.items()}
+            for name in (name for name, weight in self.weights_.items() if weight and LEARNERS[name].refit):
+                with one_blas_thread():
+                    fit._members[name] = [self._member(name, rows, labels, held, rng)]
+            fits.append(fit)
+        return fits
+
+    def _numbers(self, X: Any) -> Any:
+        if self._encoder is not None:
+            table = as_table(X)
+            X = self._encoder.transform(X if table is None else table)
+        return validate_data(self, X, reset=False, **_NUMBERS)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class of each row of `X`."""
