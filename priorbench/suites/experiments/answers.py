@@ -19,8 +19,9 @@ def checked_estimates(answer: Any, bags: Bags) -> np.ndarray:
         return checked_distributions(answer, bags.true.shape, _WHAT)
     except (TypeError, ValueError) as error:
         whole = error
-    if np.iterable(answer) and len(answer) == len(bags.rows):
-        estimates = iter(answer)
+    each = list(answer) if np.iterable(answer) else []
+    if len(each) == len(bags.rows):
+        estimates = iter(each)
         each_bag(lambda bag: _check_estimate(next(estimates), bags.true.shape[1]), bags.rows)
     raise whole
 

@@ -13,7 +13,7 @@ from priorbench.studies.kinds import KINDS
 from priorbench.studies.suite_files import SUITES
 from priorbench.suites.planning.selection import Overrides, select
 from tests.harness import reasons, values, write_suite
-from tests.suites.experiments.designs import CLASSIFY, QUANTIFY
+from tests.suites.experiments.designs import CLASSIFY, QUANTIFY, blobs
 from tests.suites.experiments.test_quantification import named, quapy, suite
 
 HERE = "tests.suites.experiments.test_contract"
@@ -170,6 +170,28 @@ def test_own_intervals_and_labels_are_scored(run):
     assert duck.value("upp", "interval_width") == pytest.approx(2.3 / 3)
     assert duck.value("upp", "corrected_accuracy") == pytest.approx(pcc.value("upp", "accuracy"))
     assert subclass.value("upp", "interval_width") == 0.5
+
+
+def test_estimate_gives_a_methods_own_intervals():
+    labelled = blobs(300, shares=(0.4, 0.3, 0.3))
+    new = blobs(100, seed=1, shares=(0.4, 0.3, 0.3)).drop(columns="label")
+    model = priorbench.ShareEstimator(labelled, target="label", method=WithExtras(), classifier="logreg")
+    assert model.apply(new).bags[0].bounds.tolist() == [[0, 0.95], [0, 1], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("call", "answer", "message"),
+    [
+        ("predict_interval", [[0, 1]], "shape (1, 2), expected (3, 2)"),
+        ("predict_interval", [[1, 0]] * 3, "the lower one first"),
+        ("predict_proba", [0.5, 0.5], "predict_proba must give a number for each of the 50 rows"),
+    ],
+)
+def test_wrong_intervals_or_posteriors_fail_the_task(run, monkeypatch, call, answer, message):
+    monkeypatch.setattr(WithExtras, call, lambda *given: answer)
+    [reason] = reasons(run(suite(mine("WithExtras", "intervals = true")))).values()
+    assert message in reason
+    assert "in bag 0 of upp" in reason
 
 
 def test_the_level_and_joint_reach_our_intervals(run):
