@@ -73,8 +73,9 @@ class Encoder:
         found = cache.get(texts) if cache else {}
         new = sorted((text for text in texts if text not in found), key=len)  # texts of one length need no padding
         columns = ("Encoding texts", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
-        console = Console(stderr=True, force_jupyter=False)
-        with Progress(*columns, console=console, disable=self.quiet or len(new) <= _TEXTS_PER_CALL) as progress:
+        is_quiet = self.quiet or len(new) <= _TEXTS_PER_CALL
+        console = Console(stderr=True, force_jupyter=False, quiet=is_quiet)
+        with Progress(*columns, console=console, disable=is_quiet) as progress:
             bar = progress.add_task("", total=len(new))
             for start in range(0, len(new), _TEXTS_PER_CALL):
                 part = new[start : start + _TEXTS_PER_CALL]
