@@ -1,6 +1,5 @@
 """Turns a suite that is given as a dict, with objects as values, into what a suite file gives."""
 
-import copy
 import dataclasses
 import os
 from collections.abc import Mapping
@@ -124,12 +123,10 @@ def _with_classifier_apart(given: Any) -> Any:
     key = "import" if isinstance(given, Mapping) and "import" in given else "name"
     if not isinstance(given, Mapping) or not is_instance(given.get(key)):
         return given
-    changed = {*given, *(given.get("params") or ()), *(given.get("tune") or ())}
-    if getattr(given[key], "classifier", None) is None or not any(name.startswith("classifier") for name in changed):
+    changed = {*(given.get("params") or ()), *(given.get("tune") or ())}
+    if getattr(given[key], "classifier", None) is None or not any(name.startswith("classifier__") for name in changed):
         return given
-    bare = copy.copy(given[key])
-    bare.classifier = None
-    return {"classifier": given[key].classifier, **given, key: bare}
+    return {"classifier": given[key].classifier, **given}
 
 
 def _dataset(given: Any, objects: Objects, data: dict[str, dict[str, Any]]) -> Any:

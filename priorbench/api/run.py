@@ -104,8 +104,10 @@ def run(
     Results
     """
     options = {name: value for name, value in locals().items() if name != "suites"}
-    names = [one for group in suites for one in ([group] if isinstance(group, str | os.PathLike | Mapping) else group)]
-    request = Request(names or ["quick"], options)
+    given: list[Suite] = []
+    for group in suites:
+        given += [group] if isinstance(group, str | os.PathLike | Mapping) else group
+    request = Request(given or ["quick"], options)
     request.check_resources()
     with contextlib.nullcontext(Launcher()) if debug else launching() as launcher:
         from priorbench.api.running import carry_out

@@ -83,6 +83,11 @@ def test_the_classifier_of_an_instance_is_tuned(run_dict):
     assert numbers(given) == numbers(run_dict({"method": {"name": "pcc", "classifier": GaussianNB, "tune": tune}}))
 
 
+def test_an_instance_with_its_own_validation_takes_a_classifier(run_dict):
+    given = run_dict({"method": {"label": "q", "import": priorbench.PACC(val_split=0.4), "classifier": GaussianNB()}})
+    assert numbers(given) == numbers(run_dict({"method": {"q": priorbench.PACC(GaussianNB(), val_split=0.4)}}))
+
+
 def test_classifiers_are_swept(run_dict):
     results = run_dict({"method": "pcc", "sweep": {"classifier": ["logreg", GaussianNB()]}})
     assert [one.method for one in results.outcomes if one.ok] == ["pcc+logreg", "pcc+gaussiannb"]

@@ -14,6 +14,7 @@ from priorbench.suites.experiments import adapter, contract, offers
 from priorbench.suites.experiments.checks import CostlyChecks
 from priorbench.suites.experiments.quantification import QuantifierRecipe
 from priorbench.suites.experiments.tuning import Search
+from priorbench.suites.planning.instances import Copier
 from priorbench.suites.planning.methods import (
     Candidate,
     Variant,
@@ -157,6 +158,8 @@ def _takes_classifier(spec: MethodSpec) -> bool:
     imported = import_method(entry_of(spec, QUANTIFIERS, "quantifier").import_path)
     if adapter.takes_posteriors(imported, {*spec.params, *spec.tune}):
         return True
+    if isinstance(imported, Copier) and spec.classifier is not None:
+        return hasattr(imported.estimator, "classifier")
     return callable(imported) and "classifier" in inspect.signature(imported).parameters
 
 
