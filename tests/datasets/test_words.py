@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 
 from priorbench.datasets import make_preprocessor
@@ -33,7 +33,7 @@ def test_documents_are_found_and_classified(read, language):
         for row in range(160)
     ]
     dataset = read("id,review,label\n" + "".join(f"{at},{review},{label}\n" for at, (review, label) in enumerate(rows)))
-    model = make_pipeline(make_preprocessor(dataset), LogisticRegression(C=100)).fit(dataset.X[:120], dataset.y[:120])
+    model = make_pipeline(make_preprocessor(dataset), RidgeClassifier()).fit(dataset.X[:120], dataset.y[:120])
     assert dataset.text_column == "review"
     assert model.score(dataset.X[120:], dataset.y[120:]) >= 0.95
 

@@ -48,8 +48,9 @@ def formatted_dates(texts: Sequence[str], date_format: str) -> np.ndarray:
     if re.fullmatch(r"(%[dmy]){2,3}|(%[dm]){1,2}%Y", date_format):  # a spreadsheet drops the zero of 010223
         width = len(date_format) + 2 * date_format.count("Y")
         texts = [text.zfill(width) for text in texts]
+    lacks_year = "%d" in date_format and not re.search("%[yYG]", date_format)  # which Python 3.15 refuses
     try:
-        dates = _parsed(texts, date_format)
+        dates = _parsed([text + " 1900" * lacks_year for text in texts], date_format + " %Y" * lacks_year)
     except (ValueError, re.error) as error:
         raise InputError(
             f"{setting('date_format', date_format)} is no format ({error}). Write one like %d/%m/%Y."

@@ -20,6 +20,7 @@ from priorbench.errors import InputError
 _BLOCK_BYTES = 2**16
 # With cp1250 among them, half of the Western tables are misread, so that one is left to the key.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 gb18030 cp932"
+_BETWEEN_WORDS = re.compile(rb"(?<!\0)[\t-?]+(?!\0)")  # spaces, digits and marks, but not half of a UTF-16 character
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, rb"BZh\d(1AY&SY|\x17rE8P)": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
@@ -66,9 +67,10 @@ class TextFile:
                     sample = block = block + stream.read(_BLOCK_BYTES)
                 self._length += len(block)
                 limits.check_decompressed_size(self._length)
-        self._encoding = encoding or (
-            chardet.detect(sample, include_encodings=_ENCODINGS.split(), compat_names=False)["encoding"] or "utf-8"
-        )
+        # chardet knows prose, and a table's digits and repeats mislead it.
+        words = b" ".join(dict.fromkeys(_BETWEEN_WORDS.split(sample)))
+        found = chardet.detect(words, include_encodings=_ENCODINGS.split(), compat_names=False)
+        self._encoding = encoding or found["encoding"] or "utf-8"
         advice = f"if letters look wrong, set {setting('encoding', 'cp1250')} or the like"
         is_certain = encoding or self._encoding.startswith(("ascii", "utf"))
         self.notes = [] if is_certain else [f"the file is not UTF-8, and is read as {self._encoding}; {advice}"]

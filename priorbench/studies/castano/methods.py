@@ -14,6 +14,7 @@ from priorbench.core.quantifiers.methods.matching.composed import Pair
 from priorbench.core.quantifiers.methods.matching.losses import Hellinger
 from priorbench.core.quantifiers.methods.matching.representations import Histograms
 from priorbench.core.sampling.folds import Fold, predict_out_of_fold
+from priorbench.suites.spec.sklearn_versions import as_installed
 
 _SEED = 42
 _STRENGTHS = [10.0**power for power in range(-3, 4)]
@@ -41,7 +42,8 @@ class TunedCumulative(ClassifierMixin, BaseEstimator):
 
 
 def _liblinear(strength: float) -> LogisticRegression:
-    return LogisticRegression(C=strength, solver="liblinear", max_iter=1000, random_state=_SEED)
+    params = {"C": strength, "solver": "liblinear", "max_iter": 1000, "random_state": _SEED}
+    return LogisticRegression(**as_installed(LogisticRegression, params))
 
 
 def _g_mean(classifier: Any, X: np.ndarray, y: np.ndarray) -> float:

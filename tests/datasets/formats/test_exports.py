@@ -249,6 +249,12 @@ def test_a_file_from_windows_is_read_and_its_encoding_is_named(read, encoding, r
     assert f"is read as {encoding}; if letters look wrong, set encoding=" in notes(dataset)
 
 
+@pytest.mark.parametrize(("encoding", "words"), [("cp1252", "café thé"), ("cp1252", "£5 £70"), ("cp932", "男性 女性")])
+def test_a_few_short_words_show_the_encoding(read, encoding, words):
+    text = csv(FRAME.assign(label=words.split() * 20))
+    assert read(text.encode(encoding)).classes == read(text).classes
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_may_come_late(read, encoding):
     assert read(("x,y\n" + "1,Bern\n2,Bern\n" * 15_000 + "2,Zürich\n").encode(encoding)).classes == ("Bern", "Zürich")
