@@ -6,8 +6,8 @@ difference between view j and PCC on that scale, less its mean over the training
     (√PCC + Σ b_j d_j)², normalised
 
 All classes share the slopes b, so there are five to learn. They have the least absolute error on the training bags,
-with a pull towards a slight adjustment that weakens as the bags grow in number. A correction far larger than those of
-the training bags rests on nothing that they showed, and fades.
+with a pull towards small slopes and corrections that weakens as the bags grow in number. A correction far larger than
+those of the training bags rests on nothing that they showed, and fades.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from scipy.optimize import minimize
 
 _USUAL_SLOPES = np.array([0.0, 0.0, 0.3, 0.0, 0.0])  # a little of two EM passes
 _SMOOTHING = 0.5  # errors below this share of PCC's count as squared
+_CAUTION = 2.0  # where PCC is nearly right, even a small slope would be a large correction
 _HALF_WEIGHT_ROWS = 50  # in smaller bags, chance outweighs the differences between bags
 _FAR = 25.0  # in mean squared corrections of the training bags
 _LEAST_OF_PCC = 0.2  # a class that the classifier sees is not ruled out
@@ -41,8 +42,10 @@ class Regression(NamedTuple):
         scale = np.abs(true - views[0]).mean() + 1e-9
 
         def loss(slopes: np.ndarray) -> float:
-            errors = np.hypot((_moved(views[0], differences, slopes) - true) / scale, _SMOOTHING)
-            return weights @ errors.mean(axis=1) + np.square(slopes - _USUAL_SLOPES).sum() / n_bags
+            moved = _moved(views[0], differences, slopes)
+            errors = np.hypot((moved - true) / scale, _SMOOTHING)
+            pull = np.square(slopes - _USUAL_SLOPES).sum() + _CAUTION * np.square((moved - views[0]) / scale).mean()
+            return weights @ errors.mean(axis=1) + pull / n_bags
 
         slopes = minimize(loss, _USUAL_SLOPES, method="BFGS").x
         squares = np.square(_moved(views[0], differences, slopes) - views[0]).sum()
