@@ -109,6 +109,20 @@ def test_one_name_for_other_code_is_refused_on_any_dataset():
         priorbench.merge("a", "b", out="c")
 
 
+def test_a_methods_helpers_count_and_its_neighbours_do_not(tmp_path):
+    def run_with(out, power, more, dataset):
+        (tmp_path / "maths.py").write_text(f"def shares(p): return (p**{power}).sum(0) / (p**{power}).sum()")
+        (tmp_path / "mine.py").write_text(f"from maths import shares\n{more}\ndef mine(p): return shares(p)")
+        run(out, method={"import": "mine:mine"}, dataset=dataset)
+
+    run_with("a", 1, "", "wine")
+    run_with("b", 1, "def another(p): return p[0]", "iris")
+    run_with("c", 2, "", "iris")
+    assert len(priorbench.merge("a", "b", out="ab").outcomes) == 4
+    with pytest.raises(InputError, match="method mine: it has other keys or other code"):
+        priorbench.merge("a", "c", out="ac")
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

@@ -12,8 +12,8 @@ from priorbench.results.study import Study
 from priorbench.suites.identity import digest
 from priorbench.suites.planning.selection import Selection
 from priorbench.suites.spec.objects import Objects
-from priorbench.suites.study.definitions import statements_for
 from priorbench.suites.study.document import document_of, method_tables
+from priorbench.suites.study.fingerprints import code_behind
 from priorbench.suites.study.objects_file import objects_file
 from priorbench.suites.study.sources import Sources
 
@@ -42,17 +42,16 @@ class Collector:
             self.sources.add_module(module.removesuffix(".py"))
         tables = list(method_tables(selection, objects))
         self.methods = [names for _, names in tables]
-        self.definitions = {name: self._definition(table) for table, names in tables for name in names}
+        self.definitions: dict[str, str] = {}
+        for table, names in tables:
+            self.definitions |= dict.fromkeys(names, self._definition(table))
 
     def _definition(self, table: dict[str, Any]) -> str:
         """A hash of a method's keys and code, which no path and no other method changes. Its grid is in its factors."""
         fixed = {key: value for key, value in table.get("params", {}).items() if not isinstance(value, list)}
         keys = {key: value for key, value in table.items() if key not in _NAMING} | {"params": fixed}
-        code = []
-        for module, _, name in (path.partition(":") for path in _import_paths(table)):
-            stem = module.removesuffix(".py").replace(".", "/")
-            text = self.sources.files.get(f"{stem}.py") or self.sources.files.get(f"{stem}/__init__.py", "")
-            code.append(statements_for(text, name) or name)
+        paths = (path.partition(":") for path in _import_paths(table))
+        code = [code_behind(self.sources.files, module.removesuffix(".py"), name) for module, _, name in paths]
         return digest(tomli_w.dumps(dict(sorted(keys.items()))), "import" in table or table["name"], code)
 
     def study(self, records: Iterable[Record] = ()) -> Study:

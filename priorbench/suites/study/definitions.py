@@ -130,21 +130,3 @@ def reads_environment(tree: ast.Module, node: ast.AST | None, seen: frozenset[st
     return bool(words & {"environ", "getenv"}) or any(
         reads_environment(tree, assignment_of(tree, name), seen | names) for name in names
     )
-
-
-def statements_for(text: str, name: str) -> list[str]:
-    """The top-level statements of a module that `name` depends on, without their comments and layout."""
-    body = parsed(text).body
-    needed = {name}
-    kept: set[int] = set()
-    while added := [at for at, node in enumerate(body) if at not in kept and _bound_by(node) & needed]:
-        kept.update(added)
-        needed |= {one.id for at in added for one in ast.walk(body[at]) if isinstance(one, ast.Name)}
-    return sorted(ast.unparse(body[at]) for at in kept if not isinstance(body[at], ast.Import | ast.ImportFrom))
-
-
-def _bound_by(node: ast.stmt) -> set[str]:
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return {node.name}
-    targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
-    return {one.id for target in targets for one in ast.walk(target) if isinstance(one, ast.Name)}
