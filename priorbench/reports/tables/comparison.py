@@ -51,9 +51,8 @@ def _timing_changed(metric: str, first: np.ndarray, second: np.ndarray) -> bool:
     if metric.endswith("_bytes"):
         return high > _MEMORY_FACTOR * low
     # The speed suite's figures are medians of many rounds. Others are single readings, of a thousand bags or a fit.
-    floor = {"ours_seconds": 0, "peer_seconds": 0, "bag_seconds": _TIMING_FLOOR_SECONDS / 1000}.get(
-        metric, _TIMING_FLOOR_SECONDS
-    )
+    of_a_bag = dict.fromkeys(("bag_seconds", "predict_seconds"), _TIMING_FLOOR_SECONDS / 1000)
+    floor = {"ours_seconds": 0, "peer_seconds": 0, **of_a_bag}.get(metric, _TIMING_FLOOR_SECONDS)
     apart = first.max() < second.min() or second.max() < first.min()
     return apart and high > _TIMING_FACTOR * low and high - low > floor
 

@@ -67,7 +67,7 @@ def test_an_error_or_an_invalid_answer_costs_its_own_task(tmp_path):
     results = run_suite(suite, out=tmp_path / "out")
     why, records = reasons(results), {one.method: one.record for one in results.outcomes}
     assert [one.method for one in results.failures] == ["raise", "exit", "nan", "double", "labels"]
-    assert why["raise"] == "KeyError: 'no such thing'"
+    assert why["raise"] == "KeyError: 'no such thing' (at faulty.py, line 14, in fit)"
     assert "invalid posteriors" in why["nan"]
     assert "invalid posteriors" in why["double"]
     assert "invalid predictions" in why["labels"]
