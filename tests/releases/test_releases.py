@@ -50,8 +50,10 @@ def test_every_name_takes_the_arguments_that_it_took(archive):
         for name, _, default in before:
             if name in ("call_all", "more") or (name in keys and name not in defaults):  # in no user doc
                 continue
-            # These two defaults follow the machine and the release.
-            is_free = name in ("jobs", "format_version") or default is None or default.startswith("<function")
+            # Two defaults follow the machine and the release, and label_rows=None draws what its default did.
+            is_free = name in ("jobs", "format_version", "label_rows") or (default or "<function").startswith(
+                "<function"
+            )
             assert name in defaults and (is_free or default == defaults[name]), f"{path}: {name}"
         required = {name for name, kind, default in now if default is None and not kind.startswith("VAR")}
         assert required <= {name for name, _, default in before if default is None}, path
