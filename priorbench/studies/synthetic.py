@@ -27,9 +27,9 @@ def write_recovery(scores: Scores, chapter: Chapter) -> None:
     planted = {info.name for info in scores.section.datasets if info.source == PLANTED}
     gaussian = scores.only([info.name for info in scores.section.datasets if info.name not in planted])
     chapter.conclude(*set_recovery.findings(scores, planted))
+    chapter.add(set_recovery.table(scores, planted))
     if gaussian.conditions:
         _write_support(gaussian, chapter)
-    chapter.add(set_recovery.table(scores, planted))
 
 
 def _write_support(scores: Scores, chapter: Chapter) -> None:

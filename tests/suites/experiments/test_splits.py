@@ -241,13 +241,18 @@ def test_a_suite_file_takes_every_key_of_the_reader():
         (dataset('time = "site"'), "order in time is unclear"),
         (dataset('time = "late"'), r"too few rows of class '1' \(0\) in the earliest"),
         (dataset('group = "site", test_path = "train.csv"'), r"share 3 values of 'site'.*aside"),
-        (dataset('test_path = "unlabelled.csv"'), "no labels to test on"),
         (dataset('test_path = "train.csv", keep_copies_together = true'), "no test row is left"),
         ('dataset = [{ name = "iris", test_path = "train.csv" }]', "describes a file"),
     ],
 )
 def test_mistakes_show_before_any_work(tmp_path, text, message):
     frame = blobs().assign(site=["x", "y", "z"] * 100, kind=lambda rows: rows.label + 5, late=lambda rows: rows.label)
-    save(tmp_path, train=frame, unlabelled=frame.drop(columns="label"))
+    save(tmp_path, train=frame)
     with pytest.raises(InputError, match=message):
         plan(tmp_path, CLASSIFY + text)
+
+
+def test_quantifiers_need_the_labels_of_test_rows(tmp_path):
+    save(tmp_path, train=blobs(), unlabelled=blobs().drop(columns="label"))
+    with pytest.raises(InputError, match="no labels to test on"):
+        plan(tmp_path, QUANTIFY + 'protocol = [{ name = "upp" }]\n' + dataset('test_path = "unlabelled.csv"'))

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from priorbench.core.classifiers.adaptive.design import Design
+from priorbench.core.sampling.equal_rows import row_codes
 from priorbench.core.sampling.parts import dealt
 from priorbench.core.sampling.units import are_independent, unit_sizes, units_of
 from priorbench.core.sampling.worth import unit_correlation
@@ -43,7 +44,7 @@ class Rows:
         if are_independent(units):
             own = _scaled(weights * factors, len(labels))
             return cls(Design.of(X, own), labels, own, _scaled(weights, len(labels)))
-        copies = units if groups is None else _pairs(units, _copies(X, labels))
+        copies = units if groups is None or _hold_equal_rows(X, units) else _pairs(units, _copies(X, labels))
         cells = _pairs(copies, labels)
         firsts = np.unique(cells, return_index=True)[1]
         shares = 1.0 / unit_sizes(copies)
@@ -77,6 +78,12 @@ class Rows:
 def _copies(X: Any, labels: np.ndarray) -> np.ndarray:
     # Chance is judged by another shuffle in a sparse matrix, which would tip close calls among a few rows.
     return units_of(X.toarray() if sparse.issparse(X) and np.prod(X.shape) <= _SMALL_MATRIX else X, labels)
+
+
+def _hold_equal_rows(X: Any, units: np.ndarray) -> bool:
+    """Whether the units are just sets of copies, which is quicker to see than to find copies anew."""
+    shared = np.flatnonzero(unit_sizes(units) > 1)
+    return bool(_pairs(units[shared], row_codes(X[shared])).max() + 1 == len(np.unique(units[shared])))
 
 
 def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -232,7 +232,10 @@ def _best_shared(posterior: np.ndarray, curvatures: np.ndarray) -> _Shared:
     width = (energy / count) ** 0.5
     for _ in range(20):  # Newton's method, from above the one positive root of a convex cubic
         excess = width**3 / _TYPICAL_WIDTH + count * width**2 - energy
-        width -= excess / (3.0 * width**2 / _TYPICAL_WIDTH + 2.0 * count * width)
+        step = excess / (3.0 * width**2 / _TYPICAL_WIDTH + 2.0 * count * width)
+        width -= step
+        if step < 1e-9 * width:  # the next would be below rounding
+            break
     return _Shared(share, width**2, curvatures.sum())
 
 
