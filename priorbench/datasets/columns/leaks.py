@@ -91,12 +91,12 @@ def refuse_if_determined(
 
 def rises_with_classes(values: Values, y: np.ndarray) -> bool:
     """Return whether distinct whole numbers only rise or fall down a file in which each class's rows stand together."""
-    if not isinstance(values, np.ndarray) or not is_sorted(values[:_GLANCE]):
+    if not isinstance(values, np.ndarray) or values[0] % 1 > 0 or not is_sorted(values[:_GLANCE]):
         return False
     is_present = ~np.isnan(values)
     values, y = values[is_present], y[is_present]
     by_chance = len(y) * (1 - ((np.bincount(y) / len(y)) ** 2).sum())
-    is_by_class = 0 < np.count_nonzero(np.diff(y)) <= max(y.max(), by_chance / 10)
+    is_by_class = 0 < int(np.count_nonzero(np.diff(y))) <= max(int(y.max()), float(by_chance) / 10)
     return is_by_class and is_sorted(values) and not (values % 1).any() and len(np.unique(values)) >= 0.9 * len(y)
 
 

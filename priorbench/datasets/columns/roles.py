@@ -77,8 +77,8 @@ def _is_named_for_time(name: str) -> bool:
 
 
 def _lie_within(values: np.ndarray, spans: tuple[tuple[float, float], ...]) -> bool:
-    low, high = values.min(), values.max()
-    return any(start <= low and high <= end for start, end in spans) and not (values % 1).any()
+    near = [(low, high) for low, high in spans if low <= values[0] <= high]  # nearly always none, which is quick
+    return any(low <= values.min() and values.max() <= high for low, high in near) and not (values % 1).any()
 
 
 def is_free_text(column: Column) -> bool:
@@ -153,13 +153,13 @@ class RoleFinder:
 
     def _check_numbers(self, name: str, values: np.ndarray, is_counter: bool) -> None:
         """Raise _NotAFeature if a numeric column is empty or is an identifier."""
-        if np.isnan(values).all():
+        present = values[~np.isnan(values)]
+        if not len(present):
             raise _NotAFeature("empty")
         keeping = f"{setting('numeric', [name])} keeps it"
         if is_counter:
             raise _NotAFeature(f"an identifier (it numbers the rows); {keeping}")
-        present = values[~np.isnan(values)]
-        if not (present % 1).any() and _is_serial_number(name, present):
+        if present[0] % 1 == 0 and not (present % 1).any() and _is_serial_number(name, present):
             raise _NotAFeature(f"an identifier or a timestamp (its numbers are long and alike); {keeping}")
         if self.has_documents and _is_named_for_time(name):
             raise _NotAFeature(f"it counts time or rows, which would outweigh the documents in later data; {keeping}")

@@ -53,7 +53,7 @@ def _spelling(values: np.ndarray, written: Column) -> tuple[str, str]:
     """If the largest number ends in a mark and three digits, return that mark and the column's decimal mark."""
     if not isinstance(written, pa.Array):
         return "", ""
-    row = int(np.nanargmax(np.abs(values)))
+    row = int(np.fmax(np.abs(values), 0).argmax())
     cell = written[row].as_py()
     found = re.search(r"([.,])\d{3}\D*$", cell)
     if not found:

@@ -112,8 +112,10 @@ def _parts(name: str, column: Column, options: Options) -> dict[str, Any]:
     """Take a column apart, unless a key names it as a whole."""
     if isinstance(column, np.ndarray) and column.dtype == object:
         parts = {name: None} if has_name(options.drop, name) else parts_of_objects(name, column.tolist())
+    elif not isinstance(column, pa.Array):
+        return {name: column}
     else:
-        parts = parts_of_text(name, column) if isinstance(column, pa.Array) else {name: column}
+        parts = parts_of_text(name, column)
         if parts.get(name) is column or has_name([*options.categorical, *options.drop], name):
             return {name: column}
         # Intervals such as [0, 10] are categories.

@@ -23,7 +23,7 @@ def read_json(file: TextFile, options: Options) -> Cells:
     """Read JSON Lines, or an array of records. pandas' reader would convert dates, and long ids beside a null."""
     text = "".join(file.lines())
     is_array = text.lstrip().startswith("[")
-    records = []
+    records: list[Any] = []
     for number, piece in enumerate([text] if is_array else text.split("\n")):
         try:
             if piece.strip():
@@ -33,7 +33,8 @@ def read_json(file: TextFile, options: Options) -> Cells:
             raise InputError(
                 f"line {number + error.lineno} is not JSON ({error.msg}). Save one record a line, or an array of them."
             ) from None
-    if set(map(type, records)) not in ({dict}, {list}) or (len(records) == 1 and options.expected is None):
+    are_rows = any(all(isinstance(record, kind) for record in records) for kind in (dict, list))
+    if not records or not are_rows or (len(records) == 1 and options.expected is None):
         raise InputError("it holds no records of plain values. Save one record a line, with a key for each column.")
     frame = pd.DataFrame([row for record in records for row in _annotated(record)], dtype=object)
     return numbered(frame, options, file.notes, "record")

@@ -17,7 +17,7 @@ def names_a_column(cells: list[str], options: Options) -> bool:
     """Return whether the row holds a column name that the user gave, or that the labelled file has."""
     known = (options.target, options.text_column, *options.aside, *(options.expected or ()))
     names = {fold_name(name) for name in known if name and not name.isdecimal()}
-    return not names.isdisjoint(map(fold_name, cells))
+    return bool(names) and not names.isdisjoint(map(fold_name, cells))
 
 
 def is_header(first: list[str], below: list[list[str]], options: Options) -> bool | None:

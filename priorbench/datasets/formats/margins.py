@@ -61,7 +61,9 @@ def further_header_rows(below: list[list[str]], width: int, options: Options) ->
         )
         is_ruled = sum(map(bool, cells)) > 1 and all(set(cell) <= {"-"} for cell in cells)  # a line, or "no unit"
         if is_described or is_ruled or (has_evidence and is_new[~gaps].all() and not is_repeated and len(data) > 1):
-            is_certain = is_ruled or (is_new[~gaps].all() and (is_described or (~gaps & is_numeric).any()))
+            # One word above numbers, beside rare categories, may be a row with a gap.
+            has_units = (~gaps & is_numeric).sum() > (~gaps & ~is_numeric).any()
+            is_certain = is_ruled or (is_new[~gaps].all() and (is_described or has_units))
             is_certain |= found.number > 0 and found.is_certain
             found = FurtherRows(position + 1, bool(is_certain), tuple(np.flatnonzero(is_new & ~gaps)))
     return found

@@ -23,7 +23,7 @@ def parts_of_objects(name: str, values: Sequence[Any]) -> dict[str, Any]:
         return parts_of_objects(name, [next(iter(one), None) if isinstance(one, LISTS) else one for one in values])
     present = [value for value in values if value is not None and (not isinstance(value, NESTED) or len(value))]
     if all(isinstance(value, dict) for value in present):
-        parts = {}
+        parts: dict[str, Any] = {}
         for key in dict.fromkeys(key for record in present for key in record):
             parts |= parts_of_objects(
                 f"{name}.{key}", [one.get(key) if isinstance(one, dict) else None for one in values]

@@ -5,6 +5,7 @@ A key is declared once, as a field of `Options`. It has the same name in Python,
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, Literal, Self
 from unicodedata import normalize
@@ -183,9 +184,12 @@ def as_strings(values: object) -> tuple[str, ...]:
 
 def fold(text: str) -> str:
     """Normalise a text for comparison, so that letter case, extra spaces and invisible marks do not count."""
-    return " ".join(normalize("NFKC", text).replace("\u200b", "").replace("\ufeff", "").casefold().split())
+    if not text.isascii():
+        text = normalize("NFKC", text).replace("\u200b", "").replace("\ufeff", "")
+    return " ".join(text.casefold().split())
 
 
+@lru_cache(maxsize=2**16)  # each of a wide table's names is looked up many times
 def fold_name(name: str) -> str:
     """Normalise a column's name like `fold`, and also remove all spaces, underscores and hyphens."""
     return "".join(fold(name).replace("_", " ").replace("-", " ").split())

@@ -37,6 +37,11 @@ def samples_in_columns(rows: list[list[str]], options: Options, notes: list[str]
     return [(at + 1, list(cells)) for at, cells in zip(kept, zip(*rows, strict=True), strict=True)]
 
 
+def names_features(heading: str) -> bool:
+    """Return whether a table's first heading, which R and pandas leave empty, stands above its features' names."""
+    return not heading.strip() or bool(_NAMES_OF_FEATURES.fullmatch(fold_name(heading)))
+
+
 def _without_labels() -> str:
     return (
         f"the samples are in columns, and no row holds their labels. Set {setting('transpose', True)}, and give a "

@@ -24,7 +24,7 @@ from priorbench.datasets.formats.margins import (
 )
 from priorbench.datasets.formats.numbers import looks_numeric, mask
 from priorbench.datasets.formats.options import Options, fold
-from priorbench.datasets.formats.orientation import refuse_if_transposed, samples_in_columns
+from priorbench.datasets.formats.orientation import names_features, refuse_if_transposed, samples_in_columns
 from priorbench.datasets.formats.plain_lines import PlainLines
 from priorbench.errors import InputError
 
@@ -37,7 +37,7 @@ _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 
 def filled(cells: list[str]) -> int:
     """Count the cells that are not blank."""
-    return sum(1 for cell in cells if cell.strip())
+    return len(list(filter(str.strip, cells)))
 
 
 def is_blank(cells: list[str]) -> bool:
@@ -75,7 +75,9 @@ def cells_from_rows(
     if options.transpose:
         data_rows = _data_rows(chain(body, rows), [], width, unit, pad, notes, options)
         samples = samples_in_columns([first[:width], *(cells for _, cells in data_rows)], options, notes)
-        cells = cells_from_rows(samples, replace(options, transpose=False, skip_rows=0), "column", pad=True)
+        header = True if options.header is None and names_features(first[0]) else options.header  # ids may be numbers
+        turned = replace(options, transpose=False, skip_rows=0, header=header)
+        cells = cells_from_rows(samples, turned, "column", pad=True)
         return replace(cells, notes=notes + cells.notes, has_row_names=True)
     further = (
         FurtherRows(options.header_rows - 1) if options.header_rows else further_header_rows(below, width, options)

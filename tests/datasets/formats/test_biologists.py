@@ -44,6 +44,11 @@ def test_a_sample_sheet_is_joined_by_name(joined, index):
     assert joined(sheet, aside="batch").aside["batch"].tolist() == (np.arange(20) // 5).tolist()
 
 
+def test_genes_may_have_numbers_for_names(joined):
+    dataset = joined(SHEET.to_csv(index=False), counts=tsv(COUNTS.set_axis([7157, 672, 1956, 675, 207, 4609])))
+    assert dataset.feature_names[:2] == ("7157", "672")
+
+
 def test_a_sample_that_the_sheet_lacks_is_named(joined):
     dataset = joined(SHEET.drop(3).to_csv(index=False))
     assert len(dataset.y) == 19

@@ -62,6 +62,11 @@ def test_words_that_no_other_row_has_are_asked_about(read, row):
     assert read(text, header_rows=2).fingerprint == read(clean).fingerprint
 
 
+def test_one_word_above_numbers_beside_rare_categories_is_asked_about(read):
+    with pytest.raises(InputError, match="line 2 may be more of the header"):
+        read(csv(FRAME[["spend", "town", "label"]]).replace("\n", "\nunknown,Rome,maybe\n", 1))
+
+
 def test_a_first_row_whose_rare_values_come_back_late_is_data(read):
     rare = "trial,west,fraud\n"
     usual = "paid,east,ok\nfree,north,ok\npaid,north,late\nfree,east,late\n" * 75
