@@ -33,16 +33,8 @@ def _tally(scores: Scores, conditions: Collection[Condition], method: str) -> Ta
             for name in ("n_true_sets", "n_true_in_sets", "n_selected", "n_false_selected")
         )
         true_features = len(sets) * (scores.section.dataset(condition.dataset).informative or 0)
-        totals += [
-            len(sets),
-            np.count_nonzero(sets),
-            true_features,
-            int(sets.sum()),
-            true_sets,
-            found,
-            selected,
-            selected - false,
-        ]
+        fits = len(sets), int(np.count_nonzero(sets))
+        totals += Tally(*fits, true_features, int(sets.sum()), true_sets, found, selected, selected - false)
     return Tally(*totals.tolist())
 
 

@@ -44,8 +44,8 @@ def _signals(sets: Sets) -> str:
     ]
     further = len(sets.members) - len(described)
     return (
-        f"{sets.method} finds {counted(len(sets.members), 'signal')}{beyond}, with a 95% credible set of features for "
-        f"each: {'; '.join(described)}" + f"; and {further} more" * (further > 0) + "."
+        f"{sets.method} finds {counted(len(sets.members), 'signal')}{beyond}, each in a 95% credible set of "
+        f"features: {'; '.join(described)}" + f"; and {further} more" * (further > 0) + "."
     )
 
 

@@ -36,7 +36,7 @@ def find_covariates(dataset: Dataset, wanted: Sequence[str]) -> tuple[str, ...]:
 def covariate_columns(dataset: Dataset, covariates: Sequence[str], prepared: np.ndarray) -> np.ndarray:
     """Their positions among the names of the `prepared` features, where a category has a column for each level."""
     plain = set()
-    prefixed = set()
+    prefixed: set[str] = set()
     for name in covariates:
         is_category = isinstance(dataset.X, pd.DataFrame) and isinstance(dataset.X[name].dtype, pd.CategoricalDtype)
         own = [f"{name}_{level}" for level in (*dataset.X[name].cat.categories, "nan")] if is_category else [name]

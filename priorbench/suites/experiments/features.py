@@ -19,7 +19,11 @@ _WEIGHT_ARRAYS = {"coef": "coef_", "variance": "coef_sigma2_", "importance": "fe
 def feature_columns(model: Any, X: Any, names: np.ndarray, covariates: np.ndarray) -> dict[str, np.ndarray]:
     """The columns of features.csv. With more than two classes, a feature has those of its weightiest class."""
     is_covariate = np.isin(np.arange(len(names)), covariates)
-    columns = {"name": names.astype(str), "selected": _support(model) & ~is_covariate, "covariate": is_covariate}
+    columns = {
+        "name": names.astype(str),
+        "selected": np.asarray(_support(model)) & ~is_covariate,
+        "covariate": is_covariate,
+    }
     weights = _weights(model)
     if hasattr(model, "conditional_coef_"):
         weights = np.atleast_2d(model.conditional_coef_)

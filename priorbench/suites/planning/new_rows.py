@@ -42,8 +42,10 @@ def _identifier(cells: Cells, schema: Schema) -> tuple[str, np.ndarray] | None:
     """Of the columns that are no features, the first with the most distinct values, as it is written."""
     if not (cells.has_header and schema.layout.names):
         return None
+    # In a transposed file, the first heading is that of the features' names.
+    names = ["sample", *cells.names[1:]] if cells.has_row_names and schema.options.transpose else cells.names
     used = {fold_name(name) for name in (*schema.layout.names, schema.target)}
-    others = zip(cells.names, cells.columns, strict=True)
-    written = [(name or "id", as_written(column)) for name, column in others if fold_name(name) not in used]
+    others = zip(cells.names, names, cells.columns, strict=True)
+    written = [(shown or "id", as_written(column)) for name, shown, column in others if fold_name(name) not in used]
     written = [(name, values) for name, values in written if (values != "").any()]
     return max(written, key=lambda one: len(np.unique(one[1])), default=None)

@@ -13,11 +13,10 @@ from scipy.special import expit, ndtri, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from priorbench.common.wording import suggest
+from priorbench.core.classifiers.adaptive.arguments import checked_level, class_factors, covariate_numbers
 from priorbench.core.classifiers.adaptive.design import clipped
 from priorbench.core.classifiers.adaptive.model import fit_model
 from priorbench.core.classifiers.adaptive.problem import moderation
@@ -122,9 +121,9 @@ class AdaptiveARDClassifier(BayesianClassifier):
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
-        covariates = self._covariate_numbers()
+        covariates = covariate_numbers(self.adjust, getattr(self, "feature_names_in_", ()), X.shape[1])
         units = None if groups is None else group_codes(groups, len(y))
-        factors = self._class_factors(y, weights)
+        factors = class_factors(self.class_weight, y, weights)
         kept = np.flatnonzero(weights * factors)
         if len(kept) < len(y):
             X = X[kept]
@@ -169,34 +168,6 @@ class AdaptiveARDClassifier(BayesianClassifier):
                 stacklevel=2,
             )
         return self
-
-    def _covariate_numbers(self) -> np.ndarray:
-        names = {
-            name: at
-            for at, name in enumerate(getattr(self, "feature_names_in_", ()) if self.adjust is not None else ())
-        }
-        numbers = []
-        for column in [self.adjust] if isinstance(self.adjust, str) else () if self.adjust is None else self.adjust:
-            if isinstance(column, str) and column not in names:
-                advice = suggest(column, names) if names else " Its columns have no names, so give their numbers."
-                raise InputError(f"adjust names {column!r}, which is no column of X.{advice}")
-            number = names[column] if isinstance(column, str) else column
-            if isinstance(number, bool) or not isinstance(number, Integral) or number not in range(self.n_features_in_):
-                raise InputError(f"adjust takes names, or numbers from 0 to {self.n_features_in_ - 1}; got {column!r}.")
-            numbers.append(number)
-        return np.unique(np.array(numbers, dtype=np.intp))
-
-    def _class_factors(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The class weight of each row."""
-        factors = np.ones(len(y))
-        if self.class_weight is not None:
-            used = weights > 0
-            classes, labels = np.unique(y[used], return_inverse=True)
-            found = compute_class_weight(self.class_weight, classes=classes, y=y[used], sample_weight=weights[used])
-            if not np.all(np.isfinite(found) & (found >= 0)) or not found.any():
-                raise InputError(f"class_weight must be finite, at least 0 and not all 0; got {self.class_weight}.")
-            factors[used] = found[labels]
-        return factors
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state.setdefault("adjust", None)
@@ -310,7 +281,7 @@ class AdaptiveARDClassifier(BayesianClassifier):
         list of CredibleSet
             Named tuples of `features`, `probabilities` and `label`, which is one of `classes_`.
         """
-        found = self._selection.credible_sets(_checked_level(level))
+        found = self._selection.credible_sets(checked_level(level))
         labels = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
         return [CredibleSet(self._features[one.features], one.probabilities, labels[one.label]) for one in found]
 
@@ -356,7 +327,7 @@ class AdaptiveARDClassifier(BayesianClassifier):
         ndarray of shape (n_features, 2) or (n_classes, n_features, 2)
             The lower and upper bounds.
         """
-        bounds = self._selection.interval(_checked_level(level))
+        bounds = self._selection.interval(checked_level(level))
         return self._by_feature(bounds / self._scales[:, None])
 
     @property
@@ -399,12 +370,6 @@ class AdaptiveARDClassifier(BayesianClassifier):
             means[rows] += block @ coef[explicit]
             variances[rows] += block**2 @ model.spread[explicit]
         return means, variances[:, None]
-
-
-def _checked_level(level: Any) -> float:
-    if not (isinstance(level, Real) and 0.0 < level < 1.0):
-        raise InputError(f"level must lie strictly between 0 and 1, such as 0.95; got {level!r}.")
-    return float(level)
 
 
 def _without_duplicates(X: Any) -> Any:

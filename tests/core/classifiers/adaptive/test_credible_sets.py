@@ -218,3 +218,24 @@ def test_sets_hold_genes_planted_in_a_real_matrix(name, data_dir):
         holds += [np.isin(true, one).any() for one in model.credible_sets()]
     assert len(holds) >= 15
     assert np.mean(holds) >= 0.85
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(60))
+def test_few_coarse_and_grouped_rows_give_sound_answers(seed):
+    rng = np.random.default_rng(seed)
+    n_rows = rng.choice([3, 8, 40, 150])
+    X = rng.standard_normal((n_rows, rng.choice([1, 2, 9, 60])))
+    X = [X, X.round(), 1.0 * (X > 1), X[rng.integers(n_rows, size=n_rows)]][rng.integers(4)]
+    y = np.digitize(X[:, 0] + rng.choice([0, 1]) * rng.standard_normal(n_rows), [0.5, 1.2][: rng.integers(1, 3)])
+    y[:2] = 0, 1
+    groups = [None, rng.integers(rng.choice([1, 2, 5, 30]), size=n_rows), y][rng.integers(3)]
+    model = AdaptiveARDClassifier(adjust=[None, [X.shape[1] - 1]][rng.integers(2)])
+    model.fit([np.asarray, sparse.csr_array][rng.integers(2)](X), y, groups=groups)
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert np.isfinite(model.credible_interval()).all()
+    assert ((model.inclusion_probability_ >= 0) & (model.inclusion_probability_ <= 1)).all()
+    inclusion = np.atleast_2d(model.inclusion_probability_).max(axis=0)
+    for members in model.credible_sets(0.9):
+        assert inclusion[members].sum() >= 0.9 - 1e-9
+        assert not np.isin(members, model.covariates_).any()
