@@ -198,12 +198,14 @@ class BagEstimator:
         is_classified = self.testers_model is not None
         posteriors = self.testers_model.predict_proba(features) if is_classified else features
         places = classified.is_tested.cumsum() - 1
-        of_tested = units[classified.is_tested]
+        bags = [places[rows[classified.is_tested[rows]]] for rows in members]
+        filled = [at for at, rows in enumerate(bags) if len(rows)]
         pvalues = np.ones(len(members))
-        for positions, rows, bags in _by_size([places[rows[classified.is_tested[rows]]] for rows in members]):
-            own = features[rows] if is_classified else None
-            found = self.tester.shift_test_bags(posteriors[rows], bags, features=own, groups=of_tested[rows])
-            pvalues[positions] = found.pvalue
+        if filled:
+            own = features if is_classified else None
+            groups = units[classified.is_tested]
+            found = self.tester.shift_test_bags(posteriors, [bags[at] for at in filled], features=own, groups=groups)
+            pvalues[filled] = found.pvalue
         if self.words is None:
             return pvalues
         return with_words(pvalues, self.words.test(documents_of(classified.X), members, units)[0])
@@ -231,7 +233,6 @@ def _by_size(members: list[np.ndarray]) -> Iterator[tuple[list[int], np.ndarray,
     groups = defaultdict(list)
     for at, rows in enumerate(members):
         groups[len(rows)].append(at)
-    groups.pop(0, None)
     for size, positions in groups.items():
         rows = np.concatenate([members[at] for at in positions])
         yield positions, rows, np.arange(len(rows)).reshape(-1, size)

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtri
 
 from priorbench.common.wording import counted, quoted
 from priorbench.core.quantifiers.uncertainty.labelled_sample import labels_to_halve
@@ -51,6 +52,9 @@ def _on_changes(estimates: ShareEstimates) -> list[str]:
     if not estimates.changes:
         return []
     *steps, overall = estimates.changes
+    # Among many steps some would be clear by chance, so their margins grow by Bonferroni's rule.
+    stretch = ndtri(LEVEL / 2 / max(len(steps), 1)) / ndtri(LEVEL / 2)
+    steps = [one._replace(bounds=stretch * one.bounds + (1 - stretch) * one.shares[:, None]) for one in steps]
     clear = [step for step in steps if _clear_classes(step)]
     largest = max(clear, key=lambda step: abs(step.shares[_clear_classes(step)[0]]), default=None)
     said = []
@@ -74,7 +78,7 @@ def _moves(change: Change, classes: tuple[str, ...]) -> str:
         return f"no share moved clearly, though a move of up to {np.abs(change.bounds).max():.3f} is possible"
     parts = []
     for verb, sign in (("rose", 1), ("fell", -1)):
-        own = [k for k in clear if sign * change.bounds[k].sum() > 0]
+        own = [k for k in clear if sign * change.shares[k] > 0]
         moves = [f"{classes[k]!r} {verb} by {abs(change.shares[k]):.3f}" for k in own[:_MOST_MOVES]]
         parts += moves + [f"{len(own) - len(moves)} more {verb}"] * (len(own) > len(moves))
     return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)

@@ -151,3 +151,28 @@ def test_a_longer_sample_is_recognised_without_its_flag(model):
     labels = filled(model.apply(NEW, label_rows=300).to_label, 250).drop(index=[120, 121])
     [bag] = model.apply(NEW, labels=labels).bags
     assert (bag.labels, bag.skipped) == (248, 2)
+
+
+@pytest.mark.parametrize("keep", [lambda rows: rows, lambda rows: rows[rows.label != ""]])
+def test_blanks_that_may_stand_for_a_class_are_asked_about(model, sheet, keep):
+    labels = filled(sheet, 100)
+    for blanks in (labels.label == "no", labels.index % 3 == 0, (labels.label == "no") & (labels.index > 5)):
+        with pytest.raises(InputError, match="What do those blanks mean"):
+            settled(model, keep(labels.assign(label=labels.label.mask(blanks, ""))))
+
+
+def test_rows_that_are_marked_unsure_widen_the_interval_and_stay_marked(model, sheet):
+    labels = filled(sheet, 100)
+    labels = labels.assign(label=labels.label.mask(labels.index % 3 == 0, "(Unsure)"))
+    found = model.apply(NEW, labels=labels, label_rows=120)
+    [bag] = found.bags
+    assert (bag.labels, bag.skipped, found.to_label.label.eq("(unsure)").sum()) == (66, 34, 34)
+    assert bag.bounds[1, 0] < 0.2 < 0.4 < bag.bounds[1, 1]
+
+
+def test_label_rows_draws_from_a_bag_that_passed_and_its_labels_check_it(model):
+    rows = customers(1000, 0.2, 1)
+    new = {"a": rows.drop(columns="label")}
+    sheet = model.apply(new, label_rows=60).to_label
+    found = settled(model, filled(sheet, 60, rows.assign(label="yes")), new)
+    assert (len(sheet), found.basis, found.low > 0.8) == (60, "labels", True)

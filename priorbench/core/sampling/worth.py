@@ -52,11 +52,14 @@ def tested_units(units: np.ndarray, rows: np.ndarray | None = None) -> np.ndarra
     return np.arange(len(units)) if rows is None else rows
 
 
-def tested_repeats(bags: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each place in `bags`, count the times that its row was drawn, and the rows of its tested unit."""
-    drawn = _count_equal(bags)
-    in_unit = _count_equal(units[bags])
-    return drawn, np.where(are_few_and_large(in_unit.mean(axis=1, keepdims=True), bags.shape[1]), drawn, in_unit)
+def tested_repeats(owners: np.ndarray, rows: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `rows`, count the times that its bag holds it, and the rows of its tested unit there.
+
+    `owners` has the number of each one's bag.
+    """
+    drawn, in_unit = (unit_sizes(_cells(owners, codes)) for codes in (rows, units[rows]))
+    sizes = np.bincount(owners)
+    return drawn, np.where(are_few_and_large(np.bincount(owners, in_unit) / sizes, sizes)[owners], drawn, in_unit)
 
 
 def bag_repeats(bags: np.ndarray, units: np.ndarray | None, correlation: float = 1.0) -> np.ndarray:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from priorbench.core.sampling.equal_rows import row_codes
+from priorbench.core.sampling.equal_rows import row_codes, row_hashes
 from priorbench.core.sampling.parts import unit_folds
 from priorbench.core.sampling.units import are_independent, find_copies, ties_stay_in_units, with_copies
 from priorbench.core.sampling.worth import bag_repeats, effective_sizes, unit_correlation
@@ -92,3 +92,10 @@ def test_folds_hold_each_row_once_and_keep_units_whole(size, seed):
     folds = unit_folds(units, np.arange(200) % 3, 5)
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(200))
     assert not any(set(units[kept]) & set(units[held]) for kept, held in folds)
+
+
+def test_a_rows_hash_is_the_same_in_any_form_and_to_nine_digits():
+    rows = np.array([[0.0, 1.0], [np.nan, 2.0], [-0.0, 1 + 1e-13], [1.0, 0.0], [-np.nan, 2.0], [0.0, 1 + 1e-8]])
+    hashes = [row_hashes(form(rows)).tolist() for form in (np.array, sparse.csr_matrix, pd.DataFrame)]
+    assert hashes[0] == hashes[1] == hashes[2]
+    assert pd.factorize(np.array(hashes[0], np.uint64))[0].tolist() == [0, 1, 0, 2, 1, 3]

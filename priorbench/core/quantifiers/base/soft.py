@@ -84,7 +84,7 @@ class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
     def shift_test_bags(
         self,
         posteriors: ArrayLike | Prepared,
-        bags: ArrayLike,
+        bags: Any,
         *,
         features: Any = None,
         groups: ArrayLike | None = None,
@@ -95,8 +95,8 @@ class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
         ----------
         posteriors : array-like of shape (n_rows, n_classes) or Prepared
             The output of `classify` for the pool, or the result of `prepare`.
-        bags : array-like of shape (n_bags, bag_size)
-            Row numbers in the pool.
+        bags : array-like of shape (n_bags, bag_size) or list of arrays
+            Row numbers in the pool. The bags of a list may differ in size.
         features : array-like or None, default=None
             The features of the pool's rows. If given, they are tested too.
         groups : array-like of shape (n_rows,) or None, default=None
@@ -112,7 +112,8 @@ class SoftQuantifier(Quantifier, aggregative.AggregativeSoftQuantifier):
             groups = posteriors.units if groups is None else groups
             posteriors = posteriors.posteriors
         checked = check_posteriors(posteriors, len(self._classes)).posteriors
-        rows = check_bags(bags, len(checked))
+        is_ragged = isinstance(bags, list) and len({np.size(bag) for bag in bags}) > 1
+        rows = [check_bags([bag], len(checked))[0] for bag in bags] if is_ragged else check_bags(bags, len(checked))
         labels = self.validation_columns("the shift test")
         units = None if groups is None else group_codes(groups, len(checked))
         cuts = None if self._features is None or features is None else self._features.cuts

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from priorbench.core.quantifiers.base.inputs import class_columns
+from priorbench.core.quantifiers.uncertainty.members import Members
 from priorbench.core.sampling.equal_rows import posterior_codes
 from priorbench.core.sampling.units import are_independent, ties_stay_in_units, unit_sizes
 from priorbench.core.sampling.worth import bag_repeats, effective_sizes, tested_repeats, tested_units, unit_correlation
@@ -58,12 +59,13 @@ class Evidence:
         used, places = np.unique(bags, return_inverse=True)
         return bag_repeats(places.reshape(bags.shape), posterior_codes(outputs[used]))
 
-    def tested_repeats(self, outputs: Any, units: np.ndarray | None, bags: np.ndarray) -> np.ndarray:
-        """As `repeats`, for a test."""
-        if units is None:
-            return self.repeats(outputs, units, bags)
-        drawn, in_unit = tested_repeats(bags, units)
-        return drawn + (in_unit - drawn) * self.correlation
+    def tested_repeats(self, outputs: np.ndarray, units: np.ndarray | None, bags: Members) -> np.ndarray:
+        """As `repeats`, for a test, with an entry for each of the bags' rows."""
+        if units is not None:
+            drawn, in_unit = tested_repeats(bags.owners, bags.rows, units)
+            return drawn + (in_unit - drawn) * self.correlation
+        copies = posterior_codes(outputs) if self.outputs_tell_units else np.arange(len(outputs))
+        return unit_sizes(np.unique(copies[bags.rows] * len(bags.sizes) + bags.owners, return_inverse=True)[1])
 
 
 def evidence_of(quantifier: Any) -> Evidence:

@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.special import chdtri, ndtr, rel_entr
 
 from priorbench.core.kernels.runtime.blas import one_blas_thread
+from priorbench.core.quantifiers.uncertainty.members import Members
 from priorbench.core.quantifiers.uncertainty.novelty import Novelty
 from priorbench.core.quantifiers.uncertainty.words import WordTest, as_documents
 from priorbench.core.sampling.units import are_independent, find_copies
@@ -87,11 +88,9 @@ class _Cuts:
             sums += _dense(weights[:, rows] @ self._above(X[rows]).astype(np.float64))
         return sums
 
-    def observe(self, X: Any, bags: np.ndarray) -> np.ndarray:
+    def observe(self, X: Any, bags: Members) -> np.ndarray:
         """The share of each bag above each cut."""
-        places = np.repeat(np.arange(len(bags)), bags.shape[1]), bags.ravel().astype(np.intp)
-        members = sparse.csr_array((np.ones(bags.size), places), shape=(len(bags), X.shape[0]))
-        return self._sums(members, X) / bags.shape[1]
+        return self._sums(bags.matrix(X.shape[0]), X) / bags.sizes[:, None]
 
     def scores(self, observed: np.ndarray, mixture: np.ndarray, drawn: np.ndarray, in_unit: np.ndarray) -> np.ndarray:
         """Return the z-score of each bag's share above each cut, against the mixture's.
@@ -186,14 +185,14 @@ class FeatureCuts(_Cuts):
         return (1 - by_chance / (between + 1e-12)).clip(0, 1)
 
     def test(
-        self, X: Any, bags: np.ndarray, above: np.ndarray, mixture: np.ndarray, units: np.ndarray | None
+        self, X: Any, bags: Members, above: np.ndarray, mixture: np.ndarray, units: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each bag's p-value and largest z-score. `above` holds its shares above the cuts.
 
         By Bonferroni's correction, the features share half of the level, and the cuts in novelty the other half.
         """
-        repeats = tested_repeats(bags, find_copies(X) if units is None else units)
-        drawn, in_unit = (counts.mean(axis=1, keepdims=True) / bags.shape[1] for counts in repeats)
+        repeats = tested_repeats(bags.owners, bags.rows, find_copies(X) if units is None else units)
+        drawn, in_unit = ((bags.means(counts) / bags.sizes)[:, None] for counts in repeats)
         if units is None:  # those are copies
             drawn = in_unit
         largest = np.abs(self.scores(above, mixture, drawn, in_unit)).max(axis=1)

@@ -19,6 +19,7 @@ Where the features are numbers, `FeatureCuts` tests those against the mixture in
 depends little on the classifier. Documents get `WordTest` as well.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from scipy.special import chdtrc
 from priorbench.core.kernels.runtime.blas import one_blas_thread
 from priorbench.core.quantifiers.uncertainty.evidence import evidence_of
 from priorbench.core.quantifiers.uncertainty.feature_cuts import FeatureCuts
+from priorbench.core.quantifiers.uncertainty.members import Members
 from priorbench.core.quantifiers.uncertainty.words import WordTest, as_documents, with_words
 from priorbench.core.sampling.equal_rows import posterior_codes
 from priorbench.core.sampling.units import find_copies
@@ -127,16 +129,15 @@ class Cells:
                 cells[part] += _nearest(self._points(posteriors[part]), self.centres[k])
         return cells
 
-    def _sums(self, posteriors: np.ndarray, bags: np.ndarray, *weights: np.ndarray | None) -> list[np.ndarray]:
-        """Sum each of `weights`, which has a value for each place in `bags`, by bag and cell. None counts rows."""
-        used, places = np.unique(bags, return_inverse=True)
+    def _sums(self, posteriors: np.ndarray, bags: Members, *weights: np.ndarray | None) -> list[np.ndarray]:
+        """Sum each of `weights`, which has a value for each of the bags' rows, by bag and cell. None counts rows."""
+        used, places = np.unique(bags.rows, return_inverse=True)
         n_cells = self.starts[-1]
-        cells = self.of(posteriors[used])[places.reshape(bags.shape)] + n_cells * np.arange(len(bags))[:, None]
-        flat = [None if values is None else values.ravel() for values in weights]
-        return [np.bincount(cells.ravel(), values, len(bags) * n_cells).reshape(-1, n_cells) for values in flat]
+        cells = self.of(posteriors[used])[places] + n_cells * bags.owners
+        return [np.bincount(cells, values, len(bags.sizes) * n_cells).reshape(-1, n_cells) for values in weights]
 
     def test_features(
-        self, posteriors: np.ndarray, bags: np.ndarray, cuts: FeatureCuts, features: Any, units: np.ndarray | None
+        self, posteriors: np.ndarray, bags: Members, cuts: FeatureCuts, features: Any, units: np.ndarray | None
     ) -> ShiftTest:
         X = cuts.checked(features, len(posteriors))
         [counts] = self._sums(posteriors, bags, None)
@@ -144,21 +145,24 @@ class Cells:
         # The cuts may be many and all say the same, so together they count as one for each class at most.
         weights = cuts.telling()
         weights *= len(self.shares) / max(weights.sum(), len(self.shares))
+        used = weights > 0
         mixture = _likeliest(
-            np.hstack([counts / bags.shape[1], weights * above, weights * (1 - above)]),
-            np.hstack([self.shares, cuts.shares, 1 - cuts.shares]),
+            np.hstack(
+                [counts / bags.sizes[:, None], weights[used] * above[:, used], weights[used] * (1 - above[:, used])]
+            ),
+            np.hstack([self.shares, cuts.shares[:, used], 1 - cuts.shares[:, used]]),
         )
         return ShiftTest(*cuts.test(X, bags, above, mixture, units))
 
-    def test(self, posteriors: np.ndarray, bags: np.ndarray, repeats: np.ndarray) -> ShiftTest:
+    def test(self, posteriors: np.ndarray, bags: Members, repeats: np.ndarray) -> ShiftTest:
         """Test the posteriors alone. `repeats` counts each row's copies in its bag."""
-        size = bags.shape[1]
+        size = bags.sizes[:, None]
         counts, pairs = (sums @ self.merging for sums in self._sums(posteriors, bags, None, repeats))
         observed = counts / size
         components = np.vstack([self.shares, self.surer_shares]) @ self.merging
         parts = _likeliest(observed, components)
         expected = parts @ components
-        mixture = parts.reshape(len(bags), 2, len(self.shares)).sum(axis=1)
+        mixture = parts.reshape(len(size), 2, len(self.shares)).sum(axis=1)
         copies = (pairs + pairs.sum(axis=1, keepdims=True) / size) / (counts + 1)
         in_validation = (parts * np.tile(mixture / self.class_sizes, 2)) @ components
         grain = copies / size + in_validation / (expected + 1e-12)
@@ -184,20 +188,23 @@ def run_shift_test(
     quantifier: Any,
     labels: np.ndarray,
     posteriors: np.ndarray,
-    bags: np.ndarray,
+    bags: Sequence[np.ndarray] | np.ndarray,
     units: np.ndarray | None,
     cuts: FeatureCuts | WordTest | None,
     features: Any,
 ) -> ShiftTest:
     """For a pool's checked, uncalibrated posteriors and checked bags. The cells are made at the first call."""
+    if not len(bags):
+        return ShiftTest(np.empty(0), np.empty(0))
     validation = np.asarray(quantifier.validation_posteriors_, np.float64)
     evidence = evidence_of(quantifier)
     copies = 1 if evidence.outputs_tell_units and not _are_votes(validation) else _HIDDEN_COPIES
+    members = Members.of(bags)
     with one_blas_thread():
         cells = quantifier.once("cells", lambda: Cells(validation, labels, evidence.tested_sizes / copies))
         if isinstance(cuts, FeatureCuts) and len(cuts.cuts):
-            return cells.test_features(posteriors, bags, cuts, features, units)
-        found = cells.test(posteriors, bags, copies * evidence.tested_repeats(posteriors, units, bags))
+            return cells.test_features(posteriors, members, cuts, features, units)
+        found = cells.test(posteriors, members, copies * evidence.tested_repeats(posteriors, units, members))
         if not isinstance(cuts, WordTest):
             return found
         documents = as_documents(features)

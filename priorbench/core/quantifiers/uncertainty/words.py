@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 from scipy.special import chdtrc
 
+from priorbench.core.quantifiers.uncertainty.members import Members
 from priorbench.core.sampling.units import unit_sizes
 from priorbench.core.sampling.worth import tested_units
 
@@ -30,7 +31,7 @@ _ALLOWANCE = 0.003  # in place of 1 / rows, for a bag and a labelled set of any 
 _PASSES = 30
 _SHARE_OF_LEVEL = 0.7
 _SEPARATORS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
-_UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}]|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]{1,3})"
+_UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}]|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]{1,3})|[\p{P}\p{Z}]"
 
 
 def as_documents(X: Any) -> np.ndarray | None:
@@ -47,10 +48,11 @@ def with_words(pvalues: np.ndarray, of_words: np.ndarray) -> np.ndarray:
 def _words(documents: Sequence[str] | np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
     """Return which words each document has, and a hash of each word."""
     cut = [text[:_MOST_CHARACTERS].lower().encode(errors="replace").translate(_SEPARATORS) for text in documents]
-    texts = pa.array(cut, pa.large_string())
-    if not all(map(bytes.isascii, cut)):
-        texts = pc.replace_substring_regex(texts, _UNSPACED + r"|[\p{P}\p{Z}]", r" \1 ")
-    lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts))
+    others = [at for at, text in enumerate(cut) if not text.isascii()]
+    spaced = pc.replace_substring_regex(pa.array([cut[at] for at in others], pa.large_string()), _UNSPACED, r" \1 ")
+    for at, text in zip(others, spaced.to_pylist(), strict=True):
+        cut[at] = text
+    lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pa.array(cut, pa.large_string())))
     words = lists.flatten().dictionary_encode()
     entries = np.ones(len(words)), words.indices.to_numpy().copy(), lists.offsets.to_numpy().copy()
     present = sparse.csr_array(entries, shape=(len(cut), len(words.dictionary)))
@@ -59,7 +61,7 @@ def _words(documents: Sequence[str] | np.ndarray) -> tuple[sparse.csr_array, np.
     return present, pd.util.hash_array(words.dictionary.to_numpy(zero_copy_only=False), categorize=False)
 
 
-def _members(codes: np.ndarray, count: int = 0) -> sparse.csr_array:
+def _by_code(codes: np.ndarray, count: int = 0) -> sparse.csr_array:
     shape = max(count, codes.max() + 1), len(codes)
     return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), shape=shape)
 
@@ -98,7 +100,7 @@ class WordTest:
         common = max(_COMMON, _FEWEST_COMMON / (units.max() + 1))
         self.weights = np.minimum(common * len(rows) / present.sum(axis=0), 1)
         points = self._points(present, self.weights)
-        classes = _members(labels, n_classes)
+        classes = _by_code(labels, n_classes)
         sizes = np.maximum(classes.sum(axis=1), 1)
         self.means = sparse.csr_array((classes @ points).multiply(1 / sizes[:, None]))
         self.gram = self._between_units(points, labels, units, sizes)
@@ -118,7 +120,7 @@ class WordTest:
         entries = points.tocoo()
         columns = pd.factorize(units[entries.row] * np.int64(points.shape[1]) + entries.col)[0]
         apart = sparse.csr_array((entries.data, (labels[entries.row], columns)), shape=(len(sizes), len(columns)))
-        counts = _members(labels, len(sizes)) @ _members(units).T
+        counts = _by_code(labels, len(sizes)) @ _by_code(units).T
         pairs = np.outer(sizes, sizes)
         overall = (self.means @ self.means.T).toarray()
         others = pairs - (counts @ counts.T).toarray()
@@ -132,7 +134,7 @@ class WordTest:
         is_apart = units[:, None] != units
         pairs = max(is_apart.sum(), 1)
         products *= is_apart
-        members = _members(units)
+        members = _by_code(units)
         of_rows = np.sqrt(np.square(products).sum() / pairs) + 1e-12
         of_units = np.sqrt(np.square(members @ (members @ products).T).sum() / pairs)
         others = unit_sizes(units).mean() - 1
@@ -141,18 +143,17 @@ class WordTest:
     def test(self, documents: np.ndarray, bags: Sequence[np.ndarray], units: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the p-value and the z-score of each bag of row numbers. `units` has an entry for each document."""
         bags = [self._sample(rows.astype(np.intp)) for rows in bags]
-        sizes = np.array([len(rows) for rows in bags])
-        used, places = np.unique(np.concatenate(bags), return_inverse=True)
+        drawn, owners, sizes = Members.of(bags)
+        used, places = np.unique(drawn, return_inverse=True)
         present, hashes = _words(documents[used])
         columns = self.hashes.searchsorted(hashes).clip(max=len(self.hashes) - 1)
         is_known = self.hashes[columns] == hashes
         points = self._points(present, np.where(is_known, self.weights[columns], 1))[places]
-        owners = np.repeat(np.arange(len(bags)), sizes)
         own_units = [pd.factorize(tested_units(units[rows], rows))[0] for rows in bags]
         cells = np.concatenate(own_units) + (sizes.cumsum() - sizes)[owners]
-        sums = _members(owners) @ points
+        sums = _by_code(owners) @ points
         in_unit = np.bincount(owners, unit_sizes(cells))
-        of_cells = _squared_lengths(_members(cells) @ points)[cells] / unit_sizes(cells)
+        of_cells = _squared_lengths(_by_code(cells) @ points)[cells] / unit_sizes(cells)
         others = sizes**2 - in_unit
         within = (_squared_lengths(sums) - np.bincount(owners, of_cells)) / np.maximum(others, 1)
         products = (sums[:, is_known] @ self.means[:, columns[is_known]].T).toarray() / sizes[:, None]

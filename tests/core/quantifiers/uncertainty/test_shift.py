@@ -123,7 +123,7 @@ def test_a_class_of_few_rows_raises_no_false_alarms():
     assert np.mean(np.less(pvalues, 0.05)) <= 0.07
 
 
-def test_documents_are_tested_by_their_posteriors():
+def test_sound_documents_of_three_words_pass():
     rng = np.random.default_rng(0)
     labels = np.arange(400) % 2
     texts = [" ".join(rng.choice(["aa", "bb", "cc"], 20, p=[0.5 - 0.3 * k, 0.2 + 0.3 * k, 0.3])) for k in labels]
@@ -163,3 +163,33 @@ def test_a_classifier_that_remembers_repeated_rows_raises_no_false_alarm(data_di
         np.mean(fitted.shift_test_bags(fitted.classify(pool), UPP(2000, 25).bags(labels), features=pool).pvalue < 0.05)
         <= 0.08
     )
+
+
+def test_bags_of_several_sizes_get_what_each_gets_alone(halves):
+    X, y, pool, _ = halves
+    fitted = PACC().fit(X, y)
+    posteriors = fitted.classify(pool)
+    bags = [np.arange(40), np.flatnonzero(pool[:, 0] > 0), np.arange(300) // 2]
+    for options in ({"features": pool, "groups": np.arange(1500) // 3}, {}):
+        alone = [fitted.shift_test_bags(posteriors, [bag], **options).statistic.item() for bag in bags]
+        assert fitted.shift_test_bags(posteriors, bags, **options).statistic == pytest.approx(alone)
+
+
+def test_a_feature_that_is_constant_within_groups_raises_no_false_alarm():
+    rng = np.random.default_rng(0)
+    groups = np.arange(800) // 8
+
+    def draw():
+        y = rng.integers(2, size=800)
+        return np.column_stack([rng.normal(y[:, None], size=(800, 10)), rng.normal(size=100)[groups]]), y
+
+    pvalues = [PACC().fit(*draw(), groups).shift_test(draw()[0], groups=groups).pvalue for _ in range(20)]
+    assert np.mean(np.less(pvalues, 0.05)) <= 0.1
+
+
+def test_rows_that_are_repeated_ten_times_give_no_narrower_interval():
+    rng = np.random.default_rng(0)
+    y = np.arange(100) % 2
+    X, bag = np.split(rng.normal(size=(1100, 3)) + np.tile(y, 11)[:, None], [100])
+    once, repeated = (np.diff(PACC().fit(X.repeat(n, 0), y.repeat(n)).predict_interval(bag)[1]) for n in (1, 10))
+    assert repeated == pytest.approx(once, rel=0.25)
