@@ -142,7 +142,20 @@ def test_posts_on_a_new_topic_are_unconfirmed():
         texts = [" ".join(f"w{word}" for word in row) for row in words]
         return pd.DataFrame({"text": texts, "label": np.array(["cars", "space", "new"])[topics]})
 
-    model = ShareEstimator(posts([150, 150, 0]), **QUICK)
-    *sound, other = model.apply([posts(counts)[["text"]] for counts in [[60, 240, 0]] * 10 + [[90, 90, 120]]]).bags
-    assert sum(bag.basis == "unconfirmed" for bag in sound) <= 1
-    assert other.basis == "unconfirmed"
+    failed = []
+    for _ in range(6):  # the bags of one fit share its luck
+        model = ShareEstimator(posts([150, 150, 0]), **QUICK)
+        bags = model.apply([posts(counts)[["text"]] for counts in ([60, 240, 0], [200, 100, 0], [90, 90, 120])]).bags
+        failed.append([bag.basis == "unconfirmed" for bag in bags])
+    assert np.sum(failed, axis=0)[:2].sum() <= 2  # of 12; test_words.py checks the level
+    assert np.all(failed, axis=0)[2]
+
+
+def test_equal_guesses_within_a_group_are_no_copies():
+    def grouped(counts, seed):
+        rows = guesses(counts, seed).sort_values("label", kind="stable")
+        return rows.assign(patient=10_000 * seed + np.arange(len(rows)) // 8)
+
+    model = ShareEstimator(grouped([800] * 4, 0), target="label", group="patient")
+    [bag] = model.apply(grouped([2800, 400, 400, 400], 1)).bags
+    assert bag.shares == pytest.approx([0.7, 0.1, 0.1, 0.1], abs=0.025)

@@ -96,7 +96,10 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         # A row that is left out of a model must not stay in it as a copy.
         copies = pd.factorize(units * len(labels) + posterior_codes(validation))[0]
         distinct = np.sort(np.unique(copies * len(source) + labels, return_index=True)[1])
-        rows = distinct if len(distinct) < len(labels) else slice(None)
+        self._ties_are_copies = tells_units(validation, units)
+        # Coarse outputs are also equal by chance within a group. To drop those would overweight the rare ones.
+        are_copies = self._ties_are_copies or copies.max() + 1 == len(np.unique(units))
+        rows = distinct if are_copies and len(distinct) < len(labels) else slice(None)
         groups = None if are_independent(units[rows]) else units[rows]
         ranks = ranks if self.uses_order_ else None
         self._blend = Blend(validation[rows], labels[rows], source, self._generator(), ranks, groups)
@@ -104,7 +107,6 @@ class AutoQuantifier(Ordered, SoftQuantifier):
         # With two classes the blend has little to learn, and its errors are smaller than the classifier's bias.
         largest_hedge = _LARGEST_HEDGE if len(source) > 2 else 0.0
         self._hedge = largest_hedge * round(self._blend.second_opinion, 1)  # 0 saves half of the work
-        self._ties_are_copies = tells_units(validation, units)
         self.weights_ = self._blend.weights
         used = sorted((name for name, weight in self.weights_.items() if weight), key=lambda name: -self.weights_[name])
         self.choice_ = " + ".join(f"{self.weights_[name]:.2g} {name}" for name in used) or "the prior alone"
