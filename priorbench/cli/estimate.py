@@ -39,7 +39,7 @@ def estimate(
     offline: Offline = False,
     group: Annotated[
         str | None,
-        _column("Choose the method by a back-test on these labelled groups, or name the sites for --method contexts."),
+        _column("Rows that belong together. Large groups give a back-test, and the sites of --method contexts."),
     ] = None,
     time: Annotated[str | None, _column("Choose the method by a back-test on later labelled times.")] = None,
     method: Annotated[
