@@ -22,8 +22,6 @@ from priorbench.datasets.formats.options import Options, find_column, has_name
 from priorbench.datasets.words import terms
 from priorbench.errors import InputError
 
-_FEW_COLUMNS = 10
-
 
 def dataset_from_cells(cells: Cells, options: Options, name: str) -> Dataset:
     """Infer a table's schema, and apply it to the table itself to make a Dataset."""
@@ -86,7 +84,8 @@ def infer_schema(cells: Cells, options: Options) -> tuple[Schema, Cells]:
         notes.append(f"dropped {quoted(cells.names[i] for i in group)}: {reason}")
     used = set(range(len(cells.names))) - aside - dropped - annotations
     targets = {i for i in used if named and has_name([cells.names[i]], named)}
-    found = _find_documents(cells, used, categorical | targets, options) if options.free_text or text is None else []
+    uses_all_text = text is None and not options.posteriors if options.free_text is None else options.free_text
+    found = _find_documents(cells, used, categorical | numeric | targets, bool(named)) if uses_all_text else []
     notes += [f"{cells.names[i]!r} is read as documents" for i in found if i != text]
     texts = sorted({*found} if text is None else {*found, text})
     parts = {i for i in used if cells.names[i] in cells.parts}
@@ -171,17 +170,13 @@ def _with_scales(
     return tuple(feature._replace(scale=scales.get(feature.name)) for feature in features)
 
 
-def _find_documents(cells: Cells, used: set[int], excluded: set[int], options: Options) -> list[int]:
-    """Return all the columns of free text if asked, or else the one that is all there is to learn from."""
-    if len(used) > _FEW_COLUMNS and not options.free_text:
-        return []
+def _find_documents(cells: Cells, used: set[int], excluded: set[int], has_target: bool) -> list[int]:
+    """Return the columns of free text. The last one is the target, unless that is named or is the only other column."""
     free = [at for at in sorted(used - excluded) if is_free_text(cells.columns[at])]
-    if options.free_text:
+    if has_target or max(used, default=-1) not in free:
         return free
-    if free and len(used) == 2:
-        return free[:1]
-    if len(free) != 1:
-        return []
+    if len(free) > 1 or len(used) == 2:
+        return free[:-1] or free
     others = {str(cells.names[at]): cells.columns[at] for at in used - {free[0]}}
     finder = RoleFinder(Options(), has_documents=True)
     try:

@@ -74,7 +74,7 @@ class Options:
         list[str], ("file", "memory"), "Columns to use as they are, though they look like leaks."
     )
     free_text: bool | None = _key(
-        bool, ("file", "memory"), "Whether every column of free text is used, as it is with an encoder."
+        bool, ("file", "memory"), "Whether all columns of free text are used. They are, unless text_column names one."
     )
     order: tuple[str, ...] = _key(list[str], ("file", "memory"), "The classes, from the lowest to the highest.")
     date_format: str | None = _key(str, ("file", "memory"), "The form of a time column's dates, such as %d/%m/%y.")

@@ -82,7 +82,7 @@ def test_rows_without_a_label_are_dropped_and_named(read, labels):
         ({}, {"text_column": "x"}, "holds no words"),
         (
             {name: [f"this is review number {n}" for n in range(ROWS)] for name in "ex"},
-            {},
+            {"free_text": False},
             'no feature.*text_column="e"',
         ),
     ],
@@ -103,13 +103,20 @@ def test_unusable_columns(read, columns, options, message):
         ("seen", ["5.1.2024", "6 Feb 2024"], "dates"),
         ("mass", [f"{n}.5 kg" for n in range(ROWS)], "remove the unit"),
         ("blank", [""], "empty"),
-        ("remark", [f"this is remark number {n}" for n in range(ROWS)], "free text"),
     ],
 )
 def test_a_column_that_is_no_feature_is_dropped_with_its_reason(read, column, values, reason):
     dataset = read(table(**{column: values}))
     assert dataset.feature_names == ("x",)
     assert any(note.startswith(f"dropped {column!r}") and reason in note for note in dataset.notes)
+
+
+def test_free_text_beside_other_columns_is_used_unless_a_key_drops_it(read):
+    content = table(remark=[f"this is remark number {n}" for n in range(ROWS)])
+    assert read(content).feature_names == ("x", "remark")
+    without = read(content, free_text=False)
+    assert without.feature_names == ("x",)
+    assert any(note.startswith("dropped 'remark'") for note in without.notes)
 
 
 @pytest.mark.parametrize(
