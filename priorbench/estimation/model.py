@@ -1,8 +1,7 @@
 """One fit on labelled data, to be applied to any number of new files."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from priorbench.common.outputs import kept_notice
-from priorbench.common.wording import classes_named, listing, quoted, setting
+from priorbench.common.wording import classes_named, quoted, setting
 from priorbench.datasets import drop_rare_classes
 from priorbench.datasets.columns.times import in_time_order
 from priorbench.datasets.encoding.encoder import Encoder, require_text, with_advice, with_encoder
@@ -20,7 +19,7 @@ from priorbench.datasets.gaps import Gaps
 from priorbench.errors import IncompleteRunWarning, InputError
 from priorbench.estimation import folder
 from priorbench.estimation.answers import Answers
-from priorbench.estimation.bags import Bag, divided, whole
+from priorbench.estimation.bags import Bag
 from priorbench.estimation.batches import BagEstimator
 from priorbench.estimation.changes import Calibration, changes
 from priorbench.estimation.groups import Grouping, are_bags
@@ -37,10 +36,11 @@ from priorbench.estimation.labelled import (
 from priorbench.estimation.labelling import Labelling
 from priorbench.estimation.methods import NamedRecipe, resolve
 from priorbench.estimation.overlap import LabelledRows
+from priorbench.estimation.reading import Reader, collecting, failure
 from priorbench.estimation.releases import upgraded
 from priorbench.estimation.shares import UNCONFIRMED, BagEstimate, FitSummary, ShareEstimates
 from priorbench.estimation.sight import Sight
-from priorbench.estimation.sources import Source, is_path, named_sources, read_source
+from priorbench.estimation.sources import is_path, named_sources
 from priorbench.estimation.trials import CANDIDATES, back_test, validate
 from priorbench.suites.experiments import adapter, contract
 from priorbench.suites.experiments.data import Loaded
@@ -54,10 +54,6 @@ from priorbench.suites.identity import Seeds
 
 _VALUES_PER_PASS = 4_000_000
 _NEW_DATA = "new data"  # the source of a note that concerns several
-_OWN_LABELS = (
-    "its own labels are not used, since rows that someone picked are no random sample. "
-    "Only those in to-label.csv count, which are drawn at random"
-)
 
 By = str | Sequence[str] | None
 
@@ -160,7 +156,7 @@ class ShareEstimator:
         experiment = Experiment(data, Setting(Seeds(seed), FixedSplit(FOLDS, group=group, time=time)))
         self.warnings: list[str] = []
         try:
-            with classes_named(self.classes), _collecting(self.warnings):
+            with classes_named(self.classes), collecting(self.warnings):
                 fit = first.recipe.fit(experiment)
                 if fit.posteriors is not None and not has_learnt(fit.posteriors.validation(), experiment.split.y_train):
                     raise InputError(nothing_learnt(dataset, labelled))
@@ -281,7 +277,7 @@ class ShareEstimator:
         answers = None if labels is None else Answers.read(labels, self.schema, named, notes)
         labelling = Labelling(self.schema, self._seed, label_rows, answers)
         estimator = self._bag_estimator()
-        for batch in estimator.batches(self._bags(named, estimates, notes)):
+        for batch in estimator.batches(Reader(self.schema, self._gaps, self._grouping).bags(named, estimates, notes)):
             estimates.bags += labelling.settle(self._estimated(estimator, batch, estimates))
         if not estimates.bags:
             raise InputError("\n".join(estimates.failures.values()) or "there is no new data. Name a file or a folder.")
@@ -309,40 +305,6 @@ class ShareEstimator:
             rows_per_pass=self._rows_per_pass,
         )
 
-    def _bags(self, named: dict[str, Any], estimates: ShareEstimates, notes: list[str]) -> Iterator[Bag]:
-        """Without `by`, a file is read only when its turn comes, so that memory does not grow with their number."""
-        sources = self._sources(named, estimates)
-        if not estimates.by:
-            yield from map(whole, sources)
-            return
-        read = list(sources)
-        if read:
-            yield from divided(read, estimates.by, self.schema.options, notes)
-
-    def _sources(self, named: dict[str, Any], estimates: ShareEstimates) -> Iterator[Source]:
-        group = None if self._grouping is None else self._grouping.column
-        with_labels = []
-        without_groups = []
-        for name, given in named.items():
-            notes: list[str] = []
-            try:
-                with _collecting(notes):
-                    source = read_source(name, given, self.schema, estimates.by, group)
-                    notes += source.notes + self._gaps.rises(source.X)
-            except (ValueError, MemoryError) as error:  # one bad file does not lose the others
-                estimates.failures[name] = _failure(name, error)
-                continue
-            estimates.notes += [(name, note) for note in notes]
-            if source.has_labels:
-                with_labels.append(name)
-            if source.groups is None:
-                without_groups.append(name)
-            yield source
-        if self._grouping is not None and self._grouping.size > 1 and without_groups:
-            estimates.notes.append((listing(without_groups, 3), self._grouping.note))
-        if with_labels:
-            estimates.notes.append((listing(with_labels, 3), _OWN_LABELS))
-
     def _estimated(
         self, estimator: BagEstimator, batch: list[Bag], estimates: ShareEstimates
     ) -> list[tuple[Bag, BagEstimate, np.ndarray]]:
@@ -350,12 +312,12 @@ class ShareEstimator:
         notes: list[str] = []
         name = batch[0].name if len(batch) == 1 else _NEW_DATA
         try:
-            with classes_named(self.classes), _collecting(notes):
+            with classes_named(self.classes), collecting(notes):
                 found = estimator.estimate(batch)
         except (ValueError, MemoryError) as error:
             if len(batch) > 1:
                 return [one for bag in batch for one in self._estimated(estimator, [bag], estimates)]
-            estimates.failures[name] = _failure(name, error)
+            estimates.failures[name] = failure(name, error)
             return []
         estimates.notes += [(name, note) for note in notes]
         return [(bag, *one) for bag, one in zip(batch, found, strict=True)]
@@ -367,18 +329,6 @@ def _columns(by: By) -> tuple[str, ...]:
 
 def _classifier_of(posteriors: Posteriors | None) -> Any:
     return posteriors.model() if isinstance(posteriors, ClassifierPosteriors) else None
-
-
-def _failure(name: str, error: Exception) -> str:
-    return str(error) if name in str(error).partition(": ")[0] else f"{name}: {error}"
-
-
-@contextmanager
-def _collecting(messages: list[str]) -> Iterator[None]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        yield
-    messages += dict.fromkeys(str(entry.message).split("\n\n")[0] for entry in caught)
 
 
 def estimate(

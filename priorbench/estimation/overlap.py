@@ -49,7 +49,7 @@ class LabelledRows:
         self.posteriors = None if posteriors is None else posteriors[firsts].astype(np.float32)
         has_copies = not are_independent(copies_of(dataset))
         expected = _pairs_by_chance(take_rows(dataset.X, firsts), dataset)
-        pairs = np.count_nonzero(self.counts == 2) + 1
+        pairs = float(np.count_nonzero(self.counts == 2) + 1)
         is_explained = has_copies or len(firsts) == len(hashes)
         self.ties_are_copies = is_explained and expected < _NO_CHANCE
         self.is_coarse = not has_copies and len(firsts) < (1 - MOST_BY_CHANCE) * len(hashes)

@@ -22,4 +22,5 @@ class Sight(NamedTuple):
             columns = f"the values of {dataset.schema.layout.names[0]!r}"
         parts = ["the documents' words"] * bool(texts) + [columns] * bool(others)
         compares = "the probabilities" if dataset.is_posteriors else " and ".join(parts)
-        return cls(compares, n_distinct <= len(dataset.classes))
+        spare = int(dataset.X.shape[1] == 1)  # a column of labels often has one more, such as "unclear"
+        return cls(compares, n_distinct <= len(dataset.classes) + spare)

@@ -1,5 +1,6 @@
 """Notice when a new file writes a column's numbers on another scale than the labelled data did."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from priorbench.datasets.formats.cells import Column
 from priorbench.errors import InputError
 
 _ROWS_PER_CLASS = 500
+_ODDS = 10_000  # against two samples of one column lying apart by chance
 
 
 class Scale(NamedTuple):
@@ -24,6 +26,7 @@ class Scale(NamedTuple):
     unit: str = ""
     ceiling: float = np.inf  # beside documents, its largest value: a column that has moved past it counts time
     spelling: tuple[str, str] = ("", "")  # if it has cells such as 1.725, their mark and its decimal mark
+    n_values: int = _ROWS_PER_CLASS  # that the sizes rest on, zeros aside
 
     def fit(self, values: np.ndarray) -> float:
         """Return the share of the values that are of about these sizes."""
@@ -40,12 +43,13 @@ def scales_of(
     rows = pd.Series(y).groupby(y).head(_ROWS_PER_CLASS).index.to_numpy()
     sizes = pd.DataFrame(np.abs(np.column_stack([column[rows] for column in values.values()])))
     by_class = sizes.where(sizes > 0).groupby(y[rows])
-    bounds = zip(values, by_class.quantile(0.1).min(), by_class.quantile(0.9).max(), strict=True)
+    bounds = zip(values, by_class.quantile(0.1).min(), by_class.quantile(0.9).max(), (sizes > 0).sum(), strict=True)
     scales = {}
-    for name, low, high in bounds:
+    for name, low, high, count in bounds:
         if low > 0:
             ceiling = np.nanmax(values[name]) if has_documents else np.inf
-            scales[name] = Scale(low, high, _unit(written[name]), ceiling, _spelling(values[name], written[name]))
+            spelling = _spelling(values[name], written[name])
+            scales[name] = Scale(low, high, _unit(written[name]), ceiling, spelling, int(count))
     return scales
 
 
@@ -75,11 +79,12 @@ def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes
         if scale.fit(other) > fit + 0.2:
             notes.append(f"{name!r}: {how}, to match the labelled data")
             return other
-    if fit < 0.1 and len(np.unique(values[np.abs(values) > 0])) >= 3:
+    if fit < 0.1 and _are_enough(values, scale):
         factor = max(_factors(scale), key=lambda factor: scale.fit(values * factor))
         if scale.fit(values * factor) > 0.8:
+            usual = np.median(np.abs(values[np.abs(values) > 0]))
             raise InputError(
-                f"column {name!r} has numbers around {np.nanmedian(np.abs(values)):.4g}, but {scale.low:.4g} to "
+                f"column {name!r} has numbers around {usual:.4g}, but {scale.low:.4g} to "
                 f"{scale.high:.4g} in the labelled data. Write it in one unit in both, or set "
                 f"{setting('drop', [name])}. If the numbers are right, set {setting('keep', [name])}."
             )
@@ -89,6 +94,13 @@ def on_scale(name: str, values: np.ndarray, written: Column, scale: Scale, notes
             f"outweigh the documents. Set {setting('drop', [name])}, or {setting('keep', [name])} to use it as it is."
         )
     return values
+
+
+def _are_enough(values: np.ndarray, scale: Scale) -> bool:
+    """Whether both files have the numbers to show another scale. A column that is mostly 0 may have only a few."""
+    nonzero = values[np.abs(values) > 0]
+    orders = math.comb(scale.n_values + min(len(nonzero), _ROWS_PER_CLASS), scale.n_values)
+    return len(np.unique(nonzero)) >= 3 and orders >= _ODDS
 
 
 def _factors(scale: Scale) -> list[float]:

@@ -187,3 +187,12 @@ def test_a_matrix_loses_its_row_counter_where_that_tells_the_classes():
     X = np.column_stack([np.arange(300), NOISE])
     assert from_memory(X, np.sort(Y), name="data").X.tolist() == X[:, 1:].tolist()
     assert from_memory(X, np.arange(300) % 2, name="data").X.shape == (300, 2)
+
+
+def test_twenty_rows_that_are_copied_five_times_are_no_leak():
+    rng = np.random.default_rng(0)
+    posts = [f"this is post number {at} today" for at in range(20)]
+    for columns in ({"a": rng.normal(size=20), "b": rng.normal(size=20)}, {"text": posts}):
+        rows = pd.DataFrame(columns).assign(label=["yes", "no"] * 10)
+        dataset = from_memory(pd.concat([rows] * 5), "label", name="copied")
+        assert (dataset.X.shape, dataset.text_column) == ((100, len(columns)), "text" if "text" in columns else None)

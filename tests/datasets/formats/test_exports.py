@@ -273,3 +273,10 @@ def test_thousands_that_the_labelled_file_wrote_with_a_dot_are_refused(like):
     frame = FRAME.assign(spend=FRAME.spend + 1000)
     with pytest.raises(InputError, match="'spend' has numbers around"):
         like(csv(frame.assign(spend=frame.spend / 1000)), csv(frame))
+
+
+def test_a_few_numbers_in_a_column_of_zeros_show_no_other_scale(like):
+    def mostly_zero(values):
+        return csv(FRAME.assign(spend=[*values, *[0] * (len(FRAME) - len(values))]))
+
+    assert like(mostly_zero([4.65, 38.5]), mostly_zero([0.11, 0.13, 0.31])).X.spend.max() == 0.31
