@@ -18,6 +18,7 @@ from tests.harness import run_suite
 from tests.releases import pin
 
 ARCHIVES = sorted(Path(__file__).parent.glob("release-*.zip"))
+MONTE_CARLO = {"BayesianCC": 0.015}  # a tenth of the posterior's spread, for each of two samplers
 EARLY = ("release-a401890", "release-ce6228c")
 
 
@@ -77,7 +78,7 @@ def check_interval(fitted, X, stored, release):
         assert ((low <= fitted.predict(X)) & (fitted.predict(X) <= high)).all()
         assert 0.3 < (high - low).mean() / np.diff(stored).mean() < 4
     else:
-        is_random = type(fitted).__name__ == "KDEyHD"  # it has no seed for its 60 probes
+        is_random = type(fitted).__name__ in ("KDEyHD", "BayesianCC")  # 60 probes without a seed, and a sampler
         np.testing.assert_allclose(fitted.predict_interval(X), stored, atol=0.2 if is_random else 1e-4)
 
 
@@ -99,7 +100,7 @@ def test_a_pickle_answers_as_it_did(archive, name):
             answer, expected = answer[:, [0, 3, 5]], expected[:, [0, 3, 5]]
         answer, expected = (one.toarray() if sparse.issparse(one) else one for one in (answer, expected))
         if expected.dtype.kind == "f":
-            np.testing.assert_allclose(answer, expected, atol=1e-5, err_msg=method)
+            np.testing.assert_allclose(answer, expected, atol=MONTE_CARLO.get(Path(name).stem, 1e-5), err_msg=method)
         else:
             np.testing.assert_array_equal(answer, expected, err_msg=method)
 
