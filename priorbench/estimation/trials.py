@@ -42,15 +42,14 @@ class Trial:
 
     @property
     def best(self) -> str:
-        """The least error of a few bags is often luck, so a rival needs a significant lead over the favourite.
+        """The method with the least error, with two exceptions.
 
-        So do the training shares over any method, since they cannot follow a change that the trial lacked.
+        `auto` has intervals, so it takes the place of `bag-trained` if it is nearly as good. The training shares cannot
+        follow a change that the trial lacked, so their lead must be significant.
         """
-        ranked = sorted(self.errors.keys() - {"mlpe"}, key=lambda name: (self.mae(name), name))
-        favourite = ranked[0]
-        if {"auto", "bag-trained"} <= self.errors.keys():
-            favourite = "auto" if self.mae("auto") <= _PRICE_OF_INTERVALS * self.mae("bag-trained") else "bag-trained"
-        chosen = next((rival for rival in ranked if self._leads(rival, favourite)), favourite)
+        chosen = min(self.errors.keys() - {"mlpe"}, key=lambda name: (self.mae(name), name))
+        if chosen == "bag-trained" and self.mae("auto") <= _PRICE_OF_INTERVALS * self.mae(chosen):
+            chosen = "auto"
         return "mlpe" if "mlpe" in self.errors and self._leads("mlpe", chosen) else chosen
 
     def _leads(self, rival: str, method: str) -> bool:

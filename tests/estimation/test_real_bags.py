@@ -42,11 +42,11 @@ def test_drifted_posteriors_are_hedged_too():
     assert (found.basis, found.estimate) == ("unconfirmed", pytest.approx(found.pcc, abs=0.005))
 
 
-def test_bag_trained_wins_a_back_test_where_half_of_a_change_is_drift():
+def test_bag_trained_wins_a_back_test_where_part_of_a_change_is_drift():
     def sites(numbers):
         shares = {site: np.random.default_rng(site).uniform(0.2, 0.8) for site in numbers}
         parts = [customers(200, share, site, gap=1.0).assign(site=site) for site, share in shares.items()]
-        return pd.concat(part.assign(calls=part.calls + (part.label == "yes").mean()) for part in parts), shares
+        return pd.concat(part.assign(calls=part.calls + 1.5 * (part.label == "yes").mean()) for part in parts), shares
 
     model = ShareEstimator(sites(range(20))[0], **LOGREG, group="site")
     new, shares = sites(range(20, 30))
@@ -56,12 +56,12 @@ def test_bag_trained_wins_a_back_test_where_half_of_a_change_is_drift():
     assert found.low.isna().all()
 
 
-def test_a_lead_within_chance_does_not_displace_the_favourite():
+def test_the_least_error_wins_but_auto_replaces_a_bag_trained_that_is_barely_better():
     steady = np.full((4, 2), 0.1)
-    lucky = steady * [[0], [0], [1], [2]]
-    assert Trial({"auto": 2 * steady, "bag-trained": steady, "cc": lucky}, 100, "").best == "bag-trained"
-    assert Trial({"auto": 2 * steady, "bag-trained": steady, "cc": steady / 2}, 100, "").best == "cc"
-    assert Trial({"auto": steady, "bag-trained": steady * [[0.9], [0.9], [1], [1.1]]}, 100, "").best == "auto"
+    uneven = steady * [[0], [0], [1], [2]]
+    assert Trial({"auto": steady, "bag-trained": steady, "pcc": uneven}, 100, "").best == "pcc"
+    assert Trial({"auto": steady, "bag-trained": 0.9 * steady, "pcc": steady}, 100, "").best == "bag-trained"
+    assert Trial({"auto": steady, "bag-trained": 0.97 * steady, "pcc": steady}, 100, "").best == "auto"
 
 
 def test_contexts_serves_new_bags_of_known_sites_without_being_told_the_site():

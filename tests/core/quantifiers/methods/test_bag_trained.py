@@ -24,7 +24,7 @@ def slow_views(rows, source, mean_logs):
 
     moved = np.log(rows) + mean_logs - np.log(rows + 1e-4).mean(axis=0)
     counts = np.bincount(rows.argmax(axis=1), minlength=len(source)) / len(rows)
-    return [rows.mean(axis=0), source, counts, after(2), after(8), softmax(moved, axis=1).mean(axis=0)]
+    return [rows.mean(axis=0), counts, after(2), after(8), softmax(moved, axis=1).mean(axis=0)]
 
 
 @pytest.mark.interpreted
@@ -63,11 +63,12 @@ def test_under_drift_it_beats_both_adjusting_and_not(count, size):
     new = sites(200, size, 1, drift=0.8, spread=0.1)
     learnt = BagTrained().fit(X, y, groups=groups)
     assert not learnt.assumes_label_shift_
+    assert min(learnt.slopes_.values()) >= 0
     assert mae(learnt, *new) < 0.95 * mae(PCC().fit(X, y), *new)
     assert mae(learnt, *new) < 0.8 * mae(AutoQuantifier().fit(X[:2000], y[:2000]), *new)
 
 
-@pytest.mark.parametrize(("count", "spread"), [(4, 0.45), (30, 0.45), (30, 0.0)])
+@pytest.mark.parametrize(("count", "spread"), [(4, 0.45), (4, 0.0), (30, 0.45), (30, 0.0)])
 def test_under_label_shift_it_is_as_good_as_auto_even_on_shares_that_no_group_had(count, spread):
     X, y, groups = sites(count, 1800 // count, 0, spread=spread)
     new = sites(100, 400, 1, spread=0.5)

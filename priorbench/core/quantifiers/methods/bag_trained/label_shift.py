@@ -8,7 +8,6 @@ _SLACK = 1.3
 _STANDARD_ERRORS = 2.5
 _MOST_LEANING = 2.0  # over the number of bags
 _FOLD_EFFECT = 0.2  # the rest of that leaning, where several bags share a fold
-_CONVINCING_BAGS = 30  # fewer may pass for label shift by chance, so a large gap is more likely drift
 _FAR = 5.0  # in mean squared gaps of the training bags
 
 
@@ -59,7 +58,6 @@ class Shrinkage(NamedTuple):
         # Where the shares vary far more than `auto` errs, there is little to gain.
         error = np.square(true - adjusted).sum(axis=1).mean()
         most = (error / (error / 2 + true.var(axis=0).sum() + 1e-12)) ** 2
-        usual_gap *= 1 + (_CONVINCING_BAGS / len(true)) ** 2
         return cls(float(reliability * min(weight, most)), float(usual_gap), float(np.median(sizes)))
 
     def shares(self, adjusted: np.ndarray, learnt: np.ndarray, size: int) -> np.ndarray:

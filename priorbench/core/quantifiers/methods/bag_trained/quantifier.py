@@ -31,10 +31,10 @@ class _State(NamedTuple):
 class BagTrained(AutoQuantifier):
     """A quantifier that learns from labelled bags how far real bags need adjusting, with nothing to tune.
 
-    It regresses the bags' true shares on six simple estimates: PCC, CC, the training shares, EM after 2 and after 8
-    passes, and a PCC that ignores drift which moves all rows alike. The bags are the `groups` of `fit`, or those given
-    to `fit_bags`. If they bear out label shift, it starts from `AutoQuantifier`'s estimate. Without bags it gives that
-    estimate. It has no intervals, since none kept their level on real bags.
+    It regresses the bags' true shares on five simple estimates: PCC, CC, EM after 2 and after 8 passes, and a PCC that
+    ignores drift which moves all rows alike. The bags are the `groups` of `fit`, or those given to `fit_bags`. If they
+    bear out label shift, it starts from `AutoQuantifier`'s estimate. Without bags it gives that estimate. It has no
+    intervals, since none kept their level on real bags.
 
     Parameters
     ----------

@@ -5,19 +5,17 @@ difference between view j and PCC on that scale, less its mean over the training
 
     (√PCC + Σ b_j d_j)², normalised
 
-All classes share the slopes b, so there are five to learn. They have the least absolute error on the training bags,
-with a pull towards small slopes and corrections that weakens as the bags grow in number. A correction far larger than
-those of the training bags rests on nothing that they showed, and fades.
+All classes share the slopes b, so there are four to learn. None is negative: the views are so alike that slopes of
+opposite signs would fit the noise of a few bags. They have the least absolute error on the training bags, with a pull
+towards 0 that weakens as the bags grow in number. A correction far larger than those of the training bags rests on
+nothing that they showed, and fades.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
-_USUAL_SLOPES = np.array([0.0, 0.0, 0.3, 0.0, 0.0])  # a little of two EM passes
-_SMOOTHING = 0.5  # errors below this share of PCC's count as squared
-_CAUTION = 2.0  # where PCC is nearly right, even a small slope would be a large correction
 _HALF_WEIGHT_ROWS = 50  # in smaller bags, chance outweighs the differences between bags
 _FAR = 25.0  # in mean squared corrections of the training bags
 _LEAST_OF_PCC = 0.2  # a class that the classifier sees is not ruled out
@@ -43,11 +41,10 @@ class Regression(NamedTuple):
 
         def loss(slopes: np.ndarray) -> float:
             moved = _moved(views[0], differences, slopes)
-            errors = np.hypot((moved - true) / scale, _SMOOTHING)
-            pull = np.square(slopes - _USUAL_SLOPES).sum() + _CAUTION * np.square((moved - views[0]) / scale).mean()
-            return weights @ errors.mean(axis=1) + pull / n_bags
+            errors = np.hypot((moved - true) / scale, 1)  # those below PCC's count as squared
+            return weights @ errors.mean(axis=1) + slopes @ slopes / n_bags
 
-        slopes = minimize(loss, _USUAL_SLOPES, method="BFGS").x
+        slopes = minimize(loss, np.zeros(len(differences)), method="L-BFGS-B", bounds=Bounds(0, np.inf)).x
         squares = np.square(_moved(views[0], differences, slopes) - views[0]).sum()
         return cls(means, slopes, squares / (n_bags - 1) * (1 + 1 / n_bags) + 1e-12)
 

@@ -12,8 +12,8 @@ from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.base.inputs import range_length
 from priorbench.core.quantifiers.methods.counting import class_shares
 
-VIEWS = ("pcc", "training shares", "cc", "2 EM passes", "8 EM passes", "recentred pcc")
-_PCC, _SOURCE, _CC, _SHORT_EM, _LONG_EM, _RECENTRED = range(len(VIEWS))
+VIEWS = ("pcc", "cc", "2 EM passes", "8 EM passes", "recentred pcc")
+_PCC, _CC, _SHORT_EM, _LONG_EM, _RECENTRED = range(len(VIEWS))
 _LOG_FLOOR = 1e-4
 _SHARE_FLOOR = 1e-12  # so that no row has a likelihood of 0 in an EM pass
 
@@ -40,7 +40,6 @@ def views_of(rows: Rows, bags: np.ndarray, source: np.ndarray, mean_logs: np.nda
     """
     n_bags, size = bags.shape
     views = np.zeros((len(VIEWS), n_bags, len(source)))
-    views[_SOURCE] = source
     views[_CC] = class_shares(rows.top, bags, len(source))
 
     def run(start: int, stop: int) -> None:
