@@ -48,7 +48,7 @@ class Answers:
         path = Path(given).expanduser() if is_path(given) else Path("labels")
         with faults_of(path):
             table = _table(path) if is_path(given) else given.astype(object).reset_index(drop=True)
-            table = table.fillna("").map(lambda cell: str(cell).strip()).set_axis(table.index + 2)
+            table = table.map(lambda cell: "" if pd.isna(cell) else str(cell).strip()).set_axis(table.index + 2)
             table = table[(table != "").any(axis=1)]
             files, numbers, words = (_column(table, name) for name in ("file", "row", label_heading(schema)))
             rows = pd.to_numeric(numbers, errors="coerce")

@@ -86,7 +86,8 @@ class Labelling:
         places = {bag.name: at for at, bag in enumerate(bags)}
         sheet = sheet.iloc[np.lexsort((sheet.index, sheet["bag"].map(places)))]
         heading = label_heading(self.schema)
-        return sheet[[*sheet.columns.drop(heading), heading]].fillna("").reset_index(drop=True)
+        sheet = sheet[[*sheet.columns.drop(heading), heading]].reset_index(drop=True)
+        return sheet.astype(object).where(sheet.notna(), "") if sheet.isna().any(axis=None) else sheet
 
     def _drawn(self, bag: Bag, is_listed: np.ndarray) -> np.ndarray:
         """The sample's positions in the bag, in the order of the draw. An earlier call may have drawn more."""

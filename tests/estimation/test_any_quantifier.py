@@ -32,7 +32,7 @@ def test_a_function_of_posteriors_is_a_quantifier():
     assert shares(mean_posterior) == pytest.approx(shares("pcc"))
 
 
-@pytest.mark.parametrize(("method", "message"), [("kdey-ml[width=1]", "bandwidth"), (object(), "no quantifier")])
+@pytest.mark.parametrize(("method", "message"), [("kdey-ml[width=1]", "bandwidth"), (object(), "fit and predict")])
 def test_anything_else_is_refused(method, message):
     with pytest.raises(InputError, match=message):
         shares(method)

@@ -84,6 +84,9 @@ def check_interval(fitted, X, stored, release):
 
 @pytest.mark.parametrize(("archive", "name"), members("pickles/", ".pickle"))
 def test_a_pickle_answers_as_it_did(archive, name):
+    stored_with = json.loads(read(archive, "about.json"))["versions"]["pandas"]
+    if b"pandas" in read(archive, name) and int(pd.__version__.split(".")[0]) < int(stored_with.split(".")[0]):
+        pytest.skip(f"pandas cannot open what its later version {stored_with} stored")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Trying to unpickle")
         fitted, calls = pickle.loads(read(archive, name))

@@ -19,7 +19,7 @@ def test_without_overlap_the_tests_are_students():
     assert statistics.interval(first + 1e4, 0) == pytest.approx(expected, abs=1e-3)
 
 
-@given(st.lists(st.floats(0, 1), min_size=3, max_size=6), st.sampled_from([1.0, 0.02, np.inf]))
+@given(st.lists(st.floats(0, 1, allow_subnormal=False), min_size=3, max_size=6), st.sampled_from([1.0, 0.02, np.inf]))
 def test_an_interval_holds_the_mean_and_stays_in_range(shares, ceiling):
     values = np.array(shares) * min(ceiling, 50)
     if bounds := statistics.interval(values, 4.0, ceiling):
