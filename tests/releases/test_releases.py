@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from scipy import sparse
 
 from priorbench.datasets import READER_KEYS, Store
@@ -84,9 +86,12 @@ def check_interval(fitted, X, stored, release):
 
 @pytest.mark.parametrize(("archive", "name"), members("pickles/", ".pickle"))
 def test_a_pickle_answers_as_it_did(archive, name):
-    stored_with = json.loads(read(archive, "about.json"))["versions"]["pandas"]
-    if b"pandas" in read(archive, name) and int(pd.__version__.split(".")[0]) < int(stored_with.split(".")[0]):
-        pytest.skip(f"pandas cannot open what its later version {stored_with} stored")
+    versions = json.loads(read(archive, "about.json"))["versions"]
+    if b"pandas" in read(archive, name) and Version(pd.__version__).major < Version(versions["pandas"]).major:
+        pytest.skip(f"pandas cannot open what its later version {versions['pandas']} stored")
+    has_other_trees = Version(sklearn.__version__) >= Version("1.10") > Version(versions["scikit-learn"])
+    if b"sklearn.tree" in read(archive, name) and has_other_trees:
+        pytest.skip("scikit-learn 1.10 cannot open the trees that its earlier versions stored")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Trying to unpickle")
         fitted, calls = pickle.loads(read(archive, name))

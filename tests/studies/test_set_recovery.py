@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
 
 from priorbench.datasets.synthetic import planted_truth
 from priorbench.errors import InputError
 from tests.harness import run_suite, values
+from tests.logistic import logistic
 from tests.reports.runs import findings, table
 
 REAL = {"matrix": "breast-cancer", "rows": 150, "test_rows": 20, "features": 20, "informative": 2}
@@ -20,9 +20,7 @@ def run(out, *synthetic, **keys):
 def test_planted_labels_follow_the_true_weights_within_batches():
     matrix = np.random.default_rng(0).normal(5, 3, (4000, 12))
     data = planted_truth(matrix, 4000, 10, 2, weight=1.5, repeats=1, batches=3, seed=0)
-    fitted = LogisticRegression(C=1e4, max_iter=500).fit(
-        np.c_[data.X[:, :-1], np.eye(3)[data.X[:, -1].astype(int)]], data.y
-    )
+    fitted = logistic(C=1e4, max_iter=500).fit(np.c_[data.X[:, :-1], np.eye(3)[data.X[:, -1].astype(int)]], data.y)
     np.testing.assert_allclose(fitted.coef_[0, :10], data.true_coef[:10], atol=0.2)
     assert np.ptp(fitted.coef_[0, 10:]) > 2
 

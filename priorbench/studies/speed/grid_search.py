@@ -20,8 +20,9 @@ from priorbench.suites.experiments.quantification import QuantifierRecipe
 from priorbench.suites.experiments.timing import interleaved_medians, timed
 from priorbench.suites.identity import Seeds
 from priorbench.suites.planning.quantifiers import listed
-from priorbench.suites.spec.parameters import decoded
+from priorbench.suites.spec.parameters import decoded, for_classifier, split_parameters
 from priorbench.suites.spec.schema import MethodSpec
+from priorbench.suites.spec.sklearn_versions import as_installed
 
 _NOTE = (
     "The published UCI experiment is timed whole, from the split to the last test bag. GridSearchQ runs once, with as "
@@ -41,9 +42,10 @@ def _through_quapy(recipe: QuantifierRecipe, experiment: Experiment, n_jobs: int
 
     training, test = map(quapy.data.LabelledCollection, (split.X_train, split.X_test), (split.y_train, split.y_test))
     kept, held = training.split_stratified(1 - tuning.share, random_state=tuning.seed)
+    own, of_classifier = split_parameters(decoded(recipe.search.choices))
     search = quapy.model_selection.GridSearchQ(
         quapy.method.aggregative.EMQ(recipe.classifier),
-        decoded(recipe.search.choices),
+        own | for_classifier(as_installed(type(recipe.classifier), of_classifier)),
         bags(held, tuning.n_bags),
         n_jobs=n_jobs,
         raise_errors=True,

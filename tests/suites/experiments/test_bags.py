@@ -83,7 +83,7 @@ def test_samples_of_text_and_development_samples(run, tmp_path):
 
 def test_prevalences_go_by_the_classes_names(tmp_path, lequa):
     table = pd.read_csv(tmp_path / "shares.txt")[["id", "1", "0"]]
-    text = table.to_csv(index=False, sep=";", decimal=",", lineterminator=";\r\n")
+    text = table.to_csv(index=False, sep=";", decimal=",", lineterminator="\n").replace("\n", ";\r\n")
     (tmp_path / "shares.txt").write_text(f"True shares;;;\n\n{text}", encoding="utf-8-sig")
     (tmp_path / "bags" / ".DS_Store").write_text("x")
     assert plan(tmp_path, QUANTIFY + dataset(SAMPLES)).batches[0].experiment.data.samples.true == pytest.approx(

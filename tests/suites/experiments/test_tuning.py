@@ -13,6 +13,8 @@ from priorbench.core.classifiers.logistic import CompiledLogisticRegression
 from priorbench.errors import InputError
 from priorbench.suites.experiments.samples import Samples
 from priorbench.suites.experiments.tuning import Search
+from priorbench.suites.spec.parameters import for_classifier
+from priorbench.suites.spec.sklearn_versions import as_installed
 from tests.harness import reasons, values
 from tests.suites.experiments.test_quantification import named, quapy, suite
 
@@ -47,7 +49,8 @@ def test_tuning_finds_the_better_setting_and_never_reads_the_test_pool(run, monk
 
 @pytest.mark.parametrize(("name", "measure"), [("emq", "mae"), ("pcc", "mrae"), ("leip", "mae")])
 def test_a_held_out_part_gives_the_answers_of_quapys_grid_search(run, name, measure):
-    grid = {"classifier__C": [0.001, 0.03, 1.0], "classifier__class_weight": ["balanced", None]}
+    choices = {"C": [0.001, 0.03, 1.0], "class_weight": ["balanced", None]}
+    grid = for_classifier(as_installed(LogisticRegression, choices))
     more = f"""
         literal_seed = true
         tune_by = "{measure}"
@@ -67,7 +70,10 @@ def test_a_held_out_part_gives_the_answers_of_quapys_grid_search(run, name, meas
     search = quapy.model_selection.GridSearchQ(peer, grid, bags(held, 50, repeats=10), error, raise_errors=True)
     search.fit(*kept.Xy)
     theirs = quapy.evaluation.prediction(search.best_model(), bags(collection(scaled(X_test), y_test), 50, repeats=8))
-    assert ours.record.details["choice"] == ", ".join(f"{key}={search.best_params_[key]}" for key in grid)
+    C, weight = (
+        values[grid[key].index(search.best_params_[key])] for key, values in zip(grid, choices.values(), strict=True)
+    )
+    assert ours.record.details["choice"] == f"classifier__C={C}, classifier__class_weight={weight}"
     assert np.array(ours.prevalences("quapy-upp")) == pytest.approx(np.array(theirs), abs=1e-7)
 
 

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from priorbench import AdaptiveARDClassifier
 from priorbench.core.classifiers.adaptive import selection
 from priorbench.datasets import Store
 from priorbench.errors import InputError
+from tests.logistic import logistic
 
 
 def draw(logits, rng):
@@ -130,7 +130,7 @@ def test_a_covariate_is_not_shrunk(n_features, container):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((200, n_features + 1))
     y = draw(0.8 * X[:, -1], rng)
-    expected = LogisticRegression(C=1e6).fit(X[:, -1:], y).coef_[0, 0]
+    expected = logistic(C=1e6).fit(X[:, -1:], y).coef_[0, 0]
     model = AdaptiveARDClassifier(adjust=[n_features]).fit(container(X), y)
     assert model.conditional_coef_[-1] == pytest.approx(expected, rel=0.05)
     new = rng.standard_normal(X.shape)
