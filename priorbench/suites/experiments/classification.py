@@ -44,7 +44,7 @@ class ClassifierRecipe:
         X_train, X_test, y_train = adapter.private_copy(split.X_train, split.X_test, split.y_train)
 
         def fit(prototype: Any) -> Any:
-            return _fitted(prototype, X_train, y_train, split.units, split, lambda: split.feature_names)
+            return _fitted(prototype, X_train, y_train, split.kept_whole, split, lambda: split.feature_names)
 
         model, seconds = timed(lambda: fit(self.estimator))
         metrics = {"fit_seconds": seconds}
@@ -121,7 +121,7 @@ def _fit_on_all_rows(prototype: Any, split: Split, selects: bool) -> dict[str, n
     preprocessor = make_preprocessor(dataset, scale=split.setting.scale)
     X, y = adapter.private_copy(preprocessor.fit_transform(dataset.X), dataset.y)
     names = np.asarray(preprocessor.get_feature_names_out(), dtype=object)
-    model = _fitted(prototype, X, y, split.setting.splitter.units(dataset), split, lambda: names)
+    model = _fitted(prototype, X, y, split.setting.splitter.kept_whole(dataset), split, lambda: names)
     columns = feature_columns(model, X, names, _covariates(model, split, lambda: names)) if selects else {}
     arrays = {f"all_rows_{name}": column for name, column in columns.items()}
     new = split.data.new_rows

@@ -71,7 +71,7 @@ class Training:
                 rows, bag_rows = rows_for_fit_and_bags(split, rows)
             pool = replace(split.training_pool(bag_rows), features=partial(take_rows, X, bag_rows))
             bags = self._bags(pool, _features, X.size / X.shape[0])
-        groups = training_contexts(self.experiment) if contract.takes_contexts(prototype) else split.units
+        groups = training_contexts(self.experiment) if contract.takes_contexts(prototype) else split.kept_whole
         own = take_rows(X, rows), split.y_train[rows], groups[rows]
 
         def fit() -> contract.Fitted:

@@ -76,7 +76,7 @@ class ClassifierPosteriors(Posteriors):
         y = split.y_train
 
         def predict(X: Any, kept: np.ndarray, held: np.ndarray) -> np.ndarray:
-            classifier = with_group_folds(self._classifier(), y[kept], split.units[kept])
+            classifier = with_group_folds(self._classifier(), y[kept], split.kept_whole[kept])
             return predict_out_of_fold(classifier, "predict_proba", X, y, [(kept, held)], units=split.units)
 
         posteriors = np.full((len(y), split.n_classes), np.nan)
@@ -114,7 +114,7 @@ class ClassifierPosteriors(Posteriors):
         models = []
         for at, (kept, held) in enumerate(split.folds()):
             folds[held] = at
-            classifier = with_group_folds(self._classifier(), y[kept], split.units[kept])
+            classifier = with_group_folds(self._classifier(), y[kept], split.kept_whole[kept])
             models.append(fitted_copy(classifier, X[kept], y[kept], split.units[kept]))
         return folds, models
 
@@ -128,7 +128,7 @@ class ClassifierPosteriors(Posteriors):
             classifier = self._classifier()
             X, y = adapter.private_copy(split.X_train, split.y_train)
             if not self._gives_out_of_fold:
-                return fitted_copy(with_group_folds(classifier, y, split.units), X, y, split.units)
+                return fitted_copy(with_group_folds(classifier, y, split.kept_whole), X, y, split.units)
             learns_words = split.setting.prepares_each_part and split.dataset.learns_words
             takes_folds = "fold_features" in inspect.signature(classifier.fit).parameters
             more = {"fold_features": split.fold_features} if learns_words and takes_folds else {}

@@ -102,6 +102,7 @@ class Split:
         self.y_train = y[train]
         self.y_test = y[test]
         self.units = units[train]
+        self.kept_whole = self.setting.splitter.kept_whole(self.dataset)[train]
         split = weakref.proxy(self)  # a cycle would keep the features in memory after the last task
         self.test_pool = Pool("test", lambda: split.X_test, self.y_test, units=units[test])
         self.train_prevalence = np.bincount(self.y_train, minlength=self.n_classes) / len(train)

@@ -64,9 +64,14 @@ class Splitter(ABC):
     def units(self, dataset: Dataset) -> np.ndarray:
         """A code for each row that only the rows of its unit share: its group, and its copies."""
         declared = self.declared_groups(dataset)
-        if self.keeps_copies is not None:
-            return np.arange(len(dataset.y)) if declared is None else declared
         return copies_of(dataset) if declared is None else with_copies(declared, copies_of(dataset))
+
+    def kept_whole(self, dataset: Dataset) -> np.ndarray:
+        """The units that a method's own folds keep whole. A suite can let those cut copies, as a publication did."""
+        if self.keeps_copies is not False:
+            return self.units(dataset)
+        declared = self.declared_groups(dataset)
+        return np.arange(len(dataset.y)) if declared is None else declared
 
     def _copies(self, dataset: Dataset) -> np.ndarray | None:
         return leaking_copies(dataset) if self.keeps_copies is None else None

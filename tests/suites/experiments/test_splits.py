@@ -214,6 +214,13 @@ def test_only_the_copies_change_sides(tmp_path):
         assert len(after.train_rows) + len(after.test_rows) == 210
 
 
+def test_copies_that_a_split_may_cut_are_still_one_unit(tmp_path):
+    save(tmp_path, train=pd.concat([blobs()] * 2))
+    split = splits(tmp_path, QUANTIFY + dataset("keep_copies_together = false"))[0]
+    assert np.bincount(split.units).max() == 2
+    assert np.bincount(split.kept_whole).max() == 1
+
+
 def test_copies_of_training_rows_leave_a_test_file(tmp_path):
     save(tmp_path, train=blobs(), test=pd.concat([blobs()[:30], blobs(20, seed=1)]))
     [split] = splits(tmp_path, CLASSIFY + dataset('test_path = "test.csv", keep_copies_together = true'))
