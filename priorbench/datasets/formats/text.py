@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import chardet
 import numpy as np
 
 from priorbench.common.wording import setting
@@ -67,6 +66,8 @@ class TextFile:
                     sample = block = block + stream.read(_BLOCK_BYTES)
                 self._length += len(block)
                 limits.check_decompressed_size(self._length)
+        import chardet  # here, since workers and the built-in datasets read no text file
+
         # chardet knows prose, and a table's digits and repeats mislead it.
         words = b" ".join(dict.fromkeys(_BETWEEN_WORDS.split(sample)))
         found = chardet.detect(words, include_encodings=_ENCODINGS.split(), compat_names=False)
