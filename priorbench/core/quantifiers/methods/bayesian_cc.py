@@ -13,6 +13,7 @@ from priorbench.core.kernels.runtime.threads import for_each_range
 from priorbench.core.quantifiers.base.inputs import check_choice, check_count, check_flag, is_number, whole_bag
 from priorbench.core.quantifiers.base.kinds import CrispQuantifier, Decisions
 from priorbench.core.quantifiers.base.quantifier import Quantifier
+from priorbench.core.quantifiers.methods.adjusted import confusion_of
 from priorbench.core.quantifiers.methods.counting import class_shares
 from priorbench.errors import InputError
 
@@ -133,7 +134,7 @@ class BayesianCC(CrispQuantifier, WithConfidenceABC):
 
     def fit_correction(self, validation: Decisions, labels: np.ndarray) -> None:
         n_classes = len(self.classes_)
-        confusion = np.bincount(labels * n_classes + validation.top, minlength=n_classes**2).reshape(n_classes, -1)
+        confusion = confusion_of(validation, labels, n_classes).T
         self._samples = None
         self._temperature = float(self.temperature)
         self._shapes = np.vstack([1 + confusion / self._temperature, self._alphas(n_classes)])
